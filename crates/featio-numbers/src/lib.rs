@@ -25,7 +25,31 @@ mod isa;
 mod lines;
 mod number;
 mod print;
+#[cfg(test)]
+mod tests;
 mod token;
+#[cfg(target_arch = "x86_64")]
+mod vector;
+
+/// Other CPUs have only the portable path.
+#[cfg(not(target_arch = "x86_64"))]
+mod vector {
+    use crate::print::{self, Print};
+    use crate::{Isa, Layout, Number, Progress, Rows, lines};
+
+    pub(crate) fn parse_lines<T: Number>(
+        _: Isa,
+        text: &[u8],
+        layout: &Layout,
+        out: &mut Vec<T>,
+    ) -> Progress {
+        lines::parse(text, layout, out)
+    }
+
+    pub(crate) fn print_rows<T: Print>(_: Isa, values: &[T], rows: &Rows, out: &mut Vec<u8>) {
+        print::rows(values, rows, out);
+    }
+}
 
 use isa::Isa;
 
@@ -79,7 +103,7 @@ pub struct Progress {
 }
 
 /// How the values of a row are written.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 struct Rows<'a> {
     width: usize,
     separator: u8,

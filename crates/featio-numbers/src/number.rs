@@ -2,7 +2,8 @@
 
 use half::f16;
 
-use crate::{Layout, Loss, Number, Progress, Refusal, Rows, float, integer, lines, print};
+use crate::print::Print;
+use crate::{Isa, Layout, Loss, Number, Progress, Refusal, Rows, float, integer, vector};
 
 pub trait Sealed: Sized {
     fn parse_token(token: &[u8], point: u8) -> Result<(Self, Option<Loss>), Refusal>;
@@ -19,9 +20,34 @@ pub trait Sealed: Sized {
     );
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Unsigned,
+    Signed,
+    Float,
+}
+
+/// With its size, this is all that the vector kernels need to know of a type.
+#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
+pub(crate) trait Element: Number + Print {
+    const KIND: Kind;
+
+    /// The nearest `f64`.
+    fn widen(self) -> f64;
+}
+
 macro_rules! numbers {
-    ($module:ident: $($type:ty),*) => {$(
+    ($module:ident, $kind:ident, $widen:expr; $($type:ty),*) => {$(
         impl Number for $type {}
+
+        impl Element for $type {
+            const KIND: Kind = Kind::$kind;
+
+            #[inline(always)]
+            fn widen(self) -> f64 {
+                $widen(self)
+            }
+        }
 
         impl Sealed for $type {
             fn parse_token(token: &[u8], point: u8) -> Result<(Self, Option<Loss>), Refusal> {
@@ -29,7 +55,7 @@ macro_rules! numbers {
             }
 
             fn parse_lines(text: &[u8], layout: &Layout, out: &mut Vec<Self>) -> Progress {
-                lines::parse(text, layout, out)
+                vector::parse_lines(Isa::chosen(), text, layout, out)
             }
 
             fn print_rows(
@@ -41,11 +67,12 @@ macro_rules! numbers {
                 out: &mut Vec<u8>,
             ) {
                 let rows = Rows { width, separator, end, decimals };
-                print::rows(values, &rows, out)
+                vector::print_rows(Isa::chosen(), values, &rows, out)
             }
         }
     )*};
 }
 
-numbers!(integer: u8, i8, u16, i16, u32, i32, u64, i64);
-numbers!(float: f16, f32, f64);
+numbers!(integer, Unsigned, |value| value as f64; u8, u16, u32, u64);
+numbers!(integer, Signed, |value| value as f64; i8, i16, i32, i64);
+numbers!(float, Float, f64::from; f16, f32, f64);

@@ -1,0 +1,203 @@
+//! Reads lines a batch at a time: scan, copy to slots, convert, and then accept the clean lines.
+
+use std::cell::Cell;
+
+use super::Element;
+use super::convert::Converter;
+use super::scan::{BLOCK, BLOCKS, Batch};
+use super::shape::Shape;
+use super::simd::{Job, Simd};
+use crate::{Layout, Progress, lines};
+
+/// The first batch is small, because all of it may be wasted on an unclean first line.
+const FIRST_BLOCKS: usize = 12;
+/// The batches for which a shape is kept once a sample has proved too hopeful.
+const HOLD: usize = 32;
+
+/// About 70 KiB, kept for each thread so that a call on one short line has nothing to set up.
+struct Workspace(Batch, Converter);
+
+thread_local! {
+    static WORKSPACE: Cell<Option<Box<Workspace>>> = const { Cell::new(None) };
+}
+
+impl Workspace {
+    #[cold]
+    #[inline(never)]
+    fn new() -> Box<Self> {
+        Box::new(Workspace(Batch::EMPTY, Converter::EMPTY))
+    }
+}
+
+pub(super) struct Read<'a, T> {
+    pub text: &'a [u8],
+    pub layout: &'a Layout,
+    pub out: &'a mut Vec<T>,
+}
+
+impl<T: Element> Job for Read<'_, T> {
+    type Output = Progress;
+
+    #[inline(always)]
+    fn run<V: Simd>(self) -> Progress {
+        let Read { text, layout, out } = self;
+        let kept = WORKSPACE.try_with(Cell::take).ok().flatten();
+        let mut workspace = kept.unwrap_or_else(Workspace::new);
+        let Workspace(batch, converter) = &mut *workspace;
+        batch.restart();
+        let mut accepted = Accepted {
+            progress: Progress::default(),
+            values: out.len(),
+        };
+        // The scan has checked a single column.
+        let width = layout
+            .width
+            .filter(|&width| width != 1 || layout.separator.is_some());
+        let (mut shape, mut hold) = (Shape::default(), 0);
+        let (mut at, mut blocks) = (0, FIRST_BLOCKS);
+        // The scan sees an LF just after the text, which ends the last line.
+        while at <= text.len() {
+            let (rest, first) = (&text[at..], out.len());
+            V::outlined(
+                #[inline(always)]
+                || batch.scan::<V>(rest, blocks, layout),
+            );
+            match hold {
+                0 => shape = Shape::of_sample::<V>(batch, layout.point),
+                _ => hold -= 1,
+            }
+            let bad_token = loop {
+                converter.append::<V, T>(shape, batch, layout.point, out);
+                match finish(batch, rest, layout, shape, converter, &mut out[first..]) {
+                    Finished::All => break None,
+                    Finished::Until(bad_token) => break Some(bad_token),
+                    Finished::Needs(wider) => (shape, hold) = (wider, HOLD),
+                }
+                out.truncate(first);
+            };
+            let fault = bad_token.into_iter().chain(batch.misplaced).min();
+            let limit = fault.unwrap_or(rest.len() + 1);
+            let fits = V::outlined(
+                #[inline(always)]
+                || accepted.extend(batch, at, first, limit, width),
+            );
+            if !fits || fault.is_some() {
+                break;
+            }
+            at += batch.blocks * BLOCK;
+            blocks = BLOCKS;
+        }
+        // A thread that is ending has nowhere to keep it.
+        let _ = WORKSPACE.try_with(|kept| kept.set(Some(workspace)));
+        out.truncate(accepted.values);
+        accepted.within(text)
+    }
+}
+
+enum Finished {
+    All,
+    /// The token at this position is not clean.
+    Until(usize),
+    /// Converting again for this shape is cheaper than going on.
+    Needs(Shape),
+}
+
+/// Gives the tokens that the kernel left to the scalar parser.
+#[inline(always)]
+fn finish<T: Element>(
+    batch: &Batch,
+    text: &[u8],
+    layout: &Layout,
+    shape: Shape,
+    converter: &mut Converter,
+    values: &mut [T],
+) -> Finished {
+    let (mut block, mut needed, mut misfits) = (0, shape, 0);
+    while let Some(index) = converter.left.pop().filter(|&index| index < values.len()) {
+        let position = batch.position(index, &mut block);
+        let token = lines::token_at(&text[position..], layout);
+        let Some(value) = lines::clean_value(token, layout) else {
+            return Finished::Until(position);
+        };
+        values[index] = value;
+        let found = Shape::of_token(token, layout.point);
+        needed = needed | found;
+        misfits += usize::from(!shape.has(found));
+        if misfits > 2 + values.len() / 64 {
+            return Finished::Needs(needed);
+        }
+    }
+    Finished::All
+}
+
+/// The lines that have proved clean.
+struct Accepted {
+    /// Up to the first byte of the last line end.
+    progress: Progress,
+    /// The length of the output after them.
+    values: usize,
+}
+
+impl Accepted {
+    /// Takes the lines that end before `limit`, and tells whether they all had the right width.
+    ///
+    /// The batch starts at byte `at` of the text and at value `first` of the output.
+    #[inline(always)]
+    fn extend(
+        &mut self,
+        batch: &Batch,
+        at: usize,
+        first: usize,
+        limit: usize,
+        width: Option<usize>,
+    ) -> bool {
+        let (mut ended, mut values, mut lines) = (batch.ended, self.values.wrapping_sub(first), 0);
+        let (mut last, mut fits) = (None, true);
+        while ended != 0 && fits {
+            let block = ended.trailing_zeros() as usize % BLOCKS;
+            ended &= ended - 1;
+            let mut ends = batch.ends.get(block);
+            if limit < (block + 1) * BLOCK {
+                ends &= (1 << limit.saturating_sub(block * BLOCK)) - 1;
+            }
+            if let Some(width) = width {
+                let mut unchecked = ends;
+                while unchecked != 0 {
+                    let through = batch.tokens_before(block, unchecked.trailing_zeros());
+                    if through.wrapping_sub(values) != width && through != values {
+                        (ends, fits) = (ends ^ unchecked, false);
+                        break;
+                    }
+                    values = through;
+                    unchecked &= unchecked - 1;
+                }
+            }
+            lines += ends.count_ones();
+            if ends != 0 {
+                last = Some((block, ends));
+            }
+        }
+        if let Some((block, ends)) = last {
+            self.values = first + batch.tokens_before(block, ends.ilog2());
+            self.progress.bytes = at + block * BLOCK + ends.ilog2() as usize + 1;
+            self.progress.lines += lines as usize;
+        }
+        fits
+    }
+
+    /// The progress without the LF that the scan adds, and with the whole of a last CRLF.
+    fn within(self, text: &[u8]) -> Progress {
+        let Progress { bytes, lines } = self.progress;
+        match text.get(bytes.wrapping_sub(1)..) {
+            Some([]) => Progress {
+                bytes: text.len(),
+                lines: lines - 1,
+            },
+            Some([b'\r', b'\n', ..]) => Progress {
+                bytes: bytes + 1,
+                lines,
+            },
+            _ => self.progress,
+        }
+    }
+}

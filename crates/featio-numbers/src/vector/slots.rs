@@ -1,0 +1,96 @@
+//! The second pass of reading: the codes at the start of each token are copied to a slot.
+//!
+//! Slots have one size and lie side by side, so the kernels need no gathers. What follows the
+//! token's delimiter in its slot is junk.
+
+use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+use std::hint::black_box;
+use std::ptr::copy_nonoverlapping;
+
+use super::scan::{BLOCK, BLOCKS, Batch};
+use super::simd::{MOST_LANES, Simd};
+
+/// The tokens of the densest batch, and a vector more.
+pub(super) const MOST_TOKENS: usize = BLOCKS * BLOCK / 2 + MOST_LANES;
+/// Slots of 32 bytes are kept as two halves, this far apart.
+const PLANE: usize = MOST_TOKENS * 16;
+
+/// The codes of the token `0`, which fills up the last vector.
+const FILLER: [u8; 16] = (!0xFFu128).to_le_bytes();
+
+/// Slots of `WORDS` (1, 2 or 4) times 8 bytes.
+#[repr(align(64))]
+pub(super) struct Slots([u8; 2 * PLANE]);
+
+const fn stride(words: usize) -> usize {
+    if words == 1 { 8 } else { 16 }
+}
+
+impl Slots {
+    pub(super) const EMPTY: Slots = Slots([0; _]);
+
+    #[inline(always)]
+    pub(super) fn fill<V: Simd, const WORDS: usize>(&mut self, batch: &Batch) {
+        V::outlined(
+            #[inline(always)]
+            move || self.copy::<WORDS>(batch),
+        );
+    }
+
+    #[inline(always)]
+    fn copy<const WORDS: usize>(&mut self, batch: &Batch) {
+        let size = stride(WORDS);
+        let (slots, densest, next) = (self.0.as_mut_ptr(), batch.densest, batch.next);
+        for block in 0..batch.blocks.min(BLOCKS) {
+            // SAFETY: a prefetch is only a hint, and any address will do.
+            unsafe { _mm_prefetch::<_MM_HINT_T0>(next.wrapping_add(block * BLOCK).cast()) };
+            let mut starts = batch.starts.get(block);
+            // If the compiler sees how this address is made, it makes it again for every token.
+            let codes = black_box(batch.codes[block..].as_ptr().cast::<u8>());
+            let first = slots.wrapping_add(batch.before[block] as usize * size);
+            // Every block copies as many slots as the densest, which keeps the branches
+            // predictable. The next block overwrites the surplus.
+            macro_rules! copy_pairs {
+                ($($pair:literal)*) => {$(
+                    for index in [2 * $pair, 2 * $pair + 1] {
+                        // SAFETY: the source ends at most 96 bytes after the block's start, and
+                        // there are codes for one block more than the batch. At most 32 tokens
+                        // start in a block, so the slot's index is below `BLOCKS` × 32.
+                        unsafe {
+                            let from = codes.add(starts.trailing_zeros() as usize);
+                            let to = first.add(index * size);
+                            copy_nonoverlapping(from, to, size);
+                            if WORDS == 4 {
+                                copy_nonoverlapping(from.add(16), to.add(PLANE), 16);
+                            }
+                        }
+                        starts &= starts.wrapping_sub(1);
+                    }
+                    if densest <= 2 * $pair + 2 {
+                        continue;
+                    }
+                )*};
+            }
+            copy_pairs!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
+        }
+        for slot in self.0[batch.tokens() * size..][..MOST_LANES * size].chunks_exact_mut(size) {
+            slot.copy_from_slice(&FILLER[..size]);
+        }
+    }
+
+    /// The words of a vector's worth of slots from `first` on; zeros beyond `WORDS`.
+    #[inline(always)]
+    pub(super) fn load<V: Simd, const WORDS: usize>(&self, first: usize) -> [V; 4] {
+        let (at, zero) = (first * stride(WORDS), V::zero());
+        if WORDS == 1 {
+            return [V::from_bytes(&self.0[at..]), zero, zero, zero];
+        }
+        let [a, b] = V::from_pairs(&self.0[at..]);
+        let [c, d] = if WORDS == 4 {
+            V::from_pairs(&self.0[PLANE + at..])
+        } else {
+            [zero; 2]
+        };
+        [a, b, c, d]
+    }
+}

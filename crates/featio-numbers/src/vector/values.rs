@@ -1,0 +1,155 @@
+//! Digits to values of the target type. A lane whose rounding is in any doubt is marked bad.
+
+use super::digits::{LARGE, Whole};
+use super::simd::Simd;
+use super::{Element, Kind};
+
+/// Bounds the relative error of a product of two pairs of `f64`, with room to spare.
+const DOUBT: f64 = 1.0 / (1u128 << 90) as f64;
+const TWO_32: f64 = (1u64 << 32) as f64;
+
+/// Lanes of `f64` for a float type, of `i64` for an integer type.
+pub(super) struct Values<V> {
+    pub lanes: V,
+    pub bad: V,
+}
+
+#[inline(always)]
+pub(super) fn from_whole<V: Simd, T: Element>(number: Whole<V>) -> Values<V> {
+    let Whole {
+        magnitude,
+        sign,
+        bad,
+    } = number;
+    match T::KIND {
+        Kind::Float if size_of::<T>() == 2 => float::<V, T>(magnitude.to_float(), sign, bad, true),
+        // Seven digits are exact in an `f32`, so they need the checks of no narrow type.
+        Kind::Float => float::<V, f64>(magnitude.to_float(), sign, bad, false),
+        Kind::Signed if size_of::<T>() >= 4 => Values {
+            lanes: magnitude.with_sign(sign),
+            bad,
+        },
+        _ => integer::<V, T>(magnitude, sign, bad),
+    }
+}
+
+/// `digits` / 10^`decimals`, for at most 15 of each.
+#[inline(always)]
+pub(super) fn from_plain<V: Simd, T: Element>(digits: V, decimals: V, sign: V) -> Values<V> {
+    let reciprocal = (decimals ^ V::splat(15))
+        .power_of_ten()
+        .fmul(V::float(1e-15));
+    let estimate = digits.fmul(reciprocal);
+    if T::KIND == Kind::Float && size_of::<T>() < 8 {
+        return float::<V, T>(estimate, sign, V::zero(), false);
+    }
+    // One step of Newton's method leaves a relative error below 2^-100. The divisor's odd part is
+    // below 2^35, so the quotient is at least 2^-89 from any midpoint, and rounds correctly.
+    let excess = estimate.fmul_sub(decimals.power_of_ten(), digits);
+    let value = (excess ^ V::float(-0.0)).fmul_add(reciprocal, estimate);
+    if T::KIND == Kind::Float {
+        return float::<V, T>(value, sign, V::zero(), false);
+    }
+    // Decimals of 15 digits have distinct nearest `f64`, so a fraction cannot pass as whole.
+    let (rounded, magnitude) = value.round();
+    integer::<V, T>(magnitude, sign, rounded.fne(value))
+}
+
+/// The digits of `leading` and then eight of `last`, times `power`, in arithmetic on pairs of `f64`.
+#[inline(always)]
+pub(super) fn from_scientific<V: Simd, T: Element>(
+    leading: V,
+    last: Option<V>,
+    power: [V; 2],
+    sign: V,
+) -> Values<V> {
+    let (mut mantissa, mut mantissa_rest) = (leading, None);
+    if let Some(last) = last {
+        mantissa = leading.fmul_add(V::float(1e8), last);
+        mantissa_rest = Some(leading.fmul_sub(V::float(1e8), mantissa).fadd(last));
+    }
+    let product = mantissa.fmul(power[0]);
+    let bad = last.map_or(V::zero(), |_| sign) & V::splat(LARGE);
+    if T::KIND == Kind::Float && size_of::<T>() < 8 {
+        return float::<V, T>(product, sign, bad, true);
+    }
+    let mut rest = mantissa.fmul_add(power[1], mantissa.fmul_sub(power[0], product));
+    if let Some(mantissa_rest) = mantissa_rest {
+        rest = mantissa_rest.fmul_add(power[0], rest);
+    }
+    if T::KIND == Kind::Float {
+        let above = product.fadd(product.fmul_add(V::float(DOUBT), rest));
+        let below = product.fadd(product.fmul_add(V::float(-DOUBT), rest));
+        return float::<V, T>(above, sign, bad | above.fne(below), true);
+    }
+    let (magnitude, bad) = exact_integer::<V, T>(product, rest);
+    integer::<V, T>(magnitude, sign, bad)
+}
+
+/// The sum of a pair as an integer, and the lanes in which it is too large or not whole.
+///
+/// A fraction of 23 digits differs from every integer by a relative 10^-23, far more than `DOUBT`.
+#[inline(always)]
+fn exact_integer<V: Simd, T: Element>(product: V, rest: V) -> (V, V) {
+    let value = product.fadd(rest);
+    let rest = product.fsub(value).fadd(rest);
+    let doubt = value.fmul(V::float(DOUBT));
+    if size_of::<T>() < 8 {
+        let (rounded, magnitude) = value.round();
+        return (
+            magnitude,
+            value.fgt(V::float(TWO_32)) | rounded.fne(value) | rest.fabs().fgt(doubt),
+        );
+    }
+    let (high, high_bits) = value.fmul(V::float(1.0 / TWO_32)).round();
+    let low = high.fmul_add(V::float(-TWO_32), value);
+    let (rounded, low_bits) = low.round();
+    let (units, unit_bits) = rest.round();
+    let limit = TWO_32 * TWO_32 / if T::KIND == Kind::Signed { 2.0 } else { 1.0 };
+    let wrong = value.fgt(V::float(limit.next_down()))
+        | rounded.fne(low)
+        | rest.fsub(units).fabs().fgt(doubt);
+    (high_bits.shl(32).add(low_bits).add(unit_bits), wrong)
+}
+
+/// `magnitude` must be below 2^63 for a signed type.
+#[inline(always)]
+fn integer<V: Simd, T: Element>(magnitude: V, sign: V, bad: V) -> Values<V> {
+    let bits = 8 * size_of::<T>() as u64;
+    if T::KIND == Kind::Unsigned {
+        return Values {
+            lanes: magnitude,
+            bad: bad | sign.shr(63) | magnitude.shr(bits),
+        };
+    }
+    let lanes = magnitude.with_sign(sign);
+    Values {
+        lanes,
+        bad: bad | lanes.add(V::splat(1 << (bits - 1))).shr(bits),
+    }
+}
+
+/// `magnitude` must be the nearest `f64` if that is the type, and within 6 units of it otherwise.
+///
+/// Unless `any_size`, it is zero or between 10^-15 and 10^15.
+#[inline(always)]
+fn float<V: Simd, T: Element>(magnitude: V, sign: V, mut bad: V, any_size: bool) -> Values<V> {
+    // The bits that the type drops, how near to a midpoint is too near, and the normal range.
+    let narrow = match size_of::<T>() {
+        2 => Some((42, 1 << 29, 1.0 / 16384.0, 65504.0)),
+        4 => Some((29, 8, f32::MIN_POSITIVE.into(), f32::MAX.into())),
+        _ => None,
+    };
+    if let Some((dropped, near, least, greatest)) = narrow {
+        let from_midpoint = magnitude.add(V::splat((1 << (dropped - 1)) + near));
+        bad = bad | (from_midpoint & V::splat((1 << dropped) - 2 * near)).eq(V::zero());
+        if any_size || size_of::<T>() == 2 {
+            let small = V::float(least).fgt(magnitude) & magnitude;
+            bad = bad | small | magnitude.fgt(V::float(greatest));
+        }
+    }
+    Values {
+        lanes: magnitude | (sign & V::float(-0.0)),
+        bad,
+    }
+}
