@@ -2,7 +2,7 @@
 
 use half::f16;
 
-use crate::token::{self, Binary, Decimal, Magnitude};
+use crate::token::{Binary, Decimal, Magnitude};
 use crate::{Loss, Refusal};
 
 /// The powers of ten that an `f64` holds exactly.
@@ -27,8 +27,10 @@ pub(crate) trait Float: Sized {
 }
 
 #[inline(always)]
-pub(crate) fn parse<F: Float>(token: &[u8], point: u8) -> Result<(F, Option<Loss>), Refusal> {
-    let (negative, magnitude) = token::split(token, point).ok_or(Refusal::NotANumber)?;
+pub(crate) fn convert<F: Float>(
+    negative: bool,
+    magnitude: Magnitude,
+) -> Result<(F, Option<Loss>), Refusal> {
     let (bits, loss) = match magnitude {
         Magnitude::Decimal(decimal) => {
             let bits = F::nearest(&decimal);
@@ -171,7 +173,8 @@ impl Float for f16 {
         f16::from_bits(bits as u16)
     }
 
-    /// Every `f16` and every midpoint is a multiple of 2^-25, so 25 decimals and a sticky bit decide.
+    /// Every `f16` and every midpoint is a multiple of 2^-25, so 25 decimals and a sticky bit
+    /// decide.
     fn nearest(decimal: &Decimal) -> u64 {
         let (mut digits, count, power) = decimal.significant();
         let whole_digits = count as i64 + power;

@@ -1,14 +1,13 @@
 //! Tokens to integers, with no float in between.
 
-use crate::token::{self, Binary, Decimal, Magnitude};
+use crate::token::{Binary, Decimal, Magnitude};
 use crate::{Loss, Refusal};
 
 #[inline(always)]
-pub(crate) fn parse<I: TryFrom<i128>>(
-    token: &[u8],
-    point: u8,
+pub(crate) fn convert<I: TryFrom<i128>>(
+    negative: bool,
+    magnitude: Magnitude,
 ) -> Result<(I, Option<Loss>), Refusal> {
-    let (negative, magnitude) = token::split(token, point).ok_or(Refusal::NotANumber)?;
     let magnitude = i128::from(match magnitude {
         Magnitude::Decimal(Decimal {
             short: Some(value),

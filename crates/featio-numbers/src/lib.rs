@@ -34,10 +34,10 @@ mod vector;
 /// Other CPUs have only the portable path.
 #[cfg(not(target_arch = "x86_64"))]
 mod vector {
-    use crate::print::{self, Print};
-    use crate::{Isa, Layout, Number, Progress, Rows, lines};
+    use crate::number::Element;
+    use crate::{Isa, Layout, Progress, Rows, lines, print};
 
-    pub(crate) fn parse_lines<T: Number>(
+    pub(crate) fn parse_lines<T: Element>(
         _: Isa,
         text: &[u8],
         layout: &Layout,
@@ -46,7 +46,7 @@ mod vector {
         lines::parse(text, layout, out)
     }
 
-    pub(crate) fn print_rows<T: Print>(_: Isa, values: &[T], rows: &Rows, out: &mut Vec<u8>) {
+    pub(crate) fn print_rows<T: Element>(_: Isa, values: &[T], rows: &Rows, out: &mut Vec<u8>) {
         print::rows(values, rows, out);
     }
 }
@@ -147,7 +147,8 @@ pub fn parse_lines<T: Number>(text: &[u8], layout: &Layout, out: &mut Vec<T>) ->
 ///
 /// With `decimals` of `None`, a float has the shortest digits that read back to the same bits
 /// (`1.0`, `0.125`, `1e-7`). With `Some(n)` it is C's `%.nf`, exactly rounded. Integers ignore
-/// `decimals`. Values that are not finite are `NaN`, `Infinity` and `-Infinity`.
+/// `decimals`. A `width` of 0 ends no row. Values that are not finite are `NaN`, `Infinity` and
+/// `-Infinity`.
 ///
 /// # Panics
 ///

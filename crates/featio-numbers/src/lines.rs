@@ -1,11 +1,13 @@
 //! Lines of tokens in plain Rust. This defines what the vector kernels must give.
 
-use crate::{Layout, Number, Progress};
+use crate::number::Element;
+use crate::token::{self, Magnitude};
+use crate::{Layout, Progress};
 
 /// A longer token makes its line unclean.
 const LONGEST_TOKEN: usize = 1024;
 
-pub(crate) fn parse<T: Number>(text: &[u8], layout: &Layout, out: &mut Vec<T>) -> Progress {
+pub(crate) fn parse<T: Element>(text: &[u8], layout: &Layout, out: &mut Vec<T>) -> Progress {
     let mut done = Progress::default();
     while done.bytes < text.len() {
         let kept = out.len();
@@ -24,7 +26,12 @@ pub(crate) fn parse<T: Number>(text: &[u8], layout: &Layout, out: &mut Vec<T>) -
 }
 
 /// Appends the values of the line at `at` and gives where it ends, if it is clean.
-fn line<T: Number>(text: &[u8], mut at: usize, layout: &Layout, out: &mut Vec<T>) -> Option<usize> {
+fn line<T: Element>(
+    text: &[u8],
+    mut at: usize,
+    layout: &Layout,
+    out: &mut Vec<T>,
+) -> Option<usize> {
     let mut count = 0;
     let mut after_token = false;
     loop {
@@ -42,11 +49,15 @@ fn line<T: Number>(text: &[u8], mut at: usize, layout: &Layout, out: &mut Vec<T>
                 if after_token && layout.separator.is_some() {
                     return None;
                 }
-                let token = token_at(&text[at..], layout);
-                out.push(clean_value(token, layout)?);
+                let rest = &text[at..];
+                let (value, length) = common_value(rest, layout).or_else(|| {
+                    let token = token_at(rest, layout);
+                    Some((clean_value(token, layout)?, token.len()))
+                })?;
+                out.push(value);
                 count += 1;
                 after_token = true;
-                at += token.len();
+                at += length;
             }
         }
     }
@@ -54,17 +65,44 @@ fn line<T: Number>(text: &[u8], mut at: usize, layout: &Layout, out: &mut Vec<T>
     (count == 0 || closed && layout.width.is_none_or(|width| width == count)).then_some(at)
 }
 
+#[inline(always)]
+fn is_delimiter(byte: u8, layout: &Layout) -> bool {
+    matches!(byte, b'\t'..=b'\r' | b' ') || Some(byte) == layout.separator
+}
+
+/// The value and length of the token that `text` starts with, if it is a clean, ordinary decimal.
+#[inline(always)]
+fn common_value<T: Element>(text: &[u8], layout: &Layout) -> Option<(T, usize)> {
+    // A separator that could be part of a number has to be searched for.
+    if !matches!(layout.separator, None | Some(b'\t' | b',' | b';' | b'|'))
+        || layout.separator == Some(layout.point)
+    {
+        return None;
+    }
+    let (negative, decimal, length) = token::split_prefix(text, layout.point)?;
+    if length > LONGEST_TOKEN
+        || text
+            .get(length)
+            .is_some_and(|&byte| !is_delimiter(byte, layout))
+    {
+        return None;
+    }
+    match T::convert(negative, Magnitude::Decimal(decimal)) {
+        Ok((value, None)) => Some((value, length)),
+        _ => None,
+    }
+}
+
 /// The token that `text` starts with, cut off soon after it is known to be too long.
 #[inline]
 pub(crate) fn token_at<'a>(text: &'a [u8], layout: &Layout) -> &'a [u8] {
     let text = &text[..text.len().min(LONGEST_TOKEN + 1)];
-    let separator = layout.separator.unwrap_or(b' ');
-    let ends = |&byte: &u8| matches!(byte, b'\t'..=b'\r' | b' ') || byte == separator;
+    let ends = |&byte: &u8| is_delimiter(byte, layout);
     &text[..text.iter().position(ends).unwrap_or(text.len())]
 }
 
 #[inline]
-pub(crate) fn clean_value<T: Number>(token: &[u8], layout: &Layout) -> Option<T> {
+pub(crate) fn clean_value<T: Element>(token: &[u8], layout: &Layout) -> Option<T> {
     match T::parse_token(token, layout.point) {
         Ok((value, None)) if token.len() <= LONGEST_TOKEN => Some(value),
         _ => None,

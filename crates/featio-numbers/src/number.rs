@@ -3,6 +3,7 @@
 use half::f16;
 
 use crate::print::Print;
+use crate::token::{self, Magnitude};
 use crate::{Isa, Layout, Loss, Number, Progress, Refusal, Rows, float, integer, vector};
 
 pub trait Sealed: Sized {
@@ -27,10 +28,12 @@ pub(crate) enum Kind {
     Float,
 }
 
-/// With its size, this is all that the vector kernels need to know of a type.
+/// What the generic code inside this crate needs to know of a type.
 #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
 pub(crate) trait Element: Number + Print {
     const KIND: Kind;
+
+    fn convert(negative: bool, magnitude: Magnitude) -> Result<(Self, Option<Loss>), Refusal>;
 
     /// The nearest `f64`.
     fn widen(self) -> f64;
@@ -44,6 +47,11 @@ macro_rules! numbers {
             const KIND: Kind = Kind::$kind;
 
             #[inline(always)]
+            fn convert(negative: bool, magnitude: Magnitude) -> Result<(Self, Option<Loss>), Refusal> {
+                $module::convert(negative, magnitude)
+            }
+
+            #[inline(always)]
             fn widen(self) -> f64 {
                 $widen(self)
             }
@@ -51,7 +59,8 @@ macro_rules! numbers {
 
         impl Sealed for $type {
             fn parse_token(token: &[u8], point: u8) -> Result<(Self, Option<Loss>), Refusal> {
-                $module::parse(token, point)
+                let (negative, magnitude) = token::split(token, point).ok_or(Refusal::NotANumber)?;
+                Self::convert(negative, magnitude)
             }
 
             fn parse_lines(text: &[u8], layout: &Layout, out: &mut Vec<Self>) -> Progress {

@@ -1,4 +1,5 @@
-//! Holds every instruction set equal to the portable path, and that path equal to the standard library.
+//! Holds every instruction set equal to the portable path, and that path equal to the standard
+//! library.
 
 mod lines;
 mod printing;

@@ -33,7 +33,8 @@ pub(crate) struct Binary {
 }
 
 impl Decimal<'_> {
-    /// The digits without leading and trailing zeros, their count, and the power of ten of the last.
+    /// The digits without leading and trailing zeros, their count, and the power of ten of the
+    /// last.
     pub(crate) fn significant(&self) -> (impl Iterator<Item = u8>, usize, i64) {
         let digits = self.whole.iter().chain(self.fraction).copied();
         let leading = digits.clone().take_while(|&d| d == b'0').count();
@@ -69,7 +70,33 @@ fn sign(text: &[u8]) -> (bool, &[u8]) {
 /// Cuts off the leading digits, and appends them to `value`, which may wrap.
 #[inline(always)]
 fn digits<'a>(text: &'a [u8], value: &mut u64) -> (&'a [u8], &'a [u8]) {
+    const POWERS: [u64; 9] = [
+        1,
+        10,
+        100,
+        1_000,
+        10_000,
+        100_000,
+        1_000_000,
+        10_000_000,
+        100_000_000,
+    ];
+    const BYTES: u64 = 0x0101_0101_0101_0101;
     let mut count = 0;
+    while let Some(&word) = text[count..].first_chunk() {
+        let word = u64::from_le_bytes(word) ^ (0x30 * BYTES);
+        let others = (word | word.wrapping_add(0x76 * BYTES)) & (0x80 * BYTES);
+        let run = others.trailing_zeros() / 8;
+        let digits = word.unbounded_shl(64 - 8 * run);
+        let twos = (digits.wrapping_mul(10 << 8 | 1) >> 8) & 0x00FF_00FF_00FF_00FF;
+        let fours = (twos.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_FFFF_0000_FFFF;
+        let eight = fours.wrapping_mul(10_000 << 32 | 1) >> 32;
+        *value = value.wrapping_mul(POWERS[run as usize]).wrapping_add(eight);
+        count += run as usize;
+        if run < 8 {
+            return text.split_at(count);
+        }
+    }
     while let Some(digit @ 0..=9) = text.get(count).map(|b| b.wrapping_sub(b'0')) {
         *value = value.wrapping_mul(10).wrapping_add(digit.into());
         count += 1;
@@ -77,40 +104,71 @@ fn digits<'a>(text: &'a [u8], value: &mut u64) -> (&'a [u8], &'a [u8]) {
     text.split_at(count)
 }
 
+/// The digits and point that `text` starts with, and the rest of it.
 #[inline(always)]
-fn decimal(text: &[u8], point: u8) -> Option<Decimal<'_>> {
+fn mantissa(text: &[u8], point: u8) -> Option<(Decimal<'_>, &[u8])> {
     let mut value = 0;
     let (whole, rest) = digits(text, &mut value);
-    let pointed = rest.first() == Some(&point);
-    let (fraction, rest) = match pointed {
-        true => digits(&rest[1..], &mut value),
-        false => (&[][..], rest),
+    let (bare, (fraction, rest)) = match rest {
+        [first, rest @ ..] if *first == point => (false, digits(rest, &mut value)),
+        _ => (true, (&[][..], rest)),
     };
     let count = whole.len() + fraction.len();
-    if count == 0 {
-        return None;
-    }
-    let (exponent, common) = match rest {
-        [] => (None, true),
-        [b'f' | b'F' | b'd' | b'D'] => (None, false),
-        [b'e' | b'E', tail @ .., b'f' | b'F' | b'd' | b'D'] => (Some(exponent(tail)?), false),
-        [b'e' | b'E', tail @ ..] => (Some(exponent(tail)?), true),
-        [b'd' | b'D', tail @ ..] => (Some(exponent(tail)?), false),
-        // Fortran drops the letter to fit three digits, and always writes a point: `555-123` is no number.
-        [b'+' | b'-', _, _, _] if pointed => (Some(exponent(rest)?), false),
-        _ => return None,
-    };
-    Some(Decimal {
+    let short = (count <= 19).then_some(value);
+    let number = Decimal {
         whole,
         fraction,
-        exponent: exponent.unwrap_or(0),
-        short: (count <= 19).then_some(value),
-        bare: !pointed && exponent.is_none(),
-        common: (common && point == b'.').then_some(text),
-    })
+        exponent: 0,
+        short,
+        bare,
+        common: None,
+    };
+    (count > 0).then_some((number, rest))
 }
 
-#[inline]
+#[inline(always)]
+fn decimal(text: &[u8], point: u8) -> Option<Decimal<'_>> {
+    let (mut number, rest) = mantissa(text, point)?;
+    let (power, common) = match rest {
+        [] => (None, true),
+        [b'f' | b'F' | b'd' | b'D'] => (None, false),
+        [b'e' | b'E', tail @ .., b'f' | b'F' | b'd' | b'D'] => (Some(tail), false),
+        [b'e' | b'E', tail @ ..] => (Some(tail), true),
+        [b'd' | b'D', tail @ ..] => (Some(tail), false),
+        // Fortran drops the letter to fit three digits, but never the point: `555-123` is no
+        // number.
+        [b'+' | b'-', _, _, _] if !number.bare => (Some(rest), false),
+        _ => return None,
+    };
+    if let Some(power) = power {
+        (number.exponent, number.bare) = (exponent(power)?, false);
+    }
+    number.common = (common && point == b'.').then_some(text);
+    Some(number)
+}
+
+/// The decimal that `text` starts with, if any: whether it is negative, its parts, and its length.
+///
+/// This saves a search for the token's end. The caller must check that a delimiter follows.
+#[inline(always)]
+pub(crate) fn split_prefix(text: &[u8], point: u8) -> Option<(bool, Decimal<'_>, usize)> {
+    let (negative, unsigned) = sign(text);
+    let (mut number, mut rest) = mantissa(unsigned, point)?;
+    if let [b'e' | b'E', tail @ ..] = rest {
+        let length = sign(tail)
+            .1
+            .iter()
+            .take_while(|b| b.is_ascii_digit())
+            .count();
+        let power;
+        (power, rest) = tail.split_at(tail.len() - sign(tail).1.len() + length);
+        (number.exponent, number.bare) = (exponent(power)?, false);
+    }
+    number.common = (point == b'.').then_some(&unsigned[..unsigned.len() - rest.len()]);
+    Some((negative, number, text.len() - rest.len()))
+}
+
+#[inline(always)]
 fn exponent(text: &[u8]) -> Option<i64> {
     let (negative, text) = sign(text);
     let mut value = 0;

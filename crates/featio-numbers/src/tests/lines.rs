@@ -3,6 +3,7 @@ use std::fmt::Debug;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
+use proptest::string::string_regex;
 
 use super::{any_f64, config, for_each_type};
 use crate::number::Element;
@@ -68,7 +69,7 @@ fn style(index: usize) -> BoxedStrategy<String> {
         "nan|-inf|1\\.5f|0x1p3|3\\.14-014|-0|0e999|7\\.038531e-26|16777217|2049|0{30,200}1",
     ];
     match PATTERNS.get(index) {
-        Some(pattern) => pattern.boxed(),
+        Some(pattern) => string_regex(pattern).unwrap().boxed(),
         None => any_f64().prop_map(|x| format!("{x:?}")).boxed(),
     }
 }
@@ -76,7 +77,7 @@ fn style(index: usize) -> BoxedStrategy<String> {
 prop_compose! {
     fn table()(main in 0..14usize, rare in 0..14usize)(
         tokens in vec(prop_oneof![30 => style(main), 1 => style(rare)], 0..700),
-        separator in select(&[None, None, Some(b','), Some(b';'), Some(b'\t'), Some(b'|')][..]),
+        separator in select(&[None, None, Some(b','), Some(b';'), Some(b'\t'), Some(b'|'), Some(b':')][..]),
         (width, flat, closing, comma) in (1..40usize, any::<bool>(), any::<bool>(), any::<bool>()),
         blanks in vec(prop_oneof![60 => Just(0), 10 => 0..4usize, 1 => 0..200usize], 1..9),
         ends in vec(select(&["\n", "\n", "\r\n", "\r", "\n\n", "\n \x0B\x0C\r\n"][..]), 1..4),

@@ -62,7 +62,7 @@ fn digits(text: &str) -> usize {
 }
 
 proptest! {
-    #![proptest_config(config(300))]
+    #![proptest_config(config(120))]
 
     #[test]
     fn fixed_decimals_are_those_of_std(

@@ -53,9 +53,20 @@ impl Simd for Avx2 {
     }
 
     #[inline(always)]
-    unsafe fn load_pairs(from: *const u8) -> [Self; 2] {
-        // SAFETY: these offsets cover the two vectors that the caller vouches for.
-        unsafe { Self::look_up_pairs(from, &[0, 16, 32, 48]) }
+    unsafe fn load_records<const WORDS: usize>(from: *const u8) -> [Self; 4] {
+        let offsets = [0, 8, 16, 24].map(|offset| offset * WORDS as u64);
+        let mut words = [Self::zero(); 4];
+        // SAFETY: these loads cover the records that the caller vouches for.
+        unsafe {
+            match WORDS {
+                1 => words[0] = Self::load(from),
+                _ => [words[0], words[1]] = Self::look_up_pairs(from, &offsets),
+            }
+            if WORDS == 4 {
+                [words[2], words[3]] = Self::look_up_pairs(from.add(16), &offsets);
+            }
+        }
+        words
     }
 
     #[inline(always)]
@@ -141,6 +152,7 @@ impl Simd for Avx2 {
         dot16(a, b) => _mm256_madd_epi16(a, b);
         mul16(a, b) => _mm256_mullo_epi16(a, b);
         mul_high16(a, b) => _mm256_mulhi_epu16(a, b);
+        excess16(a, b) => _mm256_subs_epu16(a, b);
         min32(a, b) => _mm256_min_epu32(a, b);
         mul32(a, b) => _mm256_mul_epu32(a, b);
         power_of_ten(a) => {
@@ -155,9 +167,11 @@ impl Simd for Avx2 {
     }
 
     float_methods! { _mm256_castsi256_pd, _mm256_castpd_si256:
+        choose(a, b, c) => _mm256_blendv_pd(c, b, a);
         fadd(a, b) => _mm256_add_pd(a, b);
         fsub(a, b) => _mm256_sub_pd(a, b);
         fmul(a, b) => _mm256_mul_pd(a, b);
+        fdiv(a, b) => _mm256_div_pd(a, b);
         fmul_add(a, b, c) => _mm256_fmadd_pd(a, b, c);
         fmul_sub(a, b, c) => _mm256_fmsub_pd(a, b, c);
         fne(a, b) => _mm256_cmp_pd::<_CMP_NEQ_UQ>(a, b);

@@ -26,6 +26,13 @@ struct Avx512(__m512i);
 bit_operators!(Avx512:
     BitAnd bitand _mm512_and_si512, BitOr bitor _mm512_or_si512, BitXor bitxor _mm512_xor_si512);
 
+impl Avx512 {
+    methods! {
+        evens(a, b) => _mm512_permutex2var_epi64(a, _mm512_setr_epi64(0, 2, 4, 6, 8, 10, 12, 14), b);
+        odds(a, b) => _mm512_permutex2var_epi64(a, _mm512_setr_epi64(1, 3, 5, 7, 9, 11, 13, 15), b);
+    }
+}
+
 impl Simd for Avx512 {
     const LANES: usize = 8;
 
@@ -54,16 +61,20 @@ impl Simd for Avx512 {
     }
 
     #[inline(always)]
-    unsafe fn load_pairs(from: *const u8) -> [Self; 2] {
-        // SAFETY: the caller vouches for the memory.
-        unsafe {
-            let (low, high) = (Self::load(from).0, Self::load(from.add(64)).0);
-            let firsts = _mm512_setr_epi64(0, 2, 4, 6, 8, 10, 12, 14);
-            let seconds = _mm512_setr_epi64(1, 3, 5, 7, 9, 11, 13, 15);
-            [
-                Self(_mm512_permutex2var_epi64(low, firsts, high)),
-                Self(_mm512_permutex2var_epi64(low, seconds, high)),
-            ]
+    unsafe fn load_records<const WORDS: usize>(from: *const u8) -> [Self; 4] {
+        let mut words = [Self::zero(); 4];
+        for (index, word) in words[..WORDS].iter_mut().enumerate() {
+            // SAFETY: the caller vouches for the memory.
+            *word = unsafe { Self::load(from.add(index * Self::BYTES)) };
+        }
+        let [a, b, c, d] = words;
+        match WORDS {
+            1 => words,
+            2 => [a.evens(b), a.odds(b), c, d],
+            _ => {
+                let [a, b, c, d] = [a.evens(b), a.odds(b), c.evens(d), c.odds(d)];
+                [a.evens(c), b.evens(d), a.odds(c), b.odds(d)]
+            }
         }
     }
 
@@ -139,6 +150,7 @@ impl Simd for Avx512 {
         shr_each(a, b) => _mm512_srlv_epi64(a, b);
         eq(a, b) => _mm512_movm_epi64(_mm512_cmpeq_epi64_mask(a, b));
         gt(a, b) => _mm512_movm_epi64(_mm512_cmpgt_epi64_mask(a, b));
+        choose(a, b, c) => _mm512_mask_blend_epi64(_mm512_movepi64_mask(a), c, b);
         add8(a, b) => _mm512_add_epi8(a, b);
         eq8(a, b) => _mm512_movm_epi8(_mm512_cmpeq_epi8_mask(a, b));
         gt8(a, b) => _mm512_movm_epi8(_mm512_cmpgt_epi8_mask(a, b));
@@ -150,6 +162,7 @@ impl Simd for Avx512 {
         dot16(a, b) => _mm512_madd_epi16(a, b);
         mul16(a, b) => _mm512_mullo_epi16(a, b);
         mul_high16(a, b) => _mm512_mulhi_epu16(a, b);
+        excess16(a, b) => _mm512_subs_epu16(a, b);
         min32(a, b) => _mm512_min_epu32(a, b);
         mul32(a, b) => _mm512_mul_epu32(a, b);
         power_of_ten(a) => {
@@ -163,6 +176,7 @@ impl Simd for Avx512 {
         fadd(a, b) => _mm512_add_pd(a, b);
         fsub(a, b) => _mm512_sub_pd(a, b);
         fmul(a, b) => _mm512_mul_pd(a, b);
+        fdiv(a, b) => _mm512_div_pd(a, b);
         fmul_add(a, b, c) => _mm512_fmadd_pd(a, b, c);
         fmul_sub(a, b, c) => _mm512_fmsub_pd(a, b, c);
         fne(a, b) => _mm512_castsi512_pd(_mm512_movm_epi64(_mm512_cmp_pd_mask::<_CMP_NEQ_UQ>(a, b)));

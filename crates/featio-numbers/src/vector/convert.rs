@@ -56,6 +56,7 @@ pub(super) struct Converter {
     /// The decimals, or the offset of the power of ten in its table.
     scale: Column,
     sign: Column,
+    rest: Column,
     slots: Slots,
     pub left: Leftovers,
 }
@@ -74,6 +75,7 @@ impl Converter {
         last: [0; _],
         scale: [0; _],
         sign: [0; _],
+        rest: [0; _],
         slots: Slots::EMPTY,
         left: Leftovers::NONE,
     };
@@ -118,16 +120,22 @@ impl Converter {
     #[inline(always)]
     fn read_digits<V: Simd>(&mut self, shape: Shape, batch: &Batch, point: u8) -> Digits {
         let (long, large) = (shape.has(Shape::LONG), shape.has(Shape::LARGE));
-        match shape.has(Shape::EXPONENT) {
-            true if large => self.read::<V, 4, 3, true>(batch, point),
+        let exponent = shape.has(Shape::EXPONENT);
+        let digits = match exponent {
+            true if long && large => self.read::<V, 4, 3, true>(batch, point),
             true if long => self.read::<V, 4, 1, true>(batch, point),
+            true if large => self.read::<V, 2, 2, true>(batch, point),
             true => self.read::<V, 2, 1, true>(batch, point),
             false if long && large => self.read::<V, 4, 3, false>(batch, point),
             false if long => self.read::<V, 4, 1, false>(batch, point),
             false if large => self.read::<V, 2, 2, false>(batch, point),
             false if shape.has(Shape::MEDIUM) => self.read::<V, 2, 1, false>(batch, point),
             false => self.read::<V, 1, 1, false>(batch, point),
+        };
+        if exponent {
+            self.read_exponents::<V>(batch.tokens());
         }
+        digits
     }
 
     #[inline(always)]
@@ -148,8 +156,10 @@ impl Converter {
                     number.leading.write_lanes(&mut self.leading[first..]);
                     number.sign.write_lanes(&mut self.sign[first..]);
                     let mut scale = number.decimals;
-                    if EXPONENT || WORDS == 4 {
-                        scale = powers::offsets(number.exponent.sub(scale));
+                    if EXPONENT {
+                        number.rest.write_lanes(&mut self.rest[first..]);
+                    } else if WORDS == 4 {
+                        scale = powers::offsets(V::zero().sub(scale));
                     }
                     scale.write_lanes(&mut self.scale[first..]);
                     if WORDS == 4 {
@@ -164,6 +174,21 @@ impl Converter {
             (_, true) => Digits::Scientific,
             (_, false) => Digits::Plain,
         }
+    }
+
+    #[inline(always)]
+    fn read_exponents<V: Simd>(&mut self, tokens: usize) {
+        V::outlined(
+            #[inline(always)]
+            move || {
+                for first in firsts::<V>(tokens.min(MOST_TOKENS - MOST_LANES)) {
+                    let (exponent, bad) = digits::exponent(V::from_lanes(&self.rest[first..]));
+                    let scale = &mut self.scale[first..];
+                    powers::offsets(exponent.sub(V::from_lanes(scale))).write_lanes(scale);
+                    self.left.add(first, bad);
+                }
+            },
+        );
     }
 
     /// Without `digits`, the slots hold short whole numbers.
@@ -208,7 +233,8 @@ impl Converter {
             Some(digits) => {
                 let last =
                     matches!(digits, Digits::Long).then_some(V::from_lanes(&self.last[first..]));
-                // SAFETY: for these kinds of digits, `read` wrote offsets for whole vectors of tokens.
+                // SAFETY: for these kinds of digits, `read` wrote offsets for whole vectors of
+                // tokens.
                 let power = unsafe { powers::look_up(scale) };
                 values::from_scientific::<V, T>(leading, last, power, sign)
             }

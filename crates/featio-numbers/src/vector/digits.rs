@@ -26,7 +26,7 @@ pub(super) struct Whole<V> {
     pub bad: V,
 }
 
-/// Digits × 10^(`exponent` − `decimals`), with `sign` and `bad` as in [`Whole`].
+/// Digits × 10^−`decimals`, with `sign` and `bad` as in [`Whole`].
 ///
 /// The digits are aligned to the left after one leading zero, and padded with zeros.
 pub(super) struct Decimal<V> {
@@ -35,7 +35,8 @@ pub(super) struct Decimal<V> {
     /// Those of the third.
     pub last: V,
     pub decimals: V,
-    pub exponent: V,
+    /// The word that follows the mantissa.
+    pub rest: V,
     pub sign: V,
     pub bad: V,
 }
@@ -75,7 +76,7 @@ pub(super) fn whole<V: Simd>(word: V) -> Whole<V> {
     }
 }
 
-/// Reads a mantissa, and then an exponent if `EXPONENT`.
+/// Reads a mantissa, which ends at a delimiter, or at a letter if `EXPONENT`.
 ///
 /// The mantissa must end within three words, and its point or end come within `WHOLE` words.
 #[inline(always)]
@@ -89,7 +90,8 @@ pub(super) fn decimal<V: Simd, const WORDS: usize, const WHOLE: usize, const EXP
     let (mut groups, mut bad) = ([zero; 3], zero);
     let (mut unended, mut unpointed) = (ones, ones);
     let (mut previous, mut decimals) = (zero, V::splat(8 * (count - WHOLE) as u64));
-    // The word in which the mantissa ends, the word after it, and the mantissa's bytes in the first.
+    // The word in which the mantissa ends, the word after it, and the mantissa's bytes in the
+    // first.
     let mut end = [words[0], words[1], zero];
     for index in 0..count {
         let word = words[index];
@@ -97,9 +99,9 @@ pub(super) fn decimal<V: Simd, const WORDS: usize, const WHOLE: usize, const EXP
         let stops = zero.gt8(if EXPONENT { word.add8(word) } else { word });
         let inside = stops.add(unended).and_not(stops);
         end = [
-            unended.select(word, end[0]),
-            unended.select(words[index + 1], end[1]),
-            unended.select(inside, end[2]),
+            unended.choose(word, end[0]),
+            unended.choose(words[index + 1], end[1]),
+            unended.choose(inside, end[2]),
         ];
         unended = inside.eq(ones);
         let mut digits = word & inside;
@@ -123,14 +125,8 @@ pub(super) fn decimal<V: Simd, const WORDS: usize, const WHOLE: usize, const EXP
         groups[index] = eight_digits(digits);
     }
     bad = bad | unended | if WHOLE < count { unpointed } else { zero };
-    let mut exponent = zero;
-    if EXPONENT {
-        let at = (end[2] & V::splat8(8)).sum8();
-        let wrong;
-        (exponent, wrong) =
-            read_exponent(end[0].shr_each(at) | end[1].shl_each(V::splat(64).sub(at)));
-        bad = bad | wrong;
-    }
+    let at = (end[2] & V::splat8(8)).sum8();
+    let rest = end[0].shr_each(at) | end[1].shl_each(V::splat(64).sub(at));
     let leading = match count {
         1 => groups[0],
         _ => groups[0].mul32(V::splat(100_000_000)).add(groups[1]),
@@ -143,7 +139,7 @@ pub(super) fn decimal<V: Simd, const WORDS: usize, const WHOLE: usize, const EXP
         leading: leading.to_float(),
         last: groups[2].to_float(),
         decimals,
-        exponent,
+        rest,
         sign,
         bad,
     }
@@ -151,7 +147,7 @@ pub(super) fn decimal<V: Simd, const WORDS: usize, const WHOLE: usize, const EXP
 
 /// The exponent in a word that starts with a delimiter or with one of `eEdD`, and the bad lanes.
 #[inline(always)]
-fn read_exponent<V: Simd>(word: V) -> (V, V) {
+pub(super) fn exponent<V: Simd>(word: V) -> (V, V) {
     let first = (word | V::splat(0x21)) & V::splat(0xFF);
     let absent = first.eq(V::splat(0xFF));
     let number = whole(word.shr(8));

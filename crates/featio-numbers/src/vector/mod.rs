@@ -7,6 +7,7 @@ mod avx2;
 mod avx512;
 mod convert;
 mod digits;
+mod masks;
 mod powers;
 mod read;
 mod scan;

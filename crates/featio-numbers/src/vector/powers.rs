@@ -2,7 +2,8 @@
 
 use super::simd::Simd;
 
-/// Within these bounds, a power times 23 digits is finite and its rounding errors are normal numbers.
+/// Within these bounds, a power times 23 digits is finite and its rounding errors are normal
+/// numbers.
 const LEAST: i32 = -280;
 const GREATEST: i32 = 285;
 const COUNT: usize = (GREATEST - LEAST + 1) as usize;

@@ -4,6 +4,7 @@ use std::cell::Cell;
 
 use super::Element;
 use super::convert::Converter;
+use super::masks::bits;
 use super::scan::{BLOCK, BLOCKS, Batch};
 use super::shape::Shape;
 use super::simd::{Job, Simd};
@@ -14,7 +15,7 @@ const FIRST_BLOCKS: usize = 12;
 /// The batches for which a shape is kept once a sample has proved too hopeful.
 const HOLD: usize = 32;
 
-/// About 70 KiB, kept for each thread so that a call on one short line has nothing to set up.
+/// About 80 KiB, kept for each thread so that a call on one short line has nothing to set up.
 struct Workspace(Batch, Converter);
 
 thread_local! {
@@ -76,10 +77,10 @@ impl<T: Element> Job for Read<'_, T> {
                 out.truncate(first);
             };
             let fault = bad_token.into_iter().chain(batch.misplaced).min();
-            let limit = fault.unwrap_or(rest.len() + 1);
+            batch.cut(fault.unwrap_or(rest.len() + 1));
             let fits = V::outlined(
                 #[inline(always)]
-                || accepted.extend(batch, at, first, limit, width),
+                || accepted.extend(batch, at, first, width),
             );
             if !fits || fault.is_some() {
                 break;
@@ -130,6 +131,24 @@ fn finish<T: Element>(
     Finished::All
 }
 
+/// The leading lines that are blank or have `width` tokens, and where the first other one ends.
+///
+/// `start` is the index of the first line's first token, wrapped if that is in an earlier batch.
+#[inline(always)]
+fn count_rows(batch: &Batch, mut start: usize, width: usize) -> (usize, Option<usize>) {
+    let mut lines = 0;
+    for block in bits(batch.ended).map(|block| block % BLOCKS) {
+        for byte in bits(batch.ends.get(block)) {
+            let end = batch.tokens_before(block, byte);
+            if end.wrapping_sub(start) != width && end != start {
+                return (lines, Some(block * BLOCK + byte));
+            }
+            (start, lines) = (end, lines + 1);
+        }
+    }
+    (lines, None)
+}
+
 /// The lines that have proved clean.
 struct Accepted {
     /// Up to the first byte of the last line end.
@@ -139,50 +158,30 @@ struct Accepted {
 }
 
 impl Accepted {
-    /// Takes the lines that end before `limit`, and tells whether they all had the right width.
+    /// Takes the batch's lines up to the first of another width, and tells whether there is none.
     ///
     /// The batch starts at byte `at` of the text and at value `first` of the output.
     #[inline(always)]
-    fn extend(
-        &mut self,
-        batch: &Batch,
-        at: usize,
-        first: usize,
-        limit: usize,
-        width: Option<usize>,
-    ) -> bool {
-        let (mut ended, mut values, mut lines) = (batch.ended, self.values.wrapping_sub(first), 0);
-        let (mut last, mut fits) = (None, true);
-        while ended != 0 && fits {
-            let block = ended.trailing_zeros() as usize % BLOCKS;
-            ended &= ended - 1;
-            let mut ends = batch.ends.get(block);
-            if limit < (block + 1) * BLOCK {
-                ends &= (1 << limit.saturating_sub(block * BLOCK)) - 1;
-            }
-            if let Some(width) = width {
-                let mut unchecked = ends;
-                while unchecked != 0 {
-                    let through = batch.tokens_before(block, unchecked.trailing_zeros());
-                    if through.wrapping_sub(values) != width && through != values {
-                        (ends, fits) = (ends ^ unchecked, false);
-                        break;
-                    }
-                    values = through;
-                    unchecked &= unchecked - 1;
-                }
-            }
-            lines += ends.count_ones();
-            if ends != 0 {
-                last = Some((block, ends));
-            }
+    fn extend(&mut self, batch: &mut Batch, at: usize, first: usize, width: Option<usize>) -> bool {
+        let (lines, misfit) = match width {
+            Some(width) => count_rows(batch, self.values.wrapping_sub(first), width),
+            None => (
+                bits(batch.ended)
+                    .map(|block| batch.ends.get(block).count_ones() as usize)
+                    .sum(),
+                None,
+            ),
+        };
+        if let Some(position) = misfit {
+            batch.cut(position);
         }
-        if let Some((block, ends)) = last {
-            self.values = first + batch.tokens_before(block, ends.ilog2());
-            self.progress.bytes = at + block * BLOCK + ends.ilog2() as usize + 1;
-            self.progress.lines += lines as usize;
+        if let Some(block) = batch.ended.checked_ilog2().map(|block| block as usize) {
+            let byte = batch.ends.get(block).ilog2() as usize;
+            self.values = first + batch.tokens_before(block, byte);
+            self.progress.bytes = at + block * BLOCK + byte + 1;
+            self.progress.lines += lines;
         }
-        fits
+        misfit.is_none()
     }
 
     /// The progress without the LF that the scan adds, and with the whole of a last CRLF.

@@ -10,7 +10,8 @@
 //! | other ASCII | the byte XOR `0x30` |
 //! | not ASCII | `0x7F` |
 
-use super::simd::{MOST_LANES, Simd, firsts};
+use super::masks::{Masks, bits};
+use super::simd::{Simd, firsts};
 use crate::Layout;
 
 pub(super) const BLOCK: usize = 64;
@@ -22,58 +23,6 @@ const WHITE_SPACE: [u8; 16] = *b" \0\0\0\0\0\0\0\0\t\n\x0B\x0C\r\0\0";
 
 pub(super) const fn code(byte: u8) -> u8 {
     byte ^ b'0'
-}
-
-/// A mask for each block, after that of the last block of the batch before.
-#[derive(Clone, Copy)]
-#[repr(C, align(64))]
-pub(super) struct Masks([u64; MOST_LANES + BLOCKS]);
-
-impl Masks {
-    const EMPTY: Masks = Masks([0; _]);
-
-    #[inline(always)]
-    pub(super) fn get(&self, block: usize) -> u64 {
-        self.0[MOST_LANES + block]
-    }
-
-    #[inline(always)]
-    fn load<V: Simd>(&self, block: usize) -> V {
-        V::from_lanes(&self.0[MOST_LANES + block..])
-    }
-
-    /// The masks of the blocks one earlier.
-    #[inline(always)]
-    fn load_previous<V: Simd>(&self, block: usize) -> V {
-        V::from_lanes(&self.0[MOST_LANES - 1 + block..])
-    }
-
-    /// The bits moved on by one byte of text.
-    #[inline(always)]
-    fn load_advanced<V: Simd>(&self, block: usize) -> V {
-        self.load::<V>(block).shl(1) | self.load_previous::<V>(block).shr(63)
-    }
-
-    #[inline(always)]
-    fn store<V: Simd>(&mut self, block: usize, masks: V) {
-        masks.write_lanes(&mut self.0[MOST_LANES + block..]);
-    }
-
-    /// Sets the bits for the `part`-th vector of text, from the top bits of its bytes.
-    #[inline(always)]
-    fn store_part<V: Simd>(&mut self, part: usize, bytes: V) {
-        let masks = &mut self.0[MOST_LANES..];
-        // SAFETY: these are the bytes of `masks`, and any bits are valid in both types.
-        let masks: &mut [u8; 8 * BLOCKS] = unsafe { &mut *masks.as_mut_ptr().cast() };
-        masks[part * V::LANES..][..V::LANES]
-            .copy_from_slice(&bytes.top_bits8().to_le_bytes()[..V::LANES]);
-    }
-
-    /// Keeps the last of `blocks` masks for the next batch.
-    #[inline(always)]
-    fn carry(&mut self, blocks: usize) {
-        self.0[MOST_LANES - 1] = self.0[MOST_LANES - 1 + blocks];
-    }
 }
 
 #[repr(C, align(64))]
@@ -127,23 +76,30 @@ impl Batch {
     #[inline(always)]
     pub(super) fn restart(&mut self) {
         (self.blocks, self.misplaced) = (0, None);
-        self.delimiters.0[MOST_LANES - 1] = !0;
-        for masks in [
-            &mut self.returns,
-            &mut self.after_token,
-            &mut self.after_separator,
-        ] {
-            masks.0[MOST_LANES - 1] = 0;
-        }
+        self.delimiters.start_with(!0);
+        self.returns.start_with(0);
+        self.after_token.start_with(0);
+        self.after_separator.start_with(0);
     }
 
     pub(super) fn tokens(&self) -> usize {
         self.before[self.blocks] as usize
     }
 
+    /// Forgets the line ends from `position` on.
+    #[inline(always)]
+    pub(super) fn cut(&mut self, position: usize) {
+        let block = position / BLOCK;
+        if block < self.blocks {
+            let ends = self.ends.get(block) & ((1 << (position % BLOCK)) - 1);
+            self.ends.set(block, ends);
+            self.ended = self.ended & ((1 << block) - 1) | u64::from(ends != 0) << block;
+        }
+    }
+
     /// The tokens that start before this byte of this block.
     #[inline(always)]
-    pub(super) fn tokens_before(&self, block: usize, byte: u32) -> usize {
+    pub(super) fn tokens_before(&self, block: usize, byte: usize) -> usize {
         (self.before[block] + (self.starts.get(block) & ((1 << byte) - 1)).count_ones()) as usize
     }
 
@@ -183,14 +139,14 @@ impl Batch {
             self.misplaced =
                 self.find_misplaced::<V>(blocks, layout.closing && layout.separator.is_some());
         }
-        let (mut tokens, mut densest) = (0, 0);
+        let (mut tokens, mut counts) = (0, 1u64);
         for block in 0..blocks {
             let count = self.starts.get(block).count_ones();
             tokens += count;
-            densest = densest.max(count);
+            counts |= 1 << count;
             self.before[block + 1] = tokens;
         }
-        self.densest = densest as usize;
+        self.densest = counts.ilog2() as usize;
     }
 
     #[inline(always)]
@@ -289,12 +245,11 @@ impl Batch {
                 .store(block, separators.above(starts | ends).shr(63));
             marked |= u64::from((starts | separators | ends).nonzero_lanes()) << block;
         }
-        let mut unmarked = !marked & ((1 << blocks) - 1);
-        while unmarked != 0 {
-            let at = MOST_LANES + unmarked.trailing_zeros() as usize;
-            self.after_token.0[at] = self.after_token.0[at - 1];
-            self.after_separator.0[at] = self.after_separator.0[at - 1];
-            unmarked &= unmarked - 1;
+        for block in bits(!marked & ((1 << blocks) - 1)) {
+            self.after_token
+                .set(block, self.after_token.previous(block));
+            self.after_separator
+                .set(block, self.after_separator.previous(block));
         }
     }
 
@@ -302,7 +257,8 @@ impl Batch {
     fn find_misplaced<V: Simd>(&self, blocks: usize, closing: bool) -> Option<usize> {
         for block in firsts::<V>(blocks.min(BLOCKS)) {
             let [starts, separators, ends] = self.marks::<V>(block);
-            // A carry runs from just after a mark, through the gap, and sets the bit of the next mark.
+            // A carry runs from just after a mark, through the gap, and sets the bit of the next
+            // mark.
             let gaps = V::splat(!0).and_not(starts | separators | ends);
             let after_token = gaps.add(starts.shl(1) | self.after_token.load_previous(block));
             let unfinished = match closing {

@@ -29,7 +29,8 @@ impl Shape {
         Shape(self.0 * u8::from(condition))
     }
 
-    /// The shape of a token that is a number. What no kernel reads, such as `nan`, asks for nothing.
+    /// The shape of a token that is a number. What no kernel reads, such as `nan`, asks for
+    /// nothing.
     pub(super) fn of_token(token: &[u8], point: u8) -> Shape {
         if token.len() > 31
             || !token

@@ -9,7 +9,8 @@ pub(super) const MOST_LANES: usize = 8;
 pub(super) trait Job {
     type Output;
 
-    /// Must be `#[inline(always)]`, like all that it calls with vectors, to gain the caller's features.
+    /// Must be `#[inline(always)]`, like all that it calls with vectors, to gain the caller's
+    /// features.
     fn run<V: Simd>(self) -> Self::Output;
 }
 
@@ -36,11 +37,11 @@ pub(super) trait Simd:
     /// # Safety
     /// `from` must be readable for a vector.
     unsafe fn load(from: *const u8) -> Self;
-    /// The first and the second halves of `LANES` consecutive pairs.
+    /// Each word of `LANES` consecutive records of `WORDS` (1, 2 or 4) words; zeros beyond those.
     ///
     /// # Safety
-    /// `from` must be readable for two vectors.
-    unsafe fn load_pairs(from: *const u8) -> [Self; 2];
+    /// `from` must be readable for `WORDS` vectors.
+    unsafe fn load_records<const WORDS: usize>(from: *const u8) -> [Self; 4];
     /// The first and the second halves of the pairs at `offsets`, in bytes.
     ///
     /// # Safety
@@ -54,7 +55,8 @@ pub(super) trait Simd:
     /// # Safety
     /// `to` must be writable for `LANES` × `size` bytes.
     unsafe fn store_low(self, to: *mut u8, size: usize);
-    /// Stores each lane as a float of `size` bytes (2, 4 or 8). An `f16` is rounded by way of `f32`.
+    /// Stores each lane as a float of `size` bytes (2, 4 or 8). An `f16` is rounded by way of
+    /// `f32`.
     ///
     /// # Safety
     /// `to` must be writable for `LANES` × `size` bytes.
@@ -75,6 +77,8 @@ pub(super) trait Simd:
     fn eq(self, other: Self) -> Self;
     /// Signed.
     fn gt(self, other: Self) -> Self;
+    /// The lanes of `set` where the comparison `self` holds, and those of `clear` elsewhere.
+    fn choose(self, set: Self, clear: Self) -> Self;
 
     fn add8(self, other: Self) -> Self;
     fn eq8(self, other: Self) -> Self;
@@ -96,6 +100,8 @@ pub(super) trait Simd:
     fn mul16(self, other: Self) -> Self;
     /// The high half of each unsigned product.
     fn mul_high16(self, other: Self) -> Self;
+    /// Unsigned, stopping at zero.
+    fn excess16(self, other: Self) -> Self;
     /// Unsigned.
     fn min32(self, other: Self) -> Self;
     /// The full product of the low 32 bits of each lane.
@@ -104,6 +110,7 @@ pub(super) trait Simd:
     fn fadd(self, other: Self) -> Self;
     fn fsub(self, other: Self) -> Self;
     fn fmul(self, other: Self) -> Self;
+    fn fdiv(self, other: Self) -> Self;
     /// `self` × `factor` + `term`, rounded once.
     fn fmul_add(self, factor: Self, term: Self) -> Self;
     /// `self` × `factor` − `term`, rounded once.
@@ -170,7 +177,8 @@ pub(super) trait Simd:
         (self | bias).fsub(bias)
     }
 
-    /// The nearest integers, ties to even, as floats and as integers. Right for magnitudes below 2^51.
+    /// The nearest integers, ties to even, as floats and as integers. Right for magnitudes below
+    /// 2^51.
     #[inline(always)]
     fn round(self) -> (Self, Self) {
         let bias = Self::float((3u64 << 51) as f64);
@@ -195,12 +203,6 @@ pub(super) trait Simd:
     fn write_bytes(self, bytes: &mut [u8]) {
         // SAFETY: the slice is cut to the size of a vector.
         unsafe { self.store(bytes[..Self::BYTES].as_mut_ptr()) }
-    }
-
-    #[inline(always)]
-    fn from_pairs(bytes: &[u8]) -> [Self; 2] {
-        // SAFETY: the slice is cut to the size of two vectors.
-        unsafe { Self::load_pairs(bytes[..2 * Self::BYTES].as_ptr()) }
     }
 
     #[inline(always)]

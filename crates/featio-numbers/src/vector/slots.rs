@@ -12,19 +12,17 @@ use super::simd::{MOST_LANES, Simd};
 
 /// The tokens of the densest batch, and a vector more.
 pub(super) const MOST_TOKENS: usize = BLOCKS * BLOCK / 2 + MOST_LANES;
-/// Slots of 32 bytes are kept as two halves, this far apart.
-const PLANE: usize = MOST_TOKENS * 16;
 
 /// The codes of the token `0`, which fills up the last vector.
-const FILLER: [u8; 16] = (!0xFFu128).to_le_bytes();
+const FILLER: [u8; 32] = {
+    let mut codes = [0xFF; 32];
+    codes[0] = 0;
+    codes
+};
 
 /// Slots of `WORDS` (1, 2 or 4) times 8 bytes.
 #[repr(align(64))]
-pub(super) struct Slots([u8; 2 * PLANE]);
-
-const fn stride(words: usize) -> usize {
-    if words == 1 { 8 } else { 16 }
-}
+pub(super) struct Slots([u8; 32 * MOST_TOKENS]);
 
 impl Slots {
     pub(super) const EMPTY: Slots = Slots([0; _]);
@@ -39,7 +37,7 @@ impl Slots {
 
     #[inline(always)]
     fn copy<const WORDS: usize>(&mut self, batch: &Batch) {
-        let size = stride(WORDS);
+        let size = 8 * WORDS;
         let (slots, densest, next) = (self.0.as_mut_ptr(), batch.densest, batch.next);
         for block in 0..batch.blocks.min(BLOCKS) {
             // SAFETY: a prefetch is only a hint, and any address will do.
@@ -50,28 +48,24 @@ impl Slots {
             let first = slots.wrapping_add(batch.before[block] as usize * size);
             // Every block copies as many slots as the densest, which keeps the branches
             // predictable. The next block overwrites the surplus.
-            macro_rules! copy_pairs {
-                ($($pair:literal)*) => {$(
-                    for index in [2 * $pair, 2 * $pair + 1] {
-                        // SAFETY: the source ends at most 96 bytes after the block's start, and
-                        // there are codes for one block more than the batch. At most 32 tokens
-                        // start in a block, so the slot's index is below `BLOCKS` × 32.
-                        unsafe {
-                            let from = codes.add(starts.trailing_zeros() as usize);
-                            let to = first.add(index * size);
-                            copy_nonoverlapping(from, to, size);
-                            if WORDS == 4 {
-                                copy_nonoverlapping(from.add(16), to.add(PLANE), 16);
-                            }
-                        }
-                        starts &= starts.wrapping_sub(1);
+            macro_rules! copy {
+                ($($index:literal)*) => {$(
+                    // SAFETY: the source ends at most 96 bytes after the block's start, and there
+                    // are codes for one block more than the batch. At most 32 tokens start in a
+                    // block, so the slot's index is below `BLOCKS` × 32.
+                    unsafe {
+                        let from = codes.add(starts.trailing_zeros() as usize);
+                        copy_nonoverlapping(from, first.add($index * size), size);
                     }
-                    if densest <= 2 * $pair + 2 {
+                    // Small slots are too cheap to be worth a test each.
+                    if ($index % 2 == 1 || WORDS == 4) && densest <= $index + 1 {
                         continue;
                     }
+                    starts &= starts.wrapping_sub(1);
                 )*};
             }
-            copy_pairs!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
+            copy!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
+            debug_assert_eq!(starts, 0);
         }
         for slot in self.0[batch.tokens() * size..][..MOST_LANES * size].chunks_exact_mut(size) {
             slot.copy_from_slice(&FILLER[..size]);
@@ -81,16 +75,8 @@ impl Slots {
     /// The words of a vector's worth of slots from `first` on; zeros beyond `WORDS`.
     #[inline(always)]
     pub(super) fn load<V: Simd, const WORDS: usize>(&self, first: usize) -> [V; 4] {
-        let (at, zero) = (first * stride(WORDS), V::zero());
-        if WORDS == 1 {
-            return [V::from_bytes(&self.0[at..]), zero, zero, zero];
-        }
-        let [a, b] = V::from_pairs(&self.0[at..]);
-        let [c, d] = if WORDS == 4 {
-            V::from_pairs(&self.0[PLANE + at..])
-        } else {
-            [zero; 2]
-        };
-        [a, b, c, d]
+        let slots = &self.0[first * 8 * WORDS..][..WORDS * V::BYTES];
+        // SAFETY: the slice is cut to `WORDS` vectors.
+        unsafe { V::load_records::<WORDS>(slots.as_ptr()) }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::powers;
 use super::simd::{Simd, firsts};
-use super::templates::{BIAS, MOST_DIGITS, MOST_EXPONENT};
+use super::templates::{BIAS, FIXED_BASE, MOST_DIGITS, shortest_base};
 use crate::float::EXACT_POWERS;
 
 /// The values that are spelt at a time.
@@ -14,34 +14,44 @@ pub(super) struct Chunk {
     /// The values as `f64`; in the end their lower eight digits.
     pub low: [u64; CHUNK],
     pub high: [u64; CHUNK],
-    /// The index of each template; zero leaves the value to the scalar printer.
+    /// The index of each template. One of no length leaves the value to the scalar printer.
     pub templates: [u64; CHUNK],
 }
 
 /// Bounds the error in scaling an `f32` to nine digits, which is below 2^-24.
 const DOUBT: f64 = 1.0 / (1 << 22) as f64;
 
-/// The low bits of a reach in [`STEPS`] hold its row of templates for seven digits, and this flag.
-const INEXACT: u64 = 0x100;
+/// The low bits of a reach in [`STEPS`] hold the base of the templates for seven digits, and a
+/// flag.
+const BASE: u64 = 0x7FF;
+const INEXACT: u64 = 0x800;
 
-/// For each exponent of an `f32`: the power of ten that scales its last place into 1 up to 10, and
-/// its reach, which is half of that place after scaling.
-static STEPS: [[u64; 2]; 256] = {
-    let mut steps = [[0; 2]; 256];
-    let mut exponent = 0;
-    while exponent < 256 {
+/// For each exponent of an `f32`, and then for the power of two with that exponent: the power of
+/// ten that scales its last place into 1 up to 10, and its reach, half of that place after scaling.
+static STEPS: [[[u64; 2]; 2]; 256] = {
+    // Subnormals and what is not finite keep this entry, which has no templates.
+    let mut steps = [[[0, 1f64.to_bits()]; 2]; 256];
+    // Subnormal powers of two share the entry of zero, and are told from it by their size.
+    steps[0][1] = [1e100f64.to_bits(), 1f64.to_bits() | shortest_base(0) as u64];
+    let mut exponent = 1;
+    while exponent < 255 {
         let place = exponent as i32 - 150;
         // The floor of `place` × log10(2).
-        let mut power = (place * 315_653) >> 20;
-        let mut scale = powers::nearest(-power);
-        let mut reach = scale * f64::from_bits(((place - 1 + 1023) as u64) << 52);
-        if exponent == 0 {
-            // Zero comes out as `0.0`, and subnormals fail as too large.
-            (power, scale, reach) = (-6, 1e100, 1.0);
-        }
-        let row = (1 + MOST_EXPONENT + power + 6) as u64;
+        let power = (place * 315_653) >> 20;
+        let scale = powers::nearest(-power);
+        let reach = scale * f64::from_bits(((place - 1 + 1023) as u64) << 52);
         let inexact = if power < -12 || power > 0 { INEXACT } else { 0 };
-        steps[exponent] = [scale.to_bits(), reach.to_bits() & !0x1FF | inexact | row];
+        let low_bits = inexact | shortest_base(power + 6) as u64;
+        steps[exponent][0] = [
+            scale.to_bits(),
+            reach.to_bits() & !(BASE | INEXACT) | low_bits,
+        ];
+        // Below a power of two the reach is half as long. Those for which that matters are left
+        // out.
+        let from_ten = 5.0 - (reach * (1 << 24) as f64 % 10.0 - 5.0).abs();
+        if from_ten < reach / 2.0 - DOUBT {
+            steps[exponent][1] = steps[exponent][0];
+        }
         exponent += 1;
     }
     steps
@@ -67,10 +77,9 @@ impl Chunk {
             let inexact = value.fabs().fmul_sub(scale, scaled).fne(V::zero());
             let doubt = inexact.and_not(rounded.fsub(scaled).fabs().fne(V::float(0.5)));
             let bad = doubt | scaled.fgt(V::float(EXACT_POWERS[MOST_DIGITS] - 1.0));
-            let units = rounded.and_not(bad);
-            any = any | units.fgt(V::float(1e8 - 1.0));
-            units.write_lanes(&mut self.low[first..]);
-            (V::splat(2) | value.shr(63))
+            any = any | rounded.fgt(V::float(1e8 - 1.0));
+            rounded.write_lanes(&mut self.low[first..]);
+            (V::splat(FIXED_BASE as u64) | value.shr(63))
                 .and_not(bad)
                 .write_lanes(&mut self.templates[first..]);
         }
@@ -103,36 +112,36 @@ impl Chunk {
     #[inline(always)]
     pub(super) fn shortest<V: Simd>(&mut self, count: usize) {
         for first in firsts::<V>(count.min(CHUNK)) {
-            let exponent = V::from_lanes(&self.low[first..]).fabs().shr(52);
-            let exponent = exponent.sub(V::splat(1023 - 127));
-            let exponent = exponent
-                .and_not(V::zero().gt(exponent))
+            let value = V::from_lanes(&self.low[first..]);
+            let exponent = value
+                .shl(1)
+                .shr(53)
+                .excess16(V::splat(1023 - 127))
                 .min32(V::splat(255));
-            exponent.shl(4).write_lanes(&mut self.high[first..]);
+            let power_of_two = value.shl(12).eq(V::zero()) & V::splat(16);
+            (exponent.shl(5) | power_of_two).write_lanes(&mut self.high[first..]);
         }
         for first in firsts::<V>(count.min(CHUNK)) {
             let value = V::from_lanes(&self.low[first..]);
+            let offsets = &self.high[first..][..V::LANES];
             // SAFETY: the loop above wrote offsets of entries of the table.
-            let [scale, step] =
-                unsafe { V::look_up_pairs(STEPS.as_ptr().cast(), &self.high[first..][..V::LANES]) };
+            let [scale, reach] = unsafe { V::look_up_pairs(STEPS.as_ptr().cast(), offsets) };
             let scaled = value.fabs().fmul(scale);
             let tens = scaled.fmul(V::float(0.1)).round().0.fmul(V::float(10.0));
             let ones = scaled.round().0;
-            // Below a power of two the next value is half as far.
-            let halved = value.shl(12).eq(V::zero()) & V::splat(1 << 52);
-            let reach = step.sub(halved & scaled.fgt(tens));
             let slack = reach.fsub(tens.fsub(scaled).fabs());
-            let short = slack.fgt(V::zero());
-            let error = ones.fsub(scaled).fabs();
-            let near_tie = error.fgt(V::float(0.5 - DOUBT)) & step & V::splat(INEXACT);
-            let out_of_reach = error.fgt(step.sub(halved).fsub(V::float(DOUBT))) & halved;
-            let bad = (near_tie | out_of_reach).and_not(short)
+            V::zero()
+                .gt(slack)
+                .choose(ones, tens)
+                .write_lanes(&mut self.low[first..]);
+            let near_tie = ones.fsub(scaled).fabs().fgt(V::float(0.5 - DOUBT));
+            let inexact = (reach & V::splat(INEXACT)).eq(V::splat(INEXACT));
+            let bad = (near_tie & inexact)
                 | V::float(DOUBT).fgt(slack.fabs())
-                | scaled.fgt(V::float(2e8));
-            let good = bad.eq(V::zero());
-            (short.select(tens, ones) & good).write_lanes(&mut self.low[first..]);
-            let row = (step & V::splat(0xFF)).mul32(V::splat(18));
-            ((row | value.shr(63)) & good).write_lanes(&mut self.templates[first..]);
+                | scaled.fgt(V::float(1e9));
+            ((reach & V::splat(BASE)) | value.shr(63))
+                .and_not(bad)
+                .write_lanes(&mut self.templates[first..]);
         }
         for first in firsts::<V>(count.min(CHUNK)) {
             let digits = V::from_lanes(&self.low[first..]);
@@ -140,7 +149,7 @@ impl Chunk {
                 digits.fgt(V::float(1e7 - 1.0)),
                 digits.fgt(V::float(1e8 - 1.0)),
             );
-            let factor = nine.select(V::float(1.0), eight.select(V::float(10.0), V::float(100.0)));
+            let factor = nine.choose(V::float(1.0), eight.choose(V::float(10.0), V::float(100.0)));
             let (high, low) = split(digits.fmul(factor));
             let low = eight_digits(low);
             let rows = (eight & V::splat(9)).add(nine & V::splat(9));
@@ -148,7 +157,7 @@ impl Chunk {
         }
     }
 
-    /// Stores the digits, and moves each template that is not zero on by `pairs`.
+    /// Stores the digits, and moves each template on by `pairs`.
     #[inline(always)]
     fn finish<V: Simd>(&mut self, first: usize, low: V, high: V, pairs: V) {
         low.add(V::splat(BIAS[0]))
@@ -156,9 +165,7 @@ impl Chunk {
         high.add(V::splat(BIAS[1]))
             .write_lanes(&mut self.high[first..]);
         let template = V::from_lanes(&self.templates[first..]);
-        let moved = template
-            .add(pairs.add(pairs))
-            .and_not(template.eq(V::zero()));
+        let moved = template.add(pairs.add(pairs));
         moved.write_lanes(&mut self.templates[first..]);
     }
 }

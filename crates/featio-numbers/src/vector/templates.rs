@@ -10,34 +10,48 @@ pub(super) const BIAS: [u64; 2] = [0x3736_3534_3332_3130, 0x3F3E_3D3C_3B3A_3938]
 /// The most decimals that have templates, and the most digits.
 pub(super) const MOST_DECIMALS: usize = 14;
 pub(super) const MOST_DIGITS: usize = 15;
-/// The least and greatest power of ten of the first digit of a normal `f32` are minus and plus this.
-pub(super) const MOST_EXPONENT: i32 = 38;
+/// Bounds the power of ten of the first digit of an `f32` that has a template, in both directions.
+const MOST_EXPONENT: i32 = 39;
 
 #[repr(C, align(16))]
 pub(super) struct Templates<const N: usize> {
     pub shuffles: [[u8; 16]; N],
-    /// Zero where there is no template: at index 0, and for text over 16 bytes.
+    /// With the separator. Zero where there is no template: for text over 16 bytes, and before the
+    /// first base.
     pub lengths: [u8; N],
 }
 
-/// For each count of decimals, indexed by 2 × (1 + the leading zeros of 16 digits) + 1 if negative.
-pub(super) static FIXED: [Templates<36>; MOST_DECIMALS + 1] = {
+/// Where the templates of each table start. An index counted from 0 instead finds none.
+pub(super) const FIXED_BASE: usize = 34;
+const SHORTEST_BASE: usize = 3 * 18;
+
+/// For each count of decimals. After the base, an index counts 2 for each leading zero of 16
+/// digits, and 1 for a minus.
+pub(super) static FIXED: [Templates<{ 2 * FIXED_BASE }>; MOST_DECIMALS + 1] = {
     let mut all = [const { Templates::EMPTY }; _];
     let mut at = 0;
     while at < all.len() * 34 {
         let (decimals, index) = (at / 34, at % 34);
-        all[decimals].set(2 + index, fixed(index % 2 == 1, 16 - index / 2, decimals));
+        all[decimals].set(
+            FIXED_BASE + index,
+            fixed(index % 2 == 1, 16 - index / 2, decimals),
+        );
         at += 1;
     }
     all
 };
 
-/// For nine digits, indexed by 2 × (9 × (1 + `MOST_EXPONENT` + exponent) + trailing zeros) + 1 if negative.
-pub(super) static SHORTEST: Templates<{ 18 * (2 * MOST_EXPONENT as usize + 2) }> = {
+/// The first template in [`SHORTEST`] for this power of ten of the first digit.
+pub(super) const fn shortest_base(exponent: i32) -> usize {
+    SHORTEST_BASE + 18 * (exponent + MOST_EXPONENT) as usize
+}
+
+/// After a base, an index counts 2 for each trailing zero of nine digits, and 1 for a minus.
+pub(super) static SHORTEST: Templates<{ shortest_base(MOST_EXPONENT + 1) }> = {
     let mut all = Templates::EMPTY;
-    let mut index = 18;
+    let mut index = SHORTEST_BASE;
     while index < all.lengths.len() {
-        let exponent = (index / 18) as i32 - 1 - MOST_EXPONENT;
+        let exponent = ((index - SHORTEST_BASE) / 18) as i32 - MOST_EXPONENT;
         all.set(
             index,
             shortest(index % 2 == 1, 9 - (index / 2 % 9) as i32, exponent),
@@ -56,7 +70,7 @@ impl<const N: usize> Templates<N> {
     const fn set(&mut self, index: usize, text: Text) {
         if text.length <= 16 {
             self.shuffles[index] = *text.bytes.first_chunk().unwrap();
-            self.lengths[index] = text.length as u8;
+            self.lengths[index] = text.length as u8 + 1;
         }
     }
 }

@@ -33,20 +33,14 @@ pub(super) fn from_whole<V: Simd, T: Element>(number: Whole<V>) -> Values<V> {
     }
 }
 
-/// `digits` / 10^`decimals`, for at most 15 of each.
+/// `digits` / 10^`decimals`, for at most 15 of each: both are exact in an `f64`.
 #[inline(always)]
 pub(super) fn from_plain<V: Simd, T: Element>(digits: V, decimals: V, sign: V) -> Values<V> {
-    let reciprocal = (decimals ^ V::splat(15))
-        .power_of_ten()
-        .fmul(V::float(1e-15));
-    let estimate = digits.fmul(reciprocal);
     if T::KIND == Kind::Float && size_of::<T>() < 8 {
-        return float::<V, T>(estimate, sign, V::zero(), false);
+        let scaled = digits.fmul((decimals ^ V::splat(15)).power_of_ten());
+        return float::<V, T>(scaled.fmul(V::float(1e-15)), sign, V::zero(), false);
     }
-    // One step of Newton's method leaves a relative error below 2^-100. The divisor's odd part is
-    // below 2^35, so the quotient is at least 2^-89 from any midpoint, and rounds correctly.
-    let excess = estimate.fmul_sub(decimals.power_of_ten(), digits);
-    let value = (excess ^ V::float(-0.0)).fmul_add(reciprocal, estimate);
+    let value = digits.fdiv(decimals.power_of_ten());
     if T::KIND == Kind::Float {
         return float::<V, T>(value, sign, V::zero(), false);
     }
@@ -55,7 +49,8 @@ pub(super) fn from_plain<V: Simd, T: Element>(digits: V, decimals: V, sign: V) -
     integer::<V, T>(magnitude, sign, rounded.fne(value))
 }
 
-/// The digits of `leading` and then eight of `last`, times `power`, in arithmetic on pairs of `f64`.
+/// The digits of `leading` and then eight of `last`, times `power`, in arithmetic on pairs of
+/// `f64`.
 #[inline(always)]
 pub(super) fn from_scientific<V: Simd, T: Element>(
     leading: V,

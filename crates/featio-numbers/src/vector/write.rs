@@ -156,29 +156,29 @@ impl<'a> Writer<'a> {
         let mut to = start;
         'chunk: while index < count {
             let run = left.min(count - index);
-            let stop = index + run;
-            while index < stop {
-                let template = chunk.templates[index] as usize;
-                let length = usize::from(templates.lengths.get(template).copied().unwrap_or(0));
-                if length == 0 {
-                    left -= run - (stop - index);
+            for taken in 0..run {
+                // SAFETY: `index + taken` is below `count`, which is at most `CHUNK`.
+                let [low, high, template] = [&chunk.low, &chunk.high, &chunk.templates]
+                    .map(|column| unsafe { *column.get_unchecked(index + taken) });
+                let Some(&length @ 1..) = templates.lengths.get(template as usize) else {
+                    (index, left) = (index + taken, left - taken);
                     break 'chunk;
-                }
-                // SAFETY: `ROOM` bytes were reserved for each value, and a length is at most 16.
+                };
+                // SAFETY: `ROOM` bytes were reserved for each value, and a length is at most 17.
                 // Every vector type implies SSSE3.
                 unsafe {
-                    let digits = _mm_set_epi64x(chunk.high[index] as i64, chunk.low[index] as i64);
-                    let shuffle = _mm_loadu_si128(templates.shuffles[template].as_ptr().cast());
+                    let digits = _mm_set_epi64x(high as i64, low as i64);
+                    let shuffle =
+                        _mm_loadu_si128(templates.shuffles[template as usize].as_ptr().cast());
                     _mm_storeu_si128(
                         to.cast(),
                         _mm_sub_epi8(_mm_shuffle_epi8(digits, shuffle), shuffle),
                     );
-                    to.add(length).write(separator);
-                    to = to.add(length + 1);
+                    to = to.add(length.into());
+                    to.sub(1).write(separator);
                 }
-                index += 1;
             }
-            left -= run;
+            (index, left) = (index + run, left - run);
             if left == 0 {
                 // SAFETY: this replaces the separator just written, within that value's `ROOM`.
                 unsafe {
