@@ -1,0 +1,42 @@
+//! The array containers of today's tools.
+
+#[cfg(feature = "hdf5")]
+pub mod hdf5;
+#[cfg(feature = "arrow")]
+pub mod ipc;
+mod named;
+pub mod npy;
+pub mod npz;
+#[cfg(feature = "parquet")]
+pub mod parquet;
+mod raw;
+pub mod safetensors;
+#[cfg(feature = "arrow")]
+mod table;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use crate::error::{Error, Result};
+
+/// Runs another crate's parser, some of which panic on damaged input.
+fn guarded<T>(parse: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(parse))
+        .unwrap_or_else(|_| Err(Error::corrupt("the file's structure is damaged")))
+}
+
+/// Another crate's error: ours or the system's if it wraps one, and else the data's fault.
+fn foreign(error: impl std::error::Error + 'static) -> Error {
+    let mut cause: Option<&(dyn std::error::Error + 'static)> = Some(&error);
+    while let Some(current) = cause {
+        let io = current.downcast_ref::<std::io::Error>();
+        if let Some(code) = io.and_then(std::io::Error::raw_os_error) {
+            return std::io::Error::from_raw_os_error(code).into();
+        }
+        let wrapped = io.and_then(|io| io.get_ref()?.downcast_ref::<Error>());
+        if let Some(ours) = wrapped.or(current.downcast_ref()) {
+            return ours.clone();
+        }
+        cause = current.source();
+    }
+    Error::corrupt(format!("damaged, cut short or of a kind that featio cannot handle: {error}"))
+}

@@ -1,0 +1,137 @@
+//! A folder of PNG images, laid out for torchvision's `ImageFolder`.
+//!
+//! | Path | Content |
+//! | --- | --- |
+//! | `<class id>/<record>.png` | one record; ids are zero-padded, so they sort as they count |
+//! | `index.csv` | `file,label,source` for each record |
+//! | `classes.txt` | the label of each id, one a line |
+//!
+//! Unlabelled images and text lines lie in the folder itself, the lines with `transcripts.txt`.
+//! Every name is made of digits alone, so no label or source can steer a path.
+
+use std::fs::{self, File};
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexSet;
+
+use super::contract::*;
+use super::text::cell;
+use crate::error::{Error, Result};
+use crate::parallel;
+use crate::records::{Columns, RecordsView, intern};
+use crate::transform::resize::Drawing;
+
+pub const INDEX: &str = "index.csv";
+
+/// Encodes grey or RGB pixels, whichever their number says.
+pub fn encode(pixels: &[u8], height: usize, width: usize) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let mut encoder =
+        png::Encoder::new(&mut bytes, field(width, "a width")?, field(height, "a height")?);
+    let grey = pixels.len() == height * width;
+    encoder.set_color(if grey { png::ColorType::Grayscale } else { png::ColorType::Rgb });
+    encoder.set_compression(if pixels.len() < 1 << 15 {
+        png::Compression::Fast
+    } else {
+        png::Compression::Balanced
+    });
+    let mut writer = encoder.write_header().map_err(Error::unsupported)?;
+    writer.write_image_data(pixels).and_then(|()| writer.finish()).map_err(Error::unsupported)?;
+    Ok(bytes)
+}
+
+struct PngEncoder {
+    folder: PathBuf,
+    threads: Option<usize>,
+    /// The labels in order of appearance, if images go by class. Folders get their ids at the end.
+    seen: Option<IndexSet<String>>,
+    written: usize,
+}
+
+pub fn begin(start: &Start) -> Begun {
+    if Drawing::of(start.schema) != Some(Drawing::Bitmap) {
+        return Err(Error::unsupported(format!(
+            "png holds (height, width) images, not {}",
+            start.schema
+        ))
+        .with_hint("draw pen traces with --resize; `featio preview` draws features"));
+    }
+    let seen = (start.schema.labelled && start.first.boxes.is_none()).then(IndexSet::new);
+    Ok(Box::new(PngEncoder {
+        folder: start.path.to_owned(),
+        threads: start.threads,
+        seen,
+        written: 0,
+    }))
+}
+
+fn image_name(record: usize) -> String {
+    format!("{record:08}.png")
+}
+
+fn provisional(folder: &Path, key: usize) -> PathBuf {
+    folder.join(format!("seen-{key}"))
+}
+
+impl Encoder for PngEncoder {
+    fn write(&mut self, batch: &RecordsView) -> Result<()> {
+        let mut folders = vec![self.folder.clone(); batch.len()];
+        if let (Some(seen), Some(labels)) = (&mut self.seen, &batch.columns.labels) {
+            let known = seen.len();
+            let keys = labels.map(|label| intern(seen, label));
+            (known..seen.len())
+                .try_for_each(|key| fs::create_dir(provisional(&self.folder, key)))?;
+            folders = keys.into_iter().map(|key| provisional(&self.folder, key as usize)).collect();
+        }
+        let first = self.written;
+        self.written += batch.len();
+        let save = |index: usize, (folder, (shape, pixels)): (PathBuf, (Vec<usize>, &[u8]))| {
+            let image = encode(pixels, shape[0], shape[1])
+                .map_err(|e| e.at(crate::Place::record((first + index) as u64)))?;
+            Ok(fs::write(folder.join(image_name(first + index)), image)?)
+        };
+        parallel::ordered(
+            self.threads,
+            folders.into_iter().zip(batch.each()),
+            |_| 0,
+            save,
+            |saved| saved,
+        )
+    }
+
+    fn finish(self: Box<Self>, all: &Columns) -> Result<()> {
+        let list = |name| File::create(self.folder.join(name)).map(BufWriter::new);
+        let numbering = self.seen.as_ref().and_then(|_| all.numbering());
+        let digits = numbering.as_ref().map_or(0, |(classes, _)| classes.len().to_string().len());
+        if let (Some(seen), Some((classes, _))) = (&self.seen, &numbering) {
+            let mut names = list("classes.txt")?;
+            for (id, class) in classes.iter().enumerate() {
+                let folder = self.folder.join(format!("{id:0digits$}"));
+                match seen.get_index_of(class) {
+                    Some(key) => fs::rename(provisional(&self.folder, key), folder)?,
+                    None => fs::create_dir(folder)?,
+                }
+                writeln!(names, "{}", crate::printable(class))?;
+            }
+            names.flush()?;
+        }
+        let mut transcripts = all.boxes.as_ref().map(|_| list("transcripts.txt")).transpose()?;
+        let mut index = list(INDEX)?;
+        writeln!(index, "file,label,source")?;
+        for record in 0..all.len {
+            let folder = numbering.as_ref().map(|(_, ids)| format!("{:0digits$}/", ids[record]));
+            let (file, label) = (
+                folder.unwrap_or_default() + &image_name(record),
+                all.label(record).unwrap_or_default(),
+            );
+            let source = all.sources.of(record).map_or("", |source| &source.name);
+            writeln!(index, "{file},{},{}", cell(&label, b','), cell(source, b','))?;
+            if let Some(transcripts) = &mut transcripts {
+                writeln!(transcripts, "{file}\t{}", crate::printable(&label))?;
+            }
+        }
+        transcripts.as_mut().map_or(Ok(()), Write::flush)?;
+        Ok(index.flush()?)
+    }
+}

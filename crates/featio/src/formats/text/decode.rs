@@ -1,0 +1,381 @@
+//! One piece of text into values.
+
+use std::sync::Arc;
+
+use featio_numbers::{Layout, Refusal, parse, parse_lines};
+use indexmap::IndexSet;
+
+use super::cut::LONG_LINE;
+use super::dialect::Dialect;
+use super::fields::*;
+use crate::error::{Error, Place, Result};
+use crate::records::{Chunk, Coding, Columns, Data, Event, Labels, Tally, intern};
+use crate::values::{Element, Values, with_type};
+use crate::wording::{counted, quoted};
+
+/// Bad lines that a lenient reading lists for one piece.
+const MOST_FAULTS: usize = 1000;
+
+/// Where a piece lies in its file.
+#[derive(Clone, Copy)]
+pub struct Stretch {
+    pub offset: u64,
+    /// Lines above it that no other piece counts.
+    pub lines: u64,
+    /// Whether it ends inside a line.
+    pub open_end: bool,
+}
+
+/// The values read so far, behind one interface for all types.
+trait Sink {
+    fn len(&self) -> usize;
+    fn truncate(&mut self, len: usize);
+    fn push_lines(&mut self, text: &[u8], layout: &Layout) -> featio_numbers::Progress;
+    fn push(&mut self, token: &[u8], point: u8) -> Result<Option<featio_numbers::Loss>, Refusal>;
+    /// Replaces the rows of `width` values from `start` on by their `kept` columns.
+    fn select(&mut self, start: usize, width: usize, kept: &[usize]);
+    fn finish(&mut self) -> Values;
+}
+
+impl<T: Element> Sink for Vec<T> {
+    fn len(&self) -> usize {
+        self.len()
+    }
+
+    fn truncate(&mut self, len: usize) {
+        self.truncate(len);
+    }
+
+    fn push_lines(&mut self, text: &[u8], layout: &Layout) -> featio_numbers::Progress {
+        parse_lines(text, layout, self)
+    }
+
+    fn push(&mut self, token: &[u8], point: u8) -> Result<Option<featio_numbers::Loss>, Refusal> {
+        let (value, loss) = parse(token, point)?;
+        self.push(value);
+        Ok(loss)
+    }
+
+    fn select(&mut self, start: usize, width: usize, kept: &[usize]) {
+        let rows = self.split_off(start);
+        rows.chunks_exact(width).for_each(|row| self.extend(kept.iter().map(|&index| row[index])));
+    }
+
+    fn finish(&mut self) -> Values {
+        std::mem::take(self).into()
+    }
+}
+
+struct Rows<'a> {
+    dialect: &'a Dialect,
+    values: Box<dyn Sink>,
+    rows: usize,
+    label_table: IndexSet<String>,
+    label_keys: Vec<u32>,
+    tally: Tally,
+    /// The current line's offset in the file.
+    offset: u64,
+}
+
+impl Rows<'_> {
+    fn place(&self, field: Option<&Field>) -> Place {
+        let start = field.map(|field| field.start as u64);
+        Place {
+            column: start.map(|start| start + 1),
+            byte: Some(self.offset + start.unwrap_or(0)),
+            ..Place::line(self.tally.lines + 1)
+        }
+    }
+
+    fn refuse(&self, field: &Field, refusal: Refusal) -> Error {
+        let (dialect, text) = (self.dialect, field.text.trim_ascii());
+        let (token, dtype) = (quoted(text), dialect.dtype);
+        let wider = "choose a --dtype that holds it";
+        let (cause, hint) = match refusal {
+            Refusal::Fraction | Refusal::NotFinite => {
+                (format!("{token} is not a whole number, so it is no {dtype}"), wider)
+            }
+            Refusal::OutOfRange => (format!("{token} is out of range for {dtype}"), wider),
+            _ if is_missing(text) && dialect.literal.is_none() => (
+                format!("the value {token} is missing, and {dtype} has no NaN"),
+                "choose a float --dtype",
+            ),
+            _ if dialect.literal.is_some() => (format!("{token} is not a number"), ""),
+            _ if is_number(text, b',') => (
+                format!("{token} has a comma, but the numbers above it have none"),
+                "use --decimal-comma if that is the file's only decimal mark",
+            ),
+            _ if is_number(text, b'.') => {
+                (format!("{token} has a point, but the file has decimal commas"), "")
+            }
+            _ if is_spreadsheet_error(text) => {
+                (format!("{token} is a spreadsheet's error, not a number"), "")
+            }
+            _ if text.iter().all(|&byte| byte == b'*') => {
+                (format!("{token} is a number that overflowed its Fortran format"), "")
+            }
+            _ if self.offset == dialect.first_row.0 => (
+                format!("{token} is not a number"),
+                "for a column of words use --label-column or --columns; for a header or title, --header or --skip-rows",
+            ),
+            _ if !text.is_ascii() => {
+                (format!("{token} is not a number: it has characters outside ASCII"), "")
+            }
+            _ if !text.iter().any(u8::is_ascii_digit) => (
+                format!("{token} is not a number"),
+                "for a column of words use --label-column or --columns",
+            ),
+            _ => (format!("{token} is not a number"), ""),
+        };
+        let error = Error::corrupt(cause).at(self.place(Some(field)));
+        if hint.is_empty() { error } else { error.with_hint(hint) }
+    }
+
+    fn value(&mut self, field: &Field) -> Result<()> {
+        let (dialect, text) = (self.dialect, field.text.trim_ascii());
+        dialect
+            .limits
+            .check_token(text.len())
+            .map_err(|error| error.at(self.place(Some(field))))?;
+        let event = match self.values.push(text, dialect.point) {
+            Ok(None) => return Ok(()),
+            Ok(Some(loss)) => Event::Lost(loss),
+            Err(_)
+                if dialect.literal.is_none()
+                    && is_missing(text)
+                    && self.values.push(b"NaN", b'.').is_ok() =>
+            {
+                Event::Missing
+            }
+            Err(refusal) => return Err(self.refuse(field, refusal)),
+        };
+        self.tally.count(event, 1, self.place(Some(field)));
+        Ok(())
+    }
+
+    fn label(&mut self, field: &Field) -> Result<()> {
+        self.dialect
+            .limits
+            .check_token(field.text.len())
+            .map_err(|error| error.at(self.place(Some(field))))?;
+        if str::from_utf8(field.text).is_err() {
+            self.tally.count(Event::NotUtf8, 1, self.place(Some(field)));
+        }
+        let word = field.word(self.dialect.splitter.separator.is_some());
+        self.label_keys.push(intern(&mut self.label_table, &word));
+        Ok(())
+    }
+
+    fn wrong_length(&self, found: usize, expected: usize) -> Error {
+        let (found, first) = (counted(found, "field"), self.dialect.first_row.1);
+        let error =
+            Error::corrupt(format!("this row has {found}, but line {first} has {expected}"))
+                .at(self.place(None));
+        match self.dialect.literal {
+            Some(_) => error,
+            None => error.with_hint(
+                "use --shape -1 if the file is one list, or --skip-rows for lines above the table; else it may be cut short",
+            ),
+        }
+    }
+
+    fn layout(&self, width: Option<usize>) -> Layout {
+        let dialect = self.dialect;
+        Layout {
+            separator: dialect.splitter.separator,
+            point: dialect.point,
+            width,
+            closing: dialect.closing,
+        }
+    }
+
+    /// Reads a row whose first field is its label, the rest through the vector parser.
+    fn labelled_row(&mut self, line: &[u8], width: usize) -> Result<bool> {
+        let mut fields = self.dialect.splitter.split(line);
+        let Some(label) = fields.next() else { return Ok(false) };
+        let before = self.values.len();
+        self.values.push_lines(fields.rest(), &self.layout(Some(width)));
+        if self.values.len() == before {
+            return Ok(false);
+        }
+        self.label(&label).map(|()| true)
+    }
+
+    /// Reads a row token by token. Returns the number of its fields.
+    fn any_row(&mut self, line: &[u8]) -> Result<usize> {
+        let dialect = self.dialect;
+        let mut fields = dialect.splitter.split(line).enumerate().peekable();
+        let (mut count, mut all) = (0, Vec::new());
+        while let Some((index, field)) = fields.next() {
+            let beyond = dialect.fields.is_none_or(|fields| index >= fields);
+            if field.is_bare()
+                && (dialect.closing || beyond)
+                && dialect.literal.is_none()
+                && fields.peek().is_none()
+            {
+                break;
+            }
+            count += 1;
+            match &dialect.columns {
+                _ if dialect.splitter.label == Some(index) => self.label(&field)?,
+                None => self.value(&field)?,
+                Some(_) => {}
+            }
+            if dialect.columns.is_some() {
+                all.push(field);
+            }
+        }
+        // NumPy lets rows differ in the columns that are not asked for.
+        let free = dialect.literal.is_some() && dialect.columns.is_some();
+        if let Some(expected) = dialect.fields.filter(|&expected| expected != count && !free) {
+            return Err(self.wrong_length(count, expected));
+        }
+        for &column in dialect.columns.iter().flatten() {
+            let index =
+                usize::try_from(if column < 0 { column + count as i64 } else { column }).ok();
+            let field = index.and_then(|index| all.get(index)).ok_or_else(|| {
+                Error::corrupt(format!(
+                    "there is no column {column} among {}",
+                    counted(count, "field")
+                ))
+                .at(self.place(None))
+            })?;
+            self.value(field)?;
+        }
+        Ok(count)
+    }
+
+    /// Whether a line that starts like a comment is a row whose label is `#` or `%`.
+    fn is_labelled_row(&self, line: &[u8]) -> bool {
+        let Dialect { splitter, fields, point, closing, .. } = self.dialect;
+        let count = || splitter.split(line).count() - usize::from(*closing);
+        splitter.label == Some(0)
+            && *fields == Some(count())
+            && splitter.split(line).skip(1).any(|f| is_number(f.text, *point))
+    }
+
+    fn line(&mut self, line: &[u8]) -> Result<()> {
+        let dialect = self.dialect;
+        let line = dialect.before_comment(line);
+        if dialect.literal.is_some() {
+            if line.is_empty() || dialect.splitter.split(line).next().is_none() {
+                return Ok(());
+            }
+        } else if is_comment_line(line) && !self.is_labelled_row(line) {
+            return Ok(());
+        } else if dialect.splitter.split(line).all(|field| field.is_bare()) {
+            if dialect.splitter.separator.is_some_and(|separator| line.contains(&separator)) {
+                self.tally.count(Event::LastEmptyRow, 1, self.place(None));
+            }
+            return Ok(());
+        }
+        self.tally.saw_data();
+        let quick = dialect.splitter.label == Some(0)
+            && dialect.columns.is_none()
+            && self.can_use_vectors();
+        if !(quick && self.labelled_row(line, dialect.width().unwrap_or(0))?) {
+            self.any_row(line)?;
+        }
+        self.rows += 1;
+        Ok(())
+    }
+
+    fn can_use_vectors(&self) -> bool {
+        let Dialect { splitter, point, literal, limits, .. } = self.dialect;
+        let is_plain = |mark: &String| {
+            !mark.starts_with(|c: char| c.is_ascii_alphanumeric() || " \t.+-".contains(c))
+        };
+        let marks_stop_it = literal.iter().flatten().all(is_plain);
+        ![Some(*point), Some(b' ')].contains(&splitter.separator)
+            && marks_stop_it
+            && limits.token >= 1024
+            && self.dialect.width() != Some(0)
+    }
+
+    /// Reads the clean lines at the start of `text`, and returns their length.
+    fn clean_lines(&mut self, text: &[u8], kept: Option<&[usize]>) -> usize {
+        let (before, fields) = (self.values.len(), self.dialect.fields);
+        let progress = self.values.push_lines(text, &self.layout(fields));
+        if self.values.len() > before {
+            self.tally.saw_data();
+            self.rows += (self.values.len() - before) / fields.unwrap_or(1);
+        }
+        if let (Some(kept), Some(fields)) = (kept, fields) {
+            self.values.select(before, fields, kept);
+        }
+        self.tally.lines += progress.lines as u64;
+        progress.bytes
+    }
+}
+
+pub fn decode(text: &[u8], dialect: &Dialect, stretch: Stretch) -> Result<Chunk> {
+    let mut rows = Rows {
+        dialect,
+        values: with_type!(dialect.dtype, T => Box::new(Vec::<T>::new())),
+        rows: 0,
+        label_table: IndexSet::new(),
+        label_keys: Vec::new(),
+        tally: Tally { lines: stretch.lines, ..Tally::default() },
+        offset: 0,
+    };
+    let fields = dialect.fields.unwrap_or(0) as i64;
+    let index = |&column: &i64| {
+        (-fields..fields).contains(&column).then(|| column.rem_euclid(fields) as usize)
+    };
+    let kept = dialect
+        .columns
+        .as_ref()
+        .map(|columns| columns.iter().map(index).collect::<Option<Vec<_>>>());
+    let vectors =
+        dialect.splitter.label.is_none() && !matches!(kept, Some(None)) && rows.can_use_vectors();
+    let kept = kept.flatten();
+    // After lines that the vector parser refused at once, it is asked less and less often.
+    let (mut at, mut pause, mut wait) = (0, 0, 0);
+    while at < text.len() {
+        if vectors && wait == 0 {
+            let taken = rows.clean_lines(&text[at..], kept.as_deref());
+            pause = if taken == 0 { (pause * 2 + 1).min(64) } else { 0 };
+            (at, wait) = (at + taken, pause);
+            if at == text.len() {
+                break;
+            }
+        }
+        wait -= usize::from(wait > 0);
+        let (len, next) = first_line(&text[at..]);
+        let (line, before) = (&text[at..at + len], (rows.values.len(), rows.label_keys.len()));
+        rows.offset = stretch.offset + at as u64;
+        let mut read = rows.line(line);
+        if stretch.open_end && len == next && (is_comment_line(line) || ends_in_comment(line)) {
+            let cause =
+                format!("a comment in a flat list may be at most {} bytes long", LONG_LINE / 2);
+            read = read.and(Err(Error::limit(cause).at(rows.place(None))));
+        }
+        match read {
+            Err(error) if dialect.lenient => {
+                rows.values.truncate(before.0);
+                rows.label_keys.truncate(before.1);
+                rows.tally.faults.extend((rows.tally.faults.len() < MOST_FAULTS).then_some(error));
+            }
+            read => read?,
+        }
+        rows.tally.lines += u64::from(next > len);
+        at += next;
+    }
+    if stretch.open_end {
+        rows.tally.open_line =
+            (text.len() - memchr::memrchr2(b'\n', b'\r', text).map_or(0, |end| end + 1)) as u64;
+    }
+    let values = rows.values.finish();
+    let labels =
+        Labels { coding: Coding::Table(Arc::new(rows.label_table)), keys: rows.label_keys };
+    let columns = Columns {
+        labels: dialect.splitter.label.map(|_| labels),
+        ..Columns::new(if dialect.fields.is_some() { rows.rows } else { values.len() })
+    };
+    Ok(Chunk { schema: dialect.schema(), data: Data::Owned(values), columns, tally: rows.tally })
+}
+
+fn ends_in_comment(line: &[u8]) -> bool {
+    let starts_token = |at: usize| at == 0 || line[at - 1] != b'.';
+    memchr::memchr_iter(b'#', line).any(|at| starts_token(at) && is_comment(&line[at..]))
+}

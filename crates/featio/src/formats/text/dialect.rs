@@ -1,0 +1,116 @@
+//! The rules by which the rows of one file are read.
+
+use super::fields::Splitter;
+use crate::error::{Error, Result};
+use crate::limits::Limits;
+use crate::options::{Column, ReadOptions};
+use crate::records::Schema;
+use crate::values::Dtype;
+use crate::wording::{counted, listed};
+
+#[derive(Clone, Debug)]
+pub struct Dialect {
+    pub splitter: Splitter,
+    pub point: u8,
+    /// Whether a separator ends each row.
+    pub closing: bool,
+    /// Fields in a row, the label included. `None` for a flat list.
+    pub fields: Option<usize>,
+    /// The fields to deliver, if not all but the label. Negative ones count from the row's end.
+    pub columns: Option<Vec<i64>>,
+    /// For `numpy.loadtxt`'s rules: the marks that begin a comment.
+    pub literal: Option<Vec<String>>,
+    /// Where the first row starts, in bytes, and its line.
+    pub first_row: (u64, u64),
+    pub dtype: Dtype,
+    pub limits: Limits,
+    pub lenient: bool,
+}
+
+impl Dialect {
+    /// Values in a row.
+    pub fn width(&self) -> Option<usize> {
+        let all = self.fields? - usize::from(self.splitter.label.is_some());
+        Some(self.columns.as_ref().map_or(all, Vec::len))
+    }
+
+    pub fn schema(&self) -> Schema {
+        Schema::fixed(self.dtype, self.width().as_slice()).labelled(self.splitter.label.is_some())
+    }
+
+    /// A line up to its first comment, by `numpy.loadtxt`'s rules.
+    pub fn before_comment<'a>(&self, line: &'a [u8]) -> &'a [u8] {
+        let Some(marks) = &self.literal else { return line };
+        // NumPy would cut `1.#INF` after the point, and so read a wrong number.
+        let in_number = |at: usize| {
+            let special = |word: &&str| line[at..].starts_with(word.as_bytes());
+            line[..at].ends_with(b"1.") && ["#INF", "#IND", "#QNAN", "#SNAN"].iter().any(special)
+        };
+        let in_quotes = |at: usize| {
+            self.splitter
+                .quote
+                .is_some_and(|q| memchr::memchr_iter(q, &line[..at]).count() % 2 == 1)
+        };
+        let first = |mark: &String| {
+            memchr::memmem::find_iter(line, mark).find(|&at| !in_number(at) && !in_quotes(at))
+        };
+        &line[..marks
+            .iter()
+            .filter(|mark| !mark.is_empty())
+            .filter_map(first)
+            .min()
+            .unwrap_or(line.len())]
+    }
+}
+
+/// The separator that `--delimiter` names, if it is given.
+pub fn chosen_separator(options: &ReadOptions) -> Result<Option<Option<u8>>> {
+    let Some(name) = &options.delimiter else { return Ok(None) };
+    Ok(Some(match name.to_lowercase().as_bytes() {
+        b" " if options.literal.is_some() => Some(b' '),
+        b" " | b"space" | b"whitespace" => None,
+        b"\t" | b"\\t" | b"tab" => Some(b'\t'),
+        b"comma" => Some(b','),
+        b"semicolon" => Some(b';'),
+        &[byte] if byte.is_ascii_punctuation() && !b".+-\"#".contains(&byte) => Some(byte),
+        _ => {
+            return Err(Error::option(format!("\"{name}\" cannot separate numbers")).with_hint(
+                "--delimiter takes one character such as , or ; or the word tab or space",
+            ));
+        }
+    }))
+}
+
+/// The indexes that a column's number, name or range stands for, among `fields` fields.
+pub fn resolve(column: &Column, names: &[String], fields: usize) -> Result<Vec<usize>> {
+    let index = |at: i64| usize::try_from(if at < 0 { at + fields as i64 } else { at }).ok();
+    let absent = |what: &dyn std::fmt::Display| {
+        let error = Error::corrupt(format!(
+            "there is no column {what} among its {}",
+            counted(fields, "column")
+        ));
+        match names {
+            [] => error.with_hint("it has no header, so columns go by number, from 0"),
+            _ => error.with_hint(format!("they count from 0, and are named {}", listed(names, 12))),
+        }
+    };
+    let name = match column {
+        Column::Index(at) => {
+            return index(*at).filter(|&i| i < fields).map(|i| vec![i]).ok_or_else(|| absent(at));
+        }
+        Column::Name(name) => name,
+    };
+    let exact = names.iter().position(|own| own == name);
+    if let Some(found) =
+        exact.or_else(|| names.iter().position(|own| own.to_lowercase() == name.to_lowercase()))
+    {
+        return Ok(vec![found]);
+    }
+    let bound = |text: &str, default| {
+        if text.is_empty() { Some(default) } else { index(text.parse().ok()?) }
+    };
+    let range =
+        name.split_once(':').and_then(|(from, to)| Some(bound(from, 0)?..bound(to, fields)?));
+    let range = range.filter(|range| !range.is_empty() && range.end <= fields);
+    range.map(Iterator::collect).ok_or_else(|| absent(&format!("\"{name}\"")))
+}

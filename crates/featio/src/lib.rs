@@ -1,0 +1,59 @@
+//! Opens, checks and converts the feature files that research code leaves behind: CASIA
+//! handwriting data, C3D video blobs and numbers in text files.
+//!
+//! ```
+//! use featio::{Dtype, Input, ReadOptions};
+//!
+//! let table = Input::from_reader("table.csv", &b"x;y\n1,5;2\n3;4,25\n"[..]);
+//! let records = ReadOptions::new().dtype(Dtype::F32).read([table])?;
+//! assert_eq!(records.shape(), [2, 2]);
+//! assert_eq!(records.as_slice::<f32>(), Some(&[1.5, 2.0, 3.0, 4.25][..]));
+//! # Ok::<(), featio::Error>(())
+//! ```
+//!
+//! [`read`] takes a file, a folder or an archive. Every other operation is a method of
+//! [`ReadOptions`], but for [`write`](fn@write). The library never prints: warnings are part of each result.
+//!
+//! The features `parquet`, `arrow` and `hdf5` add those formats, and `ndarray` adds array views.
+#![deny(unsafe_code)]
+#![warn(missing_docs)]
+
+#[cfg(target_endian = "big")]
+compile_error!("featio supports little-endian machines only");
+
+mod error;
+mod formats;
+mod limits;
+mod ops;
+mod options;
+mod output;
+mod parallel;
+mod plan;
+mod records;
+mod source;
+mod transform;
+mod values;
+mod wording;
+
+pub use half::f16;
+
+pub use crate::error::{Error, ErrorKind, Place, Result, Warning, printable};
+pub use crate::formats::{Format, formats};
+pub use crate::limits::Limits;
+pub use crate::ops::check::{Check, Finding};
+pub use crate::ops::compare::{Comparison, Difference, Tolerance};
+pub use crate::ops::convert::write;
+pub use crate::ops::dataset::Dataset;
+pub use crate::ops::info::{Info, Kind};
+pub use crate::ops::list::{read_list, write_list};
+pub use crate::ops::pool::{Pooling, Recipe};
+pub use crate::ops::preview::Preview;
+pub use crate::ops::read::{Batches, read};
+pub use crate::ops::stats::Stats;
+pub use crate::options::{
+    ClassList, Column, Layout, Literal, OnError, Per, ReadOptions, Setting, Shard, WriteOptions,
+};
+pub use crate::output::{Output, Written, abandon_outputs_and_exit};
+pub use crate::records::{Columns, Meta, Records, RecordsView};
+pub use crate::source::Input;
+pub use crate::values::{Dtype, Element, Values};

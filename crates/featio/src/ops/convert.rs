@@ -1,0 +1,197 @@
+//! Writing records, from memory or streamed from inputs.
+
+use std::fs;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::folder::write_each;
+use crate::error::{Error, Result, Warning};
+use crate::formats::Format;
+use crate::options::{Per, ReadOptions, Shard, WriteOptions};
+use crate::output::{Guard, Output, Writer, Written, format_for, prefix};
+use crate::plan::video::Group;
+use crate::plan::{Flow, Mode, Plan};
+use crate::records::{Chunk, Data, RecordsView};
+use crate::source::{Input, split_extension};
+use crate::transform::Transform;
+use crate::values::{Dtype, Values};
+
+/// Writes records that are in memory. The output appears whole or not at all.
+pub fn write(
+    output: impl Into<Output>,
+    records: RecordsView,
+    options: &WriteOptions,
+) -> Result<Written> {
+    ReadOptions::new().write(output, records, options)
+}
+
+/// The warning for a format that holds only narrower floats than the data's.
+fn narrowing(format: &Format, found: Dtype) -> Option<Warning> {
+    let only = format.dtype.filter(|only| only.is_float() && only.size() < found.size())?;
+    Some(Warning::new(format!("{} holds {only}, so {found} values were rounded", format.name)))
+}
+
+impl ReadOptions {
+    /// Like [`write`](fn@write), with these options' `dtype`, `threads` and progress hook.
+    pub fn write(
+        &self,
+        output: impl Into<Output>,
+        records: RecordsView,
+        options: &WriteOptions,
+    ) -> Result<Written> {
+        let output = output.into();
+        if options.per.is_some() {
+            return Err(Error::option("--per applies to convert and pool"));
+        }
+        let format = format_for(&output, options, None)?;
+        let mut writer = Writer::new(&output, format, options, &Guard::new(options.force, None))?;
+        (writer.classes, writer.threads) = (records.columns.classes.clone(), self.threads);
+        let (found, mut warnings) = (records.schema.dtype, Vec::new());
+        let cast = self.dtype.or(format.dtype).filter(|&dtype| dtype != found).map(|dtype| {
+            let values = Values::from_bytes(found, records.bytes)?;
+            let mut chunk =
+                Chunk::new(records.schema.clone(), Data::Owned(values), records.columns.clone());
+            Transform::of_values(&Self::new().dtype(dtype)).convert(&mut chunk, 0)?;
+            warnings.extend(
+                chunk
+                    .tally
+                    .summary()
+                    .chain(narrowing(format, found).filter(|_| self.dtype.is_none())),
+            );
+            chunk.into_records()
+        });
+        let cast = cast.transpose()?;
+        let records = cast.as_ref().map_or(records, |cast| cast.view());
+        writer.write(&records, |done| self.report(done as u64, records.bytes.len() as u64))?;
+        Ok(writer.finish()?.0.after(warnings))
+    }
+
+    /// Streams all inputs into one output, or with `per` or `shard` into a folder.
+    pub fn convert(
+        &self,
+        inputs: impl IntoIterator<Item = impl Into<Input>>,
+        output: impl Into<Output>,
+        options: &WriteOptions,
+    ) -> Result<Written> {
+        let output = output.into();
+        let default = self.shard.map(|_| "npz").or(options.per.map(|_| "npy"));
+        let format = format_for(&output, options, default)?;
+        // Text is parsed straight to the one type that the format holds.
+        let reading =
+            self.clone().dtype(self.dtype.or(format.dtype.filter(|_| format.name != "png")));
+        let plan = Arc::new(Plan::for_one_array(inputs, &reading)?);
+        let guard = Guard::new(options.force, Some(&plan));
+        let narrowed = self.dtype != reading.dtype && !plan.file(0).format.is_text();
+        let narrowed = narrowed.then(|| narrowing(format, plan.stored_dtype()?)).flatten();
+        let written = match (options.per, self.shard) {
+            (Some(_), Some(_)) => Err(Error::option("--per and --shard exclude each other")),
+            (None, Some(shard)) => write_shard(&plan, output.folder()?, format, options, shard),
+            (Some(per), None) => convert_each(&plan, &output, format, options, per),
+            (None, None) => stream(&plan, Writer::new(&output, format, options, &guard)?, options),
+        };
+        Ok(written?.after(narrowed.into_iter().collect()))
+    }
+}
+
+fn stream(plan: &Arc<Plan>, mut writer: Writer, options: &WriteOptions) -> Result<Written> {
+    let mut warnings = Vec::new();
+    let mut files = plan.sound_files(&mut warnings)?;
+    if options.layout.is_some() {
+        files = plan.videos(&files).into_iter().flat_map(|video| video.files).collect();
+    }
+    let needs_classes = plan.options.shard.is_some() && plan.transform.classes.is_none();
+    warnings.extend(Flow::of(plan, files, Mode::Decode, plan.options.threads)?.run_all(
+        |chunk| {
+            if needs_classes && chunk.schema.labelled {
+                return Err(Error::option(
+                    "shards of labelled data need --classes, so that their ids agree",
+                )
+                .with_hint(
+                    "use gb2312-1, or list the labels with `featio info --classes-out FILE`",
+                ));
+            }
+            writer.push(&chunk)
+        },
+    )?);
+    Ok(writer.finish()?.0.after(warnings))
+}
+
+fn write_shard(
+    plan: &Arc<Plan>,
+    folder: &Path,
+    format: &'static Format,
+    options: &WriteOptions,
+    shard: Shard,
+) -> Result<Written> {
+    if format.name == "png" {
+        return Err(Error::option("--shard writes single files, and png is a folder"));
+    }
+    let part =
+        folder.join(format!("part-{}-of-{}.{}", shard.index, shard.count, format.extensions[0]));
+    let is_done = || !options.force && part.is_file();
+    let output = Output::from(&part);
+    let attempt = (!is_done()).then(|| {
+        fs::create_dir_all(folder).map_err(|error| Error::from(error).in_file(folder.display()))?;
+        stream(
+            plan,
+            Writer::new(&output, format, options, &Guard::new(options.force, Some(plan)))?,
+            options,
+        )
+    });
+    // A scheduler may run one shard twice at once. The run that loses finds the part there.
+    let written = attempt.filter(|attempt| attempt.is_ok() || !is_done()).unwrap_or_else(|| {
+        let warnings = vec![
+            Warning::note("this part is finished already; --force writes it again")
+                .in_file(part.display()),
+        ];
+        Ok(Written {
+            output: output.shown(),
+            format: format.name.into(),
+            warnings,
+            ..Written::default()
+        })
+    })?;
+    // Runs that were killed leave their temporary files.
+    for left in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if left.file_name().to_string_lossy().starts_with(&prefix(&part)) {
+            let _ = fs::remove_file(left.path());
+        }
+    }
+    Ok(written)
+}
+
+fn convert_each(
+    plan: &Arc<Plan>,
+    output: &Output,
+    format: &'static Format,
+    options: &WriteOptions,
+    per: Per,
+) -> Result<Written> {
+    let mut warnings = Vec::new();
+    let files = plan.sound_files(&mut warnings)?;
+    let alone = |&file: &usize| Group {
+        name: split_extension(&plan.file(file).entry.name).0.into(),
+        files: vec![file],
+    };
+    let groups =
+        if per == Per::Video { plan.videos(&files) } else { files.iter().map(alone).collect() };
+    // A blob's extension is its layer, which a copy keeps.
+    let first = plan.file(files[0]);
+    let extension = if format.is_blob() && first.format.is_blob() {
+        first.entry.extension()
+    } else {
+        format.extensions[0]
+    };
+    let written = write_each(
+        plan,
+        groups,
+        &format!(".{extension}"),
+        (output, format, options),
+        |group, threads, writer| {
+            Flow::of(plan, group.files.clone(), Mode::Decode, threads)?
+                .run_all(|chunk| writer.push(&chunk))
+                .map(Ok)
+        },
+    );
+    Ok(written?.after(warnings))
+}

@@ -1,0 +1,127 @@
+//! Reading into memory, at once or batch by batch.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use crate::error::{Error, Result, Warning};
+use crate::options::ReadOptions;
+use crate::parallel::thread_count;
+use crate::plan::{Arena, Flow, Mode, Pile, Plan};
+use crate::records::{Chunk, Columns, Records};
+use crate::source::Input;
+use crate::values::Values;
+
+/// Reads a file, a folder or an archive with the default options.
+pub fn read(input: impl Into<Input>) -> Result<Records> {
+    ReadOptions::new().read([input])
+}
+
+impl ReadOptions {
+    /// Reads all inputs into one array.
+    pub fn read(&self, inputs: impl IntoIterator<Item = impl Into<Input>>) -> Result<Records> {
+        let plan = Arc::new(Plan::for_one_array(inputs, self)?);
+        let mut flow = Flow::new(&plan, Mode::Decode)?;
+        let arena =
+            Arena::new(plan.total_bytes() / self.shard.map_or(1, |shard| shard.count), self.limits);
+        let (mut schema, mut columns) = (None, Columns::default());
+        flow.run(usize::MAX, Some(&arena), |chunk, _| {
+            columns.append(&chunk.columns);
+            schema.get_or_insert(chunk.schema);
+            Ok(())
+        })?;
+        let schema = schema.expect("every file gives a chunk");
+        let values = arena.into_values().unwrap_or_else(|| Values::new(schema.dtype));
+        Ok(Records { schema, values, columns, warnings: flow.take_warnings() })
+    }
+
+    /// Reads `size` records at a time, in bounded memory.
+    pub fn batches(
+        &self,
+        inputs: impl IntoIterator<Item = impl Into<Input>>,
+        size: usize,
+    ) -> Result<Batches> {
+        if size == 0 {
+            return Err(Error::option("a batch holds at least one record"));
+        }
+        Batches::new(&Arc::new(Plan::for_one_array(inputs, self)?), size)
+    }
+}
+
+/// A flow whose chunks are asked for one at a time.
+pub(crate) struct Chunks {
+    flow: Flow,
+    ready: VecDeque<Chunk>,
+    /// What follows the ready chunks: the end, or an error.
+    end: Option<Result<()>>,
+    /// Tasks for the next round. It starts small, for callers that want only the first records.
+    round: usize,
+    most: usize,
+}
+
+impl Chunks {
+    pub fn new(plan: &Arc<Plan>) -> Result<Self> {
+        let most = (8 * thread_count(plan.options.threads)).min(64);
+        Ok(Self {
+            flow: Flow::new(plan, Mode::Decode)?,
+            ready: VecDeque::new(),
+            end: None,
+            round: 1,
+            most,
+        })
+    }
+
+    pub fn next(&mut self) -> Result<Option<Chunk>> {
+        while self.ready.is_empty() && self.end.is_none() {
+            let ran = self.flow.run(self.round, None, |chunk, _| {
+                self.ready.push_back(chunk);
+                Ok(())
+            });
+            self.end = ran.map(|over| over.then_some(())).transpose();
+            self.round = (self.round * 2).min(self.most);
+        }
+        match self.ready.pop_front() {
+            Some(chunk) => Ok(Some(chunk)),
+            None => self.end.replace(Ok(())).unwrap_or(Ok(())).map(|()| None),
+        }
+    }
+
+    pub fn take_warnings(&mut self) -> Vec<Warning> {
+        self.flow.take_warnings()
+    }
+}
+
+/// An iterator of [`Records`]. Each has the sources of its own records; label ids agree between
+/// batches only if the options fix the classes.
+pub struct Batches {
+    chunks: Chunks,
+    pile: Option<Pile>,
+    size: usize,
+}
+
+impl Batches {
+    pub(crate) fn new(plan: &Arc<Plan>, size: usize) -> Result<Self> {
+        Ok(Self { chunks: Chunks::new(plan)?, pile: None, size })
+    }
+
+    /// The warnings that came up since the last call.
+    pub fn take_warnings(&mut self) -> Vec<Warning> {
+        self.chunks.take_warnings()
+    }
+
+    fn fill(&mut self) -> Result<Option<Records>> {
+        while self.pile.as_ref().is_none_or(|pile| pile.len() < self.size) {
+            let Some(chunk) = self.chunks.next()? else { break };
+            self.pile.get_or_insert_with(|| Pile::new(&chunk.schema)).push(&chunk)?;
+        }
+        let pile = self.pile.as_mut().filter(|pile| pile.len() > 0);
+        pile.map(|pile| pile.take(pile.len().min(self.size))).transpose()
+    }
+}
+
+impl Iterator for Batches {
+    type Item = Result<Records>;
+
+    fn next(&mut self) -> Option<Result<Records>> {
+        self.fill().inspect_err(|_| self.pile = None).transpose()
+    }
+}

@@ -1,0 +1,102 @@
+//! Outputs that appear whole or not at all.
+
+mod file;
+mod folder;
+mod temporary;
+mod writer;
+
+use std::cell::OnceCell;
+use std::collections::HashSet;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+pub(crate) use self::file::PendingFile;
+pub(crate) use self::folder::PendingFolder;
+pub use self::temporary::abandon_outputs_and_exit;
+pub(crate) use self::temporary::{Temporary, prefix};
+pub use self::writer::Written;
+pub(crate) use self::writer::{Lists, Writer, format_for};
+use crate::error::{Error, Result};
+use crate::options::ClassList;
+use crate::plan::Plan;
+
+/// Where to write: a path, or standard output.
+#[derive(Clone, Debug)]
+pub struct Output(Option<PathBuf>);
+
+impl Output {
+    /// Standard output, as text unless the options name another format.
+    pub fn stdout() -> Self {
+        Self(None)
+    }
+
+    pub(crate) fn path(&self) -> Option<&Path> {
+        self.0.as_deref()
+    }
+
+    pub(crate) fn folder(&self) -> Result<&Path> {
+        self.path().ok_or_else(|| {
+            Error::option("this output is a folder, so it cannot go to standard output")
+        })
+    }
+
+    pub(crate) fn shown(&self) -> String {
+        self.path().map_or("stdout".into(), |path| path.display().to_string())
+    }
+}
+
+impl<P: AsRef<Path>> From<P> for Output {
+    fn from(path: P) -> Self {
+        Self(Some(path.as_ref().to_owned()))
+    }
+}
+
+/// Decides whether an existing file may be replaced.
+pub(crate) struct Guard<'a> {
+    pub force: bool,
+    plan: Option<&'a Plan>,
+    inputs: OnceCell<HashSet<PathBuf>>,
+}
+
+impl<'a> Guard<'a> {
+    pub fn new(force: bool, plan: Option<&'a Plan>) -> Self {
+        Self { force, plan, inputs: OnceCell::new() }
+    }
+
+    fn inputs(&self) -> &HashSet<PathBuf> {
+        self.inputs.get_or_init(|| {
+            let Some(plan) = self.plan else { return HashSet::new() };
+            let mut paths: HashSet<&Path> =
+                plan.chosen.files.iter().filter_map(|f| f.entry.path()).collect();
+            paths.extend(plan.options.files_from.as_deref());
+            if let Some(ClassList::Path(path)) = &plan.options.classes {
+                paths.insert(path);
+            }
+            paths.into_iter().filter_map(|path| path.canonicalize().ok()).collect()
+        })
+    }
+
+    /// Fails unless the file or folder at `path` may go.
+    pub fn may_replace(&self, path: &Path) -> Result<()> {
+        let is_input = |real: PathBuf| match real.is_dir() {
+            true => self.inputs().iter().any(|input| input.starts_with(&real)),
+            false => self.inputs().contains(&real),
+        };
+        if path.canonicalize().is_ok_and(is_input) {
+            let error =
+                Error::option("the output is also an input").with_hint("write to another path");
+            return Err(error.in_file(path.display()));
+        }
+        if self.force { Ok(()) } else { Err(exists(path)) }
+    }
+}
+
+fn exists(path: &Path) -> Error {
+    Error::io(ErrorKind::AlreadyExists, "the output exists")
+        .in_file(path.display())
+        .with_hint("use --force to replace it")
+}
+
+fn parent(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}

@@ -1,0 +1,211 @@
+//! The array of a `read`, which all threads fill at once.
+//!
+//! A task learns how many values it has only by reading its bytes. It then waits for its turn,
+//! claims the next stretch of the array, passes the turn on, and copies while the others go on.
+//! So each file is read once, and the result is never held twice.
+#![allow(unsafe_code)]
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Condvar, Mutex, PoisonError, RwLock, RwLockReadGuard};
+
+use super::Outcome;
+use crate::error::Result;
+use crate::limits::{Limits, no_memory};
+use crate::parallel::lock;
+use crate::records::{Chunk, Data};
+use crate::values::{Dtype, Values, with_vec};
+
+const HUGE_PAGE: usize = 2 << 20;
+
+/// A vector and the address of its buffer, which threads write through.
+struct Block {
+    values: Values,
+    address: usize,
+    capacity: usize,
+}
+
+#[derive(Default)]
+struct Claims {
+    /// Bytes claimed so far.
+    filled: usize,
+    /// Input bytes that gave them.
+    consumed: u64,
+    /// Bytes whose pages some thread has asked for.
+    populated: usize,
+    sleepers: usize,
+}
+
+pub struct Arena {
+    /// Copying holds this for reading, and growing for writing.
+    block: RwLock<Option<Block>>,
+    claims: Mutex<Claims>,
+    turn: AtomicUsize,
+    turned: Condvar,
+    input_bytes: u64,
+    limits: Limits,
+}
+
+/// Tells the kernel about a range of our own allocation. Advice that it ignores does no harm.
+#[cfg(target_os = "linux")]
+fn advise(address: usize, len: usize, populate: bool) {
+    let advice = if populate { libc::MADV_POPULATE_WRITE } else { libc::MADV_HUGEPAGE };
+    // SAFETY: `sysconf` only reads a constant, and neither advice changes what memory holds.
+    unsafe {
+        let start = address & !(libc::sysconf(libc::_SC_PAGESIZE) as usize - 1);
+        libc::madvise(start as *mut libc::c_void, address + len - start, advice);
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn advise(_: usize, _: usize, _: bool) {}
+
+impl Block {
+    /// Makes room for `wanted` bytes, or failing that for `needed`, keeping the first `filled`.
+    fn grow(&mut self, filled: usize, needed: usize, wanted: usize) -> Result<()> {
+        let size = self.values.dtype().size();
+        with_vec!(&mut self.values, vec => {
+            // SAFETY: the caller holds the write lock, so every claim so far has been copied.
+            unsafe { vec.set_len(filled / size) };
+            let mut reserve = |bytes: usize| vec.try_reserve_exact((bytes - filled) / size);
+            let fallback = needed.saturating_add(needed / 8);
+            reserve(wanted).or_else(|_| reserve(fallback)).map_err(|_| no_memory(needed))?;
+            (self.address, self.capacity) = (vec.as_mut_ptr() as usize, vec.capacity() * size);
+        });
+        if self.capacity >= 2 * HUGE_PAGE {
+            advise(self.address, self.capacity, false);
+        }
+        Ok(())
+    }
+}
+
+/// A task's place in the line. Dropping it passes the turn on, even in a panic.
+pub struct Turn<'a> {
+    arena: &'a Arena,
+    index: usize,
+}
+
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        self.wait();
+        let claims = lock(&self.arena.claims);
+        self.arena.turn.store(self.index + 1, Ordering::Release);
+        if claims.sleepers > 0 {
+            self.arena.turned.notify_all();
+        }
+    }
+}
+
+/// A stretch of the array, and the pages after it that its owner should ask for.
+struct Claim<'a> {
+    block: RwLockReadGuard<'a, Option<Block>>,
+    start: usize,
+    ahead: std::ops::Range<usize>,
+}
+
+impl<'a> Turn<'a> {
+    fn wait(&self) {
+        let ours = || self.arena.turn.load(Ordering::Acquire) == self.index;
+        // The task before is about to finish, far sooner than a sleeping thread wakes.
+        for _ in 0..200 {
+            if ours() {
+                return;
+            }
+            std::thread::yield_now();
+        }
+        let mut claims = lock(&self.arena.claims);
+        claims.sleepers += 1;
+        let waited = self.arena.turned.wait_while(claims, |_| !ours());
+        waited.unwrap_or_else(PoisonError::into_inner).sleepers -= 1;
+    }
+
+    fn claim(self, dtype: Dtype, bytes: usize, weight: usize) -> Result<Claim<'a>> {
+        self.wait();
+        let arena = self.arena;
+        let read = || arena.block.read().unwrap_or_else(PoisonError::into_inner);
+        let mut claims = lock(&arena.claims);
+        let (start, needed) = (claims.filled, claims.filled + bytes);
+        claims.consumed += weight as u64;
+        arena.limits.check_memory(needed as u64)?;
+        if read().as_ref().is_none_or(|block| block.capacity < needed) {
+            // Untouched pages cost nothing, so a generous guess is cheaper than growing again.
+            let share = claims.consumed.max(1) as f64 / arena.input_bytes.max(1) as f64;
+            let guess = if share < 1.0 { (needed as f64 / share * 1.125) as usize } else { needed };
+            let wanted = guess.min(needed.saturating_mul(1 << 14)).max(needed + start / 2);
+            let mut block = arena.block.write().unwrap_or_else(PoisonError::into_inner);
+            let empty = || Block { values: Values::new(dtype), address: 0, capacity: 0 };
+            block.get_or_insert_with(empty).grow(start, needed, wanted.next_multiple_of(8))?;
+        }
+        let (block, mut ahead) = (read(), 0..0);
+        if let Some(block) = block.as_ref().filter(|block| block.values.dtype() == dtype) {
+            claims.filled = needed;
+            // Two threads that fault on one huge page would each clear one, so one of them asks
+            // for the next page before anyone needs it.
+            let end =
+                (block.address + needed + HUGE_PAGE).next_multiple_of(HUGE_PAGE) - block.address;
+            if block.capacity >= 2 * HUGE_PAGE && end > claims.populated {
+                let page = (end - HUGE_PAGE).max(std::mem::replace(&mut claims.populated, end));
+                ahead = page..end.min(block.capacity);
+            }
+        }
+        Ok(Claim { block, start, ahead })
+    }
+
+    /// Moves the chunks' values into the array. `weight` is the input that they came from.
+    /// Chunks of another type than the first stay as they are, to be refused in order.
+    pub fn place(self, outcomes: &mut [Outcome], weight: usize) {
+        fn leading(outcomes: &mut [Outcome], dtype: Dtype) -> impl Iterator<Item = &mut Chunk> {
+            let chunks = outcomes.iter_mut().map_while(|outcome| outcome.result.as_mut().ok());
+            chunks.take_while(move |chunk| chunk.schema.dtype == dtype)
+        }
+        let Some(Ok(first)) = outcomes.first().map(|outcome| &outcome.result) else { return };
+        let dtype = first.schema.dtype;
+        let bytes =
+            leading(outcomes, dtype).map(|c| c.parts().map(<[u8]>::len).sum::<usize>()).sum();
+        let claim = match self.claim(dtype, bytes, weight) {
+            Ok(claim) => claim,
+            Err(error) => return outcomes[0].result = Err(error),
+        };
+        let Some(block) = claim.block.as_ref().filter(|b| b.values.dtype() == dtype) else {
+            return;
+        };
+        let mut next = (block.address + claim.start) as *mut u8;
+        for chunk in leading(outcomes, dtype) {
+            for part in chunk.parts() {
+                // SAFETY: the parts add up to the claim, which lies within the capacity and overlaps
+                // no other. The read lock keeps the buffer where it is.
+                unsafe {
+                    std::ptr::copy_nonoverlapping(part.as_ptr(), next, part.len());
+                    next = next.add(part.len());
+                }
+            }
+            chunk.data = Data::Counted(chunk.value_count());
+        }
+        if !claim.ahead.is_empty() {
+            advise(block.address + claim.ahead.start, claim.ahead.len(), true);
+        }
+    }
+}
+
+impl Arena {
+    pub fn new(input_bytes: u64, limits: Limits) -> Self {
+        let (block, claims, turn, turned) = Default::default();
+        Self { block, claims, turn, turned, input_bytes, limits }
+    }
+
+    pub fn turn(&self, index: usize) -> Turn<'_> {
+        Turn { arena: self, index }
+    }
+
+    pub fn into_values(self) -> Option<Values> {
+        let filled = lock(&self.claims).filled;
+        let mut values = self.block.into_inner().unwrap_or_else(PoisonError::into_inner)?.values;
+        let count = filled / values.dtype().size();
+        with_vec!(&mut values, vec => {
+            // SAFETY: claims lie end to end from 0 to `filled`, each was copied before its task
+            // ended, and any bytes are a valid number.
+            unsafe { vec.set_len(count) };
+            vec.shrink_to_fit();
+        });
+        Some(values)
+    }
+}

@@ -1,0 +1,174 @@
+//! The plan: which files are read, in which pieces, on which threads.
+//!
+//! [`choose`] picks the files, [`tasks`] cuts them into work, [`pass`] runs that work and hands on
+//! each file's chunks in order, and [`flow`] joins them into one array's worth of records.
+
+mod arena;
+mod choose;
+mod flow;
+mod pass;
+mod pile;
+mod tasks;
+pub(crate) mod video;
+
+use std::sync::Arc;
+
+pub(crate) use self::arena::Arena;
+pub(crate) use self::choose::File;
+use self::choose::{Chosen, choose, part_of};
+pub(crate) use self::flow::{Flow, mismatch};
+pub(crate) use self::pass::{Pass, left_out_warning, merge_left_out};
+pub(crate) use self::pile::Pile;
+pub(crate) use self::tasks::{Mode, Outcome};
+use crate::error::{Error, Result, Warning};
+use crate::formats::Context;
+use crate::options::{OnError, ReadOptions};
+use crate::source::Input;
+use crate::transform::Transform;
+use crate::values::Dtype;
+
+/// A piece and its values should fit a core's own cache.
+const PIECE: usize = 256 << 10;
+
+pub(crate) struct Plan {
+    pub chosen: Chosen,
+    pub options: ReadOptions,
+    pub transform: Transform,
+    /// Where each file starts when all are laid end to end, and where the last one ends.
+    starts: Vec<u64>,
+    /// Whether stored source names need their container's name to stay apart.
+    prefix_sources: bool,
+}
+
+impl Plan {
+    /// A plan for files of any kinds.
+    pub fn new(
+        inputs: impl IntoIterator<Item = impl Into<Input>>,
+        options: &ReadOptions,
+    ) -> Result<Self> {
+        let transform = Transform::new(options)?;
+        let chosen = choose(inputs.into_iter().map(Into::into).collect(), options)?;
+        let mut starts = vec![0u64];
+        for file in &chosen.files {
+            starts.push(starts[starts.len() - 1].saturating_add(file.entry.size.max(1)));
+        }
+        let is_part = |file: &File| part_of(&file.entry.name).is_some();
+        let folder =
+            |file: &File| file.entry.name.rsplit_once('/').map(|(folder, _)| folder.to_owned());
+        let one_set =
+            chosen.files.iter().all(|f| is_part(f) && folder(f) == folder(&chosen.files[0]));
+        let prefix_sources = chosen.files.len() > 1 && !one_set;
+        Ok(Self { chosen, options: options.clone(), transform, starts, prefix_sources })
+    }
+
+    /// A plan for files that must form one array.
+    pub fn for_one_array(
+        inputs: impl IntoIterator<Item = impl Into<Input>>,
+        options: &ReadOptions,
+    ) -> Result<Self> {
+        let plan = Self::new(inputs, options)?;
+        plan.chosen.require_one_kind()?;
+        plan.require_all_parts()?;
+        Ok(plan)
+    }
+
+    pub fn require_all_parts(&self) -> Result<()> {
+        if self.options.glob.is_some() { Ok(()) } else { self.chosen.require_all_parts() }
+    }
+
+    pub fn file(&self, index: usize) -> &File {
+        &self.chosen.files[index]
+    }
+
+    pub fn total_bytes(&self) -> u64 {
+        self.starts[self.starts.len() - 1]
+    }
+
+    /// The position just after a file, for progress.
+    pub fn end_of(&self, file: usize) -> u64 {
+        self.starts[file + 1]
+    }
+
+    pub fn report(&self, position: u64) -> Result<()> {
+        let unknown = self.chosen.files[0].entry.is_stream();
+        self.options.report(position, if unknown { 0 } else { self.total_bytes() })
+    }
+
+    /// The bytes to aim for in a piece. Resizing can make a record hundreds of times larger.
+    fn piece_bytes(&self) -> usize {
+        self.options.resize.map_or(PIECE, |side| (PIECE * 1024 / (side * side)).clamp(256, PIECE))
+    }
+
+    /// Whether a position lies before the wanted shard, in it or after it.
+    fn against_shard(&self, position: u64) -> std::cmp::Ordering {
+        self.options.shard.map_or(std::cmp::Ordering::Equal, |shard| {
+            let index =
+                u128::from(position) * u128::from(shard.count) / u128::from(self.total_bytes());
+            index.cmp(&shard.index.into())
+        })
+    }
+
+    /// The files that the wanted shard touches. There is always one, to give an empty shard its type.
+    pub fn files(&self) -> Vec<usize> {
+        let count = self.chosen.files.len();
+        let touched = |&file: &usize| {
+            self.against_shard(self.starts[file]).is_le()
+                && (self.against_shard(self.starts[file + 1] - 1).is_ge() || file + 1 == count)
+        };
+        (0..count).filter(touched).collect()
+    }
+
+    /// The type of the first file's own values, if it can be read.
+    pub fn stored_dtype(&self) -> Option<Dtype> {
+        self.keep_streams(&[0]).ok()?;
+        let File { entry, format } = self.file(0);
+        let mut reader = entry.open(&self.options.limits).ok()?;
+        Some(format.scan?(&mut reader, &self.context(0, Mode::Skim)).ok()?.schema.dtype)
+    }
+
+    fn context(&self, file: usize, mode: Mode) -> Context<'_> {
+        let entry = &self.file(file).entry;
+        Context {
+            options: &self.options,
+            extension: entry.extension(),
+            piece: self.piece_bytes(),
+            lenient: mode == Mode::Check,
+            source_prefix: self.prefix_sources.then_some(&entry.name),
+        }
+    }
+
+    /// Lets streams among `files` be read more than once.
+    pub fn keep_streams(&self, files: &[usize]) -> Result<()> {
+        files.iter().try_for_each(|&file| self.file(file).entry.keep())
+    }
+
+    /// The files to read. To skip bad ones, each is first decoded whole, so that nothing that was
+    /// delivered has to be taken back.
+    pub fn sound_files(self: &Arc<Self>, warnings: &mut Vec<Warning>) -> Result<Vec<usize>> {
+        warnings.extend(self.chosen.note());
+        let mut files = self.files();
+        if self.options.on_error == OnError::Fail {
+            return Ok(files);
+        }
+        self.keep_streams(&files)?;
+        let mut failed: Vec<(usize, Error)> = Vec::new();
+        Pass::new(self, files.clone(), Mode::Verify).run_all(
+            |Outcome { file, result, .. }| {
+                match result {
+                    Err(error) if !error.is_about_one_file() => return Err(error),
+                    Err(error) if failed.last().is_none_or(|(last, _)| *last != file) => {
+                        failed.push((file, error))
+                    }
+                    _ => {}
+                }
+                Ok(())
+            },
+        )?;
+        if failed.len() == files.len() {
+            return Err(failed.remove(0).1);
+        }
+        warnings.extend(failed.iter().map(|(_, error)| Warning::skipped("the file", error)));
+        files.retain(|file| failed.binary_search_by_key(file, |(failed, _)| *failed).is_err());
+        Ok(files)
+    }
+}

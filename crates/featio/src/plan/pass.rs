@@ -1,0 +1,134 @@
+//! One pass over some files: tasks run in parallel, and their outcomes are placed and delivered in order.
+
+use std::sync::Arc;
+
+use super::tasks::{Mode, Outcome, Task, Tasks};
+use super::{Arena, Plan};
+use crate::error::{Place, Result, Warning};
+use crate::parallel;
+use crate::records::Tally;
+use crate::wording::counted;
+
+pub struct Pass {
+    tasks: Tasks,
+    mode: Mode,
+    pub threads: Option<usize>,
+    pub ledger: Ledger,
+}
+
+/// Adds up what the chunks of each file report.
+pub struct Ledger {
+    plan: Arc<Plan>,
+    file: usize,
+    tally: Tally,
+    /// Records whose labels are not among the classes.
+    pub left_out: u64,
+    pub warnings: Vec<Warning>,
+}
+
+impl Ledger {
+    fn close_file(&mut self) {
+        let shown = &self.plan.file(self.file).entry.shown;
+        self.warnings.extend(std::mem::take(&mut self.tally).summary().map(|w| w.in_file(shown)));
+    }
+
+    /// Gives the outcome's errors their file and line.
+    fn enter(&mut self, outcome: &mut Outcome) {
+        if outcome.file != self.file {
+            self.close_file();
+            self.file = outcome.file;
+        }
+        let (shown, from_top) = (&self.plan.file(self.file).entry.shown, outcome.from_top);
+        let forget_line = |place: &mut Place| (place.line, place.column) = (None, None);
+        let locate = |error: &mut crate::Error| {
+            if from_top {
+                self.tally.locate(error.place_mut())
+            } else {
+                forget_line(error.place_mut())
+            }
+            *error = error.clone().in_file(shown);
+        };
+        match &mut outcome.result {
+            Err(error) => locate(error),
+            Ok(chunk) => {
+                chunk.tally.faults.iter_mut().for_each(locate);
+                if !from_top {
+                    chunk.tally.events.iter_mut().for_each(|(.., place)| forget_line(place));
+                }
+                self.warnings.extend(chunk.tally.warnings.drain(..).map(|w| w.in_file(shown)));
+                self.left_out += chunk.tally.left_out;
+                self.tally.absorb(&chunk.tally, chunk.columns.len > 0);
+            }
+        }
+    }
+}
+
+pub fn left_out_warning(records: u64) -> Option<Warning> {
+    let message =
+        || format!("left out {} with a label outside the classes", counted(records, "record"));
+    (records > 0).then(|| Warning { left_out: records, ..Warning::new(message()) })
+}
+
+/// Makes one warning of those that several passes gave about records outside the classes.
+pub fn merge_left_out(mut warnings: Vec<Warning>) -> Vec<Warning> {
+    let records = warnings
+        .extract_if(.., |warning| warning.left_out > 0)
+        .map(|warning| warning.left_out)
+        .sum();
+    warnings.extend(left_out_warning(records));
+    warnings
+}
+
+impl Pass {
+    pub fn new(plan: &Arc<Plan>, files: Vec<usize>, mode: Mode) -> Self {
+        let (tally, warnings) = (Tally::default(), Vec::new());
+        let ledger = Ledger { plan: plan.clone(), file: 0, tally, left_out: 0, warnings };
+        Self {
+            tasks: Tasks::new(plan.clone(), files, mode),
+            mode,
+            threads: plan.options.threads,
+            ledger,
+        }
+    }
+
+    /// Runs up to `most` tasks, and says whether the pass is over. With an arena, the threads put
+    /// the values there and `sink` gets only their count.
+    pub fn run(
+        &mut self,
+        most: usize,
+        arena: Option<&Arena>,
+        mut sink: impl FnMut(Outcome) -> Result<()>,
+    ) -> Result<bool> {
+        let (plan, mode, ledger) = (self.ledger.plan.clone(), self.mode, &mut self.ledger);
+        let work = |index, task: Task| {
+            let (turn, weight) = (arena.map(|arena| arena.turn(index)), task.weight());
+            let mut outcomes = task.run(&plan, mode);
+            if let Some(turn) = turn {
+                turn.place(&mut outcomes, weight);
+            }
+            outcomes
+        };
+        // Tasks that were cut but not run would be lost, so the limit goes on the cutting.
+        let tasks = self.tasks.by_ref().take(most);
+        parallel::ordered(self.threads, tasks, Task::weight, work, |outcomes| {
+            let position = outcomes.last().map_or(0, |outcome| outcome.position);
+            for mut outcome in outcomes {
+                ledger.enter(&mut outcome);
+                sink(outcome)?;
+            }
+            plan.report(position)
+        })?;
+        let over = self.tasks.is_done();
+        if over {
+            ledger.close_file();
+        }
+        Ok(over)
+    }
+
+    /// Runs the whole pass, and returns its warnings.
+    pub fn run_all(mut self, sink: impl FnMut(Outcome) -> Result<()>) -> Result<Vec<Warning>> {
+        self.run(usize::MAX, None, sink)?;
+        self.ledger.warnings.extend(left_out_warning(self.ledger.left_out));
+        Ok(self.ledger.warnings)
+    }
+}

@@ -1,0 +1,217 @@
+//! Everything about records but their values.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::gb;
+use super::labels::{Classes, Coding, Labels};
+use super::sources::{Meta, Sources};
+use crate::error::{Error, Result};
+
+/// What is known of each record beside its values: label, source, frame, shape and box.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Columns {
+    pub(crate) len: usize,
+    pub(crate) labels: Option<Labels>,
+    /// The numbering of the labels, where an option or a stored file fixes it.
+    pub(crate) classes: Option<Classes>,
+    pub(crate) sources: Sources,
+    pub(crate) frames: Option<Vec<i64>>,
+    pub(crate) shapes: Option<Table<i64>>,
+    pub(crate) boxes: Option<Table<i32>>,
+}
+
+/// A fixed number of integers for each record.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Table<T> {
+    pub width: usize,
+    pub cells: Vec<T>,
+}
+
+impl<T: Copy> Table<T> {
+    pub fn row(&self, record: usize) -> &[T] {
+        &self.cells[record * self.width..][..self.width]
+    }
+
+    pub fn take(&self, records: impl Iterator<Item = usize>) -> Self {
+        Self { width: self.width, cells: records.flat_map(|i| self.row(i)).copied().collect() }
+    }
+}
+
+impl Table<i64> {
+    /// The number of values in a record of this shape.
+    pub fn size(&self, record: usize) -> usize {
+        self.row(record)
+            .iter()
+            .fold(1, |product: usize, &size| product.saturating_mul(size as usize))
+    }
+}
+
+/// Joins two optional columns. One that only some records have is dropped.
+fn join<T>(ours: &mut Option<T>, theirs: &Option<T>, append: impl FnOnce(&mut T, &T)) {
+    match (ours.as_mut(), theirs) {
+        (Some(ours), Some(theirs)) => append(ours, theirs),
+        _ => *ours = None,
+    }
+}
+
+impl Columns {
+    /// Columns for `len` records about which nothing is known.
+    pub fn new(len: usize) -> Self {
+        Self { len, ..Self::default() }
+    }
+
+    /// Gives each record a label.
+    pub fn with_labels<S: AsRef<str>>(self, labels: impl IntoIterator<Item = S>) -> Result<Self> {
+        let labels = Labels::from_texts(labels);
+        if labels.keys.len() != self.len {
+            let (labels, records) = (labels.keys.len(), self.len);
+            return Err(Error::option(format!("there are {labels} labels for {records} records")));
+        }
+        Ok(Self { labels: Some(labels), classes: None, ..self })
+    }
+
+    /// The number of records.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no records.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// One record's label.
+    pub fn label(&self, record: usize) -> Option<String> {
+        self.labels.as_ref().map(|labels| labels.text(record).into_owned())
+    }
+
+    /// Each record's label.
+    pub fn labels(&self) -> Option<Vec<String>> {
+        let labels = self.labels.as_ref()?;
+        Some((0..self.len).map(|record| labels.text(record).into_owned()).collect())
+    }
+
+    /// Each record's code in a CASIA file, as code tables print it: `0xB6F3` for 扼.
+    pub fn label_codes(&self) -> Option<Vec<u32>> {
+        let Labels { coding, keys } = self.labels.as_ref()?;
+        match coding {
+            Coding::Gb => Some(keys.iter().map(|&key| gb::value(key)).collect()),
+            Coding::Hex(len) => {
+                Some(keys.iter().map(|k| k.swap_bytes() >> (32 - 8 * len)).collect())
+            }
+            Coding::Table(_) => None,
+        }
+    }
+
+    /// Whether an option or a stored file fixes the classes. If not, they are the labels present,
+    /// and ids differ from one set of files to the next.
+    pub fn has_fixed_classes(&self) -> bool {
+        self.classes.is_some()
+    }
+
+    pub(crate) fn class_table(&self) -> Option<Classes> {
+        let labels = self.labels.as_ref()?;
+        Some(self.classes.clone().unwrap_or_else(|| labels.present()))
+    }
+
+    pub(crate) fn numbering(&self) -> Option<(Classes, Vec<i32>)> {
+        let classes = self.class_table()?;
+        let ids = self.labels.as_ref()?.ids(&classes);
+        Some((classes, ids))
+    }
+
+    /// The labels that [`label_ids`](Self::label_ids) index.
+    pub fn classes(&self) -> Option<Vec<String>> {
+        self.class_table().map(|classes| classes.iter().cloned().collect())
+    }
+
+    /// Each record's position in [`classes`](Self::classes).
+    pub fn label_ids(&self) -> Option<Vec<i32>> {
+        self.numbering().map(|(_, ids)| ids)
+    }
+
+    /// The names that [`source_ids`](Self::source_ids) index.
+    pub fn sources(&self) -> Vec<String> {
+        self.sources.table().0.iter().map(|source| source.name.clone()).collect()
+    }
+
+    /// Each record's position in [`sources`](Self::sources).
+    pub fn source_ids(&self) -> Vec<i32> {
+        let runs = self.sources.table().1.into_iter();
+        runs.flat_map(|(id, records)| std::iter::repeat_n(id, records)).collect()
+    }
+
+    /// Each source's header fields.
+    pub fn meta(&self) -> Vec<Meta> {
+        self.sources.table().0.iter().map(|source| source.header.fields()).collect()
+    }
+
+    /// Each clip's start frame.
+    pub fn frames(&self) -> Option<&[i64]> {
+        self.frames.as_deref()
+    }
+
+    /// For records of varying shape: the rank, and that many sizes for each record.
+    pub fn shapes(&self) -> Option<(usize, &[i64])> {
+        self.shapes.as_ref().map(|shapes| (shapes.width, &shapes.cells[..]))
+    }
+
+    /// Each text line's top, left, height and width on its page.
+    pub fn boxes(&self) -> Option<&[i32]> {
+        self.boxes.as_ref().map(|boxes| &boxes.cells[..])
+    }
+
+    /// The columns of some records, with label and source ids unchanged.
+    ///
+    /// # Panics
+    /// If an index is out of range.
+    #[must_use]
+    pub fn take(&self, records: &[usize]) -> Self {
+        Self { classes: self.class_table(), ..self.keep(records) }
+    }
+
+    /// Like [`take`](Self::take), but leaves the classes open if they are.
+    pub(crate) fn keep(&self, records: &[usize]) -> Self {
+        self.gather(records.iter().copied(), self.sources.take(records.iter().copied()))
+    }
+
+    pub(crate) fn slice(&self, range: Range<usize>) -> Self {
+        self.gather(range.clone(), self.sources.slice(range))
+    }
+
+    fn gather(&self, at: impl ExactSizeIterator<Item = usize> + Clone, sources: Sources) -> Self {
+        Self {
+            len: at.len(),
+            labels: self.labels.as_ref().map(|labels| labels.take(at.clone())),
+            classes: self.classes.clone(),
+            sources,
+            frames: self.frames.as_ref().map(|frames| at.clone().map(|i| frames[i]).collect()),
+            shapes: self.shapes.as_ref().map(|shapes| shapes.take(at.clone())),
+            boxes: self.boxes.as_ref().map(|boxes| boxes.take(at.clone())),
+        }
+    }
+
+    pub(crate) fn append(&mut self, other: &Self) {
+        let mut sources = std::mem::take(&mut self.sources);
+        sources.append(&other.sources);
+        if self.len == 0 && (other.len > 0 || self.labels.is_none()) {
+            *self = other.clone();
+        } else if other.len > 0 {
+            self.len += other.len;
+            join(&mut self.labels, &other.labels, Labels::append);
+            join(&mut self.frames, &other.frames, |ours, theirs| ours.extend(theirs));
+            join(&mut self.shapes, &other.shapes, |ours, theirs| ours.cells.extend(&theirs.cells));
+            join(&mut self.boxes, &other.boxes, |ours, theirs| ours.cells.extend(&theirs.cells));
+            // Taking the newer of two equal lists makes the next comparison one of pointers.
+            let agree = |theirs: &Classes| {
+                let same = |ours: &Classes| Arc::ptr_eq(ours, theirs) || ours.iter().eq(&**theirs);
+                self.classes.as_ref().is_some_and(same)
+            };
+            self.classes = other.classes.clone().filter(agree);
+        }
+        self.sources = sources;
+    }
+}

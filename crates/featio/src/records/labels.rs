@@ -1,0 +1,121 @@
+//! The label column: raw codes or interned text, numbered only when asked.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use super::gb;
+use crate::error::{Error, Result};
+use crate::wording::natural;
+
+/// Class names in the order of their ids.
+pub type Classes = Arc<IndexSet<String>>;
+
+/// What the keys of a [`Labels`] stand for.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Coding {
+    /// GBK codes.
+    Gb,
+    /// Codes of this many bytes in an unknown encoding.
+    Hex(usize),
+    /// Indexes into a table.
+    Table(Classes),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Labels {
+    pub coding: Coding,
+    pub keys: Vec<u32>,
+}
+
+impl Labels {
+    pub fn from_texts<S: AsRef<str>>(texts: impl IntoIterator<Item = S>) -> Self {
+        let mut table = IndexSet::new();
+        let keys = texts.into_iter().map(|text| intern(&mut table, text.as_ref())).collect();
+        Self { coding: Coding::Table(Arc::new(table)), keys }
+    }
+
+    fn text_of(&self, key: u32) -> Cow<'_, str> {
+        match &self.coding {
+            Coding::Gb => gb::text(key).into(),
+            Coding::Hex(len) => gb::hex(key, *len).into(),
+            Coding::Table(table) => table[key as usize].as_str().into(),
+        }
+    }
+
+    pub fn text(&self, record: usize) -> Cow<'_, str> {
+        self.text_of(self.keys[record])
+    }
+
+    /// Maps every record's label, calling `convert` once for each different one.
+    pub fn map<T: Copy>(&self, mut convert: impl FnMut(&str) -> T) -> Vec<T> {
+        let mut seen = FxHashMap::default();
+        let mut lookup = |key| *seen.entry(key).or_insert_with(|| convert(&self.text_of(key)));
+        self.keys.iter().map(|&key| lookup(key)).collect()
+    }
+
+    /// Every record's label as a CASIA code of at most `len` bytes.
+    pub fn codes(&self, len: usize) -> Result<Vec<u32>> {
+        let codes = match self.coding {
+            Coding::Table(_) => self.map(gb::encode),
+            _ => self.keys.iter().copied().map(Some).collect(),
+        };
+        let fitting = |(record, code): (usize, Option<u32>)| {
+            code.filter(|&code| u64::from(code) >> (8 * len) == 0).ok_or_else(|| {
+                let label = self.text(record);
+                Error::unsupported(format!("the label \"{label}\" has no GBK code of {len} bytes"))
+                    .with_hint("write npz, which holds any label")
+            })
+        };
+        codes.into_iter().enumerate().map(fitting).collect()
+    }
+
+    pub fn take(&self, records: impl Iterator<Item = usize>) -> Self {
+        Self { coding: self.coding.clone(), keys: records.map(|i| self.keys[i]).collect() }
+    }
+
+    pub fn append(&mut self, other: &Self) {
+        let alike = match (&self.coding, &other.coding) {
+            (Coding::Gb, Coding::Gb) => true,
+            (Coding::Hex(a), Coding::Hex(b)) => a == b,
+            (Coding::Table(a), Coding::Table(b)) => Arc::ptr_eq(a, b),
+            _ => false,
+        };
+        if alike {
+            return self.keys.extend(&other.keys);
+        }
+        if !matches!(self.coding, Coding::Table(_)) {
+            *self = Self::from_texts((0..self.keys.len()).map(|record| self.text(record)));
+        }
+        if let Coding::Table(table) = &mut self.coding {
+            let table = Arc::make_mut(table);
+            self.keys.extend(other.map(|text| intern(table, text)));
+        }
+    }
+
+    /// The labels that occur: CASIA's by code, others in natural order.
+    pub fn present(&self) -> Classes {
+        let distinct: rustc_hash::FxHashSet<u32> = self.keys.iter().copied().collect();
+        let mut keys: Vec<u32> = distinct.into_iter().collect();
+        match &self.coding {
+            Coding::Gb => keys.sort_unstable_by_key(|&key| (gb::value(key), key)),
+            Coding::Hex(_) => keys.sort_unstable_by_key(|key| key.swap_bytes()),
+            Coding::Table(t) => {
+                keys.sort_unstable_by(|&a, &b| natural(&t[a as usize], &t[b as usize]))
+            }
+        }
+        Arc::new(keys.into_iter().map(|key| self.text_of(key).into_owned()).collect())
+    }
+
+    /// Each record's position in `classes`, or -1.
+    pub fn ids(&self, classes: &Classes) -> Vec<i32> {
+        self.map(|text| classes.get_index_of(text).map_or(-1, |id| id as i32))
+    }
+}
+
+pub fn intern(table: &mut IndexSet<String>, text: &str) -> u32 {
+    table.get_index_of(text).unwrap_or_else(|| table.insert_full(text.to_owned()).0) as u32
+}

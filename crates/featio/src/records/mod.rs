@@ -1,0 +1,258 @@
+//! The one in-memory value: a schema, flat values and per-record columns.
+
+mod chunk;
+mod columns;
+pub(crate) mod gb;
+mod labels;
+mod sources;
+mod tally;
+
+use std::fmt;
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::chunk::{Chunk, Data};
+pub use self::columns::Columns;
+pub(crate) use self::columns::Table;
+pub(crate) use self::labels::{Classes, Coding, Labels, intern};
+pub use self::sources::Meta;
+pub(crate) use self::sources::{Header, Source, Sources, meta};
+pub(crate) use self::tally::{Event, Tally};
+use crate::error::{Error, Result, Warning};
+use crate::values::{Dtype, Element, Values};
+use crate::wording::tuple;
+
+/// The shape of one record.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum Shape {
+    Fixed(Vec<usize>),
+    /// Each record has its own shape, of this rank.
+    Varying(usize),
+}
+
+/// What all records of one array have in common.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Schema {
+    pub dtype: Dtype,
+    pub shape: Shape,
+    pub labelled: bool,
+}
+
+impl Schema {
+    pub fn fixed(dtype: Dtype, shape: impl Into<Vec<usize>>) -> Self {
+        Self { dtype, shape: Shape::Fixed(shape.into()), labelled: false }
+    }
+
+    pub fn varying(dtype: Dtype, rank: usize) -> Self {
+        Self { dtype, shape: Shape::Varying(rank), labelled: false }
+    }
+
+    pub fn labelled(self, labelled: bool) -> Self {
+        Self { labelled, ..self }
+    }
+
+    pub fn sizes(&self) -> Option<&[usize]> {
+        match &self.shape {
+            Shape::Fixed(sizes) => Some(sizes),
+            Shape::Varying(_) => None,
+        }
+    }
+
+    /// Values in a record, if all are alike.
+    pub fn width(&self) -> Option<usize> {
+        self.sizes().map(product)
+    }
+
+    /// The shape of the array that holds `records` records and `values` values.
+    pub fn array_shape(&self, records: usize, values: usize) -> Vec<usize> {
+        self.sizes().map_or(vec![values], |sizes| [&[records], sizes].concat())
+    }
+
+    /// The values in a range of records.
+    pub fn values_in(&self, columns: &Columns, records: Range<usize>) -> usize {
+        match &columns.shapes {
+            Some(shapes) => records.map(|record| shapes.size(record)).sum(),
+            None => records.len() * self.width().unwrap_or(0),
+        }
+    }
+
+    /// The records' shape, or the error of a format that needs a single one.
+    pub fn sizes_for(&self, format: &str) -> Result<&[usize]> {
+        self.sizes().ok_or_else(|| {
+            Error::unsupported(format!("{format} cannot hold records of varying shape"))
+                .with_hint("write npz, which keeps each shape, or make them alike with --resize")
+        })
+    }
+}
+
+/// Multiplies sizes, stopping at the largest `usize` so that a size check fails instead of wrapping.
+pub(crate) fn product(sizes: &[usize]) -> usize {
+    sizes.iter().fold(1, |product: usize, &size| product.saturating_mul(size))
+}
+
+impl fmt::Display for Schema {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let (labelled, dtype) = (if self.labelled { "labelled " } else { "" }, self.dtype);
+        match &self.shape {
+            Shape::Fixed(sizes) => write!(f, "{labelled}{dtype} records of shape {}", tuple(sizes)),
+            Shape::Varying(rank) => write!(f, "{labelled}{dtype} records of {rank} varying sizes"),
+        }
+    }
+}
+
+/// Values of one type whose first axis counts records, with their [`Columns`].
+#[derive(Clone, Debug)]
+pub struct Records {
+    pub(crate) schema: Schema,
+    pub(crate) values: Values,
+    pub(crate) columns: Columns,
+    pub(crate) warnings: Vec<Warning>,
+}
+
+impl Records {
+    pub(crate) fn from_parts(schema: Schema, values: Values, columns: Columns) -> Self {
+        Self { schema, values, columns, warnings: Vec::new() }
+    }
+
+    /// The number of records.
+    pub fn len(&self) -> usize {
+        self.columns.len
+    }
+
+    /// Whether there are no records.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The type of the values.
+    pub fn dtype(&self) -> Dtype {
+        self.schema.dtype
+    }
+
+    /// The shape of the whole array. Records of varying shape lie end to end on one axis.
+    pub fn shape(&self) -> Vec<usize> {
+        self.schema.array_shape(self.len(), self.values.len())
+    }
+
+    /// All values in C order.
+    pub fn values(&self) -> &Values {
+        &self.values
+    }
+
+    /// All values in C order, if they are of type `T`.
+    pub fn as_slice<T: Element>(&self) -> Option<&[T]> {
+        self.values.as_slice()
+    }
+
+    /// The array, if its values are of type `T`.
+    #[cfg(feature = "ndarray")]
+    pub fn as_array<T: Element>(&self) -> Option<ndarray::ArrayViewD<'_, T>> {
+        ndarray::ArrayViewD::from_shape(self.shape(), self.as_slice()?).ok()
+    }
+
+    /// Each record's shape, and its range within the values.
+    pub fn extents(&self) -> impl Iterator<Item = (Vec<usize>, Range<usize>)> {
+        self.view().extents()
+    }
+
+    /// Labels, sources, frames and header fields.
+    pub fn columns(&self) -> &Columns {
+        &self.columns
+    }
+
+    /// What came up while reading.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+
+    /// Takes the values and columns apart without a copy.
+    pub fn into_parts(self) -> (Values, Columns) {
+        (self.values, self.columns)
+    }
+
+    /// Borrows the records, for [`write`](crate::write).
+    pub fn view(&self) -> RecordsView<'_> {
+        RecordsView {
+            schema: self.schema.clone(),
+            bytes: self.values.as_bytes(),
+            columns: &self.columns,
+        }
+    }
+}
+
+/// Borrowed records, ready to be written.
+#[derive(Clone, Debug)]
+pub struct RecordsView<'a> {
+    pub(crate) schema: Schema,
+    /// Aligned for the schema's type.
+    pub(crate) bytes: &'a [u8],
+    pub(crate) columns: &'a Columns,
+}
+
+impl<'a> RecordsView<'a> {
+    /// Views `values` as an array of `shape`, whose first axis counts the records of `columns`.
+    pub fn new<T: Element>(values: &'a [T], shape: &[usize], columns: &'a Columns) -> Result<Self> {
+        let schema = match &columns.shapes {
+            Some(shapes) => Schema::varying(T::DTYPE, shapes.width),
+            None => Schema::fixed(T::DTYPE, shape.get(1..).unwrap_or_default()),
+        };
+        let needed = schema.values_in(columns, 0..columns.len);
+        if needed != values.len() || schema.array_shape(columns.len, needed) != shape {
+            let (values, shape, records) = (values.len(), tuple(shape), columns.len);
+            return Err(Error::option(format!(
+                "{values} values of shape {shape} do not fit {records} records"
+            )));
+        }
+        let schema = schema.labelled(columns.labels.is_some());
+        Ok(Self { schema, bytes: bytemuck::cast_slice(values), columns })
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.columns.len
+    }
+
+    pub(crate) fn values<T: Element>(&self) -> &'a [T] {
+        if self.bytes.is_empty() { &[] } else { bytemuck::cast_slice(self.bytes) }
+    }
+
+    pub(crate) fn extents(&self) -> impl Iterator<Item = (Vec<usize>, Range<usize>)> + use<'a> {
+        let (sizes, columns) = (self.schema.sizes().unwrap_or_default().to_vec(), self.columns);
+        let mut start = 0;
+        (0..columns.len).map(move |record| {
+            let own =
+                |shapes: &Table<i64>| shapes.row(record).iter().map(|&s| s as usize).collect();
+            let shape: Vec<usize> = columns.shapes.as_ref().map_or_else(|| sizes.clone(), own);
+            let range = start..start + product(&shape);
+            start = range.end;
+            (shape, range)
+        })
+    }
+
+    /// Hands the records to `user`, `count` at a time. No records make one empty batch.
+    pub(crate) fn in_batches(
+        &self,
+        count: usize,
+        mut user: impl FnMut(&RecordsView) -> Result<()>,
+    ) -> Result<()> {
+        let mut rest = self.bytes;
+        (0..self.len().max(1)).step_by(count).try_for_each(|start| {
+            let (records, bytes) = (start..(start + count).min(self.len()), rest);
+            let len =
+                self.schema.values_in(self.columns, records.clone()) * self.schema.dtype.size();
+            rest = &bytes[len..];
+            user(&RecordsView {
+                schema: self.schema.clone(),
+                bytes: &bytes[..len],
+                columns: &self.columns.slice(records),
+            })
+        })
+    }
+
+    /// Each record's shape and bytes.
+    pub(crate) fn each(&self) -> impl Iterator<Item = (Vec<usize>, &'a [u8])> + use<'a> {
+        let (bytes, size) = (self.bytes, self.schema.dtype.size());
+        self.extents()
+            .map(move |(shape, range)| (shape, &bytes[range.start * size..range.end * size]))
+    }
+}

@@ -1,0 +1,96 @@
+//! What a piece has to report, in a form that adds up over a file.
+
+use featio_numbers::Loss;
+
+use crate::error::{Error, Place, Warning};
+use crate::wording::counted;
+
+/// Something that is counted, and reported once for a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Event {
+    Missing,
+    Lost(Loss),
+    NotUtf8,
+    /// A row of bare separators with data after it.
+    EmptyRow,
+    /// A row of bare separators that no data has followed yet.
+    LastEmptyRow,
+}
+
+/// Lines count from the start of the piece until [`Tally::absorb`] places them in the file.
+#[derive(Default)]
+pub struct Tally {
+    /// Line ends passed.
+    pub lines: u64,
+    /// Bytes since the last line end, for a piece that stops inside a line.
+    pub open_line: u64,
+    pub events: Vec<(Event, u64, Place)>,
+    /// Warnings whose places are already those of the file.
+    pub warnings: Vec<Warning>,
+    /// Bad lines that were passed over, when the caller wants all faults instead of the first.
+    pub faults: Vec<Error>,
+    /// Records whose label is not among the classes.
+    pub left_out: u64,
+}
+
+impl Tally {
+    pub fn count(&mut self, event: Event, count: u64, first: Place) {
+        match self.events.iter_mut().find(|(known, ..)| *known == event) {
+            Some((_, total, _)) => *total += count,
+            None => self.events.push((event, count, first)),
+        }
+    }
+
+    /// Notes that data came after the empty rows seen so far.
+    pub fn saw_data(&mut self) {
+        if let Some(at) = self.events.iter().position(|(event, ..)| *event == Event::LastEmptyRow) {
+            let (_, count, first) = self.events.remove(at);
+            self.count(Event::EmptyRow, count, first);
+        }
+    }
+
+    /// Turns a place in the next piece into a place in the file.
+    pub fn locate(&self, place: &mut Place) {
+        if let Some(line) = &mut place.line {
+            place.column = place.column.map(|c| if *line == 1 { c + self.open_line } else { c });
+            *line += self.lines;
+        }
+    }
+
+    /// Adds the next piece's counts.
+    pub fn absorb(&mut self, next: &Self, has_data: bool) {
+        if has_data {
+            self.saw_data();
+        }
+        for &(event, count, mut first) in &next.events {
+            self.locate(&mut first);
+            self.count(event, count, first);
+        }
+        self.open_line = next.open_line + if next.lines == 0 { self.open_line } else { 0 };
+        self.lines += next.lines;
+    }
+
+    /// One warning for each kind of event, at its first place.
+    pub fn summary(&self) -> impl Iterator<Item = Warning> {
+        self.events.iter().filter_map(|&(event, count, first)| {
+            let (noun, outcome) = match event {
+                Event::Missing => ("missing value", "read as NaN"),
+                Event::Lost(Loss::Overflow) => ("number", "overflowed to infinity"),
+                Event::Lost(Loss::Underflow) => ("number", "underflowed to zero"),
+                Event::Lost(Loss::Inexact) => ("whole number", ROUNDED),
+                Event::NotUtf8 => ("label", "not in UTF-8, so some characters became U+FFFD"),
+                Event::EmptyRow => ("row", "of bare separators skipped"),
+                Event::LastEmptyRow => return None,
+            };
+            Some(Warning::new(format!("{} {outcome}", counted(count, noun))).at(first))
+        })
+    }
+}
+
+const ROUNDED: &str = "rounded to fit a float; an integer --dtype keeps all digits";
+
+impl Warning {
+    pub(crate) fn is_about_rounded_integers(&self) -> bool {
+        self.message.ends_with(ROUNDED)
+    }
+}

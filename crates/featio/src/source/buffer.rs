@@ -1,0 +1,60 @@
+//! Read buffers that each thread reuses, so that they stay in its cache.
+
+use std::cell::RefCell;
+
+use bytes::Bytes;
+
+use crate::error::Result;
+use crate::limits::no_memory;
+
+/// Bytes that a thread keeps for reuse.
+const KEPT: usize = 4 << 20;
+
+#[derive(Default)]
+struct Shelf {
+    buffers: Vec<Vec<u8>>,
+    bytes: usize,
+}
+
+thread_local! {
+    static SHELF: RefCell<Shelf> = RefCell::default();
+}
+
+struct Lent {
+    buffer: Vec<u8>,
+    len: usize,
+}
+
+impl AsRef<[u8]> for Lent {
+    fn as_ref(&self) -> &[u8] {
+        &self.buffer[..self.len]
+    }
+}
+
+impl Drop for Lent {
+    fn drop(&mut self) {
+        // The shelf is gone while its thread ends; the buffer is then simply freed.
+        let _ = SHELF.try_with(|shelf| {
+            let mut shelf = shelf.borrow_mut();
+            if shelf.bytes + self.buffer.capacity() <= KEPT {
+                shelf.bytes += self.buffer.capacity();
+                shelf.buffers.push(std::mem::take(&mut self.buffer));
+            }
+        });
+    }
+}
+
+/// `len` bytes, all of which `fill` must overwrite.
+pub fn filled(len: usize, fill: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<Bytes> {
+    let mut buffer = SHELF.with_borrow_mut(|shelf| {
+        let buffer = shelf.buffers.pop().unwrap_or_default();
+        shelf.bytes -= buffer.capacity();
+        buffer
+    });
+    if buffer.len() < len {
+        buffer.try_reserve_exact(len - buffer.len()).map_err(|_| no_memory(len))?;
+        buffer.resize(len, 0);
+    }
+    fill(&mut buffer[..len])?;
+    Ok(Bytes::from_owner(Lent { buffer, len }))
+}

@@ -1,0 +1,241 @@
+//! From the inputs that a user names to a list of entries with unique names.
+
+use std::collections::HashSet;
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use super::walk::{self, Folder, is_hidden, join};
+use super::{Disk, Entry, Given, Input, Origin, Region, archive, base_name};
+use crate::error::{Error, Result};
+use crate::options::ReadOptions;
+use crate::wording::natural_paths;
+
+/// A lone file up to this size is read as it is listed, which saves opening it again.
+const PRELOADED: u64 = 256 << 10;
+
+#[derive(Default)]
+pub struct Listing {
+    pub entries: Vec<Entry>,
+    /// Folders that hold no other folder, as messages show them.
+    pub leaves: Vec<String>,
+    /// The first input, for messages about all of them.
+    pub first: String,
+    /// The folder that names are relative to.
+    root: PathBuf,
+}
+
+/// The lines of a list that a user wrote, without their ends.
+pub fn read_lines(path: &Path) -> Result<Vec<String>> {
+    let mut bytes = Vec::new();
+    let read = match path.to_str() {
+        Some("-") => std::io::stdin().read_to_end(&mut bytes),
+        _ => File::open(path).and_then(|mut file| file.read_to_end(&mut bytes)),
+    };
+    read.map_err(|error| Error::from(error).in_file(path.display()))?;
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if malformed {
+        let error = Error::corrupt("the list is not UTF-8 text").with_hint("save it as UTF-8");
+        return Err(error.in_file(path.display()));
+    }
+    Ok(text.replace("\r\n", "\n").split(['\n', '\r']).map(str::to_owned).collect())
+}
+
+/// The parts of a path from the root, with `..` resolved by name.
+fn parts(path: &Path) -> Vec<String> {
+    let mut parts = Vec::new();
+    for part in std::path::absolute(path).unwrap_or_else(|_| path.to_owned()).components() {
+        match part {
+            Component::Normal(name) => parts.push(name.to_string_lossy().into_owned()),
+            Component::ParentDir => drop(parts.pop()),
+            _ => {}
+        }
+    }
+    parts
+}
+
+fn shown(path: &Path) -> String {
+    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+}
+
+/// Each path's name below the folder that all have in common, and that folder.
+fn names(paths: &[(&Path, bool)]) -> (Vec<String>, PathBuf) {
+    if let [(path, is_folder)] = *paths {
+        return match path.parent().filter(|_| !is_folder) {
+            Some(parent) => (vec![base_name(&shown(path)).to_owned()], parent.join(".")),
+            None => (vec![String::new()], path.to_owned()),
+        };
+    }
+    let all: Vec<_> = paths.iter().map(|(path, _)| parts(path)).collect();
+    let shared = |(own, &(_, is_folder)): (&Vec<String>, &(&Path, bool))| {
+        let folder = &own[..own.len().saturating_sub(usize::from(!is_folder))];
+        folder.iter().zip(&all[0]).take_while(|(a, b)| a == b).count()
+    };
+    let common = all.iter().zip(paths).map(shared).min().unwrap_or(0);
+    let root = all.first().map(|first| first[..common].iter().collect()).unwrap_or_default();
+    (all.iter().map(|own| own[common..].join("/")).collect(), root)
+}
+
+impl Listing {
+    pub fn new(mut inputs: Vec<Input>, options: &ReadOptions) -> Result<Self> {
+        if let Some(list) = &options.files_from {
+            for line in read_lines(list)?.iter().map(|l| l.trim()).filter(|l| !l.is_empty()) {
+                // The C3D extractor's list names clips without their layer.
+                let layered = options.layer.as_ref().map(|layer| format!("{line}.{layer}"));
+                inputs.push(
+                    layered.filter(|_| !Path::new(line).exists()).as_deref().unwrap_or(line).into(),
+                );
+            }
+        }
+        if inputs.is_empty() {
+            return Err(Error::option("no input was given"));
+        }
+        let paths: Vec<_> = inputs
+            .iter()
+            .filter_map(|input| match &input.0 {
+                Given::Path(path) => Some((path.as_path(), fs::metadata(path))),
+                Given::Stream(..) => None,
+            })
+            .collect();
+        let is_folder =
+            |about: &std::io::Result<fs::Metadata>| about.as_ref().is_ok_and(|a| a.is_dir());
+        let (names, root) =
+            names(&paths.iter().map(|(p, about)| (*p, is_folder(about))).collect::<Vec<_>>());
+        let mut found = paths.into_iter().zip(names);
+        let first = match &inputs[0].0 {
+            Given::Path(path) => shown(path),
+            Given::Stream(name, _) => name.clone(),
+        };
+        let mut listing = Self { root, first, ..Self::default() };
+        for input in &inputs {
+            if let Given::Stream(name, once) = &input.0 {
+                let own = Some(base_name(name)).filter(|own| !own.is_empty()).unwrap_or("stream");
+                listing.add(name.clone(), own.into(), 0, Origin::Stream(once.clone()));
+            } else if let Some(((path, about), name)) = found.next() {
+                let added = about.map_err(Error::from).and_then(|about| {
+                    listing.add_path(path, &about, name.clone(), inputs.len() == 1, options)
+                });
+                match added.map_err(|error| error.in_file(path.display())) {
+                    Err(error) if error.is_about_one_file() && inputs.len() > 1 => {
+                        listing.add(shown(path), name, 0, Origin::Broken(error));
+                    }
+                    added => added?,
+                }
+            }
+        }
+        Ok(listing)
+    }
+
+    fn add(&mut self, shown: String, name: String, size: u64, origin: Origin) {
+        self.entries.push(Entry { shown, name, size, explicit: true, depth: 0, origin });
+    }
+
+    fn add_path(
+        &mut self,
+        path: &Path,
+        about: &fs::Metadata,
+        name: String,
+        alone: bool,
+        options: &ReadOptions,
+    ) -> Result<()> {
+        if about.is_dir() {
+            let root = Folder { path: path.to_owned(), shown: shown(path), name };
+            return walk::walk(root, options, &mut self.entries, &mut self.leaves);
+        }
+        let disk = Arc::new(Disk::Path(path.to_owned()));
+        let origin = if !about.is_file() {
+            let pipe = super::Reader::stream(Box::new(File::open(path)?), None);
+            Origin::Stream(Arc::new(super::Once::Unread(pipe).into()))
+        } else if alone && about.len() <= PRELOADED {
+            let region = Region::open(&disk, about.len())?.read()?.into();
+            Origin::Loaded(disk, region)
+        } else {
+            Origin::File(disk)
+        };
+        self.add(shown(path), name, about.len(), origin);
+        Ok(())
+    }
+
+    /// The name of the folder that names are relative to.
+    pub fn root_name(&self) -> String {
+        parts(&self.root).pop().unwrap_or_else(|| "root".into())
+    }
+
+    /// Replaces each entry that `is_archive` picks by its members, as if it were a folder.
+    pub fn unpack(
+        &mut self,
+        options: &ReadOptions,
+        is_archive: impl Fn(&Entry) -> bool,
+    ) -> Result<()> {
+        if !self.entries.iter().any(&is_archive) {
+            return Ok(());
+        }
+        let alone = matches!(&self.entries[..], [entry] if entry.explicit);
+        let mut waiting = std::mem::take(&mut self.entries);
+        waiting.reverse();
+        while let Some(mut entry) = waiting.pop() {
+            if entry.broken().is_some() || !is_archive(&entry) {
+                self.entries.push(entry);
+                continue;
+            }
+            options.report(0, 0)?;
+            if alone && entry.explicit {
+                self.root = super::split_extension(&std::mem::take(&mut entry.name)).0.into();
+            }
+            match self.members(&entry, options).map_err(|error| error.in_file(&entry.shown)) {
+                Ok(members) => waiting.extend(members.into_iter().rev()),
+                // Going on would unpack every branch of a bomb as deep as the limit.
+                Err(error) if error.kind() == crate::ErrorKind::Limit => return Err(error),
+                Err(error) => self.entries.push(Entry { origin: Origin::Broken(error), ..entry }),
+            }
+        }
+        Ok(())
+    }
+
+    fn members(&mut self, archive: &Entry, options: &ReadOptions) -> Result<Vec<Entry>> {
+        let depth = archive.depth + 1;
+        options.limits.check_nesting(depth)?;
+        let region = archive.open(&options.limits)?.rest()?;
+        let disk = match &archive.origin {
+            Origin::Loaded(disk, loaded) if loaded.len() == region.len() => disk.clone(),
+            _ => region.to_disk()?,
+        };
+        let mut members = archive::members(&region)?;
+        for (name, _) in &mut members {
+            let parts: Vec<_> =
+                name.split('/').filter(|part| !matches!(*part, "" | "." | "..")).collect();
+            *name = parts.join("/") + if name.ends_with('/') { "/" } else { "" };
+        }
+        members.retain(|(name, _)| !name.is_empty() && !name.split('/').any(is_hidden));
+        members.sort_by(|(a, _), (b, _)| natural_paths(a, b));
+        let mut entries = Vec::with_capacity(members.len());
+        let mut members = members.into_iter().peekable();
+        while let Some((name, member)) = members.next() {
+            let shown = join(&archive.shown, name.trim_end_matches('/'));
+            if !name.ends_with('/') {
+                let (name, size) = (join(&archive.name, &name), member.size);
+                let origin = Origin::Member(disk.clone(), region.len(), member);
+                entries.push(Entry { shown, name, size, explicit: false, depth, origin });
+            } else if !members.peek().is_some_and(|(next, _)| next.starts_with(&name)) {
+                self.leaves.push(shown);
+            }
+        }
+        Ok(entries)
+    }
+
+    /// Tells entries of the same name apart, as when one file is given twice.
+    pub fn make_names_unique(&mut self) {
+        if self.entries.len() < 2 {
+            return;
+        }
+        let mut seen = HashSet::with_capacity(self.entries.len());
+        let repeated: Vec<usize> = (0..self.entries.len())
+            .filter(|&i| !seen.insert(self.entries[i].name.as_str()))
+            .collect();
+        for index in repeated {
+            let entry = &mut self.entries[index];
+            entry.name = format!("input {}/{}", index + 1, entry.name);
+        }
+    }
+}

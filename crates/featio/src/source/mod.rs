@@ -1,0 +1,221 @@
+//! Named bytes: files, folders, zip members, gzip and streams. Nothing here knows a format.
+
+pub(crate) mod archive;
+mod buffer;
+mod listing;
+mod reader;
+mod region;
+mod walk;
+
+use std::fmt;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+pub(crate) use self::listing::{Listing, read_lines};
+pub(crate) use self::reader::Reader;
+#[cfg(feature = "parquet")]
+pub(crate) use self::region::RegionReader;
+pub(crate) use self::region::{Disk, Region, read_exact_at};
+use crate::error::{Error, Result};
+use crate::limits::Limits;
+use crate::parallel::lock;
+
+/// Something to read: a file, a folder, an archive or any stream. Paths convert to it.
+#[derive(Clone)]
+pub struct Input(Given);
+
+#[derive(Clone)]
+enum Given {
+    Path(PathBuf),
+    Stream(String, Arc<Mutex<Once>>),
+}
+
+impl Input {
+    /// Reads from a stream. `name` appears in messages, and its extension helps detection.
+    pub fn from_reader(name: impl Into<String>, reader: impl Read + Send + 'static) -> Self {
+        let once = Once::Unread(Reader::stream(Box::new(reader), None));
+        Self(Given::Stream(name.into(), Arc::new(Mutex::new(once))))
+    }
+
+    /// Reads from standard input.
+    pub fn stdin() -> Self {
+        Self::from_reader("stdin", std::io::stdin())
+    }
+}
+
+impl<P: AsRef<Path>> From<P> for Input {
+    fn from(path: P) -> Self {
+        Self(Given::Path(path.as_ref().to_owned()))
+    }
+}
+
+impl fmt::Debug for Input {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match &self.0 {
+            Given::Path(path) => path.fmt(f),
+            Given::Stream(name, _) => name.fmt(f),
+        }
+    }
+}
+
+/// A stream, which can be read once unless it is kept.
+enum Once {
+    Unread(Reader),
+    Kept(Region),
+    Spent,
+}
+
+#[derive(Clone)]
+enum Origin {
+    File(Arc<Disk>),
+    /// A small file that was read when it was listed.
+    Loaded(Arc<Disk>, Region),
+    /// The archive, its size and the member.
+    Member(Arc<Disk>, u64, archive::Member),
+    Stream(Arc<Mutex<Once>>),
+    /// A folder or archive that could not be listed.
+    Broken(Error),
+}
+
+/// One file among the inputs.
+#[derive(Clone)]
+pub(crate) struct Entry {
+    /// The path as the user would write it, for messages.
+    pub shown: String,
+    /// The path below the inputs' common folder.
+    pub name: String,
+    /// Bytes, before any gunzipping; 0 for a stream.
+    pub size: u64,
+    /// Whether the user named this very file.
+    pub explicit: bool,
+    /// Archives around it.
+    depth: usize,
+    origin: Origin,
+}
+
+/// A path's stem, with its folders, and its extension. A final `.gz` counts as neither.
+pub(crate) fn split_extension(path: &str) -> (&str, &str) {
+    let gzipped = path
+        .len()
+        .checked_sub(3)
+        .filter(|&at| path.get(at..).is_some_and(|ending| ending.eq_ignore_ascii_case(".gz")));
+    let path = &path[..gzipped.unwrap_or(path.len())];
+    path.rsplit_once('.')
+        .filter(|(stem, extension)| {
+            !extension.contains('/') && !stem.is_empty() && !stem.ends_with('/')
+        })
+        .unwrap_or((path, ""))
+}
+
+pub(crate) fn base_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+fn gunzipped(mut reader: Reader, mut depth: usize, limits: &Limits) -> Result<Reader> {
+    while archive::is_gzip(reader.peek(3)?) {
+        depth += 1;
+        limits.check_nesting(depth)?;
+        reader = archive::gunzip(reader);
+    }
+    Ok(reader)
+}
+
+impl Entry {
+    pub fn extension(&self) -> &str {
+        split_extension(&self.name).1
+    }
+
+    pub fn is_member(&self) -> bool {
+        matches!(self.origin, Origin::Member(..))
+    }
+
+    pub fn is_stream(&self) -> bool {
+        matches!(self.origin, Origin::Stream(_))
+    }
+
+    pub fn is_gzipped(&self) -> bool {
+        let (stem, extension) = split_extension(&self.name);
+        stem.len() + extension.len() + 1 < self.name.len()
+    }
+
+    pub fn broken(&self) -> Option<&Error> {
+        if let Origin::Broken(error) = &self.origin { Some(error) } else { None }
+    }
+
+    /// Makes every attempt to open the entry give `error`.
+    pub fn fail(&mut self, error: Error) {
+        self.origin = Origin::Broken(error.about(&self.shown));
+    }
+
+    /// The file on disk that holds it: itself or its archive.
+    pub fn path(&self) -> Option<&Path> {
+        match &self.origin {
+            Origin::File(disk) | Origin::Loaded(disk, _) | Origin::Member(disk, ..) => {
+                Some(disk.path())
+            }
+            _ => None,
+        }
+    }
+
+    /// Opens the entry for reading piece by piece.
+    pub fn open(&self, limits: &Limits) -> Result<Reader> {
+        let reader = match &self.origin {
+            Origin::File(disk) => Region::open(disk, self.size)?.into(),
+            Origin::Loaded(_, region) => region.clone().into(),
+            Origin::Member(disk, size, member) => member.open(&Region::open(disk, *size)?)?,
+            Origin::Broken(error) => return Err(error.clone()),
+            Origin::Stream(once) => {
+                let mut once = lock(once);
+                match std::mem::replace(&mut *once, Once::Spent) {
+                    Once::Unread(reader) => reader,
+                    Once::Kept(region) => {
+                        *once = Once::Kept(region.clone());
+                        region.into()
+                    }
+                    Once::Spent => return Err(Error::option("a stream can be read only once")),
+                }
+            }
+        };
+        gunzipped(reader, self.depth, limits)
+    }
+
+    /// Opens a small entry by reading all of it at once.
+    pub fn load(&self, limits: &Limits) -> Result<Reader> {
+        let region: Region = match &self.origin {
+            Origin::File(disk) => Region::open(disk, self.size)?.read()?.into(),
+            Origin::Member(disk, size, member) => member.load(&Region::open(disk, *size)?)?,
+            _ => return self.open(limits),
+        };
+        gunzipped(region.into(), self.depth, limits)
+    }
+
+    /// Lets `look` peek at the entry without using up a stream.
+    pub fn inspect<T>(
+        &self,
+        limits: &Limits,
+        look: impl FnOnce(&mut Reader) -> Result<T>,
+    ) -> Result<T> {
+        let unread = |once: &Mutex<Once>| matches!(*lock(once), Once::Unread(_));
+        match &self.origin {
+            Origin::Stream(once) if unread(once) => {
+                let mut reader = self.open(limits)?;
+                let seen = look(&mut reader);
+                *lock(once) = Once::Unread(reader);
+                seen
+            }
+            _ => look(&mut self.open(limits)?),
+        }
+    }
+
+    /// Keeps a stream's bytes, so that it can be opened again and again.
+    pub fn keep(&self) -> Result<()> {
+        if let Origin::Stream(once) = &self.origin {
+            let mut once = lock(once);
+            if let Once::Unread(reader) = &mut *once {
+                *once = Once::Kept(reader.rest().map_err(|error| error.in_file(&self.shown))?);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,124 @@
+//! Walking a folder tree, a level at a time and in parallel.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::{Disk, Entry, Origin};
+use crate::error::{Error, Result};
+use crate::options::ReadOptions;
+use crate::parallel;
+use crate::wording::natural;
+
+pub fn is_hidden(name: &str) -> bool {
+    name.starts_with('.') || name == "__MACOSX"
+}
+
+pub fn join(folder: &str, name: &str) -> String {
+    match folder {
+        "" => name.to_owned(),
+        _ if folder.ends_with('/') => [folder, name].concat(),
+        _ => [folder, "/", name].concat(),
+    }
+}
+
+pub struct Folder {
+    pub path: PathBuf,
+    pub shown: String,
+    pub name: String,
+}
+
+enum Child {
+    File(Entry),
+    /// A folder's position in the list of all folders.
+    Folder(usize),
+}
+
+/// Whether a link leads back to a folder that the walk came through.
+fn is_loop(link: &Path) -> bool {
+    let Ok(target) = link.canonicalize() else { return false };
+    link.ancestors().skip(1).any(|above| above.canonicalize().is_ok_and(|above| above == target))
+}
+
+/// A folder's files, and its folders as `Err`, in natural order.
+fn list(folder: &Folder) -> std::io::Result<Vec<Result<Entry, Folder>>> {
+    let mut found = Vec::new();
+    for child in fs::read_dir(&folder.path)? {
+        let child = child?;
+        let name = child.file_name().to_string_lossy().into_owned();
+        if !is_hidden(&name) {
+            found.push((name, child));
+        }
+    }
+    found.sort_unstable_by(|(a, _), (b, _)| natural(a, b));
+    let mut children = Vec::with_capacity(found.len());
+    for (base, child) in found {
+        let (path, is_link) = (child.path(), child.file_type()?.is_symlink());
+        let (shown, name) = (join(&folder.shown, &base), join(&folder.name, &base));
+        let size = match if is_link { fs::metadata(&path) } else { child.metadata() } {
+            Ok(about) if about.is_dir() => {
+                if !(is_link && is_loop(&path)) {
+                    children.push(Err(Folder { path, shown, name }));
+                }
+                continue;
+            }
+            Ok(about) if !about.is_file() => continue,
+            Ok(about) => about.len(),
+            // A dangling link matters only if it proves to be data, and then fails to open.
+            Err(_) => 0,
+        };
+        let origin = Origin::File(Arc::new(Disk::Path(path)));
+        children.push(Ok(Entry { shown, name, size, explicit: false, depth: 0, origin }));
+    }
+    Ok(children)
+}
+
+/// Adds the files below `root` to `entries`, and its folders that hold no folder to `leaves`.
+pub fn walk(
+    root: Folder,
+    options: &ReadOptions,
+    entries: &mut Vec<Entry>,
+    leaves: &mut Vec<String>,
+) -> Result<()> {
+    let mut listed: Vec<Vec<Child>> = Vec::new();
+    let mut level = vec![root];
+    while !level.is_empty() {
+        let first_below = listed.len() + level.len();
+        let mut below = Vec::new();
+        let work = |_, folder: Folder| (list(&folder), folder);
+        parallel::ordered(
+            options.threads,
+            level.into_iter(),
+            |_| 0,
+            work,
+            |(children, folder)| {
+                let children = children.unwrap_or_else(|error| {
+                    let origin = Origin::Broken(Error::from(error).in_file(&folder.shown));
+                    let (shown, name) = (folder.shown.clone(), folder.name);
+                    vec![Ok(Entry { shown, name, size: 0, explicit: false, depth: 0, origin })]
+                });
+                if children.iter().all(Result::is_ok) {
+                    leaves.push(folder.shown);
+                }
+                let place = |child: Result<Entry, Folder>| {
+                    child.map(Child::File).unwrap_or_else(|folder| {
+                        below.push(folder);
+                        Child::Folder(first_below + below.len() - 1)
+                    })
+                };
+                listed.push(children.into_iter().map(place).collect());
+                options.report(0, 0)
+            },
+        )?;
+        level = below;
+    }
+    let mut open = vec![std::mem::take(&mut listed[0]).into_iter()];
+    while let Some(children) = open.last_mut() {
+        match children.next() {
+            Some(Child::File(entry)) => entries.push(entry),
+            Some(Child::Folder(index)) => open.push(std::mem::take(&mut listed[index]).into_iter()),
+            None => drop(open.pop()),
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,156 @@
+//! Bitmaps and pen traces as square images: dark ink on white, aspect kept, centred.
+
+use fast_image_resize as fir;
+use tiny_skia as skia;
+
+use crate::error::{Error, Result};
+use crate::records::{Chunk, Data, Schema, Shape, product};
+use crate::values::Dtype;
+
+pub const WHITE: u8 = 255;
+
+/// Records that can be drawn.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Drawing {
+    /// u8 (height, width).
+    Bitmap,
+    /// i16 (points, 3).
+    Trace,
+}
+
+impl Drawing {
+    pub fn of(schema: &Schema) -> Option<Self> {
+        match (schema.dtype, &schema.shape) {
+            (Dtype::U8, Shape::Varying(2)) => Some(Self::Bitmap),
+            (Dtype::U8, Shape::Fixed(sizes)) if sizes.len() == 2 => Some(Self::Bitmap),
+            (Dtype::I16, Shape::Varying(2)) => Some(Self::Trace),
+            _ => None,
+        }
+    }
+}
+
+/// Draws records, reusing its buffers from one to the next.
+#[derive(Default)]
+pub struct Painter {
+    resizer: fir::Resizer,
+    scaled: Vec<u8>,
+    mask: Option<skia::Mask>,
+}
+
+impl Painter {
+    /// Appends an image of `size` (height, width) that shows one record.
+    pub fn paint(
+        &mut self,
+        drawing: Drawing,
+        (shape, bytes): (&[usize], &[u8]),
+        size: (usize, usize),
+        out: &mut Vec<u8>,
+    ) -> Result<()> {
+        let start = out.len();
+        out.resize(start + size.0 * size.1, WHITE);
+        match drawing {
+            _ if product(shape) == 0 => Ok(()),
+            Drawing::Bitmap => self.bitmap((shape[0], shape[1]), bytes, size, &mut out[start..]),
+            Drawing::Trace if shape[1] != 3 => {
+                Err(Error::unsupported("a pen trace has 3 values a point"))
+            }
+            Drawing::Trace => {
+                self.trace(bytes, size, &mut out[start..]);
+                Ok(())
+            }
+        }
+    }
+
+    fn bitmap(
+        &mut self,
+        from: (usize, usize),
+        pixels: &[u8],
+        to: (usize, usize),
+        out: &mut [u8],
+    ) -> Result<()> {
+        let scale = (to.0 as f64 / from.0 as f64).min(to.1 as f64 / from.1 as f64);
+        let fitted =
+            |side: usize, most: usize| ((side as f64 * scale).round() as usize).clamp(1, most);
+        let (height, width) = (fitted(from.0, to.0), fitted(from.1, to.1));
+        self.scaled.resize(height * width, 0);
+        let source =
+            fir::images::ImageRef::new(from.1 as u32, from.0 as u32, pixels, fir::PixelType::U8);
+        let mut target = fir::images::Image::from_slice_u8(
+            width as u32,
+            height as u32,
+            &mut self.scaled,
+            fir::PixelType::U8,
+        )
+        .map_err(Error::unsupported)?;
+        let bilinear = fir::ResizeOptions::new()
+            .resize_alg(fir::ResizeAlg::Convolution(fir::FilterType::Bilinear));
+        self.resizer
+            .resize(&source.map_err(Error::unsupported)?, &mut target, &bilinear)
+            .map_err(Error::unsupported)?;
+        let (top, left) = ((to.0 - height) / 2, (to.1 - width) / 2);
+        for (row, scaled) in
+            out.chunks_exact_mut(to.1).skip(top).zip(self.scaled.chunks_exact(width))
+        {
+            row[left..left + width].copy_from_slice(scaled);
+        }
+        Ok(())
+    }
+
+    fn trace(&mut self, bytes: &[u8], (height, width): (usize, usize), out: &mut [u8]) {
+        let points = || bytes.chunks_exact(6).map(bytemuck::pod_read_unaligned::<[i16; 3]>);
+        let extent = |axis: usize| {
+            let along = || points().map(|point| f32::from(point[axis]));
+            let (low, high) = (along().fold(f32::MAX, f32::min), along().fold(f32::MIN, f32::max));
+            ((low + high) / 2.0, (high - low).max(1.0))
+        };
+        let ((middle_x, span_x), (middle_y, span_y)) = (extent(0), extent(1));
+        let pen = (height.min(width) as f32 / 28.0).max(1.0);
+        let room = |side: usize| (side as f32 - 2.0 * pen).max(0.0);
+        let scale = (room(width) / span_x).min(room(height) / span_y);
+        let (mut path, mut pen_is_up) = (skia::PathBuilder::new(), true);
+        for [x, y, last] in points() {
+            let x = (f32::from(x) - middle_x) * scale + width as f32 / 2.0;
+            let y = (f32::from(y) - middle_y) * scale + height as f32 / 2.0;
+            if pen_is_up {
+                path.move_to(x, y);
+            }
+            // On a stroke's first point this line has no length, and its round caps make a dot.
+            path.line_to(x, y);
+            pen_is_up = last != 0;
+        }
+        let (line_cap, line_join) = (skia::LineCap::Round, skia::LineJoin::Round);
+        let stroke = skia::Stroke { width: pen, line_cap, line_join, ..skia::Stroke::default() };
+        let fits =
+            |mask: &skia::Mask| (mask.height() as usize, mask.width() as usize) == (height, width);
+        self.mask =
+            self.mask.take().filter(fits).or_else(|| skia::Mask::new(width as u32, height as u32));
+        if let (Some(ink), Some(mask)) =
+            (path.finish().and_then(|p| p.stroke(&stroke, 1.0)), &mut self.mask)
+        {
+            mask.clear();
+            mask.fill_path(&ink, skia::FillRule::Winding, true, skia::Transform::identity());
+            out.iter_mut().zip(mask.data()).for_each(|(pixel, ink)| *pixel = WHITE - ink);
+        }
+    }
+}
+
+pub fn resize(chunk: &mut Chunk, side: usize) -> Result<()> {
+    let drawing = Drawing::of(&chunk.schema).ok_or_else(|| {
+        Error::unsupported(format!("--resize draws bitmaps and pen traces, not {}", chunk.schema))
+    })?;
+    let values = chunk.take_values()?;
+    let view = crate::RecordsView {
+        schema: chunk.schema.clone(),
+        bytes: values.as_bytes(),
+        columns: &chunk.columns,
+    };
+    let (mut painter, mut images) = (Painter::default(), Vec::new());
+    let bytes = view.len().saturating_mul(side * side);
+    images.try_reserve_exact(bytes).map_err(|_| crate::limits::no_memory(bytes))?;
+    for (shape, bytes) in view.each() {
+        painter.paint(drawing, (&shape, bytes), (side, side), &mut images)?;
+    }
+    (chunk.schema.dtype, chunk.schema.shape) = (Dtype::U8, Shape::Fixed(vec![side, side]));
+    (chunk.data, chunk.columns.shapes) = (Data::Owned(images.into()), None);
+    Ok(())
+}
