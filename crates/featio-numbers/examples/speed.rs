@@ -44,9 +44,7 @@ fn scientific(value: f64, decimals: usize) -> String {
 }
 
 fn wanted(name: &str) -> bool {
-    std::env::args()
-        .nth(1)
-        .is_none_or(|word| name.contains(&word))
+    std::env::args().nth(1).is_none_or(|word| name.contains(&word))
 }
 
 /// The least time of a run, in seconds.
@@ -61,10 +59,7 @@ fn least(runs: usize, mut work: impl FnMut()) -> f64 {
 
 fn report(name: &str, bytes: usize, values: usize, ours: f64, standard: f64) {
     let (speed, each) = (bytes as f64 / ours / 1e6, ours * 1e9 / values as f64);
-    println!(
-        "{name:<44}{speed:>6.0} MB/s{each:>7.2} ns a value{:>7.1}x std",
-        standard / ours
-    );
+    println!("{name:<44}{speed:>6.0} MB/s{each:>7.2} ns a value{:>7.1}x std", standard / ours);
 }
 
 /// `shape` is the width, what stands between fields, and the line end.
@@ -74,10 +69,7 @@ fn read<T: Number + FromStr>(
     token: fn(&mut Random) -> String,
 ) {
     let (width, between, end) = shape;
-    let name = format!(
-        "read {name} x{width} {between:?} {end:?} {}",
-        std::any::type_name::<T>()
-    );
+    let name = format!("read {name} x{width} {between:?} {end:?} {}", std::any::type_name::<T>());
     if !wanted(&name) {
         return;
     }
@@ -89,12 +81,7 @@ fn read<T: Number + FromStr>(
         tokens.extend(row.iter().map(|token| token.trim().to_owned()));
     }
     let separator = between.bytes().find(|&b| b != b' ');
-    let layout = Layout {
-        separator,
-        point: b'.',
-        width: Some(width),
-        closing: false,
-    };
+    let layout = Layout { separator, point: b'.', width: Some(width), closing: false };
     let mut out = Vec::<T>::new();
     let standard = least(5, || {
         out.clear();
@@ -115,13 +102,7 @@ fn read<T: Number + FromStr>(
                 parse_lines(line.as_bytes(), &layout, &mut out);
             }
         });
-        report(
-            "  a call for each line",
-            text.len(),
-            tokens.len(),
-            ours,
-            standard,
-        );
+        report("  a call for each line", text.len(), tokens.len(), ours, standard);
     }
 }
 
@@ -158,16 +139,10 @@ fn main() {
     read::<f64>("%.6f", (512, ", ", "\r\n"), fixed);
     read::<f32>("%.6f", (50, " ", "\n"), fixed);
     read::<f32>("%.6f", (1, " ", "\n"), fixed);
-    read::<f32>("%12.4f", (20, " ", "\r\n"), |r| {
-        format!("{:12.4}", r.normal() * 1e3)
-    });
+    read::<f32>("%12.4f", (20, " ", "\r\n"), |r| format!("{:12.4}", r.normal() * 1e3));
     read::<f32>("%.2f", (100, ",", "\n"), |r| format!("{:.2}", r.normal()));
-    read::<f32>("shortest", (8, ",", "\n"), |r| {
-        format!("{:?}", r.normal() as f32)
-    });
-    read::<f32>("shortest, wide", (8, ",", "\n"), |r| {
-        format!("{:?}", r.wide() as f32)
-    });
+    read::<f32>("shortest", (8, ",", "\n"), |r| format!("{:?}", r.normal() as f32));
+    read::<f32>("shortest, wide", (8, ",", "\n"), |r| format!("{:?}", r.wide() as f32));
     read::<f64>("shortest", (8, ",", "\n"), |r| format!("{:?}", r.normal()));
     read::<f32>("%e", (100, " ", "\n"), |r| scientific(r.wide(), 6));
     read::<f64>("%.18e", (100, " ", "\n"), |r| scientific(r.normal(), 18));

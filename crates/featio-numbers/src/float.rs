@@ -100,11 +100,7 @@ fn by_one_operation(decimal: &Decimal) -> Option<f64> {
     let mantissa = decimal.short.filter(|&m| m <= 1 << 53)? as i64 as f64;
     let power = decimal.exponent - decimal.fraction.len() as i64;
     let scale = EXACT_POWERS.get(usize::try_from(power.unsigned_abs()).ok()?)?;
-    Some(if power <= 0 {
-        mantissa / scale
-    } else {
-        mantissa * scale
-    })
+    Some(if power <= 0 { mantissa / scale } else { mantissa * scale })
 }
 
 /// The nearest value by fast-float2, which is given only the common syntax, at a bounded length.
@@ -181,9 +177,8 @@ impl Float for f16 {
         if count > 0 && whole_digits > 5 {
             return <f16 as Float>::INFINITY;
         }
-        let scaled = (0..whole_digits.min(5) + 25).fold(0u128, |sum, _| {
-            sum * 10 + digits.next().map_or(0, |d| u128::from(d - b'0'))
-        });
+        let scaled = (0..whole_digits.min(5) + 25)
+            .fold(0u128, |sum, _| sum * 10 + digits.next().map_or(0, |d| u128::from(d - b'0')));
         let unit = 5u128.pow(25);
         round::<f16>(Binary {
             mantissa: (scaled / unit) as u64,

@@ -9,11 +9,7 @@ pub(crate) fn convert<I: TryFrom<i128>>(
     magnitude: Magnitude,
 ) -> Result<(I, Option<Loss>), Refusal> {
     let magnitude = i128::from(match magnitude {
-        Magnitude::Decimal(Decimal {
-            short: Some(value),
-            bare: true,
-            ..
-        }) => value,
+        Magnitude::Decimal(Decimal { short: Some(value), bare: true, .. }) => value,
         Magnitude::Decimal(decimal) => from_decimal(&decimal)?,
         Magnitude::Binary(binary) => from_binary(binary)?,
         Magnitude::Infinity | Magnitude::NaN => return Err(Refusal::NotFinite),

@@ -80,11 +80,7 @@ fn common_value<T: Element>(text: &[u8], layout: &Layout) -> Option<(T, usize)> 
         return None;
     }
     let (negative, decimal, length) = token::split_prefix(text, layout.point)?;
-    if length > LONGEST_TOKEN
-        || text
-            .get(length)
-            .is_some_and(|&byte| !is_delimiter(byte, layout))
-    {
+    if length > LONGEST_TOKEN || text.get(length).is_some_and(|&byte| !is_delimiter(byte, layout)) {
         return None;
     }
     match T::convert(negative, Magnitude::Decimal(decimal)) {

@@ -93,11 +93,7 @@ fn fixed(value: f64, decimals: usize, out: &mut Vec<u8>) {
     if value.is_sign_negative() {
         out.push(b'-');
     }
-    out.extend_from_slice(if whole.is_empty() {
-        b"0"
-    } else {
-        whole.as_bytes()
-    });
+    out.extend_from_slice(if whole.is_empty() { b"0" } else { whole.as_bytes() });
     if decimals > 0 {
         out.push(b'.');
         out.resize(out.len() + (decimals - fraction.len()), b'0');
@@ -143,10 +139,7 @@ fn shortest_f16(value: f16) -> f32 {
     let found = (-9..=coarsest).rev().find_map(|power| {
         let scaled = scale(exact, -power);
         let candidates = [scaled.round_ties_even(), scaled.ceil()];
-        candidates
-            .map(|c| scale(c, power))
-            .into_iter()
-            .find(reads_back)
+        candidates.map(|c| scale(c, power)).into_iter().find(reads_back)
     });
     (found.unwrap_or(exact) as f32).copysign(value.to_f32())
 }

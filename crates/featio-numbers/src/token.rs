@@ -70,17 +70,8 @@ fn sign(text: &[u8]) -> (bool, &[u8]) {
 /// Cuts off the leading digits, and appends them to `value`, which may wrap.
 #[inline(always)]
 fn digits<'a>(text: &'a [u8], value: &mut u64) -> (&'a [u8], &'a [u8]) {
-    const POWERS: [u64; 9] = [
-        1,
-        10,
-        100,
-        1_000,
-        10_000,
-        100_000,
-        1_000_000,
-        10_000_000,
-        100_000_000,
-    ];
+    const POWERS: [u64; 9] =
+        [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000];
     const BYTES: u64 = 0x0101_0101_0101_0101;
     let mut count = 0;
     while let Some(&word) = text[count..].first_chunk() {
@@ -115,14 +106,7 @@ fn mantissa(text: &[u8], point: u8) -> Option<(Decimal<'_>, &[u8])> {
     };
     let count = whole.len() + fraction.len();
     let short = (count <= 19).then_some(value);
-    let number = Decimal {
-        whole,
-        fraction,
-        exponent: 0,
-        short,
-        bare,
-        common: None,
-    };
+    let number = Decimal { whole, fraction, exponent: 0, short, bare, common: None };
     (count > 0).then_some((number, rest))
 }
 
@@ -155,11 +139,7 @@ pub(crate) fn split_prefix(text: &[u8], point: u8) -> Option<(bool, Decimal<'_>,
     let (negative, unsigned) = sign(text);
     let (mut number, mut rest) = mantissa(unsigned, point)?;
     if let [b'e' | b'E', tail @ ..] = rest {
-        let length = sign(tail)
-            .1
-            .iter()
-            .take_while(|b| b.is_ascii_digit())
-            .count();
+        let length = sign(tail).1.iter().take_while(|b| b.is_ascii_digit()).count();
         let power;
         (power, rest) = tail.split_at(tail.len() - sign(tail).1.len() + length);
         (number.exponent, number.bare) = (exponent(power)?, false);
@@ -217,11 +197,8 @@ fn hexadecimal(text: &[u8], point: u8) -> Option<Binary> {
         Some(at) => (&digits[..at], &digits[at + 1..]),
         None => (digits, &[][..]),
     };
-    let mut number = Binary {
-        mantissa: 0,
-        exponent: exponent - 4 * fraction.len() as i64,
-        sticky: false,
-    };
+    let mut number =
+        Binary { mantissa: 0, exponent: exponent - 4 * fraction.len() as i64, sticky: false };
     for &byte in whole.iter().chain(fraction) {
         let digit = u64::from(char::from(byte).to_digit(16)?);
         // Bit by bit at the top, so that all 64 bits of an integer are kept.

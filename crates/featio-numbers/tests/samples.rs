@@ -18,22 +18,11 @@ fn sample(name: &str) -> String {
 /// The bits by `parse`. If they came with no loss, `parse_lines` must give the same.
 fn read<T: Number>(token: &str, bits: fn(T) -> u64) -> Result<u64, Refusal> {
     let parsed: Result<(T, Option<Loss>), _> = parse(token.as_bytes(), b'.');
-    let layout = Layout {
-        separator: None,
-        point: b'.',
-        width: None,
-        closing: false,
-    };
+    let layout = Layout { separator: None, point: b'.', width: None, closing: false };
     let mut values = Vec::new();
     parse_lines(token.as_bytes(), &layout, &mut values);
-    let clean = parsed
-        .ok()
-        .filter(|(_, loss)| loss.is_none() && token.len() <= 1024);
-    assert_eq!(
-        values.pop().map(bits),
-        clean.map(|(value, _)| bits(value)),
-        "{token}"
-    );
+    let clean = parsed.ok().filter(|(_, loss)| loss.is_none() && token.len() <= 1024);
+    assert_eq!(values.pop().map(bits), clean.map(|(value, _)| bits(value)), "{token}");
     parsed.map(|(value, _)| bits(value))
 }
 
@@ -48,16 +37,8 @@ fn the_fxx_tokens_have_their_bits_in_every_float_type() {
         let [half, single, double, token] = line.split(' ').collect::<Vec<_>>()[..] else {
             panic!("{line}");
         };
-        assert_eq!(
-            read(token, |v: f16| v.to_bits().into()),
-            hex(half),
-            "{token}"
-        );
-        assert_eq!(
-            read(token, |v: f32| v.to_bits().into()),
-            hex(single),
-            "{token}"
-        );
+        assert_eq!(read(token, |v: f16| v.to_bits().into()), hex(half), "{token}");
+        assert_eq!(read(token, |v: f32| v.to_bits().into()), hex(single), "{token}");
         assert_eq!(read(token, f64::to_bits), hex(double), "{token}");
     }
 }
@@ -73,11 +54,7 @@ fn tokens_are_read_as_java_reads_them() {
             assert!(read(token, f64::to_bits).is_ok(), "{token}");
             continue;
         }
-        assert_eq!(
-            read(token, |v: f32| v.to_bits().into()),
-            hex(single),
-            "{token}"
-        );
+        assert_eq!(read(token, |v: f32| v.to_bits().into()), hex(single), "{token}");
         assert_eq!(read(token, f64::to_bits), hex(double), "{token}");
         if let (Ok(int), true) = (int.parse::<i32>(), token.is_ascii()) {
             assert_eq!(read(token, |v: i32| v as u64), Ok(int as u64), "{token}");

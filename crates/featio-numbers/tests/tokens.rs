@@ -76,27 +76,13 @@ fn the_spellings_of_other_programs_are_read() {
     for (token, expected) in numbers {
         assert_eq!(read(token), Ok((expected, None)), "{token}");
     }
-    for token in [
-        "inf",
-        "+INF",
-        "Infinity",
-        "1.#INF",
-        "1.#INF00",
-        "1.#INF00e+000",
-    ] {
+    for token in ["inf", "+INF", "Infinity", "1.#INF", "1.#INF00", "1.#INF00e+000"] {
         assert_eq!(read(token), Ok((f64::INFINITY, None)), "{token}");
         assert_eq!(value::<i32>(token), Err(Refusal::NotFinite));
     }
-    for token in [
-        "nan",
-        "-NaN",
-        "-nan(ind)",
-        "nan(snan)",
-        "-1.#IND00",
-        "1.#QNAN",
-        "1.#QNAN0",
-        "1.#SNAN",
-    ] {
+    for token in
+        ["nan", "-NaN", "-nan(ind)", "nan(snan)", "-1.#IND00", "1.#QNAN", "1.#QNAN0", "1.#SNAN"]
+    {
         assert_eq!(value(token).map(f32::to_bits), Ok(0x7FC0_0000), "{token}");
         assert_eq!(value(token).map(f16::to_bits), Ok(0x7E00), "{token}");
     }
@@ -134,15 +120,9 @@ fn losses_are_reported() {
     assert_eq!(read("0x1p-1075"), Ok((0f64, Some(Loss::Underflow))));
     assert_eq!(read("0e-999"), Ok((0f32, None)));
     assert_eq!(read("16777217"), Ok((16777216f32, None)));
-    assert_eq!(
-        read("9007199254740993"),
-        Ok((9007199254740992f32, Some(Loss::Inexact)))
-    );
+    assert_eq!(read("9007199254740993"), Ok((9007199254740992f32, Some(Loss::Inexact))));
     assert_eq!(read("9007199254740993.0"), Ok((9007199254740992f64, None)));
-    assert_eq!(
-        read(&format!("00{}", 1u128 << 100)),
-        Ok((2f64.powi(100), None))
-    );
+    assert_eq!(read(&format!("00{}", 1u128 << 100)), Ok((2f64.powi(100), None)));
 }
 
 #[test]
@@ -151,13 +131,9 @@ fn an_integer_type_takes_exactly_the_whole_values() {
     assert_eq!(value("-0.0"), Ok(0u8));
     assert_eq!(value("0x1.8p1"), Ok(3u8));
     assert_eq!(value("0x1.fffffffffffffffep63"), Ok(u64::MAX));
-    for token in [
-        "2.5",
-        "1e-1",
-        "1.000000000000000000000000001",
-        "1e-99999999999999999999",
-        "0x1.8p0",
-    ] {
+    for token in
+        ["2.5", "1e-1", "1.000000000000000000000000001", "1e-99999999999999999999", "0x1.8p0"]
+    {
         assert_eq!(value::<i64>(token), Err(Refusal::Fraction), "{token}");
     }
     for token in ["-1", "1e20", "1e99999999999999999999", "0x1p64"] {
@@ -168,21 +144,12 @@ fn an_integer_type_takes_exactly_the_whole_values() {
 #[test]
 fn every_digit_of_a_huge_token_counts() {
     let zeros = "0".repeat(1_000_000);
-    for token in [
-        format!("0.{zeros}7e1000001"),
-        format!("7{zeros}e-1000000"),
-        format!("{zeros}7"),
-    ] {
+    for token in [format!("0.{zeros}7e1000001"), format!("7{zeros}e-1000000"), format!("{zeros}7")]
+    {
         assert_eq!(read(&token), Ok((7f64, None)));
         assert_eq!(read(&token), Ok((f16::from_f32(7.0), None)));
         assert_eq!(read(&token), Ok((7u8, None)));
     }
-    assert_eq!(
-        value(&format!("9007199254740993.{zeros}")),
-        Ok(9007199254740992f64)
-    );
-    assert_eq!(
-        value(&format!("9007199254740993.{zeros}1")),
-        Ok(9007199254740994f64)
-    );
+    assert_eq!(value(&format!("9007199254740993.{zeros}")), Ok(9007199254740992f64));
+    assert_eq!(value(&format!("9007199254740993.{zeros}1")), Ok(9007199254740994f64));
 }

@@ -1,0 +1,241 @@
+//! `featio._native`: the library for Python. Options and reports cross as JSON, so that the
+//! library's own types define them.
+
+mod arrays;
+mod call;
+
+#[pyo3::pymodule]
+mod _native {
+    use std::ffi::OsString;
+    use std::path::PathBuf;
+    use std::sync::{Arc, Mutex};
+
+    use featio::{Pooling, Tolerance, WriteOptions, Written};
+    use numpy::PyUntypedArray;
+    use pyo3::exceptions::{PyRuntimeError, PyValueError};
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::arrays::Columns;
+    use crate::arrays::{Parts, parts, with_view};
+    #[pymodule_export]
+    use crate::call::FormatError;
+    use crate::call::{Call, Source, Warnings, from_json, to_json, warnings};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_init]
+    fn init(_module: &Bound<PyModule>) -> PyResult<()> {
+        featio_cli::silence_panics();
+        Ok(())
+    }
+
+    /// A report as JSON, and its warnings.
+    type Report = PyResult<(String, Warnings)>;
+
+    fn written(written: &Written) -> Report {
+        Ok((to_json(written)?, warnings(&written.warnings)))
+    }
+
+    /// The `featio` command.
+    #[pyfunction]
+    fn main(py: Python) -> PyResult<u8> {
+        let arguments: Vec<OsString> = py.import("sys")?.getattr("argv")?.extract()?;
+        Ok(py.detach(|| featio_cli::run(arguments)))
+    }
+
+    #[pyfunction]
+    fn read<'py>(py: Python<'py>, inputs: Vec<Source>, options: &str) -> PyResult<Parts<'py>> {
+        let call = Call::new(options)?;
+        parts(py, call.run(py, |options| options.read(call.inputs(inputs)))?)
+    }
+
+    #[pyfunction]
+    fn glance(py: Python, inputs: Vec<Source>, options: &str) -> PyResult<(u64, bool)> {
+        let call = Call::new(options)?;
+        call.run(py, |options| options.glance(call.inputs(inputs)))
+    }
+
+    #[pyfunction]
+    fn columns(py: Python, inputs: Vec<Source>, options: &str) -> PyResult<Columns> {
+        let call = Call::new(options)?;
+        let (columns, _) =
+            call.run(py, |options| options.columns_of(call.inputs(inputs), &WriteOptions::new()))?;
+        Ok(Columns(Arc::new(columns)))
+    }
+
+    #[pyfunction]
+    fn write(
+        output: PathBuf,
+        array: &Bound<PyUntypedArray>,
+        columns: &Columns,
+        options: &str,
+        writing: &str,
+    ) -> Report {
+        let (call, writing) = (Call::new(options)?, from_json(writing)?);
+        written(&with_view(array, &columns.0, |view| {
+            call.run(array.py(), |options| options.write(output, view, &writing))
+        })?)
+    }
+
+    #[pyfunction]
+    fn convert(
+        py: Python,
+        inputs: Vec<Source>,
+        output: PathBuf,
+        options: &str,
+        writing: &str,
+    ) -> Report {
+        let (call, writing) = (Call::new(options)?, from_json(writing)?);
+        written(&call.run(py, |options| options.convert(call.inputs(inputs), output, &writing))?)
+    }
+
+    #[pyfunction]
+    fn pool<'py>(
+        py: Python<'py>,
+        inputs: Vec<Source>,
+        options: &str,
+        pooling: &str,
+    ) -> PyResult<Parts<'py>> {
+        let (call, pooling) = (Call::new(options)?, from_json::<Pooling>(pooling)?);
+        parts(py, call.run(py, |options| options.pool(call.inputs(inputs), &pooling))?)
+    }
+
+    #[pyfunction]
+    fn pool_to(
+        py: Python,
+        inputs: Vec<Source>,
+        output: PathBuf,
+        options: &str,
+        pooling: &str,
+        writing: &str,
+    ) -> Report {
+        let (call, pooling, writing) =
+            (Call::new(options)?, from_json(pooling)?, from_json(writing)?);
+        written(
+            &call.run(py, |options| {
+                options.pool_to(call.inputs(inputs), &pooling, output, &writing)
+            })?,
+        )
+    }
+
+    #[pyfunction]
+    fn info(py: Python, inputs: Vec<Source>, options: &str, stats: bool) -> Report {
+        let call = Call::new(options)?;
+        let info = call.run(py, |options| options.info(call.inputs(inputs), stats))?;
+        Ok((to_json(&info)?, warnings(&info.warnings)))
+    }
+
+    #[pyfunction]
+    fn check(py: Python, inputs: Vec<Source>, options: &str, expect: Option<PathBuf>) -> Report {
+        let call = Call::new(options)?;
+        Ok((
+            to_json(
+                &call.run(py, |options| options.check(call.inputs(inputs), expect.as_deref()))?,
+            )?,
+            Vec::new(),
+        ))
+    }
+
+    #[pyfunction]
+    fn compare(
+        py: Python,
+        actual: Source,
+        expected: Source,
+        options: &str,
+        tolerance: &str,
+    ) -> Report {
+        let (call, tolerance) = (Call::new(options)?, from_json::<Tolerance>(tolerance)?);
+        let report = call.run(py, |options| {
+            options.compare(call.input(actual), call.input(expected), &tolerance)
+        })?;
+        Ok((to_json(&report)?, warnings(&report.warnings)))
+    }
+
+    #[pyfunction]
+    fn preview(
+        py: Python,
+        inputs: Vec<Source>,
+        output: PathBuf,
+        options: &str,
+        rows: (usize, Option<usize>),
+        force: bool,
+    ) -> Report {
+        let call = Call::new(options)?;
+        let preview =
+            call.run(py, |options| options.preview(call.inputs(inputs), rows, output, force))?;
+        Ok((to_json(&preview)?, warnings(&preview.warnings)))
+    }
+
+    #[pyclass(frozen, module = "featio._native")]
+    struct Batches(Call, Mutex<featio::Batches>);
+
+    #[pymethods]
+    impl Batches {
+        #[new]
+        fn new(py: Python, inputs: Vec<Source>, options: &str, size: usize) -> PyResult<Self> {
+            let call = Call::new(options)?;
+            let batches = call.run(py, |options| options.batches(call.inputs(inputs), size))?;
+            Ok(Self(call, Mutex::new(batches)))
+        }
+
+        /// The next batch, if there is one, and the warnings since the last.
+        fn next<'py>(&self, py: Python<'py>) -> PyResult<(Option<Parts<'py>>, Warnings)> {
+            let mut guard =
+                self.1.try_lock().map_err(|_| PyRuntimeError::new_err("the iterator is in use"))?;
+            let batches = &mut *guard;
+            let batch = self.0.run(py, |_| batches.next().transpose())?;
+            Ok((
+                batch.map(|batch| parts(py, batch)).transpose()?,
+                warnings(&batches.take_warnings()),
+            ))
+        }
+    }
+
+    #[pyclass(frozen, module = "featio._native")]
+    struct Dataset(featio::Dataset);
+
+    #[pymethods]
+    impl Dataset {
+        #[new]
+        fn from_state(state: &str) -> PyResult<Self> {
+            serde_json::from_str(state)
+                .map(Self)
+                .map_err(|error| PyValueError::new_err(error.to_string()))
+        }
+
+        fn __getnewargs__(&self) -> PyResult<(String,)> {
+            Ok((to_json(&self.0)?,))
+        }
+
+        #[staticmethod]
+        fn index(
+            py: Python,
+            inputs: Vec<Source>,
+            options: &str,
+            cache: Option<PathBuf>,
+        ) -> PyResult<(Self, Warnings)> {
+            let call = Call::new(options)?;
+            let (dataset, said) =
+                call.run(py, |options| options.dataset(call.inputs(inputs), cache.as_deref()))?;
+            Ok((Self(dataset), warnings(&said)))
+        }
+
+        fn is_current(&self) -> bool {
+            self.0.is_current()
+        }
+
+        fn columns(&self) -> Columns {
+            Columns(Arc::new(self.0.columns().clone()))
+        }
+
+        fn get<'py>(&self, py: Python<'py>, records: Vec<usize>) -> PyResult<Parts<'py>> {
+            parts(
+                py,
+                py.detach(|| self.0.get(&records))
+                    .map_err(|error| crate::call::exception(py, &error))?,
+            )
+        }
+    }
+}

@@ -9,21 +9,11 @@ use super::{any_f64, config, for_each_type};
 use crate::number::Element;
 use crate::{Isa, Layout, Progress, lines, vector};
 
-const SPACES: Layout = Layout {
-    separator: None,
-    point: b'.',
-    width: None,
-    closing: false,
-};
+const SPACES: Layout = Layout { separator: None, point: b'.', width: None, closing: false };
 
 /// The bits of a float, or an integer itself.
 fn exactly<T: Element + Debug>(values: &[T]) -> Vec<(u64, Option<T>)> {
-    let exact = |value: &T| {
-        (
-            value.widen().to_bits(),
-            Some(*value).filter(|v| !v.widen().is_nan()),
-        )
-    };
+    let exact = |value: &T| (value.widen().to_bits(), Some(*value).filter(|v| !v.widen().is_nan()));
     values.iter().map(exact).collect()
 }
 
@@ -35,12 +25,7 @@ fn agree<T: Element + Debug>(mut text: &[u8], layout: &Layout) {
         for isa in Isa::available() {
             let mut found = vec![T::default()];
             let place = || format!("{isa:?} {layout:?} {}", text.escape_ascii());
-            assert_eq!(
-                vector::parse_lines(isa, text, layout, &mut found),
-                progress,
-                "{}",
-                place()
-            );
+            assert_eq!(vector::parse_lines(isa, text, layout, &mut found), progress, "{}", place());
             assert_eq!(exactly(&found), exactly(&expected), "{}", place());
         }
         let rest = &text[progress.bytes..];
@@ -155,13 +140,11 @@ fn every_kernel_judges_every_short_token_alike() {
 
 #[test]
 fn every_kernel_judges_every_stray_byte_alike() {
-    for (token, places) in [
-        ("-12.5e+1", &[0, 1, 3, 5, 6, 7][..]),
-        ("1.0000000000000000", &[7, 8, 16]),
-    ] {
-        for (place, byte) in places
-            .iter()
-            .flat_map(|&place| (0..=255).map(move |byte| (place, byte)))
+    for (token, places) in
+        [("-12.5e+1", &[0, 1, 3, 5, 6, 7][..]), ("1.0000000000000000", &[7, 8, 16])]
+    {
+        for (place, byte) in
+            places.iter().flat_map(|&place| (0..=255).map(move |byte| (place, byte)))
         {
             let mut token = token.as_bytes().to_vec();
             token[place] = byte;
@@ -205,11 +188,7 @@ proptest! {
 
 #[test]
 fn the_text_may_end_or_break_at_any_byte_of_a_batch() {
-    let layout = Layout {
-        separator: Some(b','),
-        width: Some(2),
-        ..SPACES
-    };
+    let layout = Layout { separator: Some(b','), width: Some(2), ..SPACES };
     let text = "1,-2.5\r\n\r3.25e1 , 4\n".repeat(150);
     for cut in 0..text.len() {
         agree::<f32>(&text.as_bytes()[..cut], &layout);
@@ -231,13 +210,7 @@ fn an_exactly_sized_output_is_not_grown() {
     for isa in Isa::available() {
         let mut out = Vec::<f32>::with_capacity(1001);
         let progress = vector::parse_lines(isa, "1.5 ".repeat(1001).as_bytes(), &SPACES, &mut out);
-        assert_eq!(
-            progress,
-            Progress {
-                bytes: 4004,
-                lines: 0
-            }
-        );
+        assert_eq!(progress, Progress { bytes: 4004, lines: 0 });
         assert_eq!((out.capacity(), out), (1001, vec![1.5; 1001]));
     }
 }

@@ -7,12 +7,7 @@ use super::{any_f64, config};
 use crate::number::Element;
 use crate::{Isa, Layout, Rows, parse_lines, print, print_rows, vector};
 
-const COLUMN: Rows = Rows {
-    width: 1,
-    separator: b' ',
-    end: b"\n",
-    decimals: None,
-};
+const COLUMN: Rows = Rows { width: 1, separator: b' ', end: b"\n", decimals: None };
 
 /// The text, which every instruction set must agree on.
 fn printed<T: Element>(values: &[T], rows: &Rows) -> String {
@@ -34,25 +29,13 @@ fn joined(texts: impl Iterator<Item = String>, rows: &Rows) -> String {
         0 => str::from_utf8(rows.end).unwrap(),
         _ => str::from_utf8(std::slice::from_ref(&rows.separator)).unwrap(),
     };
-    texts
-        .enumerate()
-        .map(|(index, text)| text + after(index))
-        .collect()
+    texts.enumerate().map(|(index, text)| text + after(index)).collect()
 }
 
 fn rows() -> impl Strategy<Value = Rows<'static>> {
     let end = select(vec![&b"\n"[..], b" \n", b"\r\n", b" ,\r\n", b""]);
-    (
-        prop_oneof![1..5usize, 1..400usize],
-        select(&b" ,\t"[..]),
-        end,
-    )
-        .prop_map(|(width, separator, end)| Rows {
-            width,
-            separator,
-            end,
-            decimals: None,
-        })
+    (prop_oneof![1..5usize, 1..400usize], select(&b" ,\t"[..]), end)
+        .prop_map(|(width, separator, end)| Rows { width, separator, end, decimals: None })
 }
 
 /// The count of significant digits.
@@ -115,41 +98,19 @@ fn every_instruction_set_prints_the_edges_alike() {
         .flat_map(|power| ["1", "-1.5", "1.2345678"].map(|digits| format!("{digits}e{power}")));
     let edges = twos.chain(tens.map(|text| text.parse::<f32>().unwrap().to_bits()));
     let near = edges.flat_map(|bits| (-9..9).map(move |step| bits.wrapping_add_signed(step)));
-    let values: Vec<f32> = near
-        .chain((0..u32::MAX).step_by(9973))
-        .map(f32::from_bits)
-        .collect();
+    let values: Vec<f32> = near.chain((0..u32::MAX).step_by(9973)).map(f32::from_bits).collect();
     printed(&values, &COLUMN);
-    let integers: Vec<i64> = (0..19)
-        .flat_map(|power| (-2..3).map(move |step| 10i64.pow(power) + step))
-        .collect();
-    assert_eq!(
-        printed(&integers, &COLUMN),
-        joined(integers.iter().map(i64::to_string), &COLUMN)
-    );
+    let integers: Vec<i64> =
+        (0..19).flat_map(|power| (-2..3).map(move |step| 10i64.pow(power) + step)).collect();
+    assert_eq!(printed(&integers, &COLUMN), joined(integers.iter().map(i64::to_string), &COLUMN));
 }
 
 #[test]
 fn floats_are_spelt_for_java_c_and_numpy() {
-    let values = [
-        1.0,
-        0.125,
-        1e-7,
-        -0.0,
-        1.5e20,
-        f32::NAN,
-        f32::INFINITY,
-        f32::NEG_INFINITY,
-    ];
+    let values = [1.0, 0.125, 1e-7, -0.0, 1.5e20, f32::NAN, f32::INFINITY, f32::NEG_INFINITY];
     let rows = Rows { width: 5, ..COLUMN };
-    assert_eq!(
-        printed(&values, &rows),
-        "1.0 0.125 1e-7 -0.0 1.5e+20\nNaN Infinity -Infinity "
-    );
-    let rows = Rows {
-        decimals: Some(2),
-        ..rows
-    };
+    assert_eq!(printed(&values, &rows), "1.0 0.125 1e-7 -0.0 1.5e+20\nNaN Infinity -Infinity ");
+    let rows = Rows { decimals: Some(2), ..rows };
     assert_eq!(
         printed(&[0.125, 0.375, -1e-9, 2.675, 99.999], &rows),
         "0.12 0.38 -0.00 2.67 100.00\n"
@@ -159,23 +120,13 @@ fn floats_are_spelt_for_java_c_and_numpy() {
 #[test]
 fn every_f16_has_the_fewest_digits_that_read_back() {
     let reads_as = |text: &str, value: f16| {
-        crate::parse::<f16>(text.as_bytes(), b'.')
-            .unwrap()
-            .0
-            .to_bits()
-            == value.to_bits()
+        crate::parse::<f16>(text.as_bytes(), b'.').unwrap().0.to_bits() == value.to_bits()
     };
-    let values: Vec<f16> = (0..=u16::MAX)
-        .map(f16::from_bits)
-        .filter(|v| v.is_finite())
-        .collect();
+    let values: Vec<f16> = (0..=u16::MAX).map(f16::from_bits).filter(|v| v.is_finite()).collect();
     for (text, value) in printed(&values, &COLUMN).lines().zip(values) {
         assert!(reads_as(text, value), "{text}");
         if let Some(fewer) = digits(text).checked_sub(2) {
-            assert!(
-                !reads_as(&format!("{:.fewer$e}", value.to_f64()), value),
-                "{text}"
-            );
+            assert!(!reads_as(&format!("{:.fewer$e}", value.to_f64()), value), "{text}");
         }
     }
 }
@@ -183,28 +134,19 @@ fn every_f16_has_the_fewest_digits_that_read_back() {
 #[test]
 #[ignore = "takes minutes; run it with --release"]
 fn every_finite_f32_reads_back_to_the_same_bits() {
-    let layout = Layout {
-        separator: None,
-        point: b'.',
-        width: None,
-        closing: false,
-    };
+    let layout = Layout { separator: None, point: b'.', width: None, closing: false };
     let (mut values, mut text, mut back) = (Vec::new(), Vec::new(), Vec::<f32>::new());
     for high in 0..=u32::from(u16::MAX) {
         values.clear();
         values.extend(
-            (0..1 << 16)
-                .map(|low| f32::from_bits(high << 16 | low))
-                .filter(|v| v.is_finite()),
+            (0..1 << 16).map(|low| f32::from_bits(high << 16 | low)).filter(|v| v.is_finite()),
         );
         text.clear();
         print_rows(&values, 16, b' ', b"\n", None, &mut text);
         back.clear();
         assert_eq!(parse_lines(&text, &layout, &mut back).bytes, text.len());
         assert!(
-            back.iter()
-                .map(|v| v.to_bits())
-                .eq(values.iter().map(|v| v.to_bits())),
+            back.iter().map(|v| v.to_bits()).eq(values.iter().map(|v| v.to_bits())),
             "{high:#06x}"
         );
     }

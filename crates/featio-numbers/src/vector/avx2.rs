@@ -76,10 +76,7 @@ impl Simd for Avx2 {
             let at = |lane: usize| table.add(offsets[lane] as usize).cast();
             let even = _mm256_loadu2_m128i(at(2), at(0));
             let odd = _mm256_loadu2_m128i(at(3), at(1));
-            [
-                Self(_mm256_unpacklo_epi64(even, odd)),
-                Self(_mm256_unpackhi_epi64(even, odd)),
-            ]
+            [Self(_mm256_unpacklo_epi64(even, odd)), Self(_mm256_unpackhi_epi64(even, odd))]
         }
     }
 

@@ -88,10 +88,7 @@ impl Simd for Avx512 {
             let even = _mm512_inserti64x4::<1>(even, _mm256_loadu2_m128i(at(6), at(4)));
             let odd = _mm512_castsi256_si512(_mm256_loadu2_m128i(at(3), at(1)));
             let odd = _mm512_inserti64x4::<1>(odd, _mm256_loadu2_m128i(at(7), at(5)));
-            [
-                Self(_mm512_unpacklo_epi64(even, odd)),
-                Self(_mm512_unpackhi_epi64(even, odd)),
-            ]
+            [Self(_mm512_unpacklo_epi64(even, odd)), Self(_mm512_unpackhi_epi64(even, odd))]
         }
     }
 

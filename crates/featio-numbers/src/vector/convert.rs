@@ -20,10 +20,7 @@ pub(super) struct Leftovers {
 }
 
 impl Leftovers {
-    pub(super) const NONE: Leftovers = Leftovers {
-        bits: [0; _],
-        words: 0,
-    };
+    pub(super) const NONE: Leftovers = Leftovers { bits: [0; _], words: 0 };
 
     #[inline(always)]
     fn add<V: Simd>(&mut self, first: usize, bad: V) {
@@ -222,10 +219,8 @@ impl Converter {
         first: usize,
         to: *mut MaybeUninit<T>,
     ) {
-        let (leading, sign) = (
-            V::from_lanes(&self.leading[first..]),
-            V::from_lanes(&self.sign[first..]),
-        );
+        let (leading, sign) =
+            (V::from_lanes(&self.leading[first..]), V::from_lanes(&self.sign[first..]));
         let scale = &self.scale[first..];
         let Values { lanes, bad } = match digits {
             None => values::from_whole::<V, T>(digits::whole(self.slots.load::<V, 1>(first)[0])),

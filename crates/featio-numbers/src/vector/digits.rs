@@ -55,9 +55,7 @@ const MINUS_TO_TOP: u64 = 61;
 #[inline(always)]
 fn eight_digits<V: Simd>(digits: V) -> V {
     const Z: u8 = 0x80;
-    let fours = digits
-        .dot8(V::splat(0x010A_010A_010A_010A))
-        .dot16(V::splat(0x0001_0064_0001_0064));
+    let fours = digits.dot8(V::splat(0x010A_010A_010A_010A)).dot16(V::splat(0x0001_0064_0001_0064));
     let together = fours.pick8(V::table([0, 1, 4, 5, Z, Z, Z, Z, 8, 9, 12, 13, Z, Z, Z, Z]));
     together.dot16(V::splat(0x0001_2710))
 }
@@ -135,14 +133,7 @@ pub(super) fn decimal<V: Simd, const WORDS: usize, const WHOLE: usize, const EXP
     if WHOLE == 3 {
         sign = sign | (V::splat(8).gt(decimals) & V::splat(LARGE));
     }
-    Decimal {
-        leading: leading.to_float(),
-        last: groups[2].to_float(),
-        decimals,
-        rest,
-        sign,
-        bad,
-    }
+    Decimal { leading: leading.to_float(), last: groups[2].to_float(), decimals, rest, sign, bad }
 }
 
 /// The exponent in a word that starts with a delimiter or with one of `eEdD`, and the bad lanes.
@@ -154,8 +145,5 @@ pub(super) fn exponent<V: Simd>(word: V) -> (V, V) {
     let other_letter = first ^ V::splat(code(b'E').into());
     let empty = word & V::splat(0x8000);
     let value = number.magnitude.with_sign(number.sign);
-    (
-        value.and_not(absent),
-        (number.bad | other_letter | empty).and_not(absent),
-    )
+    (value.and_not(absent), (number.bad | other_letter | empty).and_not(absent))
 }

@@ -46,14 +46,9 @@ impl<T: Element> Job for Read<'_, T> {
         let mut workspace = kept.unwrap_or_else(Workspace::new);
         let Workspace(batch, converter) = &mut *workspace;
         batch.restart();
-        let mut accepted = Accepted {
-            progress: Progress::default(),
-            values: out.len(),
-        };
+        let mut accepted = Accepted { progress: Progress::default(), values: out.len() };
         // The scan has checked a single column.
-        let width = layout
-            .width
-            .filter(|&width| width != 1 || layout.separator.is_some());
+        let width = layout.width.filter(|&width| width != 1 || layout.separator.is_some());
         let (mut shape, mut hold) = (Shape::default(), 0);
         let (mut at, mut blocks) = (0, FIRST_BLOCKS);
         // The scan sees an LF just after the text, which ends the last line.
@@ -166,9 +161,7 @@ impl Accepted {
         let (lines, misfit) = match width {
             Some(width) => count_rows(batch, self.values.wrapping_sub(first), width),
             None => (
-                bits(batch.ended)
-                    .map(|block| batch.ends.get(block).count_ones() as usize)
-                    .sum(),
+                bits(batch.ended).map(|block| batch.ends.get(block).count_ones() as usize).sum(),
                 None,
             ),
         };
@@ -188,14 +181,8 @@ impl Accepted {
     fn within(self, text: &[u8]) -> Progress {
         let Progress { bytes, lines } = self.progress;
         match text.get(bytes.wrapping_sub(1)..) {
-            Some([]) => Progress {
-                bytes: text.len(),
-                lines: lines - 1,
-            },
-            Some([b'\r', b'\n', ..]) => Progress {
-                bytes: bytes + 1,
-                lines,
-            },
+            Some([]) => Progress { bytes: text.len(), lines: lines - 1 },
+            Some([b'\r', b'\n', ..]) => Progress { bytes: bytes + 1, lines },
             _ => self.progress,
         }
     }

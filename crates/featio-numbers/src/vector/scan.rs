@@ -183,11 +183,7 @@ impl Batch {
         let parts = BLOCK / V::BYTES;
         for part in 0..parts {
             let bytes = V::from_bytes(&text[part * V::BYTES..]);
-            let separators = if SEPARATED {
-                bytes.eq8(separator)
-            } else {
-                V::zero()
-            };
+            let separators = if SEPARATED { bytes.eq8(separator) } else { V::zero() };
             let delimiters = V::table(WHITE_SPACE).pick8(bytes).eq8(bytes) | separators;
             let codes = (bytes ^ V::splat8(b'0')).min8(V::splat8(0x7F)) | delimiters;
             codes.write_bytes(&mut self.codes[block][part * V::BYTES..]);
@@ -208,14 +204,9 @@ impl Batch {
     fn find_starts_and_ends<V: Simd>(&mut self, blocks: usize) {
         let mut ended = 0;
         for block in firsts::<V>(blocks.min(BLOCKS)) {
-            let starts = self
-                .delimiters
-                .load_advanced::<V>(block)
-                .and_not(self.delimiters.load(block));
-            let lone_feeds = self
-                .feeds
-                .load::<V>(block)
-                .and_not(self.returns.load_advanced(block));
+            let starts =
+                self.delimiters.load_advanced::<V>(block).and_not(self.delimiters.load(block));
+            let lone_feeds = self.feeds.load::<V>(block).and_not(self.returns.load_advanced(block));
             let ends = lone_feeds | self.returns.load(block);
             self.starts.store(block, starts);
             self.ends.store(block, ends);
@@ -226,11 +217,7 @@ impl Batch {
 
     #[inline(always)]
     fn marks<V: Simd>(&self, block: usize) -> [V; 3] {
-        [
-            self.starts.load(block),
-            self.separators.load(block),
-            self.ends.load(block),
-        ]
+        [self.starts.load(block), self.separators.load(block), self.ends.load(block)]
     }
 
     #[inline(always)]
@@ -239,17 +226,13 @@ impl Batch {
         for block in firsts::<V>(blocks.min(BLOCKS)) {
             let [starts, separators, ends] = self.marks::<V>(block);
             // Of two masks with no common bit, the greater has the last.
-            self.after_token
-                .store(block, starts.above(separators | ends).shr(63));
-            self.after_separator
-                .store(block, separators.above(starts | ends).shr(63));
+            self.after_token.store(block, starts.above(separators | ends).shr(63));
+            self.after_separator.store(block, separators.above(starts | ends).shr(63));
             marked |= u64::from((starts | separators | ends).nonzero_lanes()) << block;
         }
         for block in bits(!marked & ((1 << blocks) - 1)) {
-            self.after_token
-                .set(block, self.after_token.previous(block));
-            self.after_separator
-                .set(block, self.after_separator.previous(block));
+            self.after_token.set(block, self.after_token.previous(block));
+            self.after_separator.set(block, self.after_separator.previous(block));
         }
     }
 

@@ -32,16 +32,10 @@ impl Shape {
     /// The shape of a token that is a number. What no kernel reads, such as `nan`, asks for
     /// nothing.
     pub(super) fn of_token(token: &[u8], point: u8) -> Shape {
-        if token.len() > 31
-            || !token
-                .last()
-                .is_some_and(|&b| b.is_ascii_digit() || b == point)
-        {
+        if token.len() > 31 || !token.last().is_some_and(|&b| b.is_ascii_digit() || b == point) {
             return Shape::default();
         }
-        let whole = token
-            .iter()
-            .take_while(|&&b| b != point && !b.is_ascii_alphabetic());
+        let whole = token.iter().take_while(|&&b| b != point && !b.is_ascii_alphabetic());
         Shape::POINT.when(token.contains(&point))
             | Shape::EXPONENT.when(token.iter().any(u8::is_ascii_alphabetic))
             | Shape::MEDIUM.when(token.len() >= 8)
@@ -59,9 +53,7 @@ impl Shape {
             let codes = V::from_bytes(&sample[at..]);
             inside ^= u128::from(codes.top_bits8()) << at;
             points |= u128::from(codes.eq8(V::splat8(code(point))).top_bits8()) << at;
-            exponents |= (codes | V::splat8(0x21))
-                .eq8(V::splat8(code(b'E')))
-                .top_bits8();
+            exponents |= (codes | V::splat8(0x21)).eq8(V::splat8(code(b'E'))).top_bits8();
         }
         let starts = u128::from(batch.starts.get(0)) | (inside & !(inside << 1) & !1);
         let medium = runs_of_8(inside);
@@ -84,7 +76,5 @@ impl BitOr for Shape {
 /// The bits at which a run of eight ones starts.
 #[inline(always)]
 fn runs_of_8(bits: u128) -> u128 {
-    [1, 2, 4]
-        .iter()
-        .fold(bits, |runs, step| runs & runs >> step)
+    [1, 2, 4].iter().fold(bits, |runs, step| runs & runs >> step)
 }

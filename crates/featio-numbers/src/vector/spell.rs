@@ -42,10 +42,7 @@ static STEPS: [[[u64; 2]; 2]; 256] = {
         let reach = scale * f64::from_bits(((place - 1 + 1023) as u64) << 52);
         let inexact = if power < -12 || power > 0 { INEXACT } else { 0 };
         let low_bits = inexact | shortest_base(power + 6) as u64;
-        steps[exponent][0] = [
-            scale.to_bits(),
-            reach.to_bits() & !(BASE | INEXACT) | low_bits,
-        ];
+        steps[exponent][0] = [scale.to_bits(), reach.to_bits() & !(BASE | INEXACT) | low_bits];
         // Below a power of two the reach is half as long. Those for which that matters are left
         // out.
         let from_ten = 5.0 - (reach * (1 << 24) as f64 % 10.0 - 5.0).abs();
@@ -58,11 +55,7 @@ static STEPS: [[[u64; 2]; 2]; 256] = {
 };
 
 impl Chunk {
-    pub(super) const EMPTY: Chunk = Chunk {
-        low: [0; _],
-        high: [0; _],
-        templates: [0; _],
-    };
+    pub(super) const EMPTY: Chunk = Chunk { low: [0; _], high: [0; _], templates: [0; _] };
 
     /// Spells `count` values with a fixed number of decimals.
     #[inline(always)]
@@ -113,11 +106,7 @@ impl Chunk {
     pub(super) fn shortest<V: Simd>(&mut self, count: usize) {
         for first in firsts::<V>(count.min(CHUNK)) {
             let value = V::from_lanes(&self.low[first..]);
-            let exponent = value
-                .shl(1)
-                .shr(53)
-                .excess16(V::splat(1023 - 127))
-                .min32(V::splat(255));
+            let exponent = value.shl(1).shr(53).excess16(V::splat(1023 - 127)).min32(V::splat(255));
             let power_of_two = value.shl(12).eq(V::zero()) & V::splat(16);
             (exponent.shl(5) | power_of_two).write_lanes(&mut self.high[first..]);
         }
@@ -130,10 +119,7 @@ impl Chunk {
             let tens = scaled.fmul(V::float(0.1)).round().0.fmul(V::float(10.0));
             let ones = scaled.round().0;
             let slack = reach.fsub(tens.fsub(scaled).fabs());
-            V::zero()
-                .gt(slack)
-                .choose(ones, tens)
-                .write_lanes(&mut self.low[first..]);
+            V::zero().gt(slack).choose(ones, tens).write_lanes(&mut self.low[first..]);
             let near_tie = ones.fsub(scaled).fabs().fgt(V::float(0.5 - DOUBT));
             let inexact = (reach & V::splat(INEXACT)).eq(V::splat(INEXACT));
             let bad = (near_tie & inexact)
@@ -145,10 +131,7 @@ impl Chunk {
         }
         for first in firsts::<V>(count.min(CHUNK)) {
             let digits = V::from_lanes(&self.low[first..]);
-            let (eight, nine) = (
-                digits.fgt(V::float(1e7 - 1.0)),
-                digits.fgt(V::float(1e8 - 1.0)),
-            );
+            let (eight, nine) = (digits.fgt(V::float(1e7 - 1.0)), digits.fgt(V::float(1e8 - 1.0)));
             let factor = nine.choose(V::float(1.0), eight.choose(V::float(10.0), V::float(100.0)));
             let (high, low) = split(digits.fmul(factor));
             let low = eight_digits(low);
@@ -160,10 +143,8 @@ impl Chunk {
     /// Stores the digits, and moves each template on by `pairs`.
     #[inline(always)]
     fn finish<V: Simd>(&mut self, first: usize, low: V, high: V, pairs: V) {
-        low.add(V::splat(BIAS[0]))
-            .write_lanes(&mut self.low[first..]);
-        high.add(V::splat(BIAS[1]))
-            .write_lanes(&mut self.high[first..]);
+        low.add(V::splat(BIAS[0])).write_lanes(&mut self.low[first..]);
+        high.add(V::splat(BIAS[1])).write_lanes(&mut self.high[first..]);
         let template = V::from_lanes(&self.templates[first..]);
         let moved = template.add(pairs.add(pairs));
         moved.write_lanes(&mut self.templates[first..]);
@@ -174,9 +155,7 @@ impl Chunk {
 #[inline(always)]
 fn split<V: Simd>(units: V) -> (V, V) {
     // The offset makes rounding to the nearest round down, and keeps clear of ties.
-    let (quotient, high) = units
-        .fmul_add(V::float(1e-8), V::float(0.5e-8 - 0.5))
-        .round();
+    let (quotient, high) = units.fmul_add(V::float(1e-8), V::float(0.5e-8 - 0.5)).round();
     (high, quotient.fmul_add(V::float(-1e8), units).round().1)
 }
 
@@ -189,10 +168,7 @@ fn eight_digits<V: Simd>(value: V) -> V {
     let fours = value.add(quotient.mul32(V::splat((1 << 32) - 10_000)));
     let quotient = fours.mul_high16(V::splat16(5243)).shr(3) & V::splat(0x7F_0000_007F);
     let twos = fours.sub(quotient.mul16(V::splat16(100))) | quotient.shl(16);
-    twos.add(
-        twos.mul_high16(V::splat16(6554))
-            .mul16(V::splat16(256 - 10)),
-    )
+    twos.add(twos.mul_high16(V::splat16(6554)).mul16(V::splat16(256 - 10)))
 }
 
 #[inline(always)]
@@ -202,7 +178,5 @@ fn trailing_zeros<V: Simd>(digits: V) -> V {
 
 #[inline(always)]
 fn leading_zeros<V: Simd>(digits: V) -> V {
-    trailing_zeros(digits.pick8(V::table([
-        7, 6, 5, 4, 3, 2, 1, 0, 15, 14, 13, 12, 11, 10, 9, 8,
-    ])))
+    trailing_zeros(digits.pick8(V::table([7, 6, 5, 4, 3, 2, 1, 0, 15, 14, 13, 12, 11, 10, 9, 8])))
 }

@@ -32,10 +32,7 @@ pub(super) static FIXED: [Templates<{ 2 * FIXED_BASE }>; MOST_DECIMALS + 1] = {
     let mut at = 0;
     while at < all.len() * 34 {
         let (decimals, index) = (at / 34, at % 34);
-        all[decimals].set(
-            FIXED_BASE + index,
-            fixed(index % 2 == 1, 16 - index / 2, decimals),
-        );
+        all[decimals].set(FIXED_BASE + index, fixed(index % 2 == 1, 16 - index / 2, decimals));
         at += 1;
     }
     all
@@ -52,20 +49,14 @@ pub(super) static SHORTEST: Templates<{ shortest_base(MOST_EXPONENT + 1) }> = {
     let mut index = SHORTEST_BASE;
     while index < all.lengths.len() {
         let exponent = ((index - SHORTEST_BASE) / 18) as i32 - MOST_EXPONENT;
-        all.set(
-            index,
-            shortest(index % 2 == 1, 9 - (index / 2 % 9) as i32, exponent),
-        );
+        all.set(index, shortest(index % 2 == 1, 9 - (index / 2 % 9) as i32, exponent));
         index += 1;
     }
     all
 };
 
 impl<const N: usize> Templates<N> {
-    const EMPTY: Self = Templates {
-        shuffles: [[0; 16]; N],
-        lengths: [0; N],
-    };
+    const EMPTY: Self = Templates { shuffles: [[0; 16]; N], lengths: [0; N] };
 
     const fn set(&mut self, index: usize, text: Text) {
         if text.length <= 16 {
@@ -82,10 +73,7 @@ struct Text {
 
 impl Text {
     const fn new(negative: bool) -> Text {
-        let mut text = Text {
-            bytes: [0; 24],
-            length: 0,
-        };
+        let mut text = Text { bytes: [0; 24], length: 0 };
         if negative {
             text.literal(b'-');
         }
@@ -115,11 +103,7 @@ impl Text {
 
 const fn fixed(negative: bool, digits: usize, decimals: usize) -> Text {
     let mut text = Text::new(negative);
-    let first = if digits > decimals {
-        digits - 1
-    } else {
-        decimals
-    };
+    let first = if digits > decimals { digits - 1 } else { decimals };
     text.digits(first as i32, decimals as i32);
     if decimals > 0 {
         text.literal(b'.');

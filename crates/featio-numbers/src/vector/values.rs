@@ -16,19 +16,12 @@ pub(super) struct Values<V> {
 
 #[inline(always)]
 pub(super) fn from_whole<V: Simd, T: Element>(number: Whole<V>) -> Values<V> {
-    let Whole {
-        magnitude,
-        sign,
-        bad,
-    } = number;
+    let Whole { magnitude, sign, bad } = number;
     match T::KIND {
         Kind::Float if size_of::<T>() == 2 => float::<V, T>(magnitude.to_float(), sign, bad, true),
         // Seven digits are exact in an `f32`, so they need the checks of no narrow type.
         Kind::Float => float::<V, f64>(magnitude.to_float(), sign, bad, false),
-        Kind::Signed if size_of::<T>() >= 4 => Values {
-            lanes: magnitude.with_sign(sign),
-            bad,
-        },
+        Kind::Signed if size_of::<T>() >= 4 => Values { lanes: magnitude.with_sign(sign), bad },
         _ => integer::<V, T>(magnitude, sign, bad),
     }
 }
@@ -112,16 +105,10 @@ fn exact_integer<V: Simd, T: Element>(product: V, rest: V) -> (V, V) {
 fn integer<V: Simd, T: Element>(magnitude: V, sign: V, bad: V) -> Values<V> {
     let bits = 8 * size_of::<T>() as u64;
     if T::KIND == Kind::Unsigned {
-        return Values {
-            lanes: magnitude,
-            bad: bad | sign.shr(63) | magnitude.shr(bits),
-        };
+        return Values { lanes: magnitude, bad: bad | sign.shr(63) | magnitude.shr(bits) };
     }
     let lanes = magnitude.with_sign(sign);
-    Values {
-        lanes,
-        bad: bad | lanes.add(V::splat(1 << (bits - 1))).shr(bits),
-    }
+    Values { lanes, bad: bad | lanes.add(V::splat(1 << (bits - 1))).shr(bits) }
 }
 
 /// `magnitude` must be the nearest `f64` if that is the type, and within 6 units of it otherwise.
@@ -143,8 +130,5 @@ fn float<V: Simd, T: Element>(magnitude: V, sign: V, mut bad: V, any_size: bool)
             bad = bad | small | magnitude.fgt(V::float(greatest));
         }
     }
-    Values {
-        lanes: magnitude | (sign & V::float(-0.0)),
-        bad,
-    }
+    Values { lanes: magnitude | (sign & V::float(-0.0)), bad }
 }

@@ -28,12 +28,7 @@ impl<'a, T: Element> Write<'a, T> {
             None if size_of::<T>() == 4 => None,
             _ => return None,
         };
-        Some(Write {
-            values,
-            rows,
-            decimals,
-            out,
-        })
+        Some(Write { values, rows, decimals, out })
     }
 }
 
@@ -42,12 +37,7 @@ impl<T: Element> Job for Write<'_, T> {
 
     #[inline(always)]
     fn run<V: Simd>(self) {
-        let Write {
-            values,
-            rows,
-            decimals,
-            out,
-        } = self;
+        let Write { values, rows, decimals, out } = self;
         let mut chunk = Chunk::EMPTY;
         let mut writer = Writer::new(rows, out);
         for values in values.chunks(CHUNK) {
@@ -108,11 +98,7 @@ impl<'a> Writer<'a> {
     fn new(rows: &Rows, out: &'a mut Vec<u8>) -> Self {
         let mut end = [0; 4];
         end[..rows.end.len()].copy_from_slice(rows.end);
-        let width = if rows.width == 0 {
-            usize::MAX
-        } else {
-            rows.width
-        };
+        let width = if rows.width == 0 { usize::MAX } else { rows.width };
         Writer {
             out,
             separator: rows.separator,
@@ -144,14 +130,7 @@ impl<'a> Writer<'a> {
     ) -> usize {
         let count = count.min(CHUNK);
         self.out.reserve((count - index) * ROOM);
-        let Writer {
-            separator,
-            end,
-            end_length,
-            width,
-            mut left,
-            ..
-        } = *self;
+        let Writer { separator, end, end_length, width, mut left, .. } = *self;
         let start = self.out.spare_capacity_mut().as_mut_ptr().cast::<u8>();
         let mut to = start;
         'chunk: while index < count {
@@ -190,10 +169,7 @@ impl<'a> Writer<'a> {
         }
         self.left = left;
         // SAFETY: every byte from `start` up to `to` was written.
-        unsafe {
-            self.out
-                .set_len(self.out.len() + to.offset_from_unsigned(start))
-        };
+        unsafe { self.out.set_len(self.out.len() + to.offset_from_unsigned(start)) };
         index
     }
 }

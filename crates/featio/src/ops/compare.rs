@@ -366,7 +366,7 @@ impl ReadOptions {
         let mut plans = [plan(0, None)?, plan(1, None)?];
         let is_text = plans.each_ref().map(|plan| plan.file(0).format.is_text());
         if let Some(text) = (0..2).find(|&side| is_text[side] && !is_text[1 - side]) {
-            plans[text] = plan(text, plans[1 - text].stored_dtype())?;
+            plans[text] = plan(text, plans[1 - text].stored_schema().map(|schema| schema.dtype))?;
         }
         let report = run(&plans[0], &plans[1], tolerance)?;
         // Two texts of large whole numbers may differ in digits that an f64 drops.

@@ -82,7 +82,7 @@ impl ReadOptions {
         let plan = Arc::new(Plan::for_one_array(inputs, &reading)?);
         let guard = Guard::new(options.force, Some(&plan));
         let narrowed = self.dtype != reading.dtype && !plan.file(0).format.is_text();
-        let narrowed = narrowed.then(|| narrowing(format, plan.stored_dtype()?)).flatten();
+        let narrowed = narrowed.then(|| narrowing(format, plan.stored_schema()?.dtype)).flatten();
         let written = match (options.per, self.shard) {
             (Some(_), Some(_)) => Err(Error::option("--per and --shard exclude each other")),
             (None, Some(shard)) => write_shard(&plan, output.folder()?, format, options, shard),

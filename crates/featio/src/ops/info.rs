@@ -163,6 +163,18 @@ impl ReadOptions {
         })
     }
 
+    /// The inputs' size in bytes and whether their records have labels, which is what choosing
+    /// shards takes. Only the top of one file is read.
+    pub fn glance(
+        &self,
+        inputs: impl IntoIterator<Item = impl Into<Input>>,
+    ) -> Result<(u64, bool)> {
+        let plan = Plan::for_one_array(inputs, self)?;
+        let labelled = self.label_regex.is_some()
+            || plan.stored_schema().is_some_and(|schema| schema.labelled);
+        Ok((plan.total_bytes(), labelled))
+    }
+
     /// The columns of all records, without keeping their values. The lists that `options` names
     /// in `labels_out` and `classes_out` are written.
     pub fn columns_of(

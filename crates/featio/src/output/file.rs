@@ -83,7 +83,7 @@ impl PendingFile {
                 uninterrupted(|| fs::rename(temporary.path(), &target))?;
             }
             Self::Copied(temporary, mut device) => {
-                drop(io::copy(&mut File::open(temporary.path())?, &mut device)?)
+                io::copy(&mut File::open(temporary.path())?, &mut device)?;
             }
             Self::Direct => {}
         }

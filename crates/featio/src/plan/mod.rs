@@ -23,9 +23,9 @@ pub(crate) use self::tasks::{Mode, Outcome};
 use crate::error::{Error, Result, Warning};
 use crate::formats::Context;
 use crate::options::{OnError, ReadOptions};
+use crate::records::Schema;
 use crate::source::Input;
 use crate::transform::Transform;
-use crate::values::Dtype;
 
 /// A piece and its values should fit a core's own cache.
 const PIECE: usize = 256 << 10;
@@ -118,12 +118,13 @@ impl Plan {
         (0..count).filter(touched).collect()
     }
 
-    /// The type of the first file's own values, if it can be read.
-    pub fn stored_dtype(&self) -> Option<Dtype> {
-        self.keep_streams(&[0]).ok()?;
-        let File { entry, format } = self.file(0);
-        let mut reader = entry.open(&self.options.limits).ok()?;
-        Some(format.scan?(&mut reader, &self.context(0, Mode::Skim)).ok()?.schema.dtype)
+    /// The schema of the first file that has one, before any transform.
+    pub fn stored_schema(&self) -> Option<Schema> {
+        self.chosen.files.iter().enumerate().find_map(|(index, File { entry, format })| {
+            entry.keep().ok()?;
+            let mut reader = entry.open(&self.options.limits).ok()?;
+            Some(format.scan?(&mut reader, &self.context(index, Mode::Skim)).ok()?.schema)
+        })
     }
 
     fn context(&self, file: usize, mode: Mode) -> Context<'_> {

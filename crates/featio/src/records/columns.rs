@@ -106,10 +106,16 @@ impl Columns {
         }
     }
 
-    /// Whether an option or a stored file fixes the classes. If not, they are the labels present,
-    /// and ids differ from one set of files to the next.
-    pub fn has_fixed_classes(&self) -> bool {
-        self.classes.is_some()
+    /// The labels alone, each once. Appending these for the parts of a set finds its classes.
+    #[must_use]
+    pub fn one_per_label(&self) -> Self {
+        let mut labels = self.labels.clone();
+        let len = labels.as_mut().map_or(0, |Labels { keys, .. }| {
+            keys.sort_unstable();
+            keys.dedup();
+            keys.len()
+        });
+        Self { labels, classes: self.classes.clone(), ..Self::new(len) }
     }
 
     pub(crate) fn class_table(&self) -> Option<Classes> {
@@ -123,7 +129,8 @@ impl Columns {
         Some((classes, ids))
     }
 
-    /// The labels that [`label_ids`](Self::label_ids) index.
+    /// The labels that [`label_ids`](Self::label_ids) index. Unless an option or a stored file
+    /// fixes them, they are the labels present, so ids differ from one set of files to the next.
     pub fn classes(&self) -> Option<Vec<String>> {
         self.class_table().map(|classes| classes.iter().cloned().collect())
     }
@@ -194,7 +201,8 @@ impl Columns {
         }
     }
 
-    pub(crate) fn append(&mut self, other: &Self) {
+    /// Adds the columns of more records. A column that only some records have is dropped.
+    pub fn append(&mut self, other: &Self) {
         let mut sources = std::mem::take(&mut self.sources);
         sources.append(&other.sources);
         if self.len == 0 && (other.len > 0 || self.labels.is_none()) {

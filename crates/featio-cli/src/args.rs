@@ -1,0 +1,235 @@
+//! The options that several subcommands share.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use featio::{
+    ClassList, Column, Dtype, Format, Input, Layout, OnError, Output, Per, ReadOptions,
+    WriteOptions,
+};
+
+use crate::terminal::Terminal;
+
+pub fn input(path: &Path) -> Input {
+    if path == Path::new("-") { Input::stdin() } else { path.into() }
+}
+
+pub fn output(path: &Path) -> Output {
+    if path == Path::new("-") { Output::stdout() } else { path.into() }
+}
+
+/// One of `words`, which `--help` and completions then list.
+pub fn one_of<T>(words: &'static [&'static str]) -> impl TypedValueParser<Value = T>
+where
+    T: std::str::FromStr<Err = featio::Error> + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(words).try_map(|word| word.parse::<T>())
+}
+
+fn format_names(able: fn(&Format) -> bool) -> PossibleValuesParser {
+    let named = |format: &'static Format| {
+        let aliases = format.extensions.iter().filter(|&&extension| extension != format.name);
+        clap::builder::PossibleValue::new(format.name).aliases(aliases)
+    };
+    PossibleValuesParser::new(featio::formats().iter().filter(|format| able(format)).map(named))
+}
+
+fn shape(text: &str) -> Result<Box<[i64]>, String> {
+    let sizes = text
+        .trim_matches(['(', ')', '[', ']'])
+        .split([',', 'x'])
+        .map(str::trim)
+        .filter(|size| !size.is_empty());
+    sizes
+        .map(|size| size.parse().map_err(|_| "a shape is written like -1,4096".to_owned()))
+        .collect()
+}
+
+fn limit(text: &str) -> Result<(String, u64), String> {
+    let parsed = text.split_once('=').and_then(|(name, value)| {
+        let digits = value.trim_end_matches(char::is_alphabetic);
+        let unit = value[digits.len()..].to_uppercase();
+        let power = ["", "K", "M", "G", "T"]
+            .iter()
+            .position(|prefix| *prefix == unit.trim_end_matches(['I', 'B']))?;
+        Some((name.to_owned(), digits.parse::<u64>().ok()?.checked_mul(1 << (10 * power))?))
+    });
+    parsed.ok_or_else(|| "a limit is written like record=4G".to_owned())
+}
+
+#[derive(Args)]
+pub struct Inputs {
+    /// Files, folders, zip archives, gzip files, or - for standard input
+    #[arg(value_name = "INPUT", required_unless_present = "files_from")]
+    inputs: Vec<PathBuf>,
+}
+
+impl Inputs {
+    pub fn list(&self) -> impl Iterator<Item = Input> {
+        self.inputs.iter().map(|path| input(path))
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Reading")]
+pub struct Reading {
+    /// Skip detection
+    #[arg(long, value_name = "FORMAT", value_parser = format_names(Format::readable), ignore_case = true)]
+    from: Option<String>,
+    /// The type to deliver: u8 i8 u16 i16 u32 i32 u64 i64 f16 f32 f64 [default: f64 for text, else the file's]
+    #[arg(long, value_name = "TYPE")]
+    dtype: Option<Dtype>,
+    /// Make each record a vector
+    #[arg(long)]
+    flatten: bool,
+    /// Take all values as one run and give them this shape; -1 alone is a flat list
+    #[arg(long, value_name = "SIZES", allow_hyphen_values = true, value_parser = shape)]
+    shape: Option<Box<[i64]>>,
+    /// Read only this C3D layer, such as fc6-1
+    #[arg(long)]
+    layer: Option<String>,
+    /// Read only the files whose name or path matches
+    #[arg(long, value_name = "PATTERN")]
+    glob: Option<String>,
+    /// Read the inputs that this file lists, one a line
+    #[arg(long, value_name = "FILE")]
+    files_from: Option<PathBuf>,
+    /// The array to read from a container [default: data, or the only one]
+    #[arg(long, value_name = "NAME")]
+    key: Option<String>,
+    /// Label each record with the first group matched in its source's name
+    #[arg(long, value_name = "PATTERN")]
+    label_regex: Option<String>,
+    /// Keep only these labels, numbered in this order: gb2312-1, a list, or an earlier output
+    #[arg(long, value_name = "FILE")]
+    classes: Option<PathBuf>,
+    /// Turn bitmaps and pen traces into N by N images
+    #[arg(long, value_name = "N")]
+    resize: Option<usize>,
+    /// Stop at a bad file, or leave it out and list it
+    #[arg(long, value_name = "ACTION", default_value = "fail", value_parser = one_of::<OnError>(&["fail", "skip"]))]
+    on_error: OnError,
+    /// Threads to use; results never depend on it [default: all cores]
+    #[arg(long, value_name = "N")]
+    threads: Option<usize>,
+    /// Change a limit: header, token, rank, record, nesting or memory
+    #[arg(long, value_name = "NAME=N", value_parser = limit)]
+    limit: Vec<(String, u64)>,
+
+    /// The separator: one character, tab or space [default: find out]
+    #[arg(long, value_name = "CHAR", help_heading = TEXT)]
+    delimiter: Option<String>,
+    /// Read 1,5 as one and a half
+    #[arg(long, help_heading = TEXT)]
+    decimal_comma: bool,
+    /// Pass over this many lines at the top
+    #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true, help_heading = TEXT)]
+    skip_rows: usize,
+    /// The first row names the columns, even if it has numbers
+    #[arg(long, conflicts_with = "no_header", help_heading = TEXT)]
+    header: bool,
+    /// Every row is data
+    #[arg(long, help_heading = TEXT)]
+    no_header: bool,
+    /// Keep these columns: numbers from 0, names or ranges, such as 0,speed,4:8
+    #[arg(long, value_name = "LIST", value_delimiter = ',', allow_hyphen_values = true, help_heading = TEXT)]
+    columns: Option<Vec<String>>,
+    /// The column that holds labels, by number or name
+    #[arg(long, value_name = "COLUMN", allow_negative_numbers = true, help_heading = TEXT)]
+    label_column: Option<String>,
+}
+
+const TEXT: &str = "Reading text";
+
+impl Reading {
+    pub fn options(self, terminal: &Terminal) -> featio::Result<ReadOptions> {
+        let column = |name: &String| Column::from(name.as_str());
+        let mut options = ReadOptions::new()
+            .format(self.from)
+            .dtype(self.dtype)
+            .flatten(self.flatten)
+            .shape(self.shape.map(Vec::from))
+            .layer(self.layer)
+            .glob(self.glob)
+            .files_from(self.files_from)
+            .key(self.key)
+            .label_regex(self.label_regex)
+            .classes(self.classes.map(ClassList::Path))
+            .resize(self.resize)
+            .on_error(self.on_error)
+            .threads(self.threads)
+            .delimiter(self.delimiter)
+            .decimal_comma(self.decimal_comma)
+            .skip_rows(self.skip_rows)
+            .header((self.header || self.no_header).then_some(self.header))
+            .columns(self.columns.map(|names| Vec::from_iter(names.iter().map(column))))
+            .label_column(self.label_column.as_ref().map(column));
+        self.limit.iter().try_for_each(|(name, value)| options.limits.set(name, *value))?;
+        Ok(terminal.watch(options))
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Writing")]
+pub struct Lists {
+    /// Write each record's label to this file
+    #[arg(long, value_name = "FILE")]
+    labels_out: Option<PathBuf>,
+    /// Write the class list to this file
+    #[arg(long, value_name = "FILE")]
+    classes_out: Option<PathBuf>,
+    /// Replace an existing output
+    #[arg(short, long)]
+    force: bool,
+}
+
+impl Lists {
+    pub fn options(self) -> WriteOptions {
+        WriteOptions::new()
+            .labels_out(self.labels_out)
+            .classes_out(self.classes_out)
+            .force(self.force)
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Writing")]
+pub struct Writing {
+    /// The file to write, the folder for --per, --shard and png, or - for standard output
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+    /// The format [default: by the extension]
+    #[arg(long, value_name = "FORMAT", value_parser = format_names(Format::writable), ignore_case = true)]
+    to: Option<String>,
+    /// Write one output for each file or video into a folder
+    #[arg(long, value_name = "UNIT", value_parser = one_of::<Per>(&["file", "video"]))]
+    per: Option<Per>,
+    /// Digits after the point in text [default: the shortest that read back exactly]
+    #[arg(long, value_name = "N")]
+    decimals: Option<usize>,
+    /// Start text with the line "# X", the tolerance for comparing
+    #[arg(long, value_name = "X")]
+    epsilon: Option<f64>,
+    /// Compress npz, Parquet, Arrow or HDF5
+    #[arg(long)]
+    compress: bool,
+    /// Write HDF5 with a group for each video
+    #[arg(long, value_parser = one_of::<Layout>(&["activitynet"]))]
+    layout: Option<Layout>,
+    #[command(flatten)]
+    lists: Lists,
+}
+
+impl Writing {
+    pub fn options(self) -> (Output, WriteOptions) {
+        let options = self
+            .lists
+            .options()
+            .to(self.to)
+            .per(self.per)
+            .decimals(self.decimals)
+            .epsilon(self.epsilon);
+        (output(&self.output), options.compress(self.compress).layout(self.layout))
+    }
+}

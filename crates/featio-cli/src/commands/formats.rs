@@ -1,0 +1,20 @@
+use crate::terminal::Terminal;
+
+pub fn run(terminal: &Terminal) -> featio::Result<bool> {
+    let row = |name, reads, writes, extensions: &str, about| {
+        terminal.print(format_args!("{name:<12} {reads:<5} {writes:<6} {extensions:<21} {about}"))
+    };
+    row("FORMAT", "READ", "WRITE", "EXTENSIONS", "CONTENT")?;
+    for format in featio::formats() {
+        let mark = |able| if able { "yes" } else { "no" };
+        let extensions = format!(".{}", format.extensions.join(" ."));
+        row(
+            format.name,
+            mark(format.readable()),
+            mark(format.writable()),
+            &extensions,
+            format.about,
+        )?;
+    }
+    Ok(true)
+}

@@ -1,0 +1,32 @@
+use featio::{Pooling, Recipe};
+
+use crate::args::{Inputs, Reading, Writing, one_of};
+use crate::terminal::Terminal;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    inputs: Inputs,
+    /// mean: the mean clip. c3d: that, L2-normalised. sultani: L2-normalised segments. rtfm: plain segments
+    #[arg(long, value_parser = one_of::<Recipe>(&["mean", "c3d", "sultani", "rtfm"]))]
+    recipe: Recipe,
+    /// Segments for each video [default: 32 for sultani and rtfm]
+    #[arg(long, value_name = "N")]
+    segments: Option<usize>,
+    #[command(flatten)]
+    writing: Writing,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+pub fn run(args: Args, terminal: &Terminal) -> featio::Result<bool> {
+    let (output, options) = args.writing.options();
+    let pooling = Pooling::new().recipe(args.recipe).segments(args.segments);
+    terminal.report(&args.reading.options(terminal)?.pool_to(
+        args.inputs.list(),
+        &pooling,
+        output,
+        &options,
+    )?);
+    Ok(true)
+}

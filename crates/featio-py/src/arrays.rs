@@ -1,0 +1,155 @@
+//! Records to and from NumPy arrays, without copying their values.
+
+use std::sync::Arc;
+
+use featio::{Records, RecordsView, Values};
+use half::f16;
+use numpy::prelude::*;
+use numpy::{PyArray1, PyArrayDyn, PyUntypedArray};
+use pyo3::exceptions::{PyIndexError, PyTypeError};
+use pyo3::prelude::*;
+
+use crate::call::{Warnings, exception, from_json, to_json, warnings};
+
+/// Applies the macro `$each` to the list of element types.
+macro_rules! with_types {
+    ($each:ident) => {
+        $each!(u8 i8 u16 i16 u32 i32 u64 i64 f16 f32 f64)
+    };
+}
+
+pub fn to_numpy<'py>(
+    py: Python<'py>,
+    values: Values,
+    shape: &[usize],
+) -> PyResult<Bound<'py, PyAny>> {
+    macro_rules! convert {
+        ($($type:ty)*) => {$(
+            if values.dtype() == <$type as featio::Element>::DTYPE {
+                let flat = PyArray1::from_vec(py, values.into_vec::<$type>().unwrap_or_default());
+                return Ok(flat.reshape(shape)?.into_any());
+            }
+        )*};
+    }
+    with_types!(convert);
+    Err(PyTypeError::new_err("NumPy has no such type"))
+}
+
+/// Lends a C-order array to `user` as the records of `columns`.
+pub fn with_view<T>(
+    array: &Bound<PyUntypedArray>,
+    columns: &featio::Columns,
+    user: impl FnOnce(RecordsView) -> PyResult<T>,
+) -> PyResult<T> {
+    macro_rules! lend {
+        ($($type:ty)*) => {$(
+            if let Ok(typed) = array.cast::<PyArrayDyn<$type>>() {
+                let borrowed = typed.try_readonly()?;
+                let view = RecordsView::new(borrowed.as_slice()?, array.shape(), columns);
+                return user(view.map_err(|error| exception(array.py(), &error))?);
+            }
+        )*};
+    }
+    with_types!(lend);
+    Err(PyTypeError::new_err(format!("featio writes integers and floats, not {}", array.dtype())))
+}
+
+pub type Parts<'py> = (Bound<'py, PyAny>, Columns, Warnings);
+
+pub fn parts(py: Python, records: Records) -> PyResult<Parts> {
+    let (shape, warnings) = (records.shape(), warnings(records.warnings()));
+    let (values, columns) = records.into_parts();
+    Ok((to_numpy(py, values, &shape)?, Columns(Arc::new(columns)), warnings))
+}
+
+type Array<'py, T> = Bound<'py, PyArray1<T>>;
+
+/// The columns of some records, turned into Python values only when asked for.
+#[pyclass(frozen, module = "featio._native")]
+pub struct Columns(pub Arc<featio::Columns>);
+
+#[pymethods]
+impl Columns {
+    #[new]
+    fn from_state(state: &str) -> PyResult<Self> {
+        Ok(Self(Arc::new(from_json(state)?)))
+    }
+
+    fn __getnewargs__(&self) -> PyResult<(String,)> {
+        Ok((to_json(&*self.0)?,))
+    }
+
+    #[staticmethod]
+    fn blank(len: usize) -> Self {
+        Self(Arc::new(featio::Columns::new(len)))
+    }
+
+    fn with_labels(&self, py: Python, labels: Vec<String>) -> PyResult<Self> {
+        let labelled = featio::Columns::clone(&self.0).with_labels(labels);
+        Ok(Self(Arc::new(labelled.map_err(|error| exception(py, &error))?)))
+    }
+
+    fn take(&self, records: Vec<usize>) -> PyResult<Self> {
+        if records.iter().any(|&record| record >= self.0.len()) {
+            return Err(PyIndexError::new_err("record index out of range"));
+        }
+        Ok(Self(Arc::new(self.0.take(&records))))
+    }
+
+    fn __len__(&self) -> usize {
+        self.0.len()
+    }
+
+    #[staticmethod]
+    fn joined(parts: Vec<PyRef<Self>>) -> Self {
+        let mut all = featio::Columns::new(0);
+        parts.iter().for_each(|part| all.append(&part.0));
+        Self(Arc::new(all))
+    }
+
+    fn distinct(&self) -> Self {
+        Self(Arc::new(self.0.one_per_label()))
+    }
+
+    fn classes(&self) -> Option<Vec<String>> {
+        self.0.classes()
+    }
+
+    fn sources(&self) -> Vec<String> {
+        self.0.sources()
+    }
+
+    fn meta(&self) -> PyResult<String> {
+        to_json(&self.0.meta())
+    }
+
+    fn label_codes<'py>(&self, py: Python<'py>) -> Option<Array<'py, u32>> {
+        self.0.label_codes().map(|codes| codes.into_pyarray(py))
+    }
+
+    fn label_ids<'py>(&self, py: Python<'py>) -> Option<Array<'py, i32>> {
+        self.0.label_ids().map(|ids| ids.into_pyarray(py))
+    }
+
+    fn source_ids<'py>(&self, py: Python<'py>) -> Array<'py, i32> {
+        self.0.source_ids().into_pyarray(py)
+    }
+
+    fn frames<'py>(&self, py: Python<'py>) -> Option<Array<'py, i64>> {
+        self.0.frames().map(|frames| frames.to_pyarray(py))
+    }
+
+    fn shapes<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let table = |(rank, sizes): (usize, &[i64])| {
+            to_numpy(py, sizes.to_vec().into(), &[self.0.len(), rank])
+        };
+        self.0.shapes().map(table).transpose()
+    }
+
+    fn boxes<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
+        self.0
+            .boxes()
+            .map(|boxes| to_numpy(py, boxes.to_vec().into(), &[self.0.len(), 4]))
+            .transpose()
+    }
+}

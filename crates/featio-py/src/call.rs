@@ -1,0 +1,165 @@
+//! Calling the library: inputs and options in, the GIL released, Ctrl-C heeded, errors out.
+
+use std::io::{self, Read};
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use featio::{ErrorKind, Input, ReadOptions, Warning};
+use pyo3::exceptions::{PyKeyboardInterrupt, PyOSError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
+
+pyo3::create_exception!(
+    featio,
+    FormatError,
+    PyValueError,
+    "The data is damaged, ambiguous, unsupported or over a limit."
+);
+
+/// Milliseconds between looks at Python's signals, each of which takes the GIL.
+const SIGNAL_INTERVAL: u64 = 50;
+
+/// A path, or a stream's name and its `read` function.
+#[derive(FromPyObject)]
+pub enum Source {
+    Path(PathBuf),
+    Stream(String, Py<PyAny>),
+}
+
+/// An exception that Python raised while Rust was working.
+#[derive(Default)]
+struct Raised {
+    any: AtomicBool,
+    error: Mutex<Option<PyErr>>,
+}
+
+impl Raised {
+    fn set(&self, error: PyErr) {
+        if let Ok(mut slot) = self.error.lock() {
+            *slot = Some(error);
+        }
+        self.any.store(true, Relaxed);
+    }
+}
+
+struct Stream(Py<PyAny>, Arc<Raised>);
+
+impl Read for Stream {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        let bytes = Python::attach(|py| {
+            self.0.call1(py, (into.len(),))?.extract::<PyBackedBytes>(py).map_err(PyErr::from)
+        });
+        let bytes = bytes.map_err(|error| {
+            self.1.set(error);
+            io::Error::other("reading the stream failed")
+        })?;
+        into.get_mut(..bytes.len()).ok_or(io::ErrorKind::InvalidData)?.copy_from_slice(&bytes);
+        Ok(bytes.len())
+    }
+}
+
+pub fn from_json<T: serde::de::DeserializeOwned + Default>(json: &str) -> PyResult<T> {
+    if json.is_empty() {
+        return Ok(T::default());
+    }
+    serde_json::from_str(json).map_err(|error| {
+        let message = error.to_string();
+        PyValueError::new_err(
+            message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause).to_owned(),
+        )
+    })
+}
+
+pub fn to_json(value: &impl serde::Serialize) -> PyResult<String> {
+    serde_json::to_string(value).map_err(|error| PyValueError::new_err(error.to_string()))
+}
+
+/// Whether each is a mere note, and its text.
+pub type Warnings = Vec<(bool, String)>;
+
+pub fn warnings(warnings: &[Warning]) -> Warnings {
+    warnings.iter().map(|warning| (warning.note, warning.to_string())).collect()
+}
+
+pub fn exception(py: Python, error: &featio::Error) -> PyErr {
+    match error.kind() {
+        ErrorKind::Io => match (error.os_code().filter(|_| cfg!(unix)), error.io_kind()) {
+            (Some(code), _) => {
+                let cause = error.message().split(" (os error").next().map(str::to_owned);
+                PyOSError::new_err((code, cause, error.file().map(str::to_owned)))
+            }
+            (None, kind) => {
+                io::Error::new(kind.unwrap_or(io::ErrorKind::Other), error.to_string()).into()
+            }
+        },
+        ErrorKind::BadOption => PyValueError::new_err(error.to_string()),
+        ErrorKind::Interrupted => PyKeyboardInterrupt::new_err(()),
+        _ => {
+            let (raised, place) = (FormatError::new_err(error.to_string()), error.place());
+            let value = raised.value(py);
+            let numbers = [
+                ("byte", place.byte),
+                ("record", place.record),
+                ("line", place.line),
+                ("column", place.column),
+            ];
+            let described =
+                numbers.into_iter().try_for_each(|(name, number)| value.setattr(name, number));
+            let described = described
+                .and(value.setattr("file", error.file()))
+                .and(value.setattr("hint", error.hint()));
+            described.err().unwrap_or(raised)
+        }
+    }
+}
+
+/// The state of one call, or of one iterator.
+pub struct Call {
+    pub options: ReadOptions,
+    raised: Arc<Raised>,
+}
+
+impl Call {
+    pub fn new(options: &str) -> PyResult<Self> {
+        let raised = Arc::new(Raised::default());
+        let (shared, start, last) = (raised.clone(), Instant::now(), AtomicU64::new(0));
+        let caller = std::thread::current().id();
+        let options = from_json::<ReadOptions>(options)?.on_progress(move |_, _| {
+            let now = start.elapsed().as_millis() as u64;
+            if now >= last.load(Relaxed) + SIGNAL_INTERVAL && std::thread::current().id() == caller
+            {
+                last.store(now, Relaxed);
+                Python::attach(|py| py.check_signals()).unwrap_or_else(|error| shared.set(error));
+            }
+            !shared.any.load(Relaxed)
+        });
+        Ok(Self { options, raised })
+    }
+
+    pub fn input(&self, source: Source) -> Input {
+        match source {
+            Source::Path(path) => path.into(),
+            Source::Stream(name, read) => {
+                Input::from_reader(name, Stream(read, self.raised.clone()))
+            }
+        }
+    }
+
+    pub fn inputs(&self, sources: Vec<Source>) -> Vec<Input> {
+        sources.into_iter().map(|source| self.input(source)).collect()
+    }
+
+    pub fn run<T: Send>(
+        &self,
+        py: Python,
+        work: impl FnOnce(&ReadOptions) -> featio::Result<T> + Send,
+    ) -> PyResult<T> {
+        let result = py.detach(|| work(&self.options));
+        match self.raised.error.lock().ok().and_then(|mut slot| slot.take()) {
+            Some(raised) => Err(raised),
+            None => result.map_err(|error| exception(py, &error)),
+        }
+    }
+}

@@ -1,0 +1,149 @@
+"""A drop-in `numpy.loadtxt`."""
+
+import io
+import itertools
+import os
+import warnings
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from . import _native
+from ._call import Source, announce
+from ._options import to_json
+
+# Encodings in which digits, separators and line ends are ASCII, and no other character holds one.
+_ASCII_LIKE = {None, "bytes", "ascii", "utf-8", "utf8", "latin1", "latin-1", "iso-8859-1"}
+_NUMPY_UNPACKS = (".bz2", ".xz", ".lzma")
+_SEPARATORS = frozenset(" \t!$%&'()*,/:;<=>?@[\\]^_`{|}~")
+
+
+def _is_ours(dtype: np.dtype[Any], marks: list[str], delimiter: Any, quotechar: Any) -> bool:
+    """Whether featio does this itself. NumPy also gets the combinations that it refuses."""
+    special = [mark for mark in (delimiter, quotechar, *marks) if mark is not None]
+    return (
+        dtype.kind in "iuf"
+        and dtype.itemsize <= 8
+        and (delimiter is None or delimiter in _SEPARATORS)
+        and (quotechar is None or (quotechar in {'"', "'"} and sum(map(len, marks)) <= 1))
+        and all(mark and mark.isascii() and mark.isprintable() for mark in marks)
+        and len(set(special)) == len(special)
+    )
+
+
+def _first_rows(
+    lines: Iterable[str], skiprows: int, max_rows: int, marks: list[str], delimiter: str | None
+) -> list[str]:
+    """The lines up to the last wanted row. An open file is left just after it, as by NumPy."""
+    rest = iter(lines)
+    taken = list(itertools.islice(rest, skiprows))
+    while max_rows > 0 and (line := next(rest, None)) is not None:
+        taken.append(line)
+        for mark in marks:
+            line = line.partition(mark)[0]
+        max_rows -= bool(line.strip(None if delimiter is None else "\r\n"))
+    return taken
+
+
+def loadtxt(
+    fname: Any,
+    dtype: DTypeLike = float,
+    comments: str | Sequence[str] | None = "#",
+    delimiter: str | None = None,
+    converters: Any = None,
+    skiprows: int = 0,
+    usecols: int | Sequence[int] | None = None,
+    unpack: bool = False,
+    ndmin: int = 0,
+    encoding: str | None = None,
+    max_rows: int | None = None,
+    *,
+    quotechar: str | None = None,
+    like: Any = None,
+) -> NDArray[Any]:
+    """`numpy.loadtxt`, with its arguments and shapes, but faster and correctly rounded.
+
+    Nothing is guessed: there are no titles, headers, missing values or detected separators.
+    Unlike NumPy, it rounds once to float32 and float16, reads Fortran's `1.0D+05`, Java's `1.5f`
+    and Windows' `1.#INF`, takes `2.0e+03` as an integer, and warns of lost range.
+
+    These go to NumPy: `converters`, `like`, structured, string, boolean and complex dtypes,
+    unusual delimiters, URLs, and text that only NumPy reads, such as a line break within quotes.
+    """
+    arguments = locals().copy()
+
+    def by_numpy(source: Any) -> NDArray[Any]:
+        return np.loadtxt(**arguments | {"fname": source})  # type: ignore[no-any-return]
+
+    def text_of(item: Any) -> Any:
+        codec = "latin1" if encoding in (None, "bytes") else encoding
+        return item.decode(codec) if isinstance(item, bytes) else item
+
+    of, delimiter = np.dtype(dtype), text_of(delimiter)
+    given = [comments] if isinstance(comments, str | bytes) else comments
+    marks = [] if given is None else [text_of(mark) for mark in given]
+    columns = None if usecols is None else np.atleast_1d(usecols).tolist()
+    path = os.fspath(fname) if isinstance(fname, str | os.PathLike) else None
+    counts = [skiprows, 1 if max_rows is None else max_rows - 1]
+    if (
+        converters is not None
+        or like is not None
+        or ndmin not in (0, 1, 2)
+        or not _is_ours(of, marks, delimiter, quotechar)
+        or not all(isinstance(count, int | np.integer) and count >= 0 for count in counts)
+        or (columns is not None and not (columns and all(type(c) is int for c in columns)))
+        or (path is not None and not os.path.isfile(path))
+    ):
+        return by_numpy(fname)
+
+    source: Source
+    is_plain = path is not None and not path.endswith(_NUMPY_UNPACKS)
+    if path is not None and is_plain and max_rows is None and encoding in _ASCII_LIKE:
+        source = again = path
+    else:
+        opened = None if path is None else _open(path, encoding)
+        lines = map(text_of, fname if opened is None else opened)
+        try:
+            if max_rows is None:
+                again = list(lines)  # type: ignore[assignment]
+            else:
+                again = _first_rows(lines, skiprows, max_rows, marks, delimiter)  # type: ignore[assignment]
+        finally:
+            if opened is not None:
+                opened.close()
+        text = "".join(line if line.endswith("\n") else line + "\n" for line in again)
+        source = ("lines", io.BytesIO(text.encode(errors="replace")).read)
+
+    options = {
+        "format": "txt",
+        "dtype": of,
+        "delimiter": delimiter,
+        "skip_rows": skiprows,
+        "columns": columns,
+        "literal": {"comments": marks, "quote": quotechar},
+    }
+    try:
+        array, _, said = _native.read([source], to_json(options))
+    except _native.FormatError as error:
+        try:
+            return by_numpy(again)
+        except ValueError:
+            raise error from None
+    announce(said)
+    if len(array) == 0:
+        warnings.warn(f'loadtxt: input contained no data: "{fname}"', UserWarning, stacklevel=2)
+        array = np.empty((0, 1 if columns is None else len(columns)), of)
+    if array.ndim > ndmin:
+        array = np.squeeze(array)
+    if array.ndim < ndmin:
+        array = np.atleast_1d(array)
+    array = array.astype(of, copy=False)
+    return array.T if unpack else array
+
+
+def _open(path: str, encoding: str | None) -> Any:
+    """Opens a text file as NumPy does, unpacking it if its extension says so."""
+    source = getattr(np.lib.npyio, "DataSource", None) or vars(np)["DataSource"]
+    return source(os.curdir).open(path, "rt", encoding=None if encoding == "bytes" else encoding)

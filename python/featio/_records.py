@@ -1,0 +1,162 @@
+"""Records in memory."""
+
+import json
+import operator
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any, SupportsIndex, TypeAlias, overload
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from . import _native
+from ._call import announce
+
+Selection: TypeAlias = slice | Sequence[int] | Sequence[bool] | NDArray[Any]
+
+
+class Described:
+    """The columns that `Records` and `Dataset` share. Each is None where it does not apply."""
+
+    _columns: _native.Columns
+
+    def __len__(self) -> int:
+        return len(self._columns)
+
+    @cached_property
+    def labels(self) -> list[str] | None:
+        """Each record's label."""
+        classes = self._columns.classes()
+        ids = self._columns.label_ids()
+        if classes is None or ids is None:
+            return None
+        labels: list[str] = np.array(classes, dtype=object)[ids].tolist()
+        return labels
+
+    @cached_property
+    def label_codes(self) -> NDArray[np.uint32] | None:
+        """Each record's code in a CASIA file, as code tables print it: 0xB6F3 for 扼."""
+        return self._columns.label_codes()
+
+    @cached_property
+    def label_ids(self) -> NDArray[np.int32] | None:
+        """Each record's position in `classes`. Pass `classes=` for ids that agree between sets."""
+        return self._columns.label_ids()
+
+    @cached_property
+    def classes(self) -> list[str] | None:
+        """The labels that `label_ids` index."""
+        return self._columns.classes()
+
+    @cached_property
+    def source_ids(self) -> NDArray[np.int32]:
+        """Each record's position in `sources`."""
+        return self._columns.source_ids()
+
+    @cached_property
+    def sources(self) -> list[str]:
+        """The files, archive members or videos that the records came from."""
+        return self._columns.sources()
+
+    @cached_property
+    def frames(self) -> NDArray[np.int64] | None:
+        """Each clip's start frame."""
+        return self._columns.frames()
+
+    @cached_property
+    def boxes(self) -> NDArray[np.int32] | None:
+        """Each text line's top, left, height and width on its page."""
+        return self._columns.boxes()
+
+    @cached_property
+    def meta(self) -> list[dict[str, Any]]:
+        """Each source's header fields, or its epsilon and column names."""
+        meta: list[dict[str, Any]] = json.loads(self._columns.meta())
+        return meta
+
+    def _position(self, index: SupportsIndex) -> int:
+        position, count = operator.index(index), len(self._columns)
+        if not -count <= position < count:
+            raise IndexError(f"there is no record {position} among {count}")
+        return position % count
+
+    def _positions(self, selection: Selection) -> list[int]:
+        if isinstance(selection, slice):
+            return list(range(len(self))[selection])
+        if isinstance(selection, tuple):
+            raise TypeError("records have one axis; index .data for the others")
+        chosen = np.asarray(selection)
+        if chosen.dtype == bool and chosen.shape == (len(self),):
+            chosen = np.flatnonzero(chosen)
+        elif chosen.ndim != 1 or (chosen.dtype.kind not in "iu" and chosen.size):
+            raise IndexError("select with a slice, a list of indexes or one flag for each record")
+        return [self._position(index) for index in chosen.tolist()]
+
+
+def is_index(key: Any) -> bool:
+    return isinstance(key, int | np.integer) or getattr(key, "shape", None) == ()
+
+
+class Records(Described):
+    """An array whose first axis counts records, with their labels and sources.
+
+    An int index gives that record's array. A slice, a mask or a list of indexes gives `Records`,
+    whose label and source ids are unchanged.
+    """
+
+    data: NDArray[Any]
+    """The values. Records of varying shape lie end to end on one axis."""
+
+    def __init__(self, data: NDArray[Any], columns: _native.Columns) -> None:
+        self.data = data
+        self._columns = columns
+
+    @cached_property
+    def shapes(self) -> NDArray[np.int64] | None:
+        """Each record's shape, for records of varying shape."""
+        return self._columns.shapes()
+
+    @cached_property
+    def _starts(self) -> NDArray[np.int64]:
+        assert self.shapes is not None
+        return np.concatenate([[0], self.shapes.prod(axis=1).cumsum()])
+
+    def _record(self, position: int) -> NDArray[Any]:
+        if self.shapes is None:
+            record: NDArray[Any] = self.data[position]
+            return record
+        start, end = self._starts[position : position + 2]
+        return self.data[start:end].reshape(self.shapes[position])
+
+    @overload
+    def __getitem__(self, key: int | np.integer[Any]) -> NDArray[Any]: ...
+    @overload
+    def __getitem__(self, key: Selection) -> "Records": ...
+    def __getitem__(self, key: Any) -> "NDArray[Any] | Records":
+        if is_index(key):
+            return self._record(self._position(key))
+        positions = self._positions(key)
+        if self.shapes is not None:
+            data = np.concatenate([self.data[:0], *(self._record(p).ravel() for p in positions)])
+        else:
+            data = np.ascontiguousarray(self.data[key if isinstance(key, slice) else positions])
+        return Records(data, self._columns.take(positions))
+
+    def __iter__(self) -> Iterator[NDArray[Any]]:
+        return map(self._record, range(len(self)))
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(self.data, dtype) if copy else np.asarray(self.data, dtype)
+
+    def __repr__(self) -> str:
+        shape = "varying shape" if self.shapes is not None else f"shape {self.data.shape[1:]}"
+        classes = "" if self.classes is None else f", classes: {len(self.classes)}"
+        sources = len(self.sources)
+        return f"<Records: {len(self)} of {self.data.dtype}, {shape}{classes}, sources: {sources}>"
+
+
+def records(parts: tuple[NDArray[Any], _native.Columns, list[tuple[bool, str]]]) -> Records:
+    data, columns, said = parts
+    if said:
+        announce(said)
+    return Records(data, columns)

@@ -1,0 +1,29 @@
+"""The result of an operation that gives no array."""
+
+import json
+from typing import Any
+
+from ._call import announce
+
+
+class Report(dict[str, Any]):
+    """The fields of the command's `--json`, as keys and as attributes.
+
+    The report of `check` or `compare` is false on failure.
+    """
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self[name]
+        except KeyError:
+            raise AttributeError(name) from None
+
+    def __bool__(self) -> bool:
+        return bool(self["ok"]) if "ok" in self else len(self) > 0
+
+
+def report(result: tuple[str, list[tuple[bool, str]]]) -> Report:
+    fields, said = result
+    announce(said)
+    parsed: Report = json.loads(fields, object_hook=Report)
+    return parsed
