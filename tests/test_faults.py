@@ -124,6 +124,8 @@ def test_checksums_are_verified(size):
     for name in "a.zip", "a.txt.gz":
         with pytest.raises(featio.FormatError, match="checksum"):
             featio.read(name)
+        with pytest.raises(featio.FormatError, match="checksum"):
+            featio.read(io.BytesIO(Path(name).read_bytes()))
 
 
 @pytest.mark.parametrize(

@@ -93,12 +93,13 @@ def test_classes_from_a_list_or_an_earlier_output():
         featio.read("test.gnt", classes=save("twice.txt", "a\nb\na\n"))
 
 
-def test_resized_bitmaps_keep_their_aspect_and_are_centred():
-    bitmap = random((90, 45), "u1")
+@pytest.mark.parametrize("width", [1, 7, 16, 45, 700])
+def test_resized_bitmaps_keep_their_aspect_and_are_centred(width):
+    bitmap = random((2 * width, width), "u1")
     image = featio.read(save("a.gnt", gnt("扼", [bitmap])), resize=32).data[0]
     assert (image[:, :8] == 255).all() and (image[:, 24:] == 255).all()
     expected = np.asarray(Image.fromarray(bitmap).resize((16, 32), Image.BILINEAR))
-    np.testing.assert_allclose(image[:, 8:24].astype(int), expected, atol=2)
+    np.testing.assert_allclose(image[:, 8:24].astype(int), expected, atol=1)
 
 
 def test_traces_are_drawn_upright_smooth_and_with_their_dots():

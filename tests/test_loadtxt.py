@@ -44,7 +44,7 @@ def generate(pick):
         if mark and pick.random() < 0.2:
             lines[-1] += f"{mark} 1 note"
         if pick.random() < 0.2:
-            lines.append(pick.choice(["", " ", f"{mark} remark" if mark else ""]))
+            lines.append(pick.choice(["" if delimiter else " ", f"{mark} remark" if mark else ""]))
     options = {
         "dtype": dtype,
         "comments": comments,
@@ -72,7 +72,7 @@ def test_generated_files_give_numpys_arrays_or_both_refuse(seed, without_numpy):
         except ValueError:
             with pytest.raises(ValueError):
                 featio.loadtxt(source, **options)
-                print(lines, options)
+                
         else:
             actual = featio.loadtxt(source, **options)
             np.testing.assert_array_equal(actual, expected, f"{lines} {options}", strict=True)

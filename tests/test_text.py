@@ -80,6 +80,8 @@ def test_dialects(text, options, values):
         ("a,1\nb,2\n", "--label-column or --columns"),
         ("1,234.5\t2\n3\t4\n", "1,234.5"),
         ("\u22121 \u22122\n3 4\n", "line 1"),
+        ("1\u00a0234,5\n3,5\n", "line 1.*thousands separator"),
+        ("12%\n3\n", "line 1.*another mark"),
         ("**** ****\n3 4\n", "Fortran"),
         ("1;2\n#DIV/0!;4\n", "spreadsheet"),
         ("1;2\n" * 30_000 + "1,5;2\n", "line 30001.*\n.*--decimal-comma"),
@@ -115,6 +117,7 @@ def test_doubtful_input_is_read_with_a_warning(text, words, values):
         ('"x" "y"\n"1" 1 2\n"2" 1 2\n', {}, ["1", "2"]),
         ("x;kind;y\n1;big, old cat;2\n", {"label_column": "kind"}, ["big, old cat"]),
         ("1,2,-1\n1,2,+1\n", {"label_column": -1}, ["-1", "+1"]),
+        ("x,label,y\n1,cat,2\n", {}, ["cat"]),
         ("Label\tx\ty\nNA\t1\t2\n", {}, ["NA"]),
     ],
 )

@@ -67,7 +67,8 @@ def loadtxt(
 
     Nothing is guessed: there are no titles, headers, missing values or detected separators.
     Unlike NumPy, it rounds once to float32 and float16, reads Fortran's `1.0D+05`, Java's `1.5f`
-    and Windows' `1.#INF`, takes `2.0e+03` as an integer, and warns of lost range.
+    and Windows' `1.#INF`, takes `2.0e+03` as an integer, always skips lines of blanks,
+    and warns of lost range.
 
     These go to NumPy: `converters`, `like`, structured, string, boolean and complex dtypes,
     unusual delimiters, URLs, and text that only NumPy reads, such as a line break within quotes.

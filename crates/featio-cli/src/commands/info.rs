@@ -90,7 +90,7 @@ fn rows(kind: &Kind) -> Vec<(String, String)> {
     rows.extend((kind.files > 1).then(|| ("first file", kind.first.clone())));
     let mut rows: Vec<_> = rows.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
     // A blob's header is its shape again.
-    let fields = kind.meta.iter().filter(|_| kind.layer.is_none());
+    let fields = kind.meta.iter().filter(|_| kind.videos.is_none());
     rows.extend(fields.map(|(name, value)| (name.replace('_', " "), plain(value))));
     rows.extend(kind.stats.iter().flat_map(|stats| stats_rows(stats, kind)));
     rows

@@ -361,7 +361,8 @@ impl ReadOptions {
                 [inputs[side].clone()],
                 &self.clone().dtype(self.dtype.or(dtype)),
             )?;
-            plan.keep_streams(&plan.files()).map(|()| Arc::new(plan))
+            plan.keep_streams(&plan.files());
+            Ok::<_, Error>(Arc::new(plan))
         };
         let mut plans = [plan(0, None)?, plan(1, None)?];
         let is_text = plans.each_ref().map(|plan| plan.file(0).format.is_text());

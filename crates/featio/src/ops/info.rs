@@ -96,7 +96,8 @@ impl Tally {
         let first = plan.file(self.files[0]);
         Kind {
             format: first.format.name.into(),
-            layer: first.format.is_blob().then(|| first.entry.extension().into()),
+            layer: Some(first.entry.extension().to_owned())
+                .filter(|layer| first.format.is_blob() && !layer.is_empty()),
             dtype: schema.dtype,
             shape: schema.array_shape(self.records, self.values),
             varying: schema.sizes().is_none(),

@@ -171,7 +171,7 @@ impl Pool {
             ReadOptions { resize: None, ..options.clone() }.dtype(options.dtype.unwrap_or(dtype));
         let transform = Transform::new(&of_videos)?;
         let plan = Arc::new(Plan::for_one_array(inputs, &of_clips)?);
-        plan.keep_streams(&plan.files())?;
+        plan.keep_streams(&plan.files());
         let videos = plan.videos(&plan.files());
         Ok(Self { plan, pooling: pooling.clone(), transform, on_error: options.on_error, videos })
     }

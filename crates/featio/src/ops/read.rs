@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::error::{Error, Result, Warning};
 use crate::options::ReadOptions;
 use crate::parallel::thread_count;
-use crate::plan::{Arena, Flow, Mode, Pile, Plan};
+use crate::plan::{Arena, Flow, Mode, Outcome, Pass, Pile, Plan};
 use crate::records::{Chunk, Columns, Records};
 use crate::source::Input;
 use crate::values::Values;
@@ -16,10 +16,34 @@ pub fn read(input: impl Into<Input>) -> Result<Records> {
     ReadOptions::new().read([input])
 }
 
+/// If the files together are over the memory limit, their headers may show at once that the result
+/// would be too. Text has no header to ask.
+fn refuse_early(plan: &Arc<Plan>) -> Result<()> {
+    let limits = plan.options.limits;
+    let may_shrink = plan.file(0).format.is_text()
+        || plan.transform.classes.is_some()
+        || plan.options.resize.is_some();
+    if may_shrink || plan.chosen.files.len() < 2 || limits.check_memory(plan.total_bytes()).is_ok()
+    {
+        return Ok(());
+    }
+    plan.keep_streams(&plan.files());
+    let mut bytes = 0u64;
+    let add = |outcome: Outcome| {
+        let size = outcome
+            .result
+            .map_or(0, |chunk| chunk.value_count().saturating_mul(chunk.schema.dtype.size()));
+        bytes = bytes.saturating_add(size as u64);
+        limits.check_memory(bytes).map_err(|error| error.in_file(&plan.chosen.listing.first))
+    };
+    Pass::new(plan, plan.files(), Mode::Skim).run_all(add).map(drop)
+}
+
 impl ReadOptions {
     /// Reads all inputs into one array.
     pub fn read(&self, inputs: impl IntoIterator<Item = impl Into<Input>>) -> Result<Records> {
         let plan = Arc::new(Plan::for_one_array(inputs, self)?);
+        refuse_early(&plan)?;
         let mut flow = Flow::new(&plan, Mode::Decode)?;
         let arena =
             Arena::new(plan.total_bytes() / self.shard.map_or(1, |shard| shard.count), self.limits);

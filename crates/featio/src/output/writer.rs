@@ -264,15 +264,22 @@ impl<'a> Writer<'a> {
         written.map_err(|error| error.in_file(&self.shown))
     }
 
+    /// Labels that a caller handed over are missed more than those that a file happened to have.
+    fn dropped_labels(&self, message: String) -> Warning {
+        if self.pile.is_some() { Warning::note(message) } else { Warning::new(message) }
+    }
+
     fn remarks(&self) -> Option<Warning> {
         let labels = self.all.labels.as_ref()?;
         let as_they_are =
             || self.format.name == "libsvm" && formats::text::are_numbers(&labels.present());
         match self.format.keeps {
-            Keeps::Nothing if self.options.labels_out.is_none() => Some(Warning::new(format!(
-                "{} holds no labels, so they were dropped; write npz, or add --labels-out FILE",
-                self.format.name
-            ))),
+            Keeps::Nothing if self.options.labels_out.is_none() => {
+                Some(self.dropped_labels(format!(
+                    "{} holds no labels, so they were dropped; write npz, or add --labels-out FILE",
+                    self.format.name
+                )))
+            }
             Keeps::Ids if self.all.classes.is_none() && !as_they_are() => Some(Warning::note(
                 "label ids number the labels present, so they differ between sets; --classes fixes them",
             )),

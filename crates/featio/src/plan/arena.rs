@@ -159,6 +159,12 @@ impl<'a> Turn<'a> {
         }
         let Some(Ok(first)) = outcomes.first().map(|outcome| &outcome.result) else { return };
         let dtype = first.schema.dtype;
+        let record = first.schema.width().unwrap_or(0).saturating_mul(dtype.size()) as u64;
+        if let Err(error) =
+            self.arena.limits.check_memory(outcomes[0].promised.saturating_mul(record))
+        {
+            return outcomes[0].result = Err(error);
+        }
         let bytes =
             leading(outcomes, dtype).map(|c| c.parts().map(<[u8]>::len).sum::<usize>()).sum();
         let claim = match self.claim(dtype, bytes, weight) {

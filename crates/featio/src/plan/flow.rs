@@ -53,7 +53,7 @@ impl Flow {
         threads: Option<usize>,
     ) -> Result<Self> {
         let count_values = || {
-            plan.keep_streams(&files)?;
+            plan.keep_streams(&files);
             let mut values = 0;
             let count =
                 |outcome: Outcome| outcome.result.map(|chunk| values += chunk.value_count());

@@ -121,7 +121,7 @@ impl Plan {
     /// The schema of the first file that has one, before any transform.
     pub fn stored_schema(&self) -> Option<Schema> {
         self.chosen.files.iter().enumerate().find_map(|(index, File { entry, format })| {
-            entry.keep().ok()?;
+            entry.keep();
             let mut reader = entry.open(&self.options.limits).ok()?;
             Some(format.scan?(&mut reader, &self.context(index, Mode::Skim)).ok()?.schema)
         })
@@ -139,8 +139,8 @@ impl Plan {
     }
 
     /// Lets streams among `files` be read more than once.
-    pub fn keep_streams(&self, files: &[usize]) -> Result<()> {
-        files.iter().try_for_each(|&file| self.file(file).entry.keep())
+    pub fn keep_streams(&self, files: &[usize]) {
+        files.iter().for_each(|&file| self.file(file).entry.keep());
     }
 
     /// The files to read. To skip bad ones, each is first decoded whole, so that nothing that was
@@ -151,7 +151,7 @@ impl Plan {
         if self.options.on_error == OnError::Fail {
             return Ok(files);
         }
-        self.keep_streams(&files)?;
+        self.keep_streams(&files);
         let mut failed: Vec<(usize, Error)> = Vec::new();
         Pass::new(self, files.clone(), Mode::Verify).run_all(
             |Outcome { file, result, .. }| {

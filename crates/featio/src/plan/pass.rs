@@ -9,6 +9,9 @@ use crate::parallel;
 use crate::records::Tally;
 use crate::wording::counted;
 
+/// Input bytes after which a limited run stops, since its caller holds all that it gives.
+const ROUND: usize = 10 << 20;
+
 pub struct Pass {
     tasks: Tasks,
     mode: Mode,
@@ -109,7 +112,13 @@ impl Pass {
             outcomes
         };
         // Tasks that were cut but not run would be lost, so the limit goes on the cutting.
-        let tasks = self.tasks.by_ref().take(most);
+        let mut room = if most == usize::MAX { usize::MAX } else { ROUND };
+        let tasks = std::iter::from_fn(|| {
+            (room > 0)
+                .then(|| self.tasks.next())?
+                .inspect(|task| room = room.saturating_sub(task.weight()))
+        });
+        let tasks = tasks.take(most);
         parallel::ordered(self.threads, tasks, Task::weight, work, |outcomes| {
             let position = outcomes.last().map_or(0, |outcome| outcome.position);
             for mut outcome in outcomes {

@@ -37,6 +37,8 @@ pub struct Outcome {
     pub origin: Option<(Arc<Disk>, u64)>,
     /// False once pieces of the file were passed over, so that its lines cannot be counted.
     pub from_top: bool,
+    /// With a file's first chunk: the records that its header promises.
+    pub promised: u64,
     pub result: Result<Chunk>,
 }
 
@@ -48,6 +50,7 @@ pub struct Job {
     first_record: u64,
     position: u64,
     from_top: bool,
+    promised: u64,
     /// Whether the piece's chunk is final as it is.
     counted: bool,
     warnings: Vec<Warning>,
@@ -157,17 +160,27 @@ impl Open {
     }
 
     fn job(&mut self, piece: Piece, first_record: u64, position: u64, counted: bool) -> Job {
+        let promised = if self.gave_any { 0 } else { self.count.unwrap_or(0) };
         self.gave_any = true;
         let (file, source, from_top) = (self.file, self.source.clone(), self.from_top);
         let warnings = std::mem::take(&mut self.warnings);
-        Job { piece, file, source, first_record, position, from_top, counted, warnings }
+        Job { piece, file, source, first_record, position, from_top, promised, counted, warnings }
     }
 }
 
 impl Job {
     fn run(self, plan: &Plan, mode: Mode) -> Outcome {
-        let Self { piece, file, source, first_record, position, from_top, counted, warnings } =
-            self;
+        let Self {
+            piece,
+            file,
+            source,
+            first_record,
+            position,
+            from_top,
+            promised,
+            counted,
+            warnings,
+        } = self;
         let on_disk = piece.bytes.on_disk().filter(|_| mode == Mode::Index);
         let origin = on_disk.map(|(disk, start)| (disk.clone(), start));
         let result = piece.bytes.read().and_then(piece.decode).and_then(|mut chunk| {
@@ -187,12 +200,27 @@ impl Job {
             }
             Ok(chunk)
         });
-        Outcome { file, position, origin, from_top, result }
+        let is_all_wanted = plan.options.shard.is_none() && plan.transform.classes.is_none();
+        Outcome {
+            file,
+            position,
+            origin,
+            from_top,
+            promised: if is_all_wanted { promised } else { 0 },
+            result,
+        }
     }
 }
 
 fn failure(plan: &Plan, file: usize, error: crate::Error) -> Outcome {
-    Outcome { file, position: plan.end_of(file), origin: None, from_top: true, result: Err(error) }
+    Outcome {
+        file,
+        position: plan.end_of(file),
+        origin: None,
+        from_top: true,
+        promised: 0,
+        result: Err(error),
+    }
 }
 
 impl Task {

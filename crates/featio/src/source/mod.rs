@@ -63,6 +63,8 @@ impl fmt::Debug for Input {
 enum Once {
     Unread(Reader),
     Kept(Region),
+    /// Reading on after an error could pass for a clean end.
+    Failed(Error),
     Spent,
 }
 
@@ -173,6 +175,10 @@ impl Entry {
                         *once = Once::Kept(region.clone());
                         region.into()
                     }
+                    Once::Failed(error) => {
+                        *once = Once::Failed(error.clone());
+                        return Err(error);
+                    }
                     Once::Spent => return Err(Error::option("a stream can be read only once")),
                 }
             }
@@ -199,23 +205,24 @@ impl Entry {
         let unread = |once: &Mutex<Once>| matches!(*lock(once), Once::Unread(_));
         match &self.origin {
             Origin::Stream(once) if unread(once) => {
-                let mut reader = self.open(limits)?;
-                let seen = look(&mut reader);
+                let seen =
+                    self.open(limits).and_then(|mut reader| Ok((look(&mut reader)?, reader)));
+                let (seen, reader) =
+                    seen.inspect_err(|error| *lock(once) = Once::Failed(error.clone()))?;
                 *lock(once) = Once::Unread(reader);
-                seen
+                Ok(seen)
             }
             _ => look(&mut self.open(limits)?),
         }
     }
 
-    /// Keeps a stream's bytes, so that it can be opened again and again.
-    pub fn keep(&self) -> Result<()> {
+    /// Keeps a stream's bytes, or its error, so that it can be opened again and again.
+    pub fn keep(&self) {
         if let Origin::Stream(once) = &self.origin {
             let mut once = lock(once);
             if let Once::Unread(reader) = &mut *once {
-                *once = Once::Kept(reader.rest().map_err(|error| error.in_file(&self.shown))?);
+                *once = reader.rest().map_or_else(Once::Failed, Once::Kept);
             }
         }
-        Ok(())
     }
 }

@@ -2,6 +2,7 @@
 
 mod cast;
 mod classes;
+mod resample;
 mod reshape;
 pub(crate) mod resize;
 

@@ -1,8 +1,8 @@
 //! Bitmaps and pen traces as square images: dark ink on white, aspect kept, centred.
 
-use fast_image_resize as fir;
 use tiny_skia as skia;
 
+use super::resample::Resampler;
 use crate::error::{Error, Result};
 use crate::records::{Chunk, Data, Schema, Shape, product};
 use crate::values::Dtype;
@@ -32,8 +32,7 @@ impl Drawing {
 /// Draws records, reusing its buffers from one to the next.
 #[derive(Default)]
 pub struct Painter {
-    resizer: fir::Resizer,
-    scaled: Vec<u8>,
+    resampler: Resampler,
     mask: Option<skia::Mask>,
 }
 
@@ -49,51 +48,25 @@ impl Painter {
         let start = out.len();
         out.resize(start + size.0 * size.1, WHITE);
         match drawing {
-            _ if product(shape) == 0 => Ok(()),
+            _ if product(shape) == 0 => {}
             Drawing::Bitmap => self.bitmap((shape[0], shape[1]), bytes, size, &mut out[start..]),
             Drawing::Trace if shape[1] != 3 => {
-                Err(Error::unsupported("a pen trace has 3 values a point"))
+                return Err(Error::unsupported("a pen trace has 3 values a point"));
             }
-            Drawing::Trace => {
-                self.trace(bytes, size, &mut out[start..]);
-                Ok(())
-            }
-        }
-    }
-
-    fn bitmap(
-        &mut self,
-        from: (usize, usize),
-        pixels: &[u8],
-        to: (usize, usize),
-        out: &mut [u8],
-    ) -> Result<()> {
-        let scale = (to.0 as f64 / from.0 as f64).min(to.1 as f64 / from.1 as f64);
-        let fitted =
-            |side: usize, most: usize| ((side as f64 * scale).round() as usize).clamp(1, most);
-        let (height, width) = (fitted(from.0, to.0), fitted(from.1, to.1));
-        self.scaled.resize(height * width, 0);
-        let source =
-            fir::images::ImageRef::new(from.1 as u32, from.0 as u32, pixels, fir::PixelType::U8);
-        let mut target = fir::images::Image::from_slice_u8(
-            width as u32,
-            height as u32,
-            &mut self.scaled,
-            fir::PixelType::U8,
-        )
-        .map_err(Error::unsupported)?;
-        let bilinear = fir::ResizeOptions::new()
-            .resize_alg(fir::ResizeAlg::Convolution(fir::FilterType::Bilinear));
-        self.resizer
-            .resize(&source.map_err(Error::unsupported)?, &mut target, &bilinear)
-            .map_err(Error::unsupported)?;
-        let (top, left) = ((to.0 - height) / 2, (to.1 - width) / 2);
-        for (row, scaled) in
-            out.chunks_exact_mut(to.1).skip(top).zip(self.scaled.chunks_exact(width))
-        {
-            row[left..left + width].copy_from_slice(scaled);
+            Drawing::Trace => self.trace(bytes, size, &mut out[start..]),
         }
         Ok(())
+    }
+
+    fn bitmap(&mut self, from: (usize, usize), pixels: &[u8], to: (usize, usize), out: &mut [u8]) {
+        // In integers, so that a side that falls halfway always rounds up.
+        let (over, under) =
+            if to.0 * from.1 < to.1 * from.0 { (to.0, from.0) } else { (to.1, from.1) };
+        let fitted = |side: usize| ((2 * side * over + under) / (2 * under)).max(1);
+        let (height, width) = (fitted(from.0), fitted(from.1));
+        let (top, left) = ((to.0 - height) / 2, (to.1 - width) / 2);
+        let rows = out.chunks_exact_mut(to.1).skip(top).map(|row| &mut row[left..]);
+        self.resampler.resample(pixels, from, (height, width), rows);
     }
 
     fn trace(&mut self, bytes: &[u8], (height, width): (usize, usize), out: &mut [u8]) {

@@ -38,5 +38,12 @@ fn foreign(error: impl std::error::Error + 'static) -> Error {
         }
         cause = current.source();
     }
+    // Some crates keep only the text of the system's error.
+    let text = error.to_string();
+    if let Some(code) =
+        text.split_once("(os error ").and_then(|(_, rest)| rest.split_once(')')?.0.parse().ok())
+    {
+        return std::io::Error::from_raw_os_error(code).into();
+    }
     Error::corrupt(format!("damaged, cut short or of a kind that featio cannot handle: {error}"))
 }

@@ -7,11 +7,12 @@ use indexmap::IndexSet;
 
 use super::cut::LONG_LINE;
 use super::dialect::Dialect;
+use super::explain::explain;
 use super::fields::*;
 use crate::error::{Error, Place, Result};
 use crate::records::{Chunk, Coding, Columns, Data, Event, Labels, Tally, intern};
 use crate::values::{Element, Values, with_type};
-use crate::wording::{counted, quoted};
+use crate::wording::counted;
 
 /// Bad lines that a lenient reading lists for one piece.
 const MOST_FAULTS: usize = 1000;
@@ -87,50 +88,6 @@ impl Rows<'_> {
         }
     }
 
-    fn refuse(&self, field: &Field, refusal: Refusal) -> Error {
-        let (dialect, text) = (self.dialect, field.text.trim_ascii());
-        let (token, dtype) = (quoted(text), dialect.dtype);
-        let wider = "choose a --dtype that holds it";
-        let (cause, hint) = match refusal {
-            Refusal::Fraction | Refusal::NotFinite => {
-                (format!("{token} is not a whole number, so it is no {dtype}"), wider)
-            }
-            Refusal::OutOfRange => (format!("{token} is out of range for {dtype}"), wider),
-            _ if is_missing(text) && dialect.literal.is_none() => (
-                format!("the value {token} is missing, and {dtype} has no NaN"),
-                "choose a float --dtype",
-            ),
-            _ if dialect.literal.is_some() => (format!("{token} is not a number"), ""),
-            _ if is_number(text, b',') => (
-                format!("{token} has a comma, but the numbers above it have none"),
-                "use --decimal-comma if that is the file's only decimal mark",
-            ),
-            _ if is_number(text, b'.') => {
-                (format!("{token} has a point, but the file has decimal commas"), "")
-            }
-            _ if is_spreadsheet_error(text) => {
-                (format!("{token} is a spreadsheet's error, not a number"), "")
-            }
-            _ if text.iter().all(|&byte| byte == b'*') => {
-                (format!("{token} is a number that overflowed its Fortran format"), "")
-            }
-            _ if self.offset == dialect.first_row.0 => (
-                format!("{token} is not a number"),
-                "for a column of words use --label-column or --columns; for a header or title, --header or --skip-rows",
-            ),
-            _ if !text.is_ascii() => {
-                (format!("{token} is not a number: it has characters outside ASCII"), "")
-            }
-            _ if !text.iter().any(u8::is_ascii_digit) => (
-                format!("{token} is not a number"),
-                "for a column of words use --label-column or --columns",
-            ),
-            _ => (format!("{token} is not a number"), ""),
-        };
-        let error = Error::corrupt(cause).at(self.place(Some(field)));
-        if hint.is_empty() { error } else { error.with_hint(hint) }
-    }
-
     fn value(&mut self, field: &Field) -> Result<()> {
         let (dialect, text) = (self.dialect, field.text.trim_ascii());
         dialect
@@ -147,7 +104,12 @@ impl Rows<'_> {
             {
                 Event::Missing
             }
-            Err(refusal) => return Err(self.refuse(field, refusal)),
+            Err(refusal) => {
+                let in_first_row = self.offset == dialect.first_row.0;
+                return Err(
+                    explain(text, refusal, dialect, in_first_row).at(self.place(Some(field)))
+                );
+            }
         };
         self.tally.count(event, 1, self.place(Some(field)));
         Ok(())
@@ -258,7 +220,7 @@ impl Rows<'_> {
         let dialect = self.dialect;
         let line = dialect.before_comment(line);
         if dialect.literal.is_some() {
-            if line.is_empty() || dialect.splitter.split(line).next().is_none() {
+            if line.iter().all(|&byte| is_blank(byte) && Some(byte) != dialect.splitter.separator) {
                 return Ok(());
             }
         } else if is_comment_line(line) && !self.is_labelled_row(line) {

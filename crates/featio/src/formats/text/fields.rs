@@ -18,6 +18,16 @@ pub fn is_number(token: &[u8], point: u8) -> bool {
     featio_numbers::parse::<f64>(token, point).is_ok()
 }
 
+/// Whether a token is a number as it is set for people to read: with grouped digits, a true minus
+/// sign, a unit of money or percent, or brackets for a negative.
+pub fn is_typeset(token: &[u8]) -> bool {
+    let marks = |c: char| " '()%$,.\u{a0}\u{202f}\u{2009}\u{2212}\u{2019}€£¥".contains(c);
+    let digits = String::from_utf8_lossy(&token[..token.len().min(64)]).replace(marks, "");
+    token.len() <= 64
+        && digits.contains(|c: char| c.is_ascii_digit())
+        && is_number(digits.as_bytes(), b'.')
+}
+
 pub fn is_missing(token: &[u8]) -> bool {
     ["", "NA", "N/A", "#N/A"].iter().any(|word| token.eq_ignore_ascii_case(word.as_bytes()))
 }

@@ -8,6 +8,7 @@ mod cut;
 mod decode;
 mod dialect;
 mod encode;
+mod explain;
 mod fields;
 mod libsvm;
 mod sniff;
@@ -33,7 +34,7 @@ fn is_utf16(head: &[u8]) -> bool {
 /// Whether a file's first bytes are text rather than binary data.
 pub fn is_text(head: &[u8]) -> bool {
     let controls = head.iter().filter(|&&byte| byte < 0x20 && !(9..=13).contains(&byte)).count();
-    is_utf16(head) || (memchr::memchr(0, head).is_none() && controls <= 1 + head.len() / 32)
+    is_utf16(head) || (memchr::memchr(0, head).is_none() && controls <= 4 + head.len() / 32)
 }
 
 /// Whether a text file starts, below any titles, with a row of numbers.

@@ -39,10 +39,10 @@ fn is_any_number(token: &[u8]) -> bool {
 /// Whether a field is a number, or stands where a program meant to print one.
 fn is_value(field: &Field) -> bool {
     let text = field.text.trim_ascii();
-    let unicode_minus = text.strip_prefix("\u{2212}".as_bytes()).is_some_and(is_any_number);
+
     let failed =
         is_missing(text) || is_spreadsheet_error(text) || text.iter().all(|&byte| byte == b'*');
-    !text.is_empty() && (is_any_number(text) || failed || unicode_minus)
+    !text.is_empty() && (is_any_number(text) || failed || is_typeset(text))
 }
 
 /// The top of a file as one separator would have it.
@@ -123,7 +123,14 @@ impl<'a> Reading<'a> {
         let several = |field: &Field| {
             let mut parts =
                 field.text.split(|&byte| is_blank(byte)).filter(|part| !part.is_empty());
-            let numeric = |part: &[u8]| is_any_number(part.strip_suffix(b",").unwrap_or(part));
+            let numeric = |part: &[u8]| {
+                let part = part.strip_suffix(b",").unwrap_or(part);
+                is_any_number(
+                    part.strip_prefix(b"\"")
+                        .and_then(|inner| inner.strip_suffix(b"\""))
+                        .unwrap_or(part),
+                )
+            };
             let spaced = parts.clone().nth(1).is_some() && parts.all(numeric);
             !field.quoted && (spaced || (field.text.ends_with(b",") && numeric(field.text)))
         };

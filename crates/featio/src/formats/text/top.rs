@@ -215,10 +215,7 @@ impl Top {
         let names = names.take().unwrap_or_default();
         let label = match &options.label_column {
             Some(column) => Some(resolve(column, &names, fields)?[0]),
-            None => names
-                .first()
-                .filter(|name| name.is_empty() || name.eq_ignore_ascii_case("label"))
-                .map(|_| 0),
+            None => headed_label(&names, plain.split(first.text)),
         };
         let mut kept: Option<Vec<usize>> = None;
         for column in options.columns.iter().flatten() {
@@ -305,6 +302,16 @@ impl Top {
             .with_hint("if an unusual character separates the numbers, name it with --delimiter")),
         }
     }
+}
+
+/// The first column if it is unnamed or named `label`, or a later one of that name that holds words.
+fn headed_label<'a>(names: &[String], first_row: impl Iterator<Item = Field<'a>>) -> Option<usize> {
+    names.iter().zip(first_row).enumerate().position(|(index, (name, field))| {
+        let is_word = || {
+            !is_number(field.text, b'.') && !is_number(field.text, b',') && !is_missing(field.text)
+        };
+        name.is_empty() || (name.eq_ignore_ascii_case("label") && (index == 0 || is_word()))
+    })
 }
 
 /// A title's names, if it has one for every column of `first`, a row of `count` fields.

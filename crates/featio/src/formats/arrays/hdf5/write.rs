@@ -102,10 +102,29 @@ impl Growing {
     }
 }
 
+/// A file that is closed quietly when it is abandoned. Its own `drop` would print any failure.
+struct OpenFile(Option<H5File>);
+
+impl OpenFile {
+    fn get(&self) -> &H5File {
+        self.0.as_ref().expect("the file is open until it is closed")
+    }
+
+    fn close(&mut self) -> Result<()> {
+        self.0.take().map_or(Ok(()), |file| file.close_no_sync().map_err(foreign))
+    }
+}
+
+impl Drop for OpenFile {
+    fn drop(&mut self) {
+        let _ = self.close();
+    }
+}
+
 struct Hdf5Encoder {
     /// The dataset that is being written, and its name.
     current: Option<(String, Growing)>,
-    file: H5File,
+    file: OpenFile,
     compress: bool,
     /// For ActivityNet's layout: the name of a lone video, and the groups so far.
     videos: Option<(String, HashSet<String>)>,
@@ -119,7 +138,12 @@ pub fn begin(file: File, start: &Start) -> Begun {
     }
     let file =
         H5File::options().no_locking().track_times(false).create(start.path).map_err(foreign)?;
-    Ok(Box::new(Hdf5Encoder { current: None, file, compress: start.options.compress, videos }))
+    Ok(Box::new(Hdf5Encoder {
+        current: None,
+        file: OpenFile(Some(file)),
+        compress: start.options.compress,
+        videos,
+    }))
 }
 
 impl Hdf5Encoder {
@@ -132,7 +156,7 @@ impl Hdf5Encoder {
         if let Some((_, groups)) = &mut self.videos {
             for group in name.match_indices('/').map(|(end, _)| &name[..end]) {
                 if groups.insert(group.to_owned()) {
-                    self.file.create_group(group).map_err(foreign)?;
+                    self.file.get().create_group(group).map_err(foreign)?;
                 }
             }
             if !groups.insert(name.to_owned()) {
@@ -143,7 +167,7 @@ impl Hdf5Encoder {
         }
         self.current = Some((
             name.to_owned(),
-            Growing::new(&self.file, name, dtype, row, bytes, self.compress)?,
+            Growing::new(self.file.get(), name, dtype, row, bytes, self.compress)?,
         ));
         Ok(())
     }
@@ -182,7 +206,7 @@ impl Encoder for Hdf5Encoder {
             match array {
                 Array::Numbers(shape, values) => {
                     Growing::new(
-                        &self.file,
+                        self.file.get(),
                         name,
                         values.dtype(),
                         &shape[1..],
@@ -193,10 +217,10 @@ impl Encoder for Hdf5Encoder {
                 }
                 Array::Strings(strings) => {
                     let strings: Vec<_> = strings.iter().map(String::as_str).collect();
-                    self.file.write_vlen_strings(name, &strings).map_err(foreign)?;
+                    self.file.get().write_vlen_strings(name, &strings).map_err(foreign)?;
                 }
             }
         }
-        self.file.close_no_sync().map_err(foreign)
+        self.file.close()
     }
 }

@@ -1,6 +1,8 @@
 //! Decoding every file whole, and listing all that is wrong.
 
-use std::collections::{HashMap, HashSet};
+mod clips;
+
+use std::collections::HashMap;
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
@@ -11,13 +13,13 @@ use xxhash_rust::xxh3::Xxh3;
 
 use crate::error::{Error, Place, Result, write_located};
 use crate::options::ReadOptions;
-use crate::plan::video::{Group, video_of};
+
 use crate::plan::{Flow, Mode, Outcome, Pass, Plan};
 use crate::records::{Chunk, Coding, Schema, gb};
-use crate::source::{Input, read_lines, split_extension};
+use crate::source::Input;
 use crate::transform::Scalar;
 use crate::values::with_vec;
-use crate::wording::{counted, listed};
+use crate::wording::counted;
 
 /// Findings of one type that are listed for one file. The rest are counted.
 const MOST_LISTED: usize = 100;
@@ -243,145 +245,6 @@ impl Checker<'_> {
             }
         }
     }
-
-    fn gaps(&mut self, videos: &[Group]) {
-        let plan = self.plan;
-        let frames = |video: &Group| {
-            Vec::from_iter(
-                video.files.iter().filter_map(|&file| Some((plan.frame_of(file)?, file))),
-            )
-        };
-        let steps = |clips: &[(i64, usize)]| {
-            Vec::from_iter(
-                clips.windows(2).map(|pair| pair[1].0 - pair[0].0).filter(|&step| step > 0),
-            )
-        };
-        let mut seen: HashMap<i64, usize> = HashMap::new();
-        videos
-            .iter()
-            .flat_map(|video| steps(&frames(video)))
-            .for_each(|step| *seen.entry(step).or_default() += 1);
-        // A small sample can have more gaps than steps, so the usual step is the least common one
-        // that divides the most common.
-        let common =
-            seen.iter().max_by_key(|&(step, count)| (count, -step)).map_or(16, |(step, _)| *step);
-        let usual = seen
-            .keys()
-            .copied()
-            .filter(|step| common % step == 0 && seen[step] * 4 >= seen[&common])
-            .min()
-            .unwrap_or(common);
-        let starts_at_top =
-            videos.iter().any(|video| frames(video).first().is_some_and(|&(frame, _)| frame <= 1));
-        for video in videos {
-            let clips = frames(video);
-            let step =
-                steps(&clips).into_iter().min().filter(|own| own % usual != 0).unwrap_or(usual);
-            let folder = |file: usize| video_of(&plan.file(file).entry.shown, true).0;
-            if let Some(&(frame, file)) =
-                clips.first().filter(|(frame, _)| *frame >= step.max(2) && frame % step <= 1)
-            {
-                let message = format!(
-                    "the first clip starts at frame {frame}, so those from frame {} are missing",
-                    frame % step
-                );
-                self.add(
-                    (if starts_at_top { ERROR } else { WARNING }, "gap"),
-                    folder(file),
-                    Place::default(),
-                    message,
-                );
-            }
-            for pair in clips.windows(2) {
-                let ((before, earlier), (after, file)) = (pair[0], pair[1]);
-                let layer = plan.file(file).entry.extension();
-                if before == after {
-                    let message =
-                        format!("frame {after} is also in {}", plan.file(earlier).entry.shown);
-                    self.add(
-                        (ERROR, "repeated_frame"),
-                        &plan.file(file).entry.shown,
-                        Place::default(),
-                        message,
-                    );
-                } else if after - before > step {
-                    let missing =
-                        listed((before + step..after).step_by(step as usize).take(1 << 16), 8);
-                    let message = format!(
-                        "gap in {layer} between frames {before} and {after}: missing {missing}"
-                    );
-                    self.add((ERROR, "gap"), folder(file), Place::default(), message);
-                }
-            }
-        }
-    }
-
-    fn empty_folders(&mut self) {
-        let chosen = &self.plan.chosen;
-        let used: HashSet<_> = chosen
-            .files
-            .iter()
-            .filter_map(|file| Some(file.entry.shown.rsplit_once('/')?.0))
-            .collect();
-        for folder in
-            chosen.leaves.iter().filter(|folder| !used.contains(folder.trim_end_matches('/')))
-        {
-            self.add(
-                (WARNING, "empty_folder"),
-                folder,
-                Place::default(),
-                "the folder holds no clips",
-            );
-        }
-    }
-
-    /// The list's paths are those of the machine that extracted, so they are matched by their ends.
-    fn expected(&mut self, list: &Path, layer: Option<&str>, files: &[usize]) -> Result<()> {
-        let (plan, root) = (self.plan, self.plan.chosen.listing.root_name());
-        let key = |path: &str| {
-            video_of(&format!("{path}.x"), true).1.map_or((path.to_owned(), None), |frame| {
-                (video_of(&format!("{path}.x"), true).0.to_owned(), Some(frame))
-            })
-        };
-        let mut present = HashSet::new();
-        for &file in files {
-            let (video, frame) = key(split_extension(&plan.file(file).entry.name).0);
-            let full = if video.is_empty() { root.clone() } else { format!("{root}/{video}") };
-            // The list may also start below the folder that was given.
-            let tails = full
-                .match_indices('/')
-                .map(|(at, _)| full[at + 1..].to_owned())
-                .collect::<Vec<_>>();
-            present.extend(tails.into_iter().map(|tail| (tail != video, tail, frame)));
-            present.extend([(false, full, frame), (true, String::new(), frame)]);
-        }
-        let extension = plan.file(files[0]).entry.extension();
-        for (index, line) in
-            read_lines(list)?.iter().enumerate().filter(|(_, line)| !line.trim().is_empty())
-        {
-            let path = line.trim().replace('\\', "/");
-            let path = path.strip_suffix(&format!(".{extension}")).unwrap_or(&path);
-            let (video, frame) = key(path.trim_start_matches("./"));
-            let mut tails = [0].into_iter().chain(video.match_indices('/').map(|(at, _)| at + 1));
-            if !(present.contains(&(true, video.clone(), frame))
-                || tails.any(|at| present.contains(&(false, video[at..].to_owned(), frame))))
-            {
-                let message = format!(
-                    "{} expects this {} on line {}",
-                    list.display(),
-                    layer.unwrap_or("file"),
-                    index + 1
-                );
-                self.add(
-                    (ERROR, "missing"),
-                    &format!("{path}.{extension}"),
-                    Place::default(),
-                    format!("missing: {message}"),
-                );
-            }
-        }
-        Ok(())
-    }
 }
 
 impl ReadOptions {
@@ -406,7 +269,7 @@ impl ReadOptions {
             clips: HashMap::new(),
         };
         if self.shape.is_some() {
-            plan.keep_streams(&files)?;
+            plan.keep_streams(&files);
         }
         let warnings = Pass::new(&plan, files.clone(), Mode::Check)
             .run_all(|outcome| checker.outcome(outcome))?;
@@ -435,7 +298,7 @@ impl ReadOptions {
             }
             let has_clips = kinds.keys().any(|(_, layer)| layer.is_some());
             if let Some(list) = expect.filter(|_| layer.is_some() || !has_clips) {
-                checker.expected(list, layer.as_ref().map(|_| "clip"), files)?;
+                checker.expected(list, files)?;
             }
         }
         if kinds.keys().any(|(_, layer)| layer.is_some()) && self.glob.is_none() {

@@ -1,0 +1,87 @@
+"""Makes the synthetic files in examples/data, which featio writes."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+import featio
+
+DATA = Path(__file__).resolve().parent / "data"
+
+# Strokes on a grid from 0 to 9, each point as two digits: x, then y downwards.
+STROKES = {
+    "一": "05 95",
+    "二": "22 72, 07 97",
+    "三": "11 81, 25 75, 09 99",
+    "十": "04 94, 50 59",
+    "人": "50 44 27 09, 44 67 99",
+    "大": "03 93, 50 44 37 09, 44 67 99",
+    "小": "50 59 38, 24 07, 74 97",
+    "口": "11 18, 11 81 88, 18 88",
+    "日": "20 29, 20 70 79, 24 74, 29 79",
+    "木": "03 93, 50 59, 53 36 08, 53 76 98",
+    "山": "50 58, 14 18 98, 94 99",
+    "中": "12 16, 12 92 96, 16 96, 50 59",
+    "王": "11 81, 25 75, 51 59, 09 99",
+    "土": "24 84, 50 59, 09 99",
+    "上": "40 49, 44 84, 09 99",
+    "下": "01 91, 41 49, 53 75",
+}
+
+
+def trace(strokes: str, rng: np.random.Generator) -> NDArray[np.int16]:
+    """One way to write a character: slanted, stretched and a little shaky."""
+    slant = np.eye(2) + rng.normal(0, 0.07, (2, 2))
+    rows = []
+    for stroke in strokes.split(", "):
+        points = np.array([[int(x), int(y)] for x, y in stroke.split()]) @ slant
+        points = 2000 + 100 * (points + rng.normal(0, 0.15, points.shape))
+        rows.append(np.column_stack([points, np.arange(len(points)) == len(points) - 1]))
+    return np.concatenate(rows).astype(np.int16)
+
+
+def directions(images: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """The strength of edges in 8 directions and 8 by 8 zones of each 64 by 64 image."""
+    down, right = np.gradient(images.astype(float), axis=(1, 2))
+    direction = np.round(np.arctan2(down, right) / (np.pi / 4)) % 8
+    planes = np.stack([np.hypot(down, right) * (direction == d) for d in range(8)], axis=1)
+    zones = planes.reshape(-1, 8, 8, 8, 8, 8).mean(axis=(3, 5))
+    return (24 * np.sqrt(zones)).reshape(-1, 512).astype(np.uint8)
+
+
+def main() -> None:
+    rng = np.random.default_rng(0)
+    DATA.mkdir(exist_ok=True)
+    label_ids = np.tile(np.arange(len(STROKES)), 40)
+    traces = [trace(list(STROKES.values())[n], rng) for n in label_ids]
+    packed = io.BytesIO()
+    np.savez(
+        packed,
+        data=np.concatenate(traces).ravel(),
+        shapes=[points.shape for points in traces],
+        label_ids=label_ids,
+        classes=list(STROKES),
+    )
+    packed.seek(0)
+    featio.convert(packed, DATA / "traces.pot", classes_out=DATA / "classes.txt", force=True)
+    featio.write(DATA / "glyphs.gnt", featio.read(DATA / "traces.pot", resize=40)[:32], force=True)
+    images = featio.read(DATA / "traces.pot", resize=64)[:64]
+    featio.write(DATA / "features.mpf", directions(images.data), images.labels, force=True)
+
+    for action in "run", "walk":
+        typical = rng.normal(size=64)
+        for video in "v1", "v2":
+            (DATA / "clips" / action / video).mkdir(parents=True, exist_ok=True)
+            for frame in range(1, 50, 16):
+                clip = np.maximum(typical + rng.normal(0, 0.5, (1, 64)), 0).astype(np.float32)
+                featio.write(DATA / "clips" / action / video / f"{frame:06}.fc6-1", clip, force=True)
+
+    gold = np.sin(np.linspace(0, 3, 32, dtype=np.float32))
+    featio.write(DATA / "gold.dat", gold, epsilon=1e-4, force=True)
+    featio.write(DATA / "result.dat", gold, decimals=5, force=True)
+
+
+if __name__ == "__main__":
+    main()
