@@ -100,7 +100,10 @@ def main() -> None:
         ours, peer = times["featio"], min(case.peers, key=times.__getitem__)
         ratio, speed = times[peer] / ours, f"{case.size / ours / 1e6:,.0f}"
         verdict = f"{target}×" + ("" if ratio >= target else ", **missed**")
-        print(row(work, shown(ours), speed, peer, shown(times[peer]), f"{ratio:.1f}×", verdict), flush=True)
+        print(
+            row(work, shown(ours), speed, peer, shown(times[peer]), f"{ratio:.1f}×", verdict),
+            flush=True,
+        )
         if case.calls == 1 and name not in ("spaced", "other"):
             ratios.append((work, peer, ratio))
         if arguments.quick:

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import featio
 import inputs
 import numpy as np
 import pandas
@@ -18,8 +19,6 @@ import polars
 import pyarrow
 import pyarrow.csv
 from PIL import Image
-
-import featio
 
 Work = Callable[[], Any]
 
@@ -65,9 +64,11 @@ def text(make: Callable[[], Path], dtype: str, separator: str = ",") -> Case:
             "PyArrow": lambda: pyarrow.csv.read_csv(path, *for_arrow),
         },
         # NumPy reaches f32 through f64, which is sometimes one unit off.
-        lambda ours: np.testing.assert_array_max_ulp(ours, by_numpy(), int(dtype == "f4"))
-        if dtype[0] == "f"
-        else np.testing.assert_array_equal(ours, by_numpy()),
+        lambda ours: (
+            np.testing.assert_array_max_ulp(ours, by_numpy(), int(dtype == "f4"))
+            if dtype[0] == "f"
+            else np.testing.assert_array_equal(ours, by_numpy())
+        ),
         {
             "np.loadtxt": by_numpy,
             "pandas": lambda: pandas.read_csv(path, header=None, sep=separator, dtype=dtype),
@@ -238,14 +239,21 @@ def small_text() -> Case:
     path = str(inputs.small_text())
     peer = functools.partial(np.loadtxt, path)
     size = inputs.small_text().stat().st_size
-    return Case(size, lambda **_: featio.loadtxt(path), {"np.loadtxt": peer}, equal_to(peer), calls=500)
+    return Case(
+        size, lambda **_: featio.loadtxt(path), {"np.loadtxt": peer}, equal_to(peer), calls=500
+    )
 
 
 # The name, the description, the ratio to reach, and the case.
 CASES: list[tuple[str, str, float, Callable[[], Case]]] = [
     ("fixed", "`%.6f` CSV, 512 columns, to f32", 6, lambda: text(inputs.fixed, "f4")),
     ("spaced", "the same with spaces", 6, lambda: text(inputs.fixed_spaced, "f4", " ")),
-    ("other", "`%.4f`, 37 columns, `;`, CRLF, to f64", 6, lambda: text(inputs.fixed_other, "f8", ";")),
+    (
+        "other",
+        "`%.4f`, 37 columns, `;`, CRLF, to f64",
+        6,
+        lambda: text(inputs.fixed_other, "f8", ";"),
+    ),
     ("shortest", "shortest digits, 8 columns, to f32", 5, lambda: text(inputs.shortest, "f4")),
     ("long", "`%.18e`, 64 columns, to f64", 4, lambda: text(inputs.long_digits, "f8")),
     ("pixels", "integers 0–255, 784 columns, to i32", 6, lambda: text(inputs.pixels, "i4")),

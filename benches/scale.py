@@ -30,7 +30,9 @@ def measure(*arguments: object) -> str:
 
     command = [sys.executable, "-S", "-c", LAUNCHER, COMMAND, *map(str, arguments)]
     start = time.perf_counter()
-    done = subprocess.run(command, cwd=SCRATCH, capture_output=True, text=True, preexec_fn=few_files)
+    done = subprocess.run(
+        command, cwd=SCRATCH, capture_output=True, text=True, preexec_fn=few_files
+    )
     assert done.returncode == 0, done.stderr
     return f"{time.perf_counter() - start:.1f} s, {int(done.stdout.split()[-1]) >> 10} MiB"
 
@@ -47,7 +49,9 @@ def growth(tenfold: bool) -> dict[str, str]:
         with open(SCRATCH / name, "wb") as file:
             file.writelines([content] * copies)
     results["100 MB table"] = convert("table.txt", "--dtype", "f32")
-    results["100 MB on one line, `--shape -1`"] = convert("line.txt", "--dtype", "f32", "--shape", -1)
+    results["100 MB on one line, `--shape -1`"] = convert(
+        "line.txt", "--dtype", "f32", "--shape", -1
+    )
     results["100 MB on one line, as a row"] = convert("line.txt", "--dtype", "f32")
     clip = inputs.makers.blob(np.ones((1, 512), "f4"))
     with zipfile.ZipFile(SCRATCH / "clips.zip", "w", zipfile.ZIP_DEFLATED) as archive:
@@ -63,7 +67,7 @@ def growth(tenfold: bool) -> dict[str, str]:
 def five_gigabytes() -> None:
     """One npy over 4 GiB is made from 5.2 GB of MPF files, and every container from them too."""
     folders = [inputs.mpf_folder()] * 9
-    print("| 5.2 GB of MPF files to | Time, peak memory | Comparing it with them |\n| --- | --- | --- |")
+    print("| 5.2 GB of MPF files to | `convert` | `compare` with them |\n| --- | --- | --- |")
     for index, folder in enumerate(folders):
         (SCRATCH / "mpf").mkdir(exist_ok=True)
         (SCRATCH / "mpf" / str(index)).symlink_to(folder)
@@ -85,7 +89,9 @@ def main() -> None:
         if "large" not in sys.argv:
             usual, tenfold = growth(False), growth(True)
             print("| Input to npy | As named | Ten times that |\n| --- | --- | --- |")
-            print(*(f"| {name} | {usual[name]} | {tenfold[name]} |" for name in usual), "", sep="\n")
+            print(
+                *(f"| {name} | {usual[name]} | {tenfold[name]} |" for name in usual), "", sep="\n"
+            )
         if "growth" not in sys.argv:
             five_gigabytes()
     finally:

@@ -3,10 +3,9 @@
 import io
 from pathlib import Path
 
+import featio
 import numpy as np
 from numpy.typing import NDArray
-
-import featio
 
 DATA = Path(__file__).resolve().parent / "data"
 
@@ -76,7 +75,9 @@ def main() -> None:
             (DATA / "clips" / action / video).mkdir(parents=True, exist_ok=True)
             for frame in range(1, 50, 16):
                 clip = np.maximum(typical + rng.normal(0, 0.5, (1, 64)), 0).astype(np.float32)
-                featio.write(DATA / "clips" / action / video / f"{frame:06}.fc6-1", clip, force=True)
+                featio.write(
+                    DATA / "clips" / action / video / f"{frame:06}.fc6-1", clip, force=True
+                )
 
     gold = np.sin(np.linspace(0, 3, 32, dtype=np.float32))
     featio.write(DATA / "gold.dat", gold, epsilon=1e-4, force=True)

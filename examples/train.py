@@ -7,13 +7,12 @@ python examples/train.py OLHWDB1.1trn_pot.zip gb2312-1
 import sys
 from pathlib import Path
 
+import featio
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import nn
 from torch.utils.data import DataLoader, random_split
-
-import featio
 
 DATA = Path(__file__).resolve().parent / "data"
 SIDE = 32

@@ -7,9 +7,8 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-import numpy as np
-
 import featio
+import numpy as np
 
 HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent / "tests"))
@@ -34,7 +33,11 @@ def main() -> None:
     mpf, gnt = makers.mpf("扼!啊", bitmap), makers.gnt("扼!", [bitmap, bitmap.T])
     glyphs, fortran = featio.read(io.BytesIO(gnt)), io.BytesIO()
     np.save(fortran, np.asfortranarray(floats, ">f8"))
-    texts = ["# 1e-4\n1 2\n3.5 -4e2\n", 'Run\nlabel;x\n"a""";1,5\n;\n', "1,,NA,\r1.#INF,2D1,0x1p1,\r"]
+    texts = [
+        "# 1e-4\n1 2\n3.5 -4e2\n",
+        'Run\nlabel;x\n"a""";1,5\n;\n',
+        "1,,NA,\r1.#INF,2D1,0x1p1,\r",
+    ]
     seeds = {
         "mpf": [mpf],
         "gnt": [gnt],

@@ -3,12 +3,11 @@
 import struct
 from pathlib import Path
 
+import featio
 import numpy as np
 import pytest
 from conftest import run
 from makers import blob, clips, mpf, random, same, save
-
-import featio
 
 DTYPES = ["u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f2", "f4", "f8"]
 

@@ -5,12 +5,11 @@ import os
 import pty
 import subprocess
 
+import featio
 import numpy as np
 import pytest
 from conftest import COMMAND, ROOT, run
 from makers import mpf, save
-
-import featio
 
 
 @pytest.fixture(autouse=True)

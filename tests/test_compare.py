@@ -1,11 +1,10 @@
 import json
 
+import featio
 import numpy as np
 import pytest
 from conftest import run
 from makers import gnt, mpf, random, save
-
-import featio
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import os
 import zipfile
 from pathlib import Path
 
+import featio
 import h5py
 import numpy as np
 import pandas
@@ -15,8 +16,6 @@ import pyarrow.parquet
 import pytest
 import safetensors.numpy
 from makers import clips, dgrl, gnt, mpf, random, same, save
-
-import featio
 
 NAMED = ["npz", "safetensors", "h5"]
 TABLES = ["parquet", "arrow"]

@@ -12,12 +12,11 @@ import sys
 import zipfile
 from pathlib import Path
 
+import featio
 import numpy as np
 import pytest
 from conftest import COMMAND, run
 from makers import mpf, mpf_header, random, save
-
-import featio
 
 WRITTEN = ["npy", "npz", "txt", "libsvm", "safetensors", "parquet", "arrow", "h5", "mpf"]
 

@@ -6,13 +6,12 @@ import struct
 import zipfile
 from pathlib import Path
 
+import featio
 import numpy as np
 import pytest
 from conftest import run
 from makers import blob, code, dgrl, dgrl_header, gnt, pot, random, same, save
 from PIL import Image
-
-import featio
 
 LABELS = ["扼", "/", "a", "A", ".", "扼"]
 BITMAPS = [random((3 + n, 9 - n), "u1", n) for n in range(6)]

@@ -10,12 +10,11 @@ import zipfile
 import zlib
 from pathlib import Path
 
+import featio
 import numpy as np
 import pytest
 from conftest import run
 from makers import blob, clips, mpf, random, same, save
-
-import featio
 
 VECTORS = random((3, 2, 4), "u1")
 NAMES = ["set/2.mpf", "set/10.MPF", "set/sub/1.mpf"]

@@ -6,11 +6,10 @@ import io
 import random
 import warnings
 
+import featio
 import numpy as np
 import pytest
 from makers import same, save
-
-import featio
 
 
 @pytest.fixture
@@ -72,7 +71,7 @@ def test_generated_files_give_numpys_arrays_or_both_refuse(seed, without_numpy):
         except ValueError:
             with pytest.raises(ValueError):
                 featio.loadtxt(source, **options)
-                
+
         else:
             actual = featio.loadtxt(source, **options)
             np.testing.assert_array_equal(actual, expected, f"{lines} {options}", strict=True)

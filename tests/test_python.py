@@ -5,11 +5,10 @@ import signal
 import threading
 import time
 
+import featio
 import numpy as np
 import pytest
 from makers import gnt, mpf, random, same, save
-
-import featio
 
 VECTORS = random((2, 2500, 300), "u1")
 

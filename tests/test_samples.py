@@ -6,12 +6,11 @@ import json
 import shlex
 import warnings
 
+import featio
 import numpy as np
 import pytest
 from conftest import SAMPLES, run
 from makers import same
-
-import featio
 
 
 def entries(name, key):

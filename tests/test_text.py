@@ -5,14 +5,13 @@ import io
 import itertools
 from pathlib import Path
 
+import featio
 import numpy as np
 import pandas
 import pytest
 from conftest import run
 from makers import random, same, save
 from sklearn.datasets import load_svmlight_file
-
-import featio
 
 TABLE = np.array([[1.5, -2.25, 300.0], [0.125, 5.0, -6.5], [7.0, 8.75, 0.0]])
 

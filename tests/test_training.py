@@ -12,13 +12,12 @@ import threading
 import time
 from pathlib import Path
 
+import featio
 import numpy as np
 import pytest
 from conftest import ROOT, run
 from distributed import Client, LocalCluster
 from makers import clips, gnt, mpf, random, same, save
-
-import featio
 
 VECTORS = random((5, 1500, 400), "u1")
 ALL = VECTORS.reshape(-1, 400)

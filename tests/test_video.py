@@ -4,13 +4,12 @@ import json
 import os
 from pathlib import Path
 
+import featio
 import h5py
 import numpy as np
 import pytest
 from conftest import run
 from makers import blob, clips, mpf, random, same, save
-
-import featio
 
 
 def reference(matrix, recipe, segments):

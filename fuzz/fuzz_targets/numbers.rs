@@ -8,8 +8,11 @@ use featio_numbers::{Layout, Number, parse, parse_lines};
 
 fn check<T: Number + FromStr + Debug>(tokens: &[&str]) {
     let clean = |token: &&&str| !matches!(parse::<T>(token.as_bytes(), b'.'), Ok((_, Some(_))));
-    let (kept, expected): (Vec<&str>, Vec<T>) =
-        tokens.iter().filter(clean).filter_map(|token| Some((*token, token.parse::<T>().ok()?))).unzip();
+    let (kept, expected): (Vec<&str>, Vec<T>) = tokens
+        .iter()
+        .filter(clean)
+        .filter_map(|token| Some((*token, token.parse::<T>().ok()?)))
+        .unzip();
     for (joint, separator) in [(" ", None), (",", Some(b','))] {
         let (text, mut values) = (kept.join(joint), Vec::<T>::new());
         let layout = Layout { separator, point: b'.', width: None, closing: false };
@@ -20,7 +23,11 @@ fn check<T: Number + FromStr + Debug>(tokens: &[&str]) {
 }
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let text: String = bytes.iter().take(1000).map(|&byte| char::from(b"0123456789.e-+ 0"[usize::from(byte & 15)])).collect();
+    let text: String = bytes
+        .iter()
+        .take(1000)
+        .map(|&byte| char::from(b"0123456789.e-+ 0"[usize::from(byte & 15)]))
+        .collect();
     let tokens: Vec<&str> = text.split_whitespace().collect();
     check::<f32>(&tokens);
     check::<f64>(&tokens);

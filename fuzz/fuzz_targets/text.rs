@@ -22,7 +22,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if text.len() < 300 {
         options.limits.token = 1000;
         let plain = featio_fuzz::read("input.txt", text, options);
-        let summary = |records: featio::Records| (records.shape(), records.values().as_bytes().to_vec(), records.columns().labels());
+        let summary = |records: featio::Records| {
+            (records.shape(), records.values().as_bytes().to_vec(), records.columns().labels())
+        };
         assert_eq!(quick.map(summary), plain.map(summary));
     }
 });

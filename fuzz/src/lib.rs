@@ -11,7 +11,11 @@ pub fn read(name: &str, bytes: &[u8], mut options: ReadOptions) -> Option<Record
         Ok(records) => {
             let columns = records.columns();
             assert_eq!(records.shape().iter().product::<usize>(), records.values().len());
-            assert!(columns.label_ids().is_none_or(|ids| ids.len() == records.len() && !ids.contains(&-1)));
+            assert!(
+                columns
+                    .label_ids()
+                    .is_none_or(|ids| ids.len() == records.len() && !ids.contains(&-1))
+            );
             assert_eq!(columns.meta().len(), columns.sources().len());
             Some(records)
         }

@@ -1,19 +1,9 @@
 """Open, check and convert CASIA handwriting data, C3D video blobs and numeric text."""
 
 import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from ._api import batches, check, compare, convert, info, pool, preview, read, write
-from ._blob import read_binary_blob
-from ._call import FeatioWarning
-from ._dataset import Dataset
-from ._loadtxt import loadtxt
 from ._native import VERSION, FormatError
-from ._records import Records
-from ._report import Report
-
-if TYPE_CHECKING:
-    from . import dask as dask
 
 __version__ = VERSION
 __all__ = [
@@ -35,9 +25,33 @@ __all__ = [
     "write",
 ]
 
+if TYPE_CHECKING:
+    from . import dask as dask
+    from ._api import batches, check, compare, convert, info, pool, preview, read, write
+    from ._blob import read_binary_blob
+    from ._call import FeatioWarning
+    from ._dataset import Dataset
+    from ._loadtxt import loadtxt
+    from ._records import Records
+    from ._report import Report
+else:
+    _HOMES = {
+        "Dataset": "._dataset",
+        "FeatioWarning": "._call",
+        "Records": "._records",
+        "Report": "._report",
+        "loadtxt": "._loadtxt",
+        "read_binary_blob": "._blob",
+    }
 
-def __getattr__(name: str) -> Any:
-    # Dask is optional and slow to import, so `featio.dask` loads on first use.
-    if name == "dask":
-        return importlib.import_module(".dask", __name__)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    # Names load on first use: the `featio` command needs no NumPy, and Dask is optional.
+    def __getattr__(name: str) -> object:
+        if name == "dask":
+            return importlib.import_module(".dask", __name__)
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        module = importlib.import_module(_HOMES.get(name, "._api"), __name__)
+        return globals().setdefault(name, getattr(module, name))
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

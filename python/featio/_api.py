@@ -43,11 +43,11 @@ class _Batch(Records):
     """Records that refuse to number their labels, because the next batch would differ."""
 
     @property
-    def label_ids(self) -> None:  # type: ignore[override]
+    def label_ids(self) -> None:
         return None
 
     @property
-    def classes(self) -> None:  # type: ignore[override]
+    def classes(self) -> None:
         return None
 
 

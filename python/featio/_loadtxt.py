@@ -76,7 +76,7 @@ def loadtxt(
     arguments = locals().copy()
 
     def by_numpy(source: Any) -> NDArray[Any]:
-        return np.loadtxt(**arguments | {"fname": source})  # type: ignore[no-any-return]
+        return np.loadtxt(**arguments | {"fname": source})
 
     def text_of(item: Any) -> Any:
         codec = "latin1" if encoding in (None, "bytes") else encoding
@@ -100,6 +100,7 @@ def loadtxt(
         return by_numpy(fname)
 
     source: Source
+    again: str | list[str]
     is_plain = path is not None and not path.endswith(_NUMPY_UNPACKS)
     if path is not None and is_plain and max_rows is None and encoding in _ASCII_LIKE:
         source = again = path
@@ -108,9 +109,9 @@ def loadtxt(
         lines = map(text_of, fname if opened is None else opened)
         try:
             if max_rows is None:
-                again = list(lines)  # type: ignore[assignment]
+                again = list(lines)
             else:
-                again = _first_rows(lines, skiprows, max_rows, marks, delimiter)  # type: ignore[assignment]
+                again = _first_rows(lines, skiprows, max_rows, marks, delimiter)
         finally:
             if opened is not None:
                 opened.close()

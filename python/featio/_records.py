@@ -90,7 +90,11 @@ class Described:
             chosen = np.flatnonzero(chosen)
         elif chosen.ndim != 1 or (chosen.dtype.kind not in "iu" and chosen.size):
             raise IndexError("select with a slice, a list of indexes or one flag for each record")
-        return [self._position(index) for index in chosen.tolist()]
+        if chosen.size:
+            self._position(chosen.min())
+            self._position(chosen.max())
+        positions: list[int] = (chosen.astype(np.int64) % max(len(self), 1)).tolist()
+        return positions
 
 
 def is_index(key: Any) -> bool:

@@ -2,6 +2,7 @@
 
 mod file;
 mod folder;
+mod lists;
 mod temporary;
 mod writer;
 
@@ -12,10 +13,11 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use self::file::PendingFile;
 pub(crate) use self::folder::PendingFolder;
+pub(crate) use self::lists::Lists;
 pub use self::temporary::abandon_outputs_and_exit;
 pub(crate) use self::temporary::{Temporary, prefix};
 pub use self::writer::Written;
-pub(crate) use self::writer::{Lists, Writer, format_for};
+pub(crate) use self::writer::{Writer, format_for};
 use crate::error::{Error, Result};
 use crate::options::ClassList;
 use crate::plan::Plan;

@@ -1,12 +1,10 @@
 //! Driving an encoder: batches in, and a finished output with its lists of labels.
 
 use std::fs::File;
-use std::io::{BufWriter, Write};
-use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::{Guard, Output, PendingFile, PendingFolder};
+use super::{Guard, Lists, Output, PendingFile, PendingFolder};
 use crate::error::{Error, Result, Warning};
 use crate::formats::{self, Begin, Encoder, Format, Keeps, Start};
 use crate::options::WriteOptions;
@@ -79,67 +77,6 @@ pub fn format_for(
             Err(Error::option("--epsilon must be at least 0 and less than 1"))
         }
         None => Ok(format),
-    }
-}
-
-/// The files of `--labels-out` and `--classes-out`.
-pub struct Lists(Vec<(Output, bool, PendingFile, File)>);
-
-impl Lists {
-    pub fn create(options: &WriteOptions, main: &Output, guard: &Guard) -> Result<Self> {
-        let mut taken: Vec<PathBuf> =
-            main.path().and_then(|p| std::path::absolute(p).ok()).into_iter().collect();
-        let mut lists = Vec::new();
-        for (path, per_record) in [(&options.labels_out, true), (&options.classes_out, false)] {
-            let Some(path) = path else { continue };
-            if taken.contains(&std::path::absolute(path)?) {
-                return Err(Error::option("two outputs have this path").in_file(path.display()));
-            }
-            taken.push(std::path::absolute(path)?);
-            let output = if path == Path::new("-") { Output::stdout() } else { path.into() };
-            let (pending, file) = PendingFile::create(&output, guard, false)
-                .map_err(|e| e.in_file(output.shown()))?;
-            lists.push((output, per_record, pending, file));
-        }
-        Ok(Self(lists))
-    }
-
-    fn check(&self, labelled: bool) -> Result<()> {
-        if labelled || self.0.is_empty() {
-            return Ok(());
-        }
-        Err(Error::option("there are no labels for --labels-out or --classes-out")
-            .with_hint("give the records labels with --label-column or --label-regex"))
-    }
-
-    pub fn write(&mut self, all: &Columns) -> Result<()> {
-        self.check(all.labels.is_some())?;
-        let Some((classes, ids)) = (!self.0.is_empty()).then(|| all.numbering()).flatten() else {
-            return Ok(());
-        };
-        if let Some(label) = classes.iter().find(|label| label.contains(['\n', '\r'])) {
-            return Err(Error::unsupported(format!(
-                "the label \"{label}\" does not fit on one line"
-            )));
-        }
-        for (output, per_record, _, file) in &mut self.0 {
-            let mut out = BufWriter::new(file);
-            let written = match per_record {
-                true => ids.iter().try_for_each(|&id| writeln!(out, "{}", classes[id as usize])),
-                false => classes.iter().try_for_each(|class| writeln!(out, "{class}")),
-            };
-            written
-                .and_then(|()| out.flush())
-                .map_err(|error| Error::from(error).in_file(output.shown()))?;
-        }
-        Ok(())
-    }
-
-    pub fn commit(self) -> Result<()> {
-        let commit = |(output, _, pending, _): (Output, _, PendingFile, _)| {
-            pending.commit().map_err(|error| error.in_file(output.shown()))
-        };
-        self.0.into_iter().try_for_each(commit)
     }
 }
 

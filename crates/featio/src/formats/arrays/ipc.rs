@@ -128,6 +128,6 @@ impl Encoder for IpcEncoder {
             self.writer.write_metadata(CLASSES_KEY, classes);
         }
         self.writer.finish().map_err(foreign)?;
-        Ok(self.writer.flush().map_err(foreign)?)
+        self.writer.flush().map_err(foreign)
     }
 }

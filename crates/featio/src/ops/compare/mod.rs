@@ -1,18 +1,19 @@
 //! Comparing a result with a reference, across formats and in bounded memory.
 
-use std::collections::VecDeque;
+mod side;
+
 use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::read::Chunks;
+use self::side::{Side, compare_records};
 use crate::error::{Error, Result, Warning};
 use crate::options::{ReadOptions, options};
 use crate::plan::Plan;
-use crate::records::Schema;
+
 use crate::source::Input;
-use crate::transform::{Exact, Scalar};
-use crate::values::{Dtype, Values, with_vec};
+use crate::transform::Exact;
+use crate::values::Dtype;
 use crate::wording::{counted, tuple};
 
 /// Mismatches that a report shows.
@@ -84,69 +85,6 @@ pub struct Comparison {
     pub warnings: Vec<Warning>,
 }
 
-/// One input, read a block at a time.
-struct Side {
-    chunks: Chunks,
-    schema: Schema,
-    values: Values,
-    used: usize,
-    /// Records and values so far.
-    seen: (usize, usize),
-    /// The label and own shape of each record that is not compared yet.
-    pending: Option<VecDeque<(Option<String>, Option<Vec<i64>>)>>,
-    epsilon: Option<f64>,
-}
-
-impl Side {
-    fn new(plan: &Arc<Plan>) -> Result<Self> {
-        let (schema, values) = (Schema::fixed(Dtype::U8, []), Values::new(Dtype::U8));
-        let mut side = Self {
-            chunks: Chunks::new(plan)?,
-            schema,
-            values,
-            used: 0,
-            seen: (0, 0),
-            pending: Some(VecDeque::new()),
-            epsilon: None,
-        };
-        side.left().map(|_| side)
-    }
-
-    /// The number of values at hand, which is 0 only at the end.
-    fn left(&mut self) -> Result<usize> {
-        while self.used == self.values.len() {
-            let Some(mut chunk) = self.chunks.next()? else { break };
-            (self.values, self.used) = (chunk.take_values()?, 0);
-            let columns = &chunk.columns;
-            if self.seen == (0, 0) {
-                self.epsilon =
-                    columns.meta().first().and_then(|meta| meta.get("epsilon")?.as_f64());
-            }
-            self.seen = (self.seen.0 + columns.len, self.seen.1 + self.values.len());
-            if let Some(pending) = self
-                .pending
-                .as_mut()
-                .filter(|_| columns.labels.is_some() || columns.shapes.is_some())
-            {
-                pending.extend((0..columns.len).map(|i| {
-                    (columns.label(i), columns.shapes.as_ref().map(|s| s.row(i).to_vec()))
-                }));
-            }
-            self.schema = chunk.schema;
-        }
-        Ok(self.values.len() - self.used)
-    }
-
-    fn block(&self, count: usize, into: &mut Vec<Exact>) {
-        into.clear();
-        with_vec!(&self.values, vec => into.extend(vec[self.used..][..count].iter().map(|value| value.exact())));
-    }
-
-    fn shape(&self) -> Vec<usize> {
-        self.schema.array_shape(self.seen.0, self.seen.1)
-    }
-}
-
 /// A sum of squares that neither overflows nor underflows.
 #[derive(Default)]
 struct Norm {
@@ -191,34 +129,6 @@ fn distance(a: Exact, b: Exact) -> f64 {
             }
         }
     }
-}
-
-/// Finds the first record whose label or own shape differs.
-fn compare_records(actual: &mut Side, expected: &mut Side, done: &mut usize) -> Option<String> {
-    let (ours, theirs) = (actual.pending.as_mut()?, expected.pending.as_mut()?);
-    let count = ours.len().min(theirs.len());
-    let reason =
-        ours.drain(..count).zip(theirs.drain(..count)).enumerate().find_map(|(index, pair)| {
-            match pair {
-                ((Some(a), _), (Some(b), _)) if a != b => Some(format!(
-                    "labels differ: record {} is \"{a}\", expected \"{b}\"",
-                    *done + index
-                )),
-                ((_, Some(a)), (_, Some(b))) if a != b => Some(format!(
-                    "shapes differ: record {} is {}, expected {}",
-                    *done + index,
-                    tuple(a),
-                    tuple(b)
-                )),
-                _ => None,
-            }
-        });
-    *done += count;
-    // A queue that the other side does not drain would grow without bound.
-    if reason.is_some() || ours.len().max(theirs.len()) > 1 << 22 {
-        (actual.pending, expected.pending) = (None, None);
-    }
-    reason
 }
 
 fn run(actual: &Arc<Plan>, expected: &Arc<Plan>, tolerance: &Tolerance) -> Result<Comparison> {
