@@ -97,6 +97,7 @@ def test_what_cannot_be_read_names_its_cause(text, words):
     [
         ("x,y,z\n1,2,\n4,5,\n", "2 missing values", [[1, 2, np.nan], [4, 5, np.nan]]),
         ("1,2,\n4,5,6\n", "line 1.*1 missing value", [[1, 2, np.nan], [4, 5, 6]]),
+        ("x\n1,\n2,3\n", "1 missing value", [[1, np.nan], [2, 3]]),
         ("1 n/a\n#N/A 4\n", "2 missing values", [[1, np.nan], [np.nan, 4]]),
         ("1,2\n,\n3,4\n", "line 2: 1 row of bare separators", [[1, 2], [3, 4]]),
         ("0,1,2\n5,6,7\n", "--header", [[0, 1, 2], [5, 6, 7]]),
@@ -116,6 +117,7 @@ def test_doubtful_input_is_read_with_a_warning(text, words, values):
         ('"x" "y"\n"1" 1 2\n"2" 1 2\n', {}, ["1", "2"]),
         ("x;kind;y\n1;big, old cat;2\n", {"label_column": "kind"}, ["big, old cat"]),
         ("1,2,-1\n1,2,+1\n", {"label_column": -1}, ["-1", "+1"]),
+        ('label,x,y\n"5;6",1,2\n"7\t8",1,2\n', {}, ["5;6", "7\t8"]),
         ("x,label,y\n1,cat,2\n", {}, ["cat"]),
         ("Label\tx\ty\nNA\t1\t2\n", {}, ["NA"]),
     ],
@@ -207,6 +209,11 @@ def test_libsvm_is_read_by_scikit_learn(labels, classes, targets):
     matrix, found = load_svmlight_file("a.libsvm", zero_based=False)
     assert (matrix.toarray().tolist(), found.tolist()) == (array.tolist(), targets)
     assert Path("a.libsvm").read_text().splitlines()[1].endswith(" 3:0.0")
+
+
+def test_columns_may_pick_one_that_the_header_leaves_unnamed():
+    with pytest.warns(featio.FeatioWarning, match="missing"):
+        assert read("x\n1;\n2;3\n", columns=[-1, 0]).meta == [{"columns": ["1", "x"]}]
 
 
 def test_text_is_rounded_once():

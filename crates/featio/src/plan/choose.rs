@@ -106,13 +106,19 @@ fn filter(listing: &mut Listing, options: &ReadOptions) -> Result<()> {
 /// Groups entries by extension. Those without one, and READMEs, stand alone.
 fn groups(entries: &[Entry]) -> Vec<(String, Vec<usize>)> {
     let mut groups: IndexMap<(String, Option<usize>), Vec<usize>> = IndexMap::new();
+    // Neighbours nearly always share an extension, which saves hashing it for each of many files.
+    let mut last = ("", 0);
     for (index, entry) in entries.iter().enumerate().filter(|(_, entry)| entry.broken().is_none()) {
-        let base = base_name(&entry.name).as_bytes();
+        let (base, extension) = (base_name(&entry.name).as_bytes(), entry.extension());
         let starts =
             |word: &str| base.get(..6).is_some_and(|b| b.eq_ignore_ascii_case(word.as_bytes()));
-        let alone = entry.extension().is_empty() || starts("readme") || starts("licens");
-        let key = (entry.extension().to_lowercase(), alone.then_some(index));
-        groups.entry(key).or_default().push(index);
+        let alone = extension.is_empty() || starts("readme") || starts("licens");
+        if alone || extension != last.0 {
+            let group = groups.entry((extension.to_lowercase(), alone.then_some(index)));
+            last = (if alone { "" } else { extension }, group.index());
+            group.or_default();
+        }
+        groups[last.1].push(index);
     }
     groups.into_iter().map(|((extension, _), members)| (extension, members)).collect()
 }
@@ -220,7 +226,12 @@ impl Chosen {
     }
 
     pub fn require_one_kind(&self) -> Result<()> {
-        if self.files.len() < 2 {
+        let (first, extension) = (self.files[0].format, self.files[0].entry.extension());
+        if self
+            .files
+            .iter()
+            .all(|file| std::ptr::eq(file.format, first) && file.entry.extension() == extension)
+        {
             return Ok(());
         }
         let kinds = self.kinds();

@@ -1,10 +1,11 @@
 //! From the inputs that a user names to a list of entries with unique names.
 
-use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
+
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::walk::{self, Folder, is_hidden, join};
 use super::{Disk, Entry, Given, Input, Origin, Region, archive, base_name};
@@ -229,7 +230,7 @@ impl Listing {
         if self.entries.len() < 2 {
             return;
         }
-        let mut seen = HashSet::with_capacity(self.entries.len());
+        let mut seen = FxHashSet::with_capacity_and_hasher(self.entries.len(), FxBuildHasher);
         let repeated: Vec<usize> = (0..self.entries.len())
             .filter(|&i| !seen.insert(self.entries[i].name.as_str()))
             .collect();

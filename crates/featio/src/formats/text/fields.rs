@@ -24,6 +24,7 @@ pub fn is_typeset(token: &[u8]) -> bool {
     let marks = |c: char| " '()%$,.\u{a0}\u{202f}\u{2009}\u{2212}\u{2019}€£¥".contains(c);
     let digits = String::from_utf8_lossy(&token[..token.len().min(64)]).replace(marks, "");
     token.len() <= 64
+        && !token.starts_with(b"'")
         && digits.contains(|c: char| c.is_ascii_digit())
         && is_number(digits.as_bytes(), b'.')
 }

@@ -168,7 +168,10 @@ impl<'a> Reading<'a> {
         let mut readings: Vec<_> =
             candidates.map(|separator| Self::new(head, Some(separator), options)).collect();
         let closes_one_column = |r: &Self| r.separator != Some(b'\t') && r.suits(options, false);
-        let best = readings.iter().position(|reading| reading.suits(options, true));
+        // A header that starts with `label` outweighs separators that labels happen to hold.
+        let suits = |reading: &Self| reading.suits(options, true);
+        let headed = readings.iter().position(|reading| reading.header.is_some() && suits(reading));
+        let best = headed.or_else(|| readings.iter().position(suits));
         if let Some(best) = best.or_else(|| readings.iter().position(closes_one_column)) {
             return Ok(readings.swap_remove(best));
         }

@@ -212,7 +212,11 @@ impl Top {
             && names.as_ref().is_none_or(|names| names.len() < count)
             && rows().all(|row| closes(row) || plain.split(row.text).count() < count);
         let fields = count - usize::from(closing);
-        let names = names.take().unwrap_or_default();
+        let mut names = names.take().unwrap_or_default();
+        if !names.is_empty() && names.len() < fields {
+            // What looked like a closing separator in the first row has values below it.
+            names.push((fields - 1).to_string());
+        }
         let label = match &options.label_column {
             Some(column) => Some(resolve(column, &names, fields)?[0]),
             None => headed_label(&names, plain.split(first.text)),
@@ -310,7 +314,8 @@ fn headed_label<'a>(names: &[String], first_row: impl Iterator<Item = Field<'a>>
         let is_word = || {
             !is_number(field.text, b'.') && !is_number(field.text, b',') && !is_missing(field.text)
         };
-        name.is_empty() || (name.eq_ignore_ascii_case("label") && (index == 0 || is_word()))
+        (name.is_empty() && index == 0)
+            || (name.eq_ignore_ascii_case("label") && (index == 0 || is_word()))
     })
 }
 
@@ -323,7 +328,7 @@ fn names_for(
 ) -> Option<Vec<String>> {
     let mut fields: Vec<_> = splitter.split(title.text).take(count + 2).collect();
     fields.pop_if(|field| field.is_bare());
-    if fields.is_empty() || fields.iter().skip(1).any(|field| field.text.is_empty()) {
+    if fields.is_empty() || fields.iter().skip(1).any(Field::is_bare) {
         return None;
     }
     let mut names: Vec<_> =
