@@ -69,6 +69,11 @@ def test_formats_of_one_shape_refuse_varying_records():
         assert "--resize" in run("convert", "a.gnt", "-o", name, status=1).err
 
 
+def test_traces_need_a_size_to_become_images():
+    save("a.pot", pot("!", [[[(0, 0)]]]))
+    assert "--resize" in run("convert", "a.pot", "--to", "png", "-o", "out", status=1).err
+
+
 def test_classes_from_a_list_or_an_earlier_output():
     save("train.gnt", gnt(["#", "扼", "遏"], BITMAPS[:3]))
     save("test.gnt", gnt(["遏", "鄂", "#"], BITMAPS[3:]))

@@ -156,9 +156,7 @@ static FORMATS: &[Format] = &[
         .reads(arrays::hdf5::detect, arrays::hdf5::scan)
         .writes(File(arrays::hdf5::begin), Ids)
         .compressed(),
-    row("png", &["png"], "a folder of images for each class")
-        .writes(Folder(png::begin), Ids)
-        .only(Dtype::U8),
+    row("png", &["png"], "a folder of images for each class").writes(Folder(png::begin), Ids),
 ];
 
 /// Every format of this build.

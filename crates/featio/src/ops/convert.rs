@@ -77,8 +77,7 @@ impl ReadOptions {
         let default = self.shard.map(|_| "npz").or(options.per.map(|_| "npy"));
         let format = format_for(&output, options, default)?;
         // Text is parsed straight to the one type that the format holds.
-        let reading =
-            self.clone().dtype(self.dtype.or(format.dtype.filter(|_| format.name != "png")));
+        let reading = self.clone().dtype(self.dtype.or(format.dtype));
         let plan = Arc::new(Plan::for_one_array(inputs, &reading)?);
         let guard = Guard::new(options.force, Some(&plan));
         let narrowed = self.dtype != reading.dtype && !plan.file(0).format.is_text();

@@ -65,7 +65,10 @@ impl Sums {
     }
 
     pub fn add(&mut self, mut chunk: Chunk) -> Result<()> {
-        if self.clips == 0 {
+        if chunk.schema.sizes().is_some_and(<[_]>::is_empty) {
+            return Err(Error::corrupt("a flat list does not say where its clips end")
+                .with_hint("give it rows, as with --shape -1,4096"));
+        } else if self.clips == 0 {
             self.dim = crate::records::product(chunk.schema.sizes_for("a pooled video")?);
             let len = self.segments.len().saturating_mul(self.dim);
             self.sums.try_reserve_exact(len).map_err(|_| crate::limits::no_memory(len))?;
