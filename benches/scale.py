@@ -67,14 +67,14 @@ def growth(tenfold: bool) -> dict[str, str]:
 def five_gigabytes() -> None:
     """One npy over 4 GiB is made from 5.2 GB of MPF files, and every container from them too."""
     folders = [inputs.mpf_folder()] * 9
-    print("| 5.2 GB of MPF files to | `convert` | `compare` with them |\n| --- | --- | --- |")
+    print("| 5.2 GB of MPF files to | `convert` | `check` of the result |\n| --- | --- | --- |")
     for index, folder in enumerate(folders):
         (SCRATCH / "mpf").mkdir(exist_ok=True)
         (SCRATCH / "mpf" / str(index)).symlink_to(folder)
     for extension in "npy", "npz", "safetensors", "arrow", "parquet", "h5":
         output = SCRATCH / f"large.{extension}"
         written = measure("convert", "mpf", "-o", output)
-        print(f"| {extension} | {written} | {measure('compare', output, 'mpf')} |", flush=True)
+        print(f"| {extension} | {written} | {measure('check', output)} |", flush=True)
         if extension in ("npy", "npz"):
             data = np.load(output, mmap_mode="r")
             last = inputs.mpf_rows((folders[0] / "1300.mpf").read_bytes())["vector"]

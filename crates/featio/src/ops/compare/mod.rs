@@ -157,8 +157,11 @@ fn run(actual: &Arc<Plan>, expected: &Arc<Plan>, tolerance: &Tolerance) -> Resul
         if count == 0 {
             break;
         }
-        actual.block(count, &mut ours);
-        expected.block(count, &mut theirs);
+        // Values with the same bits match, and only a norm needs to see them.
+        let unseen =
+            if rel_l2.is_none() && actual.has_same_bits(&expected, count) { 0 } else { count };
+        actual.block(unseen, &mut ours);
+        expected.block(unseen, &mut theirs);
         for (index, (&a, &e)) in ours.iter().zip(&theirs).enumerate() {
             let difference = || Difference {
                 offset: report.count + index,

@@ -67,6 +67,14 @@ impl Side {
         Ok(self.values.len() - self.used)
     }
 
+    /// Whether the next `count` values of both sides have one type and the same bits.
+    pub fn has_same_bits(&self, other: &Self, count: usize) -> bool {
+        let size = self.values.dtype().size();
+        let range = |side: &Self| side.used * size..(side.used + count) * size;
+        self.values.dtype() == other.values.dtype()
+            && self.values.as_bytes()[range(self)] == other.values.as_bytes()[range(other)]
+    }
+
     pub fn block(&self, count: usize, into: &mut Vec<Exact>) {
         into.clear();
         with_vec!(&self.values, vec => into.extend(vec[self.used..][..count].iter().map(|value| value.exact())));
