@@ -151,6 +151,8 @@ fn main() {
     read::<i32>("0-255", (784, ",", "\n"), byte);
     read::<u8>("0-255", (784, ",", "\n"), byte);
     read::<f32>("0-255", (784, ",", "\n"), byte);
+    read::<i16>("-999-999", (100, ",", "\n"), |r| (r.bits() as i64 % 1000).to_string());
+    read::<i32>("0-65535", (100, ",", "\n"), |r| (r.bits() as u16).to_string());
     read::<i32>("any", (100, ",", "\n"), |r| (r.bits() as i32).to_string());
     read::<i64>("any", (100, ",", "\n"), |r| (r.bits() as i64).to_string());
     write("shortest", None, |r| r.normal() as f32);

@@ -9,17 +9,21 @@ pub(crate) struct Isa(Level);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Level {
     Portable,
+    Neon,
     Avx2,
     Avx512,
 }
 
-const LEVELS: [Level; 3] = [Level::Portable, Level::Avx2, Level::Avx512];
+const LEVELS: &[Level] = match cfg!(target_arch = "aarch64") {
+    true => &[Level::Portable, Level::Neon],
+    false => &[Level::Portable, Level::Avx2, Level::Avx512],
+};
 
 impl Isa {
     /// The sets that this CPU has, slowest first.
     pub(crate) fn available() -> impl Iterator<Item = Isa> {
         let best = best_level();
-        LEVELS.into_iter().filter(move |&l| l <= best).map(Isa)
+        LEVELS.iter().copied().filter(move |&l| l <= best).map(Isa)
     }
 
     pub(crate) fn chosen() -> Isa {
@@ -40,6 +44,7 @@ impl Isa {
     pub(crate) fn name(self) -> &'static str {
         match self.level() {
             Level::Portable => "portable",
+            Level::Neon => "neon",
             Level::Avx2 => "avx2",
             Level::Avx512 => "avx512",
         }
@@ -60,7 +65,11 @@ fn best_level() -> Level {
             };
         }
     }
-    Level::Portable
+    if cfg!(all(target_arch = "aarch64", target_feature = "neon")) {
+        Level::Neon
+    } else {
+        Level::Portable
+    }
 }
 
 #[cfg(test)]

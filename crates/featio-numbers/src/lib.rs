@@ -28,11 +28,11 @@ mod print;
 #[cfg(test)]
 mod tests;
 mod token;
-#[cfg(target_arch = "x86_64")]
+#[cfg(any(target_arch = "x86_64", all(target_arch = "aarch64", target_feature = "neon")))]
 mod vector;
 
 /// Other CPUs have only the portable path.
-#[cfg(not(target_arch = "x86_64"))]
+#[cfg(not(any(target_arch = "x86_64", all(target_arch = "aarch64", target_feature = "neon"))))]
 mod vector {
     use crate::number::Element;
     use crate::{Isa, Layout, Progress, Rows, lines, print};
@@ -166,7 +166,7 @@ pub fn print_rows<T: Number>(
     T::print_rows(values, width, separator, row_end, decimals, out);
 }
 
-/// The instruction set in use: `"avx512"`, `"avx2"` or `"portable"`.
+/// The instruction set in use: `"avx512"`, `"avx2"`, `"neon"` or `"portable"`.
 ///
 /// It is chosen once, at run time. The environment variable `FEATIO_SIMD`, set to one of these
 /// names, caps it.

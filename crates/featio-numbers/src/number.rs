@@ -1,5 +1,8 @@
 //! The entry points of each type. They are not generic, so they are compiled once, in this crate.
 
+// Only the vector kernels ask for a type's kind and conversions.
+#![cfg_attr(not(any(target_arch = "x86_64", target_arch = "aarch64")), allow(dead_code))]
+
 use half::f16;
 
 use crate::print::Print;
@@ -29,7 +32,7 @@ pub(crate) enum Kind {
 }
 
 /// What the generic code inside this crate needs to know of a type.
-#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
+
 pub(crate) trait Element: Number + Print {
     const KIND: Kind;
 
@@ -37,10 +40,13 @@ pub(crate) trait Element: Number + Print {
 
     /// The nearest `f64`.
     fn widen(self) -> f64;
+
+    /// An integer that the type has room for, rounded if need be.
+    fn from_short(value: i16) -> Self;
 }
 
 macro_rules! numbers {
-    ($module:ident, $kind:ident, $widen:expr; $($type:ty),*) => {$(
+    ($module:ident, $kind:ident, $widen:expr, $from_short:expr; $($type:ty),*) => {$(
         impl Number for $type {}
 
         impl Element for $type {
@@ -54,6 +60,11 @@ macro_rules! numbers {
             #[inline(always)]
             fn widen(self) -> f64 {
                 $widen(self)
+            }
+
+            #[inline(always)]
+            fn from_short(value: i16) -> Self {
+                $from_short(value)
             }
         }
 
@@ -82,6 +93,7 @@ macro_rules! numbers {
     )*};
 }
 
-numbers!(integer, Unsigned, |value| value as f64; u8, u16, u32, u64);
-numbers!(integer, Signed, |value| value as f64; i8, i16, i32, i64);
-numbers!(float, Float, f64::from; f16, f32, f64);
+numbers!(integer, Unsigned, |value| value as f64, |value| value as _; u8, u16, u32, u64);
+numbers!(integer, Signed, |value| value as f64, |value| value as _; i8, i16, i32, i64);
+numbers!(float, Float, f64::from, Self::from; f32, f64);
+numbers!(float, Float, f64::from, |value| f16::from_f32(f32::from(value)); f16);

@@ -38,7 +38,10 @@ fn agree<T: Element + Debug>(mut text: &[u8], layout: &Layout) {
 
 /// Tokens of one style, so that each kernel gets batches of its own.
 fn style(index: usize) -> BoxedStrategy<String> {
-    const PATTERNS: [&str; 13] = [
+    const PATTERNS: [&str; 16] = [
+        "[0-9]{1,4}",
+        "-?[1-9][0-9]{0,3}",
+        "-?1[0-2][0-9]|25[0-6]|[0-9]",
         "[0-9]{1,2}",
         "[+-]?[0-9]{1,6}",
         "-?[0-9]{1,2}\\.[0-9]{0,3}",
@@ -60,7 +63,7 @@ fn style(index: usize) -> BoxedStrategy<String> {
 }
 
 prop_compose! {
-    fn table()(main in 0..14usize, rare in 0..14usize)(
+    fn table()(main in 0..17usize, rare in 0..17usize)(
         tokens in vec(prop_oneof![30 => style(main), 1 => style(rare)], 0..700),
         separator in select(&[None, None, Some(b','), Some(b';'), Some(b'\t'), Some(b'|'), Some(b':')][..]),
         (width, flat, closing, comma) in (1..40usize, any::<bool>(), any::<bool>(), any::<bool>()),
@@ -108,8 +111,10 @@ proptest! {
 }
 
 /// A first line that steers the choice of kernel, for each kernel.
-const LEADS: [&str; 9] = [
+const LEADS: [&str; 11] = [
     "1",
+    "-1",
+    "00001",
     "1.0",
     "1.00000000",
     "00000000001",
@@ -140,9 +145,11 @@ fn every_kernel_judges_every_short_token_alike() {
 
 #[test]
 fn every_kernel_judges_every_stray_byte_alike() {
-    for (token, places) in
-        [("-12.5e+1", &[0, 1, 3, 5, 6, 7][..]), ("1.0000000000000000", &[7, 8, 16])]
-    {
+    for (token, places) in [
+        ("-123", &[0, 1, 3][..]),
+        ("-12.5e+1", &[0, 1, 3, 5, 6, 7][..]),
+        ("1.0000000000000000", &[7, 8, 16]),
+    ] {
         for (place, byte) in
             places.iter().flat_map(|&place| (0..=255).map(move |byte| (place, byte)))
         {
@@ -193,6 +200,17 @@ fn the_text_may_end_or_break_at_any_byte_of_a_batch() {
     for cut in 0..text.len() {
         agree::<f32>(&text.as_bytes()[..cut], &layout);
         agree::<f32>(&text.as_bytes()[cut..], &layout);
+    }
+}
+
+#[test]
+fn short_numbers_may_cross_a_batch_at_any_byte() {
+    for token in ["7", "-1", "9999", "-9999", "10000", "-10000", "-0", "1-1", "--1", "-", "256"] {
+        for blanks in 0..8 {
+            // The first batch of a call ends at byte 768.
+            let text = format!("{}{}{token}\n5 6", "1\n".repeat(381), " ".repeat(blanks));
+            for_each_type!(agree(text.as_bytes(), &SPACES));
+        }
     }
 }
 

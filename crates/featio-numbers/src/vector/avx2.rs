@@ -2,7 +2,8 @@
 
 use std::arch::x86_64::*;
 
-use super::simd::{Job, Simd, bit_operators, float_methods, methods};
+use super::simd::{Job, Simd};
+use super::x86::{bit_operators, float_methods, methods, shuffle};
 
 /// # Safety
 /// The CPU must have the features that `enabled` lists.
@@ -53,23 +54,6 @@ impl Simd for Avx2 {
     }
 
     #[inline(always)]
-    unsafe fn load_records<const WORDS: usize>(from: *const u8) -> [Self; 4] {
-        let offsets = [0, 8, 16, 24].map(|offset| offset * WORDS as u64);
-        let mut words = [Self::zero(); 4];
-        // SAFETY: these loads cover the records that the caller vouches for.
-        unsafe {
-            match WORDS {
-                1 => words[0] = Self::load(from),
-                _ => [words[0], words[1]] = Self::look_up_pairs(from, &offsets),
-            }
-            if WORDS == 4 {
-                [words[2], words[3]] = Self::look_up_pairs(from.add(16), &offsets);
-            }
-        }
-        words
-    }
-
-    #[inline(always)]
     unsafe fn look_up_pairs(table: *const u8, offsets: &[u64]) -> [Self; 2] {
         // SAFETY: the caller vouches for the memory.
         unsafe {
@@ -84,6 +68,24 @@ impl Simd for Avx2 {
     unsafe fn store(self, to: *mut u8) {
         // SAFETY: the caller vouches for the memory.
         unsafe { _mm256_storeu_si256(to.cast(), self.0) }
+    }
+
+    #[inline(always)]
+    unsafe fn store_pairs(self, second: Self, to: *mut u8) {
+        // SAFETY: the caller vouches for the memory.
+        unsafe {
+            _mm256_storeu2_m128i(
+                to.add(32).cast(),
+                to.cast(),
+                _mm256_unpacklo_epi64(self.0, second.0),
+            );
+            let to = to.add(16);
+            _mm256_storeu2_m128i(
+                to.add(32).cast(),
+                to.cast(),
+                _mm256_unpackhi_epi64(self.0, second.0),
+            );
+        }
     }
 
     #[inline(always)]
@@ -130,6 +132,22 @@ impl Simd for Avx2 {
         (unsafe { _mm256_movemask_pd(_mm256_castsi256_pd(self.eq(Self::zero()).0)) } ^ 0xF) as u8
     }
 
+    #[inline(always)]
+    fn nonzero16(self) -> u32 {
+        // SAFETY: this type is reached only through `run`.
+        unsafe {
+            let zeros = _mm256_cmpeq_epi16(self.0, _mm256_setzero_si256());
+            let (low, high) = (_mm256_castsi256_si128(zeros), _mm256_extracti128_si256::<1>(zeros));
+            _mm_movemask_epi8(_mm_packs_epi16(low, high)) as u32 ^ 0xFFFF
+        }
+    }
+
+    #[inline(always)]
+    fn shuffle(bytes: [u8; 16], indices: [u8; 16]) -> [u8; 16] {
+        // SAFETY: this type is reached only through `run`.
+        unsafe { shuffle(bytes, indices) }
+    }
+
     methods! {
         and_not(a, b) => _mm256_andnot_si256(b, a);
         add(a, b) => _mm256_add_epi64(a, b);
@@ -147,6 +165,7 @@ impl Simd for Avx2 {
         pick8(a, b) => _mm256_shuffle_epi8(a, b);
         dot8(a, b) => _mm256_maddubs_epi16(a, b);
         dot16(a, b) => _mm256_madd_epi16(a, b);
+        add16(a, b) => _mm256_add_epi16(a, b);
         mul16(a, b) => _mm256_mullo_epi16(a, b);
         mul_high16(a, b) => _mm256_mulhi_epu16(a, b);
         excess16(a, b) => _mm256_subs_epu16(a, b);

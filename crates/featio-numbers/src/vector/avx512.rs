@@ -2,7 +2,8 @@
 
 use std::arch::x86_64::*;
 
-use super::simd::{Job, Simd, bit_operators, float_methods, methods};
+use super::simd::{Job, Simd};
+use super::x86::{bit_operators, float_methods, methods, shuffle};
 use crate::float::EXACT_POWERS;
 
 /// # Safety
@@ -99,6 +100,17 @@ impl Simd for Avx512 {
     }
 
     #[inline(always)]
+    unsafe fn store_pairs(self, second: Self, to: *mut u8) {
+        // SAFETY: the caller vouches for the memory.
+        unsafe {
+            let low = _mm512_setr_epi64(0, 8, 1, 9, 2, 10, 3, 11);
+            let high = _mm512_add_epi64(low, _mm512_set1_epi64(4));
+            Self(_mm512_permutex2var_epi64(self.0, low, second.0)).store(to);
+            Self(_mm512_permutex2var_epi64(self.0, high, second.0)).store(to.add(Self::BYTES));
+        }
+    }
+
+    #[inline(always)]
     unsafe fn store_low(self, to: *mut u8, size: usize) {
         // SAFETY: each arm writes 8 × `size` bytes, which the caller vouches for.
         unsafe {
@@ -139,6 +151,18 @@ impl Simd for Avx512 {
         unsafe { _mm512_test_epi64_mask(self.0, self.0) }
     }
 
+    #[inline(always)]
+    fn nonzero16(self) -> u32 {
+        // SAFETY: this type is reached only through `run`.
+        unsafe { _mm512_test_epi16_mask(self.0, self.0) }
+    }
+
+    #[inline(always)]
+    fn shuffle(bytes: [u8; 16], indices: [u8; 16]) -> [u8; 16] {
+        // SAFETY: this type is reached only through `run`.
+        unsafe { shuffle(bytes, indices) }
+    }
+
     methods! {
         and_not(a, b) => _mm512_andnot_si512(b, a);
         add(a, b) => _mm512_add_epi64(a, b);
@@ -157,6 +181,7 @@ impl Simd for Avx512 {
         pick8(a, b) => _mm512_shuffle_epi8(a, b);
         dot8(a, b) => _mm512_maddubs_epi16(a, b);
         dot16(a, b) => _mm512_madd_epi16(a, b);
+        add16(a, b) => _mm512_add_epi16(a, b);
         mul16(a, b) => _mm512_mullo_epi16(a, b);
         mul_high16(a, b) => _mm512_mulhi_epu16(a, b);
         excess16(a, b) => _mm512_subs_epu16(a, b);

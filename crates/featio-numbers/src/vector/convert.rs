@@ -88,7 +88,7 @@ impl Converter {
     ) {
         let tokens = batch.tokens();
         self.left = Leftovers::NONE;
-        let digits = if shape == Shape::default() {
+        let digits = if shape.is_whole() {
             self.slots.fill::<V, 1>(batch);
             None
         } else {

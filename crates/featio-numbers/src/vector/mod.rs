@@ -1,27 +1,50 @@
-//! The vector kernels for x86-64. They give exactly what `lines` and `print` give.
+//! The vector kernels for x86-64 and 64-bit Arm. They give exactly what `lines` and `print` give.
 //!
 //! Each handles the common numbers, a number to a 64-bit lane, and proves its result or leaves
 //! that number to the scalar code.
 
+#[cfg(target_arch = "x86_64")]
 mod avx2;
+#[cfg(target_arch = "x86_64")]
 mod avx512;
 mod convert;
 mod digits;
 mod masks;
+#[cfg(target_arch = "aarch64")]
+mod neon;
 mod powers;
 mod read;
 mod scan;
 mod shape;
+mod short;
 mod simd;
 mod slots;
 mod spell;
 mod templates;
 mod values;
 mod write;
+#[cfg(target_arch = "x86_64")]
+mod x86;
 
 use crate::isa::{Isa, Level};
 use crate::number::{Element, Kind};
 use crate::{Layout, Progress, Rows, lines, print};
+
+/// `None` for the portable path.
+#[inline(always)]
+fn run<J: simd::Job>(isa: Isa, job: J) -> Option<J::Output> {
+    match isa.level() {
+        // SAFETY: an `Isa` exists only for instructions that this CPU has.
+        #[cfg(target_arch = "x86_64")]
+        Level::Avx512 => Some(unsafe { avx512::run(job) }),
+        // SAFETY: as above.
+        #[cfg(target_arch = "x86_64")]
+        Level::Avx2 => Some(unsafe { avx2::run(job) }),
+        #[cfg(target_arch = "aarch64")]
+        Level::Neon => Some(neon::run(job)),
+        _ => None,
+    }
+}
 
 pub(crate) fn parse_lines<T: Element>(
     isa: Isa,
@@ -31,21 +54,12 @@ pub(crate) fn parse_lines<T: Element>(
 ) -> Progress {
     let usual =
         matches!(layout.point, b'.' | b',') && !matches!(layout.separator, Some(b'\n' | b'\r'));
-    match isa.level() {
-        // SAFETY: an `Isa` exists only for instructions that this CPU has.
-        Level::Avx512 if usual => unsafe { avx512::run(read::Read { text, layout, out }) },
-        // SAFETY: as above.
-        Level::Avx2 if usual => unsafe { avx2::run(read::Read { text, layout, out }) },
-        _ => lines::parse(text, layout, out),
-    }
+    let progress = usual.then(|| run(isa, read::Read { text, layout, out })).flatten();
+    progress.unwrap_or_else(|| lines::parse(text, layout, out))
 }
 
 pub(crate) fn print_rows<T: Element>(isa: Isa, values: &[T], rows: &Rows, out: &mut Vec<u8>) {
-    match (isa.level(), write::Write::new(values, rows, out)) {
-        // SAFETY: an `Isa` exists only for instructions that this CPU has.
-        (Level::Avx512, Some(job)) => unsafe { avx512::run(job) },
-        // SAFETY: as above.
-        (Level::Avx2, Some(job)) => unsafe { avx2::run(job) },
-        _ => print::rows(values, rows, out),
+    if write::Write::new(values, rows, out).and_then(|job| run(isa, job)).is_none() {
+        print::rows(values, rows, out);
     }
 }

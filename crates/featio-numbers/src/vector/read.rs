@@ -7,6 +7,7 @@ use super::convert::Converter;
 use super::masks::bits;
 use super::scan::{BLOCK, BLOCKS, Batch};
 use super::shape::Shape;
+use super::short::Shorts;
 use super::simd::{Job, Simd};
 use crate::{Layout, Progress, lines};
 
@@ -16,7 +17,7 @@ const FIRST_BLOCKS: usize = 12;
 const HOLD: usize = 32;
 
 /// About 80 KiB, kept for each thread so that a call on one short line has nothing to set up.
-struct Workspace(Batch, Converter);
+struct Workspace(Batch, Converter, Shorts);
 
 thread_local! {
     static WORKSPACE: Cell<Option<Box<Workspace>>> = const { Cell::new(None) };
@@ -26,7 +27,7 @@ impl Workspace {
     #[cold]
     #[inline(never)]
     fn new() -> Box<Self> {
-        Box::new(Workspace(Batch::EMPTY, Converter::EMPTY))
+        Box::new(Workspace(Batch::EMPTY, Converter::EMPTY, Shorts::EMPTY))
     }
 }
 
@@ -44,7 +45,7 @@ impl<T: Element> Job for Read<'_, T> {
         let Read { text, layout, out } = self;
         let kept = WORKSPACE.try_with(Cell::take).ok().flatten();
         let mut workspace = kept.unwrap_or_else(Workspace::new);
-        let Workspace(batch, converter) = &mut *workspace;
+        let Workspace(batch, converter, shorts) = &mut *workspace;
         batch.restart();
         let mut accepted = Accepted { progress: Progress::default(), values: out.len() };
         // The scan has checked a single column.
@@ -63,6 +64,13 @@ impl<T: Element> Job for Read<'_, T> {
                 _ => hold -= 1,
             }
             let bad_token = loop {
+                if shape.is_short() {
+                    if shorts.append::<V, T>(shape.has(Shape::MINUS), batch, out) {
+                        break None;
+                    }
+                    (shape, hold) = (shape.after_short(), HOLD);
+                    continue;
+                }
                 converter.append::<V, T>(shape, batch, layout.point, out);
                 match finish(batch, rest, layout, shape, converter, &mut out[first..]) {
                     Finished::All => break None,

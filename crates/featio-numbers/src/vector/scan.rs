@@ -27,8 +27,8 @@ pub(super) const fn code(byte: u8) -> u8 {
 
 #[repr(C, align(64))]
 pub(super) struct Batch {
-    /// One block more than the batch, for the tokens that cross its end.
-    pub codes: [[u8; BLOCK]; BLOCKS + 1],
+    /// A block of delimiters, the batch, a block for the tokens that cross its end, and junk.
+    codes: [[u8; BLOCK]; BLOCKS + 3],
     delimiters: Masks,
     separators: Masks,
     returns: Masks,
@@ -55,7 +55,7 @@ pub(super) struct Batch {
 
 impl Batch {
     pub(super) const EMPTY: Batch = Batch {
-        codes: [[0; BLOCK]; BLOCKS + 1],
+        codes: [[0xFF; BLOCK]; _],
         delimiters: Masks::EMPTY,
         separators: Masks::EMPTY,
         returns: Masks::EMPTY,
@@ -80,6 +80,24 @@ impl Batch {
         self.returns.start_with(0);
         self.after_token.start_with(0);
         self.after_separator.start_with(0);
+    }
+
+    /// The codes from this block on.
+    #[inline(always)]
+    pub(super) fn codes(&self, block: usize) -> &[u8] {
+        self.codes[1 + block..].as_flattened()
+    }
+
+    /// The codes after a block of delimiters.
+    #[inline(always)]
+    pub(super) fn padded_codes(&self) -> &[u8] {
+        self.codes.as_flattened()
+    }
+
+    /// Whether the batch begins with the end of the last one's last token.
+    #[inline(always)]
+    pub(super) fn starts_inside_token(&self) -> bool {
+        (self.delimiters.get(0) | self.starts.get(0)) & 1 == 0
     }
 
     pub(super) fn tokens(&self) -> usize {
@@ -168,7 +186,7 @@ impl Batch {
         last[..rest.len()].copy_from_slice(rest);
         self.classify_block::<V, SEPARATED>(whole.len(), &last, separator, whole.len() < blocks);
         if whole.len() < blocks {
-            self.codes[blocks] = [0xFF; BLOCK];
+            self.codes[1 + blocks] = [0xFF; BLOCK];
         }
     }
 
@@ -186,7 +204,7 @@ impl Batch {
             let separators = if SEPARATED { bytes.eq8(separator) } else { V::zero() };
             let delimiters = V::table(WHITE_SPACE).pick8(bytes).eq8(bytes) | separators;
             let codes = (bytes ^ V::splat8(b'0')).min8(V::splat8(0x7F)) | delimiters;
-            codes.write_bytes(&mut self.codes[block][part * V::BYTES..]);
+            codes.write_bytes(&mut self.codes[1 + block][part * V::BYTES..]);
             if in_batch {
                 let part = block * parts + part;
                 self.delimiters.store_part(part, delimiters);

@@ -4,10 +4,10 @@
 
 use std::ops::BitOr;
 
-use super::scan::{Batch, code};
+use super::scan::{BLOCK, Batch, code};
 use super::simd::Simd;
 
-/// A set of the traits below. With none, tokens are whole numbers of at most 7 bytes.
+/// A set of the traits below. With none, tokens are at most four digits.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct Shape(u8);
 
@@ -20,6 +20,25 @@ impl Shape {
     pub(super) const LONG: Shape = Shape(8);
     /// At least 8 bytes before the point.
     pub(super) const LARGE: Shape = Shape(16);
+    /// A minus. Only the kernel for short numbers is quicker without.
+    pub(super) const MINUS: Shape = Shape(32);
+    /// At least five digits, or anything else that the kernel for short numbers refuses.
+    pub(super) const WIDE: Shape = Shape(64);
+
+    /// Whether tokens are whole numbers of at most 7 bytes.
+    pub(super) fn is_whole(self) -> bool {
+        (Shape::MINUS | Shape::WIDE).has(self)
+    }
+
+    /// Whether tokens are whole numbers of at most four digits.
+    pub(super) fn is_short(self) -> bool {
+        Shape::MINUS.has(self)
+    }
+
+    /// What to try when the tokens of a short shape have proved otherwise.
+    pub(super) fn after_short(self) -> Shape {
+        self | Shape::MINUS | Shape::WIDE.when(self.has(Shape::MINUS))
+    }
 
     pub(super) fn has(self, other: Shape) -> bool {
         self | other == self
@@ -46,22 +65,25 @@ impl Shape {
     /// The shape of the tokens that start in a batch's first two blocks.
     #[inline(always)]
     pub(super) fn of_sample<V: Simd>(batch: &Batch, point: u8) -> Shape {
-        let sample = batch.codes[..2].as_flattened();
-        let (mut inside, mut points, mut exponents) = (!0u128, 0u128, 0);
+        let sample = &batch.codes(0)[..2 * BLOCK];
+        let (mut inside, mut points, mut minuses, mut exponents) = (!0u128, 0u128, 0u128, 0);
         for part in 0..sample.len() / V::BYTES {
             let at = part * V::BYTES;
             let codes = V::from_bytes(&sample[at..]);
             inside ^= u128::from(codes.top_bits8()) << at;
             points |= u128::from(codes.eq8(V::splat8(code(point))).top_bits8()) << at;
+            minuses |= u128::from(codes.eq8(V::splat8(code(b'-'))).top_bits8()) << at;
             exponents |= (codes | V::splat8(0x21)).eq8(V::splat8(code(b'E'))).top_bits8();
         }
         let starts = u128::from(batch.starts.get(0)) | (inside & !(inside << 1) & !1);
-        let medium = runs_of_8(inside);
+        let (medium, digits) = (runs(inside, 8), inside & !minuses);
         Shape::POINT.when(points != 0)
             | Shape::EXPONENT.when(exponents != 0)
             | Shape::MEDIUM.when(medium != 0)
             | Shape::LONG.when(medium & medium >> 8 != 0)
-            | Shape::LARGE.when(runs_of_8(inside & !points) & starts != 0)
+            | Shape::LARGE.when(runs(inside & !points, 8) & starts != 0)
+            | Shape::MINUS.when(minuses != 0)
+            | Shape::WIDE.when(runs(digits, 5) != 0)
     }
 }
 
@@ -73,8 +95,8 @@ impl BitOr for Shape {
     }
 }
 
-/// The bits at which a run of eight ones starts.
+/// The bits at which a run of `length` ones starts, for a length from 4 to 8.
 #[inline(always)]
-fn runs_of_8(bits: u128) -> u128 {
-    [1, 2, 4].iter().fold(bits, |runs, step| runs & runs >> step)
+fn runs(bits: u128, length: u32) -> u128 {
+    [1, 2, length - 4].iter().fold(bits, |runs, step| runs & runs >> step)
 }

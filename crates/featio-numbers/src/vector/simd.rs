@@ -41,7 +41,22 @@ pub(super) trait Simd:
     ///
     /// # Safety
     /// `from` must be readable for `WORDS` vectors.
-    unsafe fn load_records<const WORDS: usize>(from: *const u8) -> [Self; 4];
+    #[inline(always)]
+    unsafe fn load_records<const WORDS: usize>(from: *const u8) -> [Self; 4] {
+        let offsets: [u64; MOST_LANES] = std::array::from_fn(|lane| (8 * WORDS * lane) as u64);
+        let mut words = [Self::zero(); 4];
+        // SAFETY: these loads cover the records that the caller vouches for.
+        unsafe {
+            match WORDS {
+                1 => words[0] = Self::load(from),
+                _ => [words[0], words[1]] = Self::look_up_pairs(from, &offsets),
+            }
+            if WORDS == 4 {
+                [words[2], words[3]] = Self::look_up_pairs(from.add(16), &offsets);
+            }
+        }
+        words
+    }
     /// The first and the second halves of the pairs at `offsets`, in bytes.
     ///
     /// # Safety
@@ -50,6 +65,11 @@ pub(super) trait Simd:
     /// # Safety
     /// `to` must be writable for a vector.
     unsafe fn store(self, to: *mut u8);
+    /// Stores each lane followed by that of `second`.
+    ///
+    /// # Safety
+    /// `to` must be writable for two vectors.
+    unsafe fn store_pairs(self, second: Self, to: *mut u8);
     /// Stores the low `size` bytes (1, 2, 4 or 8) of each lane.
     ///
     /// # Safety
@@ -66,6 +86,10 @@ pub(super) trait Simd:
     fn top_bits8(self) -> u64;
     /// A bit for each lane that is not zero.
     fn nonzero_lanes(self) -> u8;
+    /// A bit for each 16-bit part that is not zero.
+    fn nonzero16(self) -> u32;
+    /// [`pick8`](Self::pick8) for 16 bytes alone.
+    fn shuffle(bytes: [u8; 16], indices: [u8; 16]) -> [u8; 16];
 
     /// `self & !other`.
     fn and_not(self, other: Self) -> Self;
@@ -96,6 +120,7 @@ pub(super) trait Simd:
     fn dot8(self, weights: Self) -> Self;
     /// Multiplies 16-bit parts, and adds neighbours into 32 bits.
     fn dot16(self, weights: Self) -> Self;
+    fn add16(self, other: Self) -> Self;
     /// The low half of each product.
     fn mul16(self, other: Self) -> Self;
     /// The high half of each unsigned product.
@@ -225,44 +250,19 @@ pub(super) trait Simd:
     }
 }
 
+/// Asks for a cache line that will soon be read. Arm's processors are left to find it themselves.
+#[inline(always)]
+pub(super) fn prefetch(_address: *const u8) {
+    // SAFETY: a prefetch is only a hint, and any address will do.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(_address.cast());
+    }
+}
+
 /// The first index of each vector that `count` lanes need.
 #[inline(always)]
 pub(super) fn firsts<V: Simd>(count: usize) -> impl Iterator<Item = usize> {
     (0..count.div_ceil(V::LANES)).map(|vector| vector * V::LANES)
 }
-
-/// Defines methods that are each one expression of intrinsics on the raw vectors.
-macro_rules! methods {
-    ($($name:ident($a:ident $(, $rest:ident)*) => $body:expr;)*) => {$(
-        #[inline(always)]
-        fn $name(self $(, $rest: Self)*) -> Self {
-            let ($a, $($rest),*) = (self.0, $($rest.0),*);
-            // SAFETY: a value of this type exists only on a CPU that has its instructions.
-            Self(unsafe { $body })
-        }
-    )*};
-}
-
-/// The same as [`methods`], with the raw vectors cast to floats by `$into` and back by `$back`.
-macro_rules! float_methods {
-    ($into:ident, $back:ident: $($name:ident($($arg:ident),*) => $body:expr;)*) => {
-        methods! {$(
-            $name($($arg),*) => {
-                $(let $arg = $into($arg);)*
-                $back($body)
-            };
-        )*}
-    };
-}
-
-macro_rules! bit_operators {
-    ($type:ty: $($trait:ident $name:ident $intrinsic:ident),*) => {$(
-        impl std::ops::$trait for $type {
-            type Output = Self;
-
-            methods! { $name(a, b) => $intrinsic(a, b); }
-        }
-    )*};
-}
-
-pub(super) use {bit_operators, float_methods, methods};

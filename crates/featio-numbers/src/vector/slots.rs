@@ -3,12 +3,11 @@
 //! Slots have one size and lie side by side, so the kernels need no gathers. What follows the
 //! token's delimiter in its slot is junk.
 
-use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
 use std::hint::black_box;
 use std::ptr::copy_nonoverlapping;
 
 use super::scan::{BLOCK, BLOCKS, Batch};
-use super::simd::{MOST_LANES, Simd};
+use super::simd::{MOST_LANES, Simd, prefetch};
 
 /// The tokens of the densest batch, and a vector more.
 pub(super) const MOST_TOKENS: usize = BLOCKS * BLOCK / 2 + MOST_LANES;
@@ -40,11 +39,10 @@ impl Slots {
         let size = 8 * WORDS;
         let (slots, densest, next) = (self.0.as_mut_ptr(), batch.densest, batch.next);
         for block in 0..batch.blocks.min(BLOCKS) {
-            // SAFETY: a prefetch is only a hint, and any address will do.
-            unsafe { _mm_prefetch::<_MM_HINT_T0>(next.wrapping_add(block * BLOCK).cast()) };
+            prefetch(next.wrapping_add(block * BLOCK));
             let mut starts = batch.starts.get(block);
             // If the compiler sees how this address is made, it makes it again for every token.
-            let codes = black_box(batch.codes[block..].as_ptr().cast::<u8>());
+            let codes = black_box(batch.codes(block).as_ptr());
             let first = slots.wrapping_add(batch.before[block] as usize * size);
             // Every block copies as many slots as the densest, which keeps the branches
             // predictable. The next block overwrites the surplus.

@@ -11,9 +11,11 @@ pub(super) const CHUNK: usize = 128;
 /// A chunk of values on its way to text. Each step is a loop of its own, so that turns overlap.
 #[repr(C, align(64))]
 pub(super) struct Chunk {
-    /// The values as `f64`; in the end their lower eight digits.
-    pub low: [u64; CHUNK],
-    pub high: [u64; CHUNK],
+    /// The values as `f64`, and then their digits as a whole `f64`.
+    pub values: [u64; CHUNK],
+    /// Where each value's entry in [`STEPS`] is.
+    steps: [u64; CHUNK],
+    pub digits: [[u8; 16]; CHUNK],
     /// The index of each template. One of no length leaves the value to the scalar printer.
     pub templates: [u64; CHUNK],
 }
@@ -55,7 +57,8 @@ static STEPS: [[[u64; 2]; 2]; 256] = {
 };
 
 impl Chunk {
-    pub(super) const EMPTY: Chunk = Chunk { low: [0; _], high: [0; _], templates: [0; _] };
+    pub(super) const EMPTY: Chunk =
+        Chunk { values: [0; _], steps: [0; _], digits: [[0; _]; _], templates: [0; _] };
 
     /// Spells `count` values with a fixed number of decimals.
     #[inline(always)]
@@ -63,7 +66,7 @@ impl Chunk {
         let scale = V::float(EXACT_POWERS[decimals]);
         let mut any = V::zero();
         for first in firsts::<V>(count.min(CHUNK)) {
-            let value = V::from_lanes(&self.low[first..]);
+            let value = V::from_lanes(&self.values[first..]);
             let scaled = value.fabs().fmul(scale);
             let (rounded, _) = scaled.round();
             // Rounding the product can mislead only by landing on a half.
@@ -71,7 +74,7 @@ impl Chunk {
             let doubt = inexact.and_not(rounded.fsub(scaled).fabs().fne(V::float(0.5)));
             let bad = doubt | scaled.fgt(V::float(EXACT_POWERS[MOST_DIGITS] - 1.0));
             any = any | rounded.fgt(V::float(1e8 - 1.0));
-            rounded.write_lanes(&mut self.low[first..]);
+            rounded.write_lanes(&mut self.values[first..]);
             (V::splat(FIXED_BASE as u64) | value.shr(63))
                 .and_not(bad)
                 .write_lanes(&mut self.templates[first..]);
@@ -85,7 +88,7 @@ impl Chunk {
     #[inline(always)]
     fn fixed_digits<V: Simd, const LONG: bool>(&mut self, count: usize) {
         for first in firsts::<V>(count.min(CHUNK)) {
-            let units = V::from_lanes(&self.low[first..]);
+            let units = V::from_lanes(&self.values[first..]);
             let (mut high, mut low, mut zeros) = (V::zero(), units.round().1, V::splat(8));
             if LONG {
                 (high, low) = split(units);
@@ -105,21 +108,21 @@ impl Chunk {
     #[inline(always)]
     pub(super) fn shortest<V: Simd>(&mut self, count: usize) {
         for first in firsts::<V>(count.min(CHUNK)) {
-            let value = V::from_lanes(&self.low[first..]);
+            let value = V::from_lanes(&self.values[first..]);
             let exponent = value.shl(1).shr(53).excess16(V::splat(1023 - 127)).min32(V::splat(255));
             let power_of_two = value.shl(12).eq(V::zero()) & V::splat(16);
-            (exponent.shl(5) | power_of_two).write_lanes(&mut self.high[first..]);
+            (exponent.shl(5) | power_of_two).write_lanes(&mut self.steps[first..]);
         }
         for first in firsts::<V>(count.min(CHUNK)) {
-            let value = V::from_lanes(&self.low[first..]);
-            let offsets = &self.high[first..][..V::LANES];
+            let value = V::from_lanes(&self.values[first..]);
+            let offsets = &self.steps[first..][..V::LANES];
             // SAFETY: the loop above wrote offsets of entries of the table.
             let [scale, reach] = unsafe { V::look_up_pairs(STEPS.as_ptr().cast(), offsets) };
             let scaled = value.fabs().fmul(scale);
             let tens = scaled.fmul(V::float(0.1)).round().0.fmul(V::float(10.0));
             let ones = scaled.round().0;
             let slack = reach.fsub(tens.fsub(scaled).fabs());
-            V::zero().gt(slack).choose(ones, tens).write_lanes(&mut self.low[first..]);
+            V::zero().gt(slack).choose(ones, tens).write_lanes(&mut self.values[first..]);
             let near_tie = ones.fsub(scaled).fabs().fgt(V::float(0.5 - DOUBT));
             let inexact = (reach & V::splat(INEXACT)).eq(V::splat(INEXACT));
             let bad = (near_tie & inexact)
@@ -130,7 +133,7 @@ impl Chunk {
                 .write_lanes(&mut self.templates[first..]);
         }
         for first in firsts::<V>(count.min(CHUNK)) {
-            let digits = V::from_lanes(&self.low[first..]);
+            let digits = V::from_lanes(&self.values[first..]);
             let (eight, nine) = (digits.fgt(V::float(1e7 - 1.0)), digits.fgt(V::float(1e8 - 1.0)));
             let factor = nine.choose(V::float(1.0), eight.choose(V::float(10.0), V::float(100.0)));
             let (high, low) = split(digits.fmul(factor));
@@ -143,8 +146,9 @@ impl Chunk {
     /// Stores the digits, and moves each template on by `pairs`.
     #[inline(always)]
     fn finish<V: Simd>(&mut self, first: usize, low: V, high: V, pairs: V) {
-        low.add(V::splat(BIAS[0])).write_lanes(&mut self.low[first..]);
-        high.add(V::splat(BIAS[1])).write_lanes(&mut self.high[first..]);
+        let digits = self.digits[first..][..V::LANES].as_mut_ptr().cast();
+        // SAFETY: the slice is cut to the size of two vectors.
+        unsafe { low.add(V::splat(BIAS[0])).store_pairs(high.add(V::splat(BIAS[1])), digits) };
         let template = V::from_lanes(&self.templates[first..]);
         let moved = template.add(pairs.add(pairs));
         moved.write_lanes(&mut self.templates[first..]);

@@ -1,7 +1,5 @@
 //! Prints rows a chunk at a time: widen to `f64`, spell, and lay the numbers end to end.
 
-use std::arch::x86_64::*;
-
 use super::simd::{Job, Simd};
 use super::spell::{CHUNK, Chunk};
 use super::templates::{FIXED, MOST_DECIMALS, SHORTEST, Templates};
@@ -41,7 +39,7 @@ impl<T: Element> Job for Write<'_, T> {
         let mut chunk = Chunk::EMPTY;
         let mut writer = Writer::new(rows, out);
         for values in values.chunks(CHUNK) {
-            for (wide, value) in chunk.low.iter_mut().zip(values) {
+            for (wide, value) in chunk.values.iter_mut().zip(values) {
                 *wide = value.widen().to_bits();
             }
             spell::<V>(&mut chunk, values.len(), decimals);
@@ -78,8 +76,10 @@ fn lay_out<V: Simd>(
     V::outlined(
         #[inline(always)]
         move || match decimals {
-            Some(decimals) => writer.append(chunk, range.start, range.end, &FIXED[decimals]),
-            None => writer.append(chunk, range.start, range.end, &SHORTEST),
+            Some(decimals) => {
+                writer.append::<V, _>(chunk, range.start, range.end, &FIXED[decimals])
+            }
+            None => writer.append::<V, _>(chunk, range.start, range.end, &SHORTEST),
         },
     )
 }
@@ -121,7 +121,7 @@ impl<'a> Writer<'a> {
 
     /// Appends the values from `index` on, and gives the first that has no template, or `count`.
     #[inline(always)]
-    fn append<const N: usize>(
+    fn append<V: Simd, const N: usize>(
         &mut self,
         chunk: &Chunk,
         mut index: usize,
@@ -134,30 +134,27 @@ impl<'a> Writer<'a> {
         let start = self.out.spare_capacity_mut().as_mut_ptr().cast::<u8>();
         let mut to = start;
         'chunk: while index < count {
-            let run = left.min(count - index);
-            for taken in 0..run {
-                // SAFETY: `index + taken` is below `count`, which is at most `CHUNK`.
-                let [low, high, template] = [&chunk.low, &chunk.high, &chunk.templates]
-                    .map(|column| unsafe { *column.get_unchecked(index + taken) });
-                let Some(&length @ 1..) = templates.lengths.get(template as usize) else {
-                    (index, left) = (index + taken, left - taken);
+            let (first, last) = (index, count.min(index.saturating_add(left)));
+            while index < last {
+                let template = chunk.templates[index] as usize;
+                let Some(&length @ 1..) = templates.lengths.get(template) else {
+                    left -= index - first;
                     break 'chunk;
                 };
+                let shuffle = templates.shuffles[template];
+                let mut text = V::shuffle(chunk.digits[index], shuffle);
+                text.iter_mut()
+                    .zip(shuffle)
+                    .for_each(|(byte, pick)| *byte = byte.wrapping_sub(pick));
                 // SAFETY: `ROOM` bytes were reserved for each value, and a length is at most 17.
-                // Every vector type implies SSSE3.
                 unsafe {
-                    let digits = _mm_set_epi64x(high as i64, low as i64);
-                    let shuffle =
-                        _mm_loadu_si128(templates.shuffles[template as usize].as_ptr().cast());
-                    _mm_storeu_si128(
-                        to.cast(),
-                        _mm_sub_epi8(_mm_shuffle_epi8(digits, shuffle), shuffle),
-                    );
+                    to.cast::<[u8; 16]>().write(text);
                     to = to.add(length.into());
                     to.sub(1).write(separator);
                 }
+                index += 1;
             }
-            (index, left) = (index + run, left - run);
+            left -= last - first;
             if left == 0 {
                 // SAFETY: this replaces the separator just written, within that value's `ROOM`.
                 unsafe {
