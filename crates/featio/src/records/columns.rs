@@ -156,6 +156,11 @@ impl Columns {
         self.sources.table().0.iter().map(|source| source.header.fields()).collect()
     }
 
+    /// The tolerance that the first source states.
+    pub(crate) fn epsilon(&self) -> Option<f64> {
+        self.sources.first()?.header.fields().get("epsilon")?.as_f64()
+    }
+
     /// Each clip's start frame.
     pub fn frames(&self) -> Option<&[i64]> {
         self.frames.as_deref()

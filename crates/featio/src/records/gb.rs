@@ -6,11 +6,19 @@ use encoding_rs::GBK;
 pub const UNLABELLED: &str = "\u{fffd}";
 
 pub fn from_bytes(bytes: &[u8]) -> u32 {
-    bytes.iter().rev().fold(0, |code, &byte| code << 8 | u32::from(byte))
+    match *bytes {
+        [first, second] => u16::from_le_bytes([first, second]).into(),
+        _ => bytes.iter().rev().fold(0, |code, &byte| code << 8 | u32::from(byte)),
+    }
 }
 
 /// The number that code tables print: `0xB6F3` for 扼, `0x21` for `!`.
 pub fn value(code: u32) -> u32 {
+    if let 0x100..=0xffff = code
+        && code & 0xff != 0
+    {
+        return (code as u16).swap_bytes().into();
+    }
     let bytes = code.to_le_bytes().into_iter().filter(|&byte| byte != 0);
     bytes.fold(0, |value, byte| value << 8 | u32::from(byte))
 }

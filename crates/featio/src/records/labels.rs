@@ -12,7 +12,8 @@ use crate::error::{Error, Result};
 use crate::wording::natural;
 
 /// Class names in the order of their ids.
-pub type Classes = Arc<IndexSet<String>>;
+pub type Classes = Arc<Names>;
+pub type Names = IndexSet<String, foldhash::fast::RandomState>;
 
 /// What the keys of a [`Labels`] stand for.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -33,7 +34,7 @@ pub struct Labels {
 
 impl Labels {
     pub fn from_texts<S: AsRef<str>>(texts: impl IntoIterator<Item = S>) -> Self {
-        let mut table = IndexSet::new();
+        let mut table = Names::default();
         let keys = texts.into_iter().map(|text| intern(&mut table, text.as_ref())).collect();
         Self { coding: Coding::Table(Arc::new(table)), keys }
     }
@@ -116,6 +117,6 @@ impl Labels {
     }
 }
 
-pub fn intern(table: &mut IndexSet<String>, text: &str) -> u32 {
+pub fn intern(table: &mut Names, text: &str) -> u32 {
     table.get_index_of(text).unwrap_or_else(|| table.insert_full(text.to_owned()).0) as u32
 }

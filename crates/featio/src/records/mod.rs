@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::chunk::{Chunk, Data};
 pub use self::columns::Columns;
 pub(crate) use self::columns::Table;
-pub(crate) use self::labels::{Classes, Coding, Labels, intern};
+pub(crate) use self::labels::{Classes, Coding, Labels, Names, intern};
 pub use self::sources::Meta;
 pub(crate) use self::sources::{Header, Source, Sources, meta};
 pub(crate) use self::tally::{Event, Tally};

@@ -3,13 +3,11 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use indexmap::IndexSet;
-
 use crate::error::{Error, Place, Result};
 use crate::formats::Format;
 use crate::options::{ClassList, ReadOptions};
 use crate::plan::{Flow, Mode, Plan};
-use crate::records::{Classes, Columns, gb};
+use crate::records::{Classes, Columns, Names, gb};
 use crate::source::{read_lines, split_extension};
 
 pub fn load(list: &ClassList, options: &ReadOptions) -> Result<Classes> {
@@ -40,7 +38,7 @@ pub fn load(list: &ClassList, options: &ReadOptions) -> Result<Classes> {
 fn distinct<'a>(
     labels: impl Iterator<Item = (usize, &'a str)>,
 ) -> Result<Classes, (usize, String)> {
-    let mut classes = IndexSet::new();
+    let mut classes = Names::default();
     for (index, label) in labels {
         if !classes.insert(label.to_owned()) {
             return Err((index, format!("the class \"{label}\" is listed twice")));

@@ -11,8 +11,6 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use indexmap::IndexSet;
-
 use crate::error::{Error, Result};
 use crate::formats::contract::{Context, Cutter, Scan, records_per_piece};
 use crate::records::*;
@@ -136,7 +134,7 @@ impl Described {
                 return Ok(None);
             };
             let listed = table.len();
-            let table: IndexSet<String> = table.into_iter().collect();
+            let table: Names = table.into_iter().collect();
             let fits = shape == [n]
                 && table.len() == listed
                 && keys.iter().all(|key| (0..listed as i64).contains(key));

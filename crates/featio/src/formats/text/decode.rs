@@ -1,21 +1,27 @@
 //! One piece of text into values.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
-use featio_numbers::{Layout, Refusal, parse, parse_lines};
-use indexmap::IndexSet;
+use featio_numbers::{Layout, Progress, Refusal, parse, parse_lines};
 
 use super::cut::LONG_LINE;
 use super::dialect::Dialect;
 use super::explain::explain;
 use super::fields::*;
+use super::tidy::Tidier;
 use crate::error::{Error, Place, Result};
-use crate::records::{Chunk, Coding, Columns, Data, Event, Labels, Tally, intern};
+use crate::parallel::lock;
+use crate::records::{Chunk, Classes, Coding, Columns, Data, Event, Labels, Tally};
 use crate::values::{Element, Values, with_type};
 use crate::wording::counted;
 
 /// Bad lines that a lenient reading lists for one piece.
 const MOST_FAULTS: usize = 1000;
+/// The most bytes that are rewritten at a time, so that they stay in the cache.
+const RUN: usize = 16 << 10;
+/// A piece with a new label copies the known ones, so there must not be many.
+const MOST_KNOWN: usize = 4096;
 
 /// Where a piece lies in its file.
 #[derive(Clone, Copy)]
@@ -31,7 +37,7 @@ pub struct Stretch {
 trait Sink {
     fn len(&self) -> usize;
     fn truncate(&mut self, len: usize);
-    fn push_lines(&mut self, text: &[u8], layout: &Layout) -> featio_numbers::Progress;
+    fn push_lines(&mut self, text: &[u8], layout: &Layout) -> Progress;
     fn push(&mut self, token: &[u8], point: u8) -> Result<Option<featio_numbers::Loss>, Refusal>;
     /// Replaces the rows of `width` values from `start` on by their `kept` columns.
     fn select(&mut self, start: usize, width: usize, kept: &[usize]);
@@ -47,7 +53,7 @@ impl<T: Element> Sink for Vec<T> {
         self.truncate(len);
     }
 
-    fn push_lines(&mut self, text: &[u8], layout: &Layout) -> featio_numbers::Progress {
+    fn push_lines(&mut self, text: &[u8], layout: &Layout) -> Progress {
         parse_lines(text, layout, self)
     }
 
@@ -71,8 +77,9 @@ struct Rows<'a> {
     dialect: &'a Dialect,
     values: Box<dyn Sink>,
     rows: usize,
-    label_table: IndexSet<String>,
+    label_table: Classes,
     label_keys: Vec<u32>,
+
     tally: Tally,
     /// The current line's offset in the file.
     offset: u64,
@@ -120,11 +127,13 @@ impl Rows<'_> {
             .limits
             .check_token(field.text.len())
             .map_err(|error| error.at(self.place(Some(field))))?;
-        if str::from_utf8(field.text).is_err() {
+        let word = field.word(self.dialect.splitter.separator.is_some());
+        if matches!(word, Cow::Owned(_)) && str::from_utf8(field.text).is_err() {
             self.tally.count(Event::NotUtf8, 1, self.place(Some(field)));
         }
-        let word = field.word(self.dialect.splitter.separator.is_some());
-        self.label_keys.push(intern(&mut self.label_table, &word));
+        let key = self.label_table.get_index_of(&*word);
+        let add = || Arc::make_mut(&mut self.label_table).insert_full(word.into_owned()).0;
+        self.label_keys.push(key.unwrap_or_else(add) as u32);
         Ok(())
     }
 
@@ -139,28 +148,6 @@ impl Rows<'_> {
                 "use --shape -1 if the file is one list, or --skip-rows for lines above the table; else it may be cut short",
             ),
         }
-    }
-
-    fn layout(&self, width: Option<usize>) -> Layout {
-        let dialect = self.dialect;
-        Layout {
-            separator: dialect.splitter.separator,
-            point: dialect.point,
-            width,
-            closing: dialect.closing,
-        }
-    }
-
-    /// Reads a row whose first field is its label, the rest through the vector parser.
-    fn labelled_row(&mut self, line: &[u8], width: usize) -> Result<bool> {
-        let mut fields = self.dialect.splitter.split(line);
-        let Some(label) = fields.next() else { return Ok(false) };
-        let before = self.values.len();
-        self.values.push_lines(fields.rest(), &self.layout(Some(width)));
-        if self.values.len() == before {
-            return Ok(false);
-        }
-        self.label(&label).map(|()| true)
     }
 
     /// Reads a row token by token. Returns the number of its fields.
@@ -232,12 +219,7 @@ impl Rows<'_> {
             return Ok(());
         }
         self.tally.saw_data();
-        let quick = dialect.splitter.label == Some(0)
-            && dialect.columns.is_none()
-            && self.can_use_vectors();
-        if !(quick && self.labelled_row(line, dialect.width().unwrap_or(0))?) {
-            self.any_row(line)?;
-        }
+        self.any_row(line)?;
         self.rows += 1;
         Ok(())
     }
@@ -254,10 +236,17 @@ impl Rows<'_> {
             && self.dialect.width() != Some(0)
     }
 
-    /// Reads the clean lines at the start of `text`, and returns their length.
-    fn clean_lines(&mut self, text: &[u8], kept: Option<&[usize]>) -> usize {
-        let (before, fields) = (self.values.len(), self.dialect.fields);
-        let progress = self.values.push_lines(text, &self.layout(fields));
+    /// Reads the clean lines at the start of `text`, which have `fields` fields.
+    fn parse(
+        &mut self,
+        text: &[u8],
+        (fields, closing): (Option<usize>, bool),
+        kept: Option<&[usize]>,
+    ) -> Progress {
+        let (before, Dialect { splitter, point, .. }) = (self.values.len(), self.dialect);
+        let layout =
+            Layout { separator: splitter.separator, point: *point, width: fields, closing };
+        let progress = self.values.push_lines(text, &layout);
         if self.values.len() > before {
             self.tally.saw_data();
             self.rows += (self.values.len() - before) / fields.unwrap_or(1);
@@ -265,18 +254,59 @@ impl Rows<'_> {
         if let (Some(kept), Some(fields)) = (kept, fields) {
             self.values.select(before, fields, kept);
         }
+        progress
+    }
+
+    /// Reads the clean lines at the start of `text`, and returns their length.
+    fn clean_lines(&mut self, text: &[u8], kept: Option<&[usize]>) -> usize {
+        let progress = self.parse(text, (self.dialect.fields, self.dialect.closing), kept);
         self.tally.lines += progress.lines as u64;
         progress.bytes
+    }
+
+    /// Reads the lines at the start of `text` that are clean once rewritten, and returns their
+    /// length. The text starts at `offset` in the file.
+    fn tidy_lines<'a>(
+        &mut self,
+        tidier: &mut Tidier<'a>,
+        text: &'a [u8],
+        offset: u64,
+    ) -> Result<usize> {
+        // Runs start short, since what follows a line that is not clean is rewritten in vain.
+        let (mut at, mut run) = (0, 1);
+        while at < text.len() {
+            let willing = tidier.rewrite(text, at, run);
+            let clean =
+                self.parse(&tidier.text, (Some(tidier.width()), false), tidier.kept.as_deref());
+            for line in &tidier.lines[..clean.lines] {
+                self.offset = offset + line.span.start as u64;
+                line.label.iter().try_for_each(|label| self.label(label))?;
+                if let (count @ 1.., start) = line.missing {
+                    let first = self.place(Some(&Field { text: b"", start, quoted: false }));
+                    self.tally.count(Event::Missing, count, first);
+                }
+                self.tally.lines += u64::from(line.span.len() > line.len);
+                at = line.span.end;
+            }
+            if !willing || clean.lines < tidier.lines.len() {
+                break;
+            }
+            run = (2 * at).min(RUN);
+        }
+        Ok(at)
     }
 }
 
 pub fn decode(text: &[u8], dialect: &Dialect, stretch: Stretch) -> Result<Chunk> {
+    // Room for the densest text costs nothing until it is used.
+    let room = text.len().div_ceil(2).min(1 << 17);
     let mut rows = Rows {
         dialect,
-        values: with_type!(dialect.dtype, T => Box::new(Vec::<T>::new())),
+        values: with_type!(dialect.dtype, T => Box::new(Vec::<T>::with_capacity(room))),
         rows: 0,
-        label_table: IndexSet::new(),
+        label_table: lock(&dialect.known_labels).clone(),
         label_keys: Vec::new(),
+
         tally: Tally { lines: stretch.lines, ..Tally::default() },
         offset: 0,
     };
@@ -288,14 +318,29 @@ pub fn decode(text: &[u8], dialect: &Dialect, stretch: Stretch) -> Result<Chunk>
         .columns
         .as_ref()
         .map(|columns| columns.iter().map(index).collect::<Option<Vec<_>>>());
-    let vectors =
-        dialect.splitter.label.is_none() && !matches!(kept, Some(None)) && rows.can_use_vectors();
-    let kept = kept.flatten();
+    let vectors = !matches!(kept, Some(None)) && rows.can_use_vectors();
+    let (kept, mut tidier) = (kept.flatten(), None);
     // After lines that the vector parser refused at once, it is asked less and less often.
     let (mut at, mut pause, mut wait) = (0, 0, 0);
     while at < text.len() {
         if vectors && wait == 0 {
-            let taken = rows.clean_lines(&text[at..], kept.as_deref());
+            let mut taken = match dialect.splitter.label {
+                None => rows.clean_lines(&text[at..], kept.as_deref()),
+                Some(_) => 0,
+            };
+            if at + taken < text.len()
+                && let Some(tidier) =
+                    tidier.get_or_insert_with(|| Tidier::new(dialect, kept.as_deref()))
+            {
+                let mut read = |tidier: &mut _, at: usize| {
+                    rows.tidy_lines(tidier, &text[at..], stretch.offset + at as u64)
+                };
+                if dialect.splitter.label.is_some() && !tidier.mends {
+                    taken = read(tidier, at)?;
+                }
+                tidier.mends = true;
+                taken += read(tidier, at + taken)?;
+            }
             pause = if taken == 0 { (pause * 2 + 1).min(64) } else { 0 };
             (at, wait) = (at + taken, pause);
             if at == text.len() {
@@ -328,8 +373,12 @@ pub fn decode(text: &[u8], dialect: &Dialect, stretch: Stretch) -> Result<Chunk>
             (text.len() - memchr::memrchr2(b'\n', b'\r', text).map_or(0, |end| end + 1)) as u64;
     }
     let values = rows.values.finish();
-    let labels =
-        Labels { coding: Coding::Table(Arc::new(rows.label_table)), keys: rows.label_keys };
+    let mut known = lock(&dialect.known_labels);
+    if (known.len() + 1..=MOST_KNOWN).contains(&rows.label_table.len()) {
+        *known = rows.label_table.clone();
+    }
+    drop(known);
+    let labels = Labels { coding: Coding::Table(rows.label_table), keys: rows.label_keys };
     let columns = Columns {
         labels: dialect.splitter.label.map(|_| labels),
         ..Columns::new(if dialect.fields.is_some() { rows.rows } else { values.len() })

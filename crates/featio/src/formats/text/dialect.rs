@@ -1,10 +1,12 @@
 //! The rules by which the rows of one file are read.
 
+use std::sync::{Arc, Mutex};
+
 use super::fields::Splitter;
 use crate::error::{Error, Result};
 use crate::limits::Limits;
 use crate::options::{Column, ReadOptions};
-use crate::records::Schema;
+use crate::records::{Classes, Schema};
 use crate::values::Dtype;
 use crate::wording::{counted, listed};
 
@@ -25,6 +27,8 @@ pub struct Dialect {
     pub dtype: Dtype,
     pub limits: Limits,
     pub lenient: bool,
+    /// Labels that earlier pieces have met. Starting from them saves a piece its own table.
+    pub known_labels: Arc<Mutex<Classes>>,
 }
 
 impl Dialect {

@@ -84,8 +84,8 @@ fn begin(mut file: File, start: &Start, separator: u8) -> Begun {
     let fields =
         start.first.sources.first().map(|source| source.header.fields()).unwrap_or_default();
     let mut top = String::new();
-    let inherited = fields.get("epsilon").and_then(serde_json::Value::as_f64);
-    if let Some(epsilon) = start.options.epsilon.or(inherited) {
+
+    if let Some(epsilon) = start.options.epsilon.or(start.first.epsilon()) {
         top = format!("# {}\n", crate::Values::from(vec![epsilon]).text(0));
     }
     let with_labels = separated && start.schema.labelled;

@@ -100,7 +100,12 @@ impl Splitter {
     }
 
     pub fn split<'a>(&self, line: &'a [u8]) -> Fields<'a> {
-        Fields { rules: *self, line, at: 0, index: 0 }
+        self.split_from(line, 0, 0)
+    }
+
+    /// The fields from the one of this `index` on, which starts `at` this offset.
+    pub fn split_from<'a>(&self, line: &'a [u8], at: usize, index: usize) -> Fields<'a> {
+        Fields { rules: *self, line, at, index }
     }
 }
 
@@ -174,7 +179,7 @@ impl<'a> Iterator for Fields<'a> {
         let starts_comment = |&at: &usize| {
             line[at] == b'#' && (at == from || is_blank(line[at - 1])) && is_comment(&line[at..])
         };
-        let comment = (from..end).find(starts_comment).filter(|_| comments);
+        let comment = comments.then(|| (from..end).find(starts_comment)).flatten();
         if comment.is_some() {
             self.at = usize::MAX;
         }

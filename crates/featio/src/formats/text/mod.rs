@@ -1,8 +1,8 @@
 //! Numbers as text: tables and flat lists.
 //!
 //! [`sniff`] decides a file's [`Dialect`](dialect::Dialect) once, from its top. [`cut`] splits the
-//! rest between lines. [`decode`] gives each piece to the vector parser, and takes the lines that
-//! it stops at through [`fields`] one token at a time.
+//! rest between lines. [`decode`] gives each piece to the vector parser, if need be as [`tidy`]
+//! rewrites it, and takes the lines that it stops at through [`fields`] one token at a time.
 
 mod cut;
 mod decode;
@@ -12,6 +12,7 @@ mod explain;
 mod fields;
 mod libsvm;
 mod sniff;
+mod tidy;
 mod top;
 
 use std::sync::Arc;

@@ -45,6 +45,7 @@ pub fn read(reader: &mut Reader, context: &Context) -> Result<Top> {
         closing: false,
         fields: None,
         columns: None,
+        known_labels: Default::default(),
         literal: None,
         first_row: (0, 0),
         dtype: options.dtype.unwrap_or(Dtype::F64),
