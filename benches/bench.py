@@ -7,10 +7,12 @@ import statistics
 import subprocess
 import sys
 import time
+import warnings
 from pathlib import Path
 
+import featio
 import inputs
-from cases import CASES, Work
+from cases import CASES, VARIANTS, Work
 
 
 def seconds(work: Work, calls: int = 1) -> float:
@@ -85,6 +87,7 @@ def main() -> None:
     parser.add_argument("--chart", metavar="PICTURE", help="draw the first table")
     parser.add_argument("--alone", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
+    warnings.simplefilter("ignore", featio.FeatioWarning)
     if arguments.alone:
         return alone(arguments.alone)
 
@@ -104,7 +107,7 @@ def main() -> None:
             row(work, shown(ours), speed, peer, shown(times[peer]), f"{ratio:.1f}×", verdict),
             flush=True,
         )
-        if case.calls == 1 and name not in ("spaced", "other"):
+        if case.calls == 1 and name not in VARIANTS:
             ratios.append((work, peer, ratio))
         if arguments.quick:
             continue
@@ -113,6 +116,10 @@ def main() -> None:
             other: seconds(run) if slow else medians({"": run}, 5, case.calls)[""]
             for other, run in case.others.items()
         }
+        notes = [f"{other}: {shown(duration)}" for other, duration in others.items()]
+        if case.floor:
+            beside, bare = medians({"": case.ours, "bare": case.floor}, 21).values()
+            notes.append(f"{beside / bare:.2f}× bare reads ({shown(beside)} to {shown(bare)})")
         cells = ["", "", "", ""]
         if case.calls == 1:
             cells[0] = shown(medians({"": lambda case=case: case.ours(threads=1)}, 3)[""])
@@ -120,7 +127,7 @@ def main() -> None:
                 cells[1:3] = [shown(in_child(name, level)[0]) for level in ("avx2", "portable")]
             _, result, added = in_child(name)
             cells[3] = f"{added / 2**20:.0f} MiB" + (f" for {result / 2**20:.0f}" if result else "")
-        details.append(row(work, *cells, "; ".join(f"{n}: {shown(t)}" for n, t in others.items())))
+        details.append(row(work, *cells, "; ".join(notes)))
 
     if details:
         print("\n" + row("Work", "One thread", "AVX2", "Portable", "Peak memory", "Others"))

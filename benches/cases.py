@@ -33,45 +33,71 @@ class Case:
     agree: Callable[[Any], None]
     """Raises unless featio's result is NumPy's."""
     others: dict[str, Work] = field(default_factory=dict)
-    """Slow readers, and floors, that are only reported."""
+    """Readers that are only reported."""
     calls: int = 1
+    floor: Work | None = None
+    """The least that the work can cost."""
 
 
 def equal_to(expected: Work) -> Callable[[Any], None]:
     return lambda ours: np.testing.assert_array_equal(ours, expected(), strict=True)
 
 
-def text(make: Callable[[], Path], dtype: str, separator: str = ",") -> Case:
+def text(
+    make: Callable[[], Path],
+    dtype: str,
+    separator: str = ",",
+    *,
+    labelled: bool = False,
+    quoted: bool = False,
+    missing: bool = False,
+) -> Case:
+    """`labelled` says that the last column is text."""
     path = make()
     with open(path) as file:
         names = [f"c{n}" for n in range(file.readline().count(separator) + 1)]
-    for_polars = dict.fromkeys(names, polars.Series(np.zeros(1, dtype)).dtype)
-    for_arrow = (
+    numbers, label = (names[:-1], names[-1:]) if labelled else (names, [])
+    for_polars = dict.fromkeys(numbers, polars.Series(np.zeros(1, dtype)).dtype)
+    for_polars |= dict.fromkeys(label, polars.String)
+    for_arrow = dict.fromkeys(numbers, pyarrow.from_numpy_dtype(dtype))
+    for_arrow |= dict.fromkeys(label, pyarrow.string())
+    quote = '"' if quoted else None
+    arrow_options = (
         pyarrow.csv.ReadOptions(column_names=names, block_size=4 << 20),
-        pyarrow.csv.ParseOptions(delimiter=separator, quote_char=False),
-        pyarrow.csv.ConvertOptions(
-            column_types=dict.fromkeys(names, pyarrow.from_numpy_dtype(dtype)), null_values=[]
-        ),
+        pyarrow.csv.ParseOptions(delimiter=separator, quote_char=quote or False),
+        pyarrow.csv.ConvertOptions(column_types=for_arrow, null_values=[""] if missing else []),
     )
-    by_numpy = functools.partial(np.loadtxt, path, dtype, delimiter=separator)
+
+    def by_numpy() -> np.ndarray:
+        converters = (lambda token: float(token or "nan")) if missing else None
+        columns = range(len(numbers)) if labelled else None
+        return np.loadtxt(path, dtype, None, separator, converters, 0, columns, quotechar=quote)
+
+    def ours(**options: Any) -> np.ndarray:
+        label_column = -1 if labelled else None
+        return featio.read(path, dtype=np.dtype(dtype), label_column=label_column, **options).data
+
+    def agree(values: np.ndarray) -> None:
+        if dtype != "f4":
+            return np.testing.assert_array_equal(values, by_numpy(), strict=True)
+        # NumPy reaches f32 through f64, which is sometimes one unit off.
+        np.testing.assert_array_max_ulp(*(np.nan_to_num(a, nan=99) for a in (values, by_numpy())))
+
     return Case(
         path.stat().st_size,
-        lambda **options: featio.read(path, dtype=np.dtype(dtype), **options).data,
+        ours,
         {
             "Polars": lambda: polars.read_csv(
-                path, has_header=False, separator=separator, schema=for_polars, quote_char=None
+                path, has_header=False, separator=separator, schema=for_polars, quote_char=quote
             ),
-            "PyArrow": lambda: pyarrow.csv.read_csv(path, *for_arrow),
+            "PyArrow": lambda: pyarrow.csv.read_csv(path, *arrow_options),
         },
-        # NumPy reaches f32 through f64, which is sometimes one unit off.
-        lambda ours: (
-            np.testing.assert_array_max_ulp(ours, by_numpy(), int(dtype == "f4"))
-            if dtype[0] == "f"
-            else np.testing.assert_array_equal(ours, by_numpy())
-        ),
+        agree,
         {
             "np.loadtxt": by_numpy,
-            "pandas": lambda: pandas.read_csv(path, header=None, sep=separator, dtype=dtype),
+            "pandas": lambda: pandas.read_csv(
+                path, names=names, sep=separator, dtype=dict.fromkeys(numbers, dtype)
+            ),
         },
     )
 
@@ -95,7 +121,7 @@ def write_text(decimals: int | None) -> Case:
     return Case(array.nbytes, ours, {"Polars": peer}, agree)
 
 
-def floor(paths: list[str]) -> dict[str, Work]:
+def floor(paths: list[str]) -> Work:
     library = inputs.FOLDER / "floor.so"
     source = Path(__file__).with_name("floor.rs")
     build = ["rustc", "-O", "--edition=2021", "--crate-type=cdylib", source, "-o", library]
@@ -109,7 +135,7 @@ def floor(paths: list[str]) -> dict[str, Work]:
         read_all(listed, ctypes.c_size_t(size), ctypes.c_void_p(buffer.ctypes.data))
         return buffer
 
-    return {"bare reads on two threads": read}
+    return read
 
 
 def mpf(zipped: bool) -> Case:
@@ -138,7 +164,7 @@ def mpf(zipped: bool) -> Case:
 
     name = "zipfile and NumPy" if zipped else "np.fromfile and concatenate"
     size = sum(Path(file).stat().st_size for file in files)
-    return Case(size, ours, {name: peer}, agree, {} if zipped else floor(files))
+    return Case(size, ours, {name: peer}, agree, floor=None if zipped else floor(files))
 
 
 def stack_clips(pattern: str) -> np.ndarray:
@@ -153,7 +179,7 @@ def clips() -> Case:
         lambda **options: featio.read(inputs.clips(), flatten=True, **options).data,
         {"glob, np.fromfile and stack": peer},
         equal_to(peer),
-        floor(files),
+        floor=floor(files),
     )
 
 
@@ -254,6 +280,19 @@ CASES: list[tuple[str, str, float, Callable[[], Case]]] = [
         6,
         lambda: text(inputs.fixed_other, "f8", ";"),
     ),
+    (
+        "labelled",
+        "`%.6f`, 16 columns and a label",
+        6,
+        lambda: text(inputs.labelled, "f4", labelled=True),
+    ),
+    (
+        "missing",
+        "`%.6f`, 64 columns, 1% empty",
+        6,
+        lambda: text(inputs.missing, "f4", missing=True),
+    ),
+    ("quoted", "`%.6f` in quotes, 64 columns", 6, lambda: text(inputs.quoted, "f4", quoted=True)),
     ("shortest", "shortest digits, 8 columns, to f32", 5, lambda: text(inputs.shortest, "f4")),
     ("long", "`%.18e`, 64 columns, to f64", 4, lambda: text(inputs.long_digits, "f8")),
     ("pixels", "integers 0–255, 784 columns, to i32", 6, lambda: text(inputs.pixels, "i4")),
@@ -268,3 +307,5 @@ CASES: list[tuple[str, str, float, Callable[[], Case]]] = [
     ("small-blob", "one 16 kB blob, per call", 1, small_blob),
     ("small-text", "`loadtxt` of 200 numbers, per call", 1, small_text),
 ]
+# Other spellings of the first case, which the chart leaves out.
+VARIANTS = ("spaced", "other", "labelled", "missing", "quoted")

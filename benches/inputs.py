@@ -79,6 +79,28 @@ def pixels(path: Path) -> None:
     save_csv(path, rng().integers(0, 256, (35_730, 784)))
 
 
+@kept("labelled.csv")
+def labelled(path: Path) -> None:
+    generator = rng()
+    frame = polars.DataFrame(generator.standard_normal((615_000, 16)))
+    labels = np.char.add("class ", generator.integers(0, 1000, len(frame)).astype(str))
+    frame.with_columns(label=labels).write_csv(path, include_header=False, float_precision=6)
+
+
+@kept("missing.csv")
+def missing(path: Path) -> None:
+    generator = rng()
+    values = generator.standard_normal((166_000, 64))
+    values[1:][generator.random(values[1:].shape) < 0.01] = np.nan
+    frame = polars.DataFrame(values, nan_to_null=True)
+    frame.write_csv(path, include_header=False, float_precision=6)
+
+
+@kept("quoted.csv")
+def quoted(path: Path) -> None:
+    save_csv(path, rng().standard_normal((136_000, 64)), float_precision=6, quote_style="always")
+
+
 @kept("mpf")
 def mpf_folder(path: Path) -> None:
     generator = rng()
