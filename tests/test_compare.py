@@ -74,3 +74,10 @@ def test_labels_and_each_records_shape_count():
     assert "record 1" in featio.compare(save("b.mpf", mpf("扼鄂", vectors)), "a.mpf").reasons[0]
     wide, tall = (gnt("扼", [vectors[0].reshape(shape)]) for shape in [(2, 3), (3, 2)])
     assert not featio.compare(save("a.gnt", wide), save("b.gnt", tall))
+
+
+def test_labels_that_cannot_be_paired_fail_the_comparison():
+    count = 1_500_000
+    save("one.mpf", mpf("a", np.zeros((1, count), "u1")))
+    save("many.mpf", mpf("a" * count, np.zeros((count, 1), "u1")))
+    assert "differ in size" in featio.compare("one.mpf", "many.mpf").reasons[0]

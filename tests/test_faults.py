@@ -172,6 +172,28 @@ def test_an_archive_far_larger_than_memory_streams_but_is_not_read():
     )
 
 
+def test_gzip_data_under_another_name_is_not_unpacked_whole():
+    content = gzip.compress(mpf_header(40 << 10, 1022) + bytes(40 << 20))
+    with pytest.raises(featio.FormatError, match=r"add \.gz"):
+        featio.read(save("a.mpf", content))
+    assert featio.read(save("a.mpf.gz", content)).data.shape == (40 << 10, 1022)
+
+
+def test_a_zip_far_larger_than_memory_streams_but_is_not_read():
+    rows = 1 << 20
+    with (
+        zipfile.ZipFile("bomb.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        archive.open("a.mpf", "w") as member,
+    ):
+        member.writelines([mpf_header(rows, 1022)] + [bytes(1024 << 10)] * (rows >> 10))
+    capped = {"preexec_fn": limited(resource.RLIMIT_DATA, 512 << 20)}
+    capped["env"] = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    run("convert", "bomb.zip", "--compress", "--threads", 2, "-o", "out.arrow", **capped)
+    assert featio.info("out.arrow").shape == [rows, 1022]
+    with pytest.raises(featio.FormatError, match="memory limit"):
+        featio.read("bomb.zip", limits={"memory": 512 << 20})
+
+
 def test_control_characters_never_reach_the_terminal():
     save("in/\x1b[2J.mpf", mpf([b"\x1b\0"], random((1, 2), "u1"), text=b"\x1b]0;title\x07\x7f\0"))
     save("in/b.mpf", mpf("a", random((1, 2), "u1")))

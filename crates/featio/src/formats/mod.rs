@@ -43,6 +43,8 @@ pub struct Format {
     pub(crate) dtype: Option<Dtype>,
     pub(crate) keeps: Keeps,
     pub(crate) compresses: bool,
+    /// Whether a file is a header and then values, any bytes of which are valid.
+    pub(crate) bare: bool,
 }
 
 const fn row(
@@ -61,6 +63,7 @@ const fn row(
         dtype: None,
         keeps: Keeps::Nothing,
         compresses: false,
+        bare: false,
     }
 }
 
@@ -81,6 +84,10 @@ impl Format {
         Self { compresses: true, ..self }
     }
 
+    const fn bare(self) -> Self {
+        Self { bare: true, ..self }
+    }
+
     const fn text(self) -> Self {
         Self { family: "text", scan: Some(text::scan), ..self }
     }
@@ -89,6 +96,7 @@ impl Format {
         Self { family: "c3d", ..self }
             .writes(Begin::File(c3d::blob::begin), Keeps::Nothing)
             .only(dtype)
+            .bare()
     }
 }
 
@@ -133,7 +141,8 @@ static FORMATS: &[Format] = &[
         .writes(Stream(text::begin_libsvm), Ids),
     row("npy", &["npy"], "NumPy array")
         .reads(npy::detect, npy::scan)
-        .writes(File(npy::begin), Nothing),
+        .writes(File(npy::begin), Nothing)
+        .bare(),
     row("npz", &["npz"], "NumPy archive")
         .reads(npz::detect, npz::scan)
         .writes(File(npz::begin), Ids)
@@ -177,6 +186,10 @@ impl Format {
 
     pub(crate) fn is_text(&self) -> bool {
         self.family == "text"
+    }
+
+    pub(crate) fn is_folder(&self) -> bool {
+        matches!(self.begin, Some(Folder(_)))
     }
 
     pub(crate) fn is_blob(&self) -> bool {

@@ -80,7 +80,9 @@ impl ReadOptions {
         let reading = self.clone().dtype(self.dtype.or(format.dtype));
         let plan = Arc::new(Plan::for_one_array(inputs, &reading)?);
         let guard = Guard::new(options.force, Some(&plan));
-        let narrowed = self.dtype != reading.dtype && !plan.file(0).format.is_text();
+        let narrowed = self.dtype.is_none()
+            && format.dtype.is_some_and(Dtype::is_float)
+            && !plan.file(0).format.is_text();
         let narrowed = narrowed.then(|| narrowing(format, plan.stored_schema()?.dtype)).flatten();
         let written = match (options.per, self.shard) {
             (Some(_), Some(_)) => Err(Error::option("--per and --shard exclude each other")),
@@ -122,7 +124,7 @@ fn write_shard(
     options: &WriteOptions,
     shard: Shard,
 ) -> Result<Written> {
-    if format.name == "png" {
+    if format.is_folder() {
         return Err(Error::option("--shard writes single files, and png is a folder"));
     }
     let part =

@@ -27,7 +27,7 @@ pub fn write_each(
     fill: impl Fn(&Group, Option<usize>, &mut Writer) -> Result<Result<Vec<Warning>, Vec<Warning>>>
     + Sync,
 ) -> Result<Written> {
-    if format.name == "png" {
+    if format.is_folder() {
         return Err(Error::option("png makes a folder for each class, so --per does not apply"));
     }
     let guard = Guard::new(options.force, Some(plan));

@@ -25,7 +25,7 @@ pub fn read_list<T: Element>(input: impl Into<Input>) -> Result<(Vec<T>, Option<
             .at(warning.place)
             .with_hint("ReadOptions::read accepts this with a warning"));
     }
-    let epsilon = records.columns.meta().first().and_then(|meta| meta.get("epsilon")?.as_f64());
+    let epsilon = records.columns.epsilon();
     Ok((records.values.into_vec().expect("that type was asked for"), epsilon))
 }
 

@@ -42,7 +42,11 @@ fn refuse_early(plan: &Arc<Plan>) -> Result<()> {
 impl ReadOptions {
     /// Reads all inputs into one array.
     pub fn read(&self, inputs: impl IntoIterator<Item = impl Into<Input>>) -> Result<Records> {
-        let plan = Arc::new(Plan::for_one_array(inputs, self)?);
+        let plan = Plan::unmeasured(inputs, self)?.of_one_array()?;
+        if let Some(records) = plan.read_alike()? {
+            return Ok(records);
+        }
+        let plan = Arc::new(plan.measured()?);
         refuse_early(&plan)?;
         let mut flow = Flow::new(&plan, Mode::Decode)?;
         let arena =

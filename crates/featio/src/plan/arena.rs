@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::limits::{Limits, no_memory};
 use crate::parallel::lock;
 use crate::records::{Chunk, Data};
-use crate::values::{Dtype, Values, with_vec};
+use crate::values::{Dtype, Values, with_type, with_vec};
 
 const HUGE_PAGE: usize = 2 << 20;
 
@@ -59,6 +59,42 @@ fn advise(address: usize, len: usize, populate: bool) {
 #[cfg(not(target_os = "linux"))]
 fn advise(_: usize, _: usize, _: bool) {}
 
+fn ask_for_huge_pages(values: &Values) {
+    let (address, room) = with_vec!(values, vec => (vec.as_ptr() as usize, vec.capacity()));
+    let bytes = room * values.dtype().size();
+    if bytes >= 2 * HUGE_PAGE {
+        advise(address, bytes, false);
+    }
+}
+
+/// Zeros whose pages are cleared by the thread that first writes to them.
+pub fn untouched_zeros(dtype: Dtype, len: usize) -> Result<Values> {
+    let zeros = with_type!(dtype, T => bytemuck::try_zeroed_vec::<T>(len).map(Values::from));
+    zeros.inspect(ask_for_huge_pages).map_err(|()| no_memory(len * dtype.size()))
+}
+
+/// Makes room for `more` values if there is any.
+pub fn reserve_huge(values: &mut Values, more: usize) {
+    if values.reserve(more).is_ok() {
+        ask_for_huge_pages(values);
+    }
+}
+
+/// Copies `part`. Lines ahead of a short one are asked for, as a long copy does by itself.
+///
+/// # Safety
+/// `to` must be writable for the part's length.
+unsafe fn copy(part: &[u8], to: *mut u8) {
+    #[cfg(target_arch = "x86_64")]
+    for line in (0..if part.len() < 2048 { part.len() } else { 0 }).step_by(64) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: a prefetch is only a hint, and any address will do.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(to.wrapping_add(line + 2048).cast()) };
+    }
+    // SAFETY: the caller vouches for the memory.
+    unsafe { to.copy_from_nonoverlapping(part.as_ptr(), part.len()) };
+}
+
 impl Block {
     /// Makes room for `wanted` bytes, or failing that for `needed`, keeping the first `filled`.
     fn grow(&mut self, filled: usize, needed: usize, wanted: usize) -> Result<()> {
@@ -71,9 +107,7 @@ impl Block {
             reserve(wanted).or_else(|_| reserve(fallback)).map_err(|_| no_memory(needed))?;
             (self.address, self.capacity) = (vec.as_mut_ptr() as usize, vec.capacity() * size);
         });
-        if self.capacity >= 2 * HUGE_PAGE {
-            advise(self.address, self.capacity, false);
-        }
+        ask_for_huge_pages(&self.values);
         Ok(())
     }
 }
@@ -176,15 +210,16 @@ impl<'a> Turn<'a> {
         };
         let mut next = (block.address + claim.start) as *mut u8;
         for chunk in leading(outcomes, dtype) {
+            let first = next.addr();
             for part in chunk.parts() {
                 // SAFETY: the parts add up to the claim, which lies within the capacity and overlaps
                 // no other. The read lock keeps the buffer where it is.
                 unsafe {
-                    std::ptr::copy_nonoverlapping(part.as_ptr(), next, part.len());
+                    copy(part, next);
                     next = next.add(part.len());
                 }
             }
-            chunk.data = Data::Counted(chunk.value_count());
+            chunk.data = Data::Counted((next.addr() - first) / dtype.size());
         }
         if !claim.ahead.is_empty() {
             advise(block.address + claim.ahead.start, claim.ahead.len(), true);

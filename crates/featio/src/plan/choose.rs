@@ -30,8 +30,7 @@ pub struct Chosen {
     pub files: Vec<File>,
     /// Files that are not data.
     pub passed_over: usize,
-    /// Folders that hold no other folder.
-    pub leaves: Vec<String>,
+
     pub listing: Listing,
 }
 
@@ -57,13 +56,13 @@ fn judge(entries: &[&Entry], extension: &str, options: &ReadOptions) -> Result<V
             let taken = entry.explicit && named_binary.is_none();
             let numeric =
                 matches!(content, Content::Text) && (taken || text::is_numeric(reader, options)?);
-            Ok((content, numeric))
+            // An empty file says nothing about its neighbours.
+            Ok((content, numeric && (entries.len() == 1 || !reader.at_end()?)))
         });
         match seen {
             Ok((Content::Binary(format, true), _)) => return Ok(Verdict::Data(format)),
             Ok((Content::Binary(format, false), _)) => likely = likely.or(Some(format)),
-            // An empty file says nothing about its neighbours.
-            Ok((Content::Text, true)) if entry.size > 0 || entries.len() == 1 => {
+            Ok((Content::Text, true)) => {
                 return Ok(Verdict::Data(likely.unwrap_or(as_text)));
             }
             Ok((Content::Text, _)) => otherwise = Some(Verdict::Prose),
@@ -129,29 +128,26 @@ pub fn choose(inputs: Vec<Input>, options: &ReadOptions) -> Result<Chosen> {
     let forced = forced.transpose()?;
     let mut listing = Listing::new(inputs, options)?;
     let is_npz = forced.is_some_and(|format| format.name == "npz");
-    let is_zip = |e: &Entry| e.extension().eq_ignore_ascii_case("zip") && !(is_npz && e.explicit);
-    listing.unpack(options, is_zip)?;
-    let judge_all = |listing: &Listing| -> Result<Vec<_>> {
-        let verdict = |(extension, members): (String, Vec<usize>)| {
-            let media = MEDIA.contains(&&*extension);
-            let entries = members.iter().map(|&index| &listing.entries[index]);
-            let entries: Vec<_> = entries.filter(|entry| entry.explicit || !media).collect();
-            Ok((judge(&entries, &extension, options)?, extension, members))
-        };
-        groups(&listing.entries).into_iter().map(verdict).collect()
-    };
     // An archive may go by any name, and must be opened before the filters see its members.
     let is_unnamed_zip = |entry: &Entry| {
         let extension = entry.extension().to_lowercase();
-        let probe =
-            || judge(&[entry], &extension, options).is_ok_and(|v| matches!(v, Verdict::Zip));
-        entry.explicit && !is_npz && Format::for_extension(&extension).is_none() && probe()
+        let probe = || entry.inspect(&options.limits, |reader| identify(reader, &extension));
+        Format::for_extension(&extension).is_none() && matches!(probe(), Ok(Content::Zip))
     };
-    listing.unpack(options, |entry| (!entry.explicit && is_zip(entry)) || is_unnamed_zip(entry))?;
+    listing.unpack(options, |entry| match entry.extension().eq_ignore_ascii_case("zip") {
+        named if entry.explicit => !is_npz && (named || is_unnamed_zip(entry)),
+        named => named,
+    })?;
     filter(&mut listing, options)?;
     listing.make_names_unique();
 
-    let verdicts = judge_all(&listing)?;
+    let verdict = |(extension, members): (String, Vec<usize>)| {
+        let media = MEDIA.contains(&&*extension);
+        let entries = members.iter().map(|&index| &listing.entries[index]);
+        let entries: Vec<_> = entries.filter(|entry| entry.explicit || !media).collect();
+        Ok((judge(&entries, &extension, options)?, extension, members))
+    };
+    let verdicts = groups(&listing.entries).into_iter().map(verdict).collect::<Result<Vec<_>>>()?;
     let mut formats: Vec<Option<&'static Format>> = vec![None; listing.entries.len()];
     let is_data = |verdict: &Verdict| match (verdict, forced) {
         (Verdict::Data(found), Some(forced)) => found.family == forced.family,
@@ -196,8 +192,8 @@ pub fn choose(inputs: Vec<Input>, options: &ReadOptions) -> Result<Chosen> {
         let error = error.with_hint("`featio formats` lists what can be read");
         return Err(unknown.filter(|_| all == 1).cloned().unwrap_or(error.in_file(&listing.first)));
     }
-    let leaves = std::mem::take(&mut listing.leaves);
-    Ok(Chosen { passed_over: all - files.len(), files, leaves, listing })
+
+    Ok(Chosen { passed_over: all - files.len(), files, listing })
 }
 
 /// The index and count in a name such as `part-3-of-8.npz`.

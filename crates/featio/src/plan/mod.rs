@@ -2,7 +2,9 @@
 //!
 //! [`choose`] picks the files, [`tasks`] cuts them into work, [`pass`] runs that work and hands on
 //! each file's chunks in order, and [`flow`] joins them into one array's worth of records.
+//! [`alike`] is a short cut past all three.
 
+mod alike;
 mod arena;
 mod choose;
 mod flow;
@@ -23,6 +25,7 @@ pub(crate) use self::tasks::{Mode, Outcome};
 use crate::error::{Error, Result, Warning};
 use crate::formats::Context;
 use crate::options::{OnError, ReadOptions};
+use crate::parallel;
 use crate::records::Schema;
 use crate::source::Input;
 use crate::transform::Transform;
@@ -41,24 +44,42 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
-    /// A plan for files of any kinds.
-    pub fn new(
+    /// A plan that is good only for [`read_alike`](Self::read_alike) until it is
+    /// [`measured`](Self::measured).
+    pub fn unmeasured(
         inputs: impl IntoIterator<Item = impl Into<Input>>,
         options: &ReadOptions,
     ) -> Result<Self> {
         let transform = Transform::new(options)?;
         let chosen = choose(inputs.into_iter().map(Into::into).collect(), options)?;
-        let mut starts = vec![0u64];
-        for file in &chosen.files {
-            starts.push(starts[starts.len() - 1].saturating_add(file.entry.size.max(1)));
-        }
         let is_part = |file: &File| part_of(&file.entry.name).is_some();
         let folder =
             |file: &File| file.entry.name.rsplit_once('/').map(|(folder, _)| folder.to_owned());
         let one_set =
             chosen.files.iter().all(|f| is_part(f) && folder(f) == folder(&chosen.files[0]));
         let prefix_sources = chosen.files.len() > 1 && !one_set;
-        Ok(Self { chosen, options: options.clone(), transform, starts, prefix_sources })
+        Ok(Self { chosen, options: options.clone(), transform, starts: vec![0], prefix_sources })
+    }
+
+    /// Finds the size of every file.
+    pub fn measured(mut self) -> Result<Self> {
+        let Self { chosen, options, starts, .. } = &mut self;
+        let measure =
+            |_, files: &mut [File]| files.iter_mut().for_each(|file| file.entry.measure());
+        let tasks = chosen.files.chunks_mut(256);
+        parallel::ordered(options.threads, tasks, |_| 0, measure, |()| options.report(0, 0))?;
+        for file in &chosen.files {
+            starts.push(starts[starts.len() - 1].saturating_add(file.entry.size.max(1)));
+        }
+        Ok(self)
+    }
+
+    /// A plan for files of any kinds.
+    pub fn new(
+        inputs: impl IntoIterator<Item = impl Into<Input>>,
+        options: &ReadOptions,
+    ) -> Result<Self> {
+        Self::unmeasured(inputs, options)?.measured()
     }
 
     /// A plan for files that must form one array.
@@ -66,10 +87,14 @@ impl Plan {
         inputs: impl IntoIterator<Item = impl Into<Input>>,
         options: &ReadOptions,
     ) -> Result<Self> {
-        let plan = Self::new(inputs, options)?;
-        plan.chosen.require_one_kind()?;
-        plan.require_all_parts()?;
-        Ok(plan)
+        Self::unmeasured(inputs, options)?.of_one_array()?.measured()
+    }
+
+    /// Fails unless the files can form one array.
+    pub fn of_one_array(self) -> Result<Self> {
+        self.chosen.require_one_kind()?;
+        self.require_all_parts()?;
+        Ok(self)
     }
 
     pub fn require_all_parts(&self) -> Result<()> {

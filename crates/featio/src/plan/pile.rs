@@ -19,6 +19,12 @@ impl Pile {
         Self { schema: schema.clone(), values, columns, gone: (0, 0) }
     }
 
+    /// Makes room for about this many values, so that they are not moved as more arrive.
+    pub fn with_room(mut self, values: usize) -> Self {
+        super::arena::reserve_huge(&mut self.values, values);
+        self
+    }
+
     pub fn len(&self) -> usize {
         self.columns.len - self.gone.0
     }

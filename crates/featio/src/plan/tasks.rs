@@ -12,6 +12,8 @@ use crate::source::{Disk, Reader};
 
 /// A zip member up to this size is inflated whole by one thread, so that many inflate at once.
 const WHOLE_MEMBER: u64 = 6 << 20;
+/// Only gzip data under another name gets past this in a file that one thread takes whole.
+const MOST_AT_ONCE: u64 = 32 << 20;
 const FILES_PER_TASK: usize = 64;
 
 /// How much of each file a pass needs.
@@ -246,6 +248,13 @@ impl Task {
             let whole = reader.and_then(|reader| {
                 let mut open = Open::new(plan, file, mode, reader)?;
                 while let Some(job) = open.next(plan, mode)? {
+                    if open.reader.position() > MOST_AT_ONCE {
+                        return Err(crate::Error::limit(format!(
+                            "it is gzip data that unpacks to more than {} MiB",
+                            MOST_AT_ONCE >> 20
+                        ))
+                        .with_hint("add .gz to its name, so that it is read a piece at a time"));
+                    }
                     outcomes.push(job.run(plan, mode));
                 }
                 Ok(())

@@ -169,14 +169,13 @@ impl Listing {
         options: &ReadOptions,
         is_archive: impl Fn(&Entry) -> bool,
     ) -> Result<()> {
-        if !self.entries.iter().any(&is_archive) {
-            return Ok(());
-        }
+        let is_archive = |entry: &Entry| entry.broken().is_none() && is_archive(entry);
+        let Some(first) = self.entries.iter().position(is_archive) else { return Ok(()) };
         let alone = matches!(&self.entries[..], [entry] if entry.explicit);
-        let mut waiting = std::mem::take(&mut self.entries);
+        let mut waiting = self.entries.split_off(first);
         waiting.reverse();
         while let Some(mut entry) = waiting.pop() {
-            if entry.broken().is_some() || !is_archive(&entry) {
+            if !is_archive(&entry) {
                 self.entries.push(entry);
                 continue;
             }

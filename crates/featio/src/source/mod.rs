@@ -71,6 +71,8 @@ enum Once {
 #[derive(Clone)]
 enum Origin {
     File(Arc<Disk>),
+    /// A file in a folder, whose size has not been asked for.
+    Unmeasured(Arc<Disk>),
     /// A small file that was read when it was listed.
     Loaded(Arc<Disk>, Region),
     /// The archive, its size and the member.
@@ -87,7 +89,7 @@ pub(crate) struct Entry {
     pub shown: String,
     /// The path below the inputs' common folder.
     pub name: String,
-    /// Bytes, before any gunzipping; 0 for a stream.
+    /// Bytes, before any gunzipping; 0 for a stream, and until [`Entry::measure`] for a file in a folder.
     pub size: u64,
     /// Whether the user named this very file.
     pub explicit: bool,
@@ -103,15 +105,17 @@ pub(crate) fn split_extension(path: &str) -> (&str, &str) {
         .checked_sub(3)
         .filter(|&at| path.get(at..).is_some_and(|ending| ending.eq_ignore_ascii_case(".gz")));
     let path = &path[..gzipped.unwrap_or(path.len())];
-    path.rsplit_once('.')
-        .filter(|(stem, extension)| {
-            !extension.contains('/') && !stem.is_empty() && !stem.ends_with('/')
-        })
-        .unwrap_or((path, ""))
+    let bytes = path.as_bytes();
+    match bytes.iter().rposition(|byte| b"./".contains(byte)) {
+        Some(dot @ 1..) if bytes[dot] == b'.' && bytes[dot - 1] != b'/' => {
+            (&path[..dot], &path[dot + 1..])
+        }
+        _ => (path, ""),
+    }
 }
 
 pub(crate) fn base_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
+    &path[path.bytes().rposition(|byte| byte == b'/').map_or(0, |slash| slash + 1)..]
 }
 
 fn gunzipped(mut reader: Reader, mut depth: usize, limits: &Limits) -> Result<Reader> {
@@ -153,10 +157,24 @@ impl Entry {
     /// The file on disk that holds it: itself or its archive.
     pub fn path(&self) -> Option<&Path> {
         match &self.origin {
-            Origin::File(disk) | Origin::Loaded(disk, _) | Origin::Member(disk, ..) => {
-                Some(disk.path())
-            }
+            Origin::File(disk)
+            | Origin::Unmeasured(disk)
+            | Origin::Loaded(disk, _)
+            | Origin::Member(disk, ..) => Some(disk.path()),
             _ => None,
+        }
+    }
+
+    /// The file on disk, if the entry is one.
+    pub fn plain_path(&self) -> Option<&Path> {
+        self.path().filter(|_| !self.is_member())
+    }
+
+    /// Finds the size of a file in a folder. One that has gone fails when it is opened.
+    pub fn measure(&mut self) {
+        if let Origin::Unmeasured(disk) = &self.origin {
+            self.size = disk.path().metadata().map_or(0, |about| about.len());
+            self.origin = Origin::File(disk.clone());
         }
     }
 
@@ -164,6 +182,7 @@ impl Entry {
     pub fn open(&self, limits: &Limits) -> Result<Reader> {
         let reader = match &self.origin {
             Origin::File(disk) => Region::open(disk, self.size)?.into(),
+            Origin::Unmeasured(disk) => Region::open(disk, disk.path().metadata()?.len())?.into(),
             Origin::Loaded(_, region) => region.clone().into(),
             Origin::Member(disk, size, member) => member.open(&Region::open(disk, *size)?)?,
             Origin::Broken(error) => return Err(error.clone()),

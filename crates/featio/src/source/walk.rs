@@ -45,7 +45,10 @@ fn list(folder: &Folder) -> std::io::Result<Vec<Result<Entry, Folder>>> {
     let mut found = Vec::new();
     for child in fs::read_dir(&folder.path)? {
         let child = child?;
-        let name = child.file_name().to_string_lossy().into_owned();
+        let name = child
+            .file_name()
+            .into_string()
+            .unwrap_or_else(|name| name.to_string_lossy().into_owned());
         if !is_hidden(&name) {
             found.push((name, child));
         }
@@ -53,8 +56,15 @@ fn list(folder: &Folder) -> std::io::Result<Vec<Result<Entry, Folder>>> {
     found.sort_unstable_by(|(a, _), (b, _)| natural(a, b));
     let mut children = Vec::with_capacity(found.len());
     for (base, child) in found {
-        let (path, is_link) = (child.path(), child.file_type()?.is_symlink());
+        let (path, kind) = (child.path(), child.file_type()?);
+        let is_link = kind.is_symlink();
         let (shown, name) = (join(&folder.shown, &base), join(&folder.name, &base));
+        // Only Windows lists sizes with the names, and many files never need theirs.
+        if kind.is_file() && !cfg!(windows) {
+            let origin = Origin::Unmeasured(Arc::new(Disk::Path(path)));
+            children.push(Ok(Entry { shown, name, size: 0, explicit: false, depth: 0, origin }));
+            continue;
+        }
         let size = match if is_link { fs::metadata(&path) } else { child.metadata() } {
             Ok(about) if about.is_dir() => {
                 if !(is_link && is_loop(&path)) {

@@ -100,8 +100,11 @@ impl Checker<'_> {
             .iter()
             .filter_map(|file| Some(file.entry.shown.rsplit_once('/')?.0))
             .collect();
-        for folder in
-            chosen.leaves.iter().filter(|folder| !used.contains(folder.trim_end_matches('/')))
+        for folder in chosen
+            .listing
+            .leaves
+            .iter()
+            .filter(|folder| !used.contains(folder.trim_end_matches('/')))
         {
             self.add(
                 (WARNING, "empty_folder"),

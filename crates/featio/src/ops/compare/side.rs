@@ -11,6 +11,9 @@ use crate::transform::{Exact, Scalar};
 use crate::values::{Dtype, Values, with_vec};
 use crate::wording::tuple;
 
+/// Records that may wait for the other side's, which bounds their memory.
+const MOST_AHEAD: usize = 1 << 20;
+
 /// A record's label and its own shape.
 type Traits = (Option<String>, Option<Vec<i64>>);
 
@@ -24,6 +27,8 @@ pub struct Side {
     pub seen: (usize, usize),
     /// The records that are not compared yet.
     pub pending: Option<VecDeque<Traits>>,
+    /// The records of the values at hand.
+    at_hand: usize,
     pub epsilon: Option<f64>,
 }
 
@@ -37,6 +42,7 @@ impl Side {
             used: 0,
             seen: (0, 0),
             pending: Some(VecDeque::new()),
+            at_hand: 0,
             epsilon: None,
         };
         side.left().map(|_| side)
@@ -49,8 +55,7 @@ impl Side {
             (self.values, self.used) = (chunk.take_values()?, 0);
             let columns = &chunk.columns;
             if self.seen == (0, 0) {
-                self.epsilon =
-                    columns.meta().first().and_then(|meta| meta.get("epsilon")?.as_f64());
+                self.epsilon = columns.epsilon();
             }
             self.seen = (self.seen.0 + columns.len, self.seen.1 + self.values.len());
             if let Some(pending) = self
@@ -62,6 +67,7 @@ impl Side {
                     (columns.label(i), columns.shapes.as_ref().map(|s| s.row(i).to_vec()))
                 }));
             }
+            self.at_hand = columns.len;
             self.schema = chunk.schema;
         }
         Ok(self.values.len() - self.used)
@@ -106,8 +112,12 @@ pub fn compare_records(actual: &mut Side, expected: &mut Side, done: &mut usize)
             }
         });
     *done += count;
-    // A queue that the other side does not drain would grow without bound.
-    if reason.is_some() || ours.len().max(theirs.len()) > 1 << 22 {
+    // Both sides are at the same value, so one gets far ahead only if their records differ in size.
+    let ahead =
+        ours.len() > actual.at_hand + MOST_AHEAD || theirs.len() > expected.at_hand + MOST_AHEAD;
+    let reason =
+        reason.or(ahead.then(|| "records differ in size, so their labels cannot be paired".into()));
+    if reason.is_some() {
         (actual.pending, expected.pending) = (None, None);
     }
     reason

@@ -166,9 +166,10 @@ impl ReadOptions {
         inputs: impl IntoIterator<Item = impl Into<Input>>,
         pooling: &Pooling,
     ) -> Result<Records> {
-        let mut pile = None;
-        let warnings = Pool::new(inputs, self, pooling, Dtype::F32)?.run(|chunk| {
-            let pile = pile.get_or_insert_with(|| Pile::new(&chunk.schema));
+        let (pool, mut pile) = (Pool::new(inputs, self, pooling, Dtype::F32)?, None);
+        let warnings = pool.run(|chunk| {
+            let room = chunk.value_count().saturating_mul(pool.videos.len());
+            let pile = pile.get_or_insert_with(|| Pile::new(&chunk.schema).with_room(room));
             self.limits.check_memory(pile.bytes() as u64)?;
             pile.push(chunk)
         })?;

@@ -51,6 +51,16 @@ impl Pooling {
     }
 }
 
+/// The L2 norm. Several running sums let the processor add side by side.
+fn norm(values: &[f64]) -> f64 {
+    let (groups, rest) = values.as_chunks::<8>();
+    let mut sums = [0.0; 8];
+    for group in groups {
+        sums.iter_mut().zip(group).for_each(|(sum, value)| *sum += value * value);
+    }
+    sums.into_iter().chain(rest.iter().map(|value| value * value)).sum::<f64>().sqrt()
+}
+
 /// The sums of one video's segments.
 pub(super) struct Sums {
     segments: Vec<Range<usize>>,
@@ -104,8 +114,10 @@ impl Sums {
             self.segments.iter().zip(means.chunks_exact_mut(self.dim)).enumerate()
         {
             let clips = (segment.end.min(self.clips) - segment.start) as f64;
-            values.iter_mut().for_each(|value| *value /= clips);
-            let norm = values.iter().map(|value| value * value).sum::<f64>().sqrt();
+            if clips != 1.0 {
+                values.iter_mut().for_each(|value| *value /= clips);
+            }
+            let norm = norm(values);
             let normalised = matches!(recipe, Recipe::C3d | Recipe::Sultani);
             if !norm.is_finite() || (normalised && norm == 0.0) {
                 let fault = if norm == 0.0 {
