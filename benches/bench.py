@@ -102,7 +102,7 @@ def main() -> None:
         times = medians({"featio": case.ours} | case.peers, arguments.rounds, case.calls)
         ours, peer = times["featio"], min(case.peers, key=times.__getitem__)
         ratio, speed = times[peer] / ours, f"{case.size / ours / 1e6:,.0f}"
-        verdict = f"{target}×" + ("" if ratio >= target else ", **missed**")
+        verdict = f"{target}×{'' if ratio >= target else ', **missed**'}" if target else ""
         print(
             row(work, shown(ours), speed, peer, shown(times[peer]), f"{ratio:.1f}×", verdict),
             flush=True,

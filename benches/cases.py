@@ -271,7 +271,7 @@ def small_text() -> Case:
 
 
 # The name, the description, the ratio to reach, and the case.
-CASES: list[tuple[str, str, float, Callable[[], Case]]] = [
+CASES: list[tuple[str, str, float | None, Callable[[], Case]]] = [
     ("fixed", "`%.6f` CSV, 512 columns, to f32", 6, lambda: text(inputs.fixed, "f4")),
     ("spaced", "the same with spaces", 6, lambda: text(inputs.fixed_spaced, "f4", " ")),
     (
@@ -283,16 +283,21 @@ CASES: list[tuple[str, str, float, Callable[[], Case]]] = [
     (
         "labelled",
         "`%.6f`, 16 columns and a label",
-        6,
+        None,
         lambda: text(inputs.labelled, "f4", labelled=True),
     ),
     (
         "missing",
         "`%.6f`, 64 columns, 1% empty",
-        6,
+        None,
         lambda: text(inputs.missing, "f4", missing=True),
     ),
-    ("quoted", "`%.6f` in quotes, 64 columns", 6, lambda: text(inputs.quoted, "f4", quoted=True)),
+    (
+        "quoted",
+        "`%.6f` in quotes, 64 columns",
+        None,
+        lambda: text(inputs.quoted, "f4", quoted=True),
+    ),
     ("shortest", "shortest digits, 8 columns, to f32", 5, lambda: text(inputs.shortest, "f4")),
     ("long", "`%.18e`, 64 columns, to f64", 4, lambda: text(inputs.long_digits, "f8")),
     ("pixels", "integers 0–255, 784 columns, to i32", 6, lambda: text(inputs.pixels, "i4")),

@@ -3,6 +3,7 @@
 //! Threads live for one call. No pool outlasts it, so a forked child starts clean.
 
 use std::collections::VecDeque;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Condvar, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
@@ -161,6 +162,52 @@ pub fn ordered<T: Send, R: Send>(
             }
         }
     })
+}
+
+/// Lets the tasks of one [`ordered`] run take a step one after the other, each on its own thread.
+#[derive(Default)]
+pub struct Turns {
+    current: AtomicUsize,
+    sleepers: Mutex<usize>,
+    turned: Condvar,
+}
+
+/// A task's place in the line. Dropping it passes the turn on, even in a panic.
+pub struct Turn<'a>(&'a Turns, usize);
+
+impl Turns {
+    /// Every task must ask for its turn.
+    pub fn of(&self, index: usize) -> Turn<'_> {
+        Turn(self, index)
+    }
+}
+
+impl Turn<'_> {
+    pub fn wait(&self) {
+        let ours = || self.0.current.load(Ordering::Acquire) == self.1;
+        // The task before is about to finish, far sooner than a sleeping thread wakes.
+        for _ in 0..200 {
+            if ours() {
+                return;
+            }
+            thread::yield_now();
+        }
+        let mut sleepers = lock(&self.0.sleepers);
+        *sleepers += 1;
+        let waited = self.0.turned.wait_while(sleepers, |_| !ours());
+        *waited.unwrap_or_else(PoisonError::into_inner) -= 1;
+    }
+}
+
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        self.wait();
+        let sleepers = lock(&self.0.sleepers);
+        self.0.current.store(self.1 + 1, Ordering::Release);
+        if *sleepers > 0 {
+            self.0.turned.notify_all();
+        }
+    }
 }
 
 #[cfg(test)]

@@ -196,7 +196,7 @@ proptest! {
 #[test]
 fn the_text_may_end_or_break_at_any_byte_of_a_batch() {
     let layout = Layout { separator: Some(b','), width: Some(2), ..SPACES };
-    let text = "1,-2.5\r\n\r3.25e1 , 4\n".repeat(150);
+    let text = "1,-2.5\r\n\r3.25e1 , 4\n".repeat(230);
     for cut in 0..text.len() {
         agree::<f32>(&text.as_bytes()[..cut], &layout);
         agree::<f32>(&text.as_bytes()[cut..], &layout);

@@ -16,7 +16,7 @@ const FIRST_BLOCKS: usize = 12;
 /// The batches for which a shape is kept once a sample has proved too hopeful.
 const HOLD: usize = 32;
 
-/// About 80 KiB, kept for each thread so that a call on one short line has nothing to set up.
+/// About 150 KiB, kept for each thread so that a call on one short line has nothing to set up.
 struct Workspace(Batch, Converter, Shorts);
 
 thread_local! {

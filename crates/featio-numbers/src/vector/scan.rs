@@ -16,7 +16,7 @@ use crate::Layout;
 
 pub(super) const BLOCK: usize = 64;
 /// The blocks of a full batch. All its working memory stays in the first-level cache.
-pub(super) const BLOCKS: usize = 32;
+pub(super) const BLOCKS: usize = 56;
 
 /// Each white-space byte stands at the index of its low four bits; no other entry does.
 const WHITE_SPACE: [u8; 16] = *b" \0\0\0\0\0\0\0\0\t\n\x0B\x0C\r\0\0";

@@ -182,7 +182,9 @@ impl<'a> Writer<'a> {
         mut between: impl FnMut(usize) -> Result<()>,
     ) -> Result<()> {
         let average = records.bytes.len() / records.len().max(1);
-        records.in_batches((BATCH / average.max(1)).max(1), |batch| {
+        // Text is printed in small parts anyway, and each batch starts its threads anew.
+        let most = if self.format.is_text() { 8 * BATCH } else { BATCH };
+        records.in_batches((most / average.max(1)).max(1), |batch| {
             self.encode(batch).map_err(|error| error.in_file(&self.shown))?;
             between(self.values * batch.schema.dtype.size())
         })

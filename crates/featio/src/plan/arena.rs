@@ -5,13 +5,12 @@
 //! So each file is read once, and the result is never held twice.
 #![allow(unsafe_code)]
 
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Condvar, Mutex, PoisonError, RwLock, RwLockReadGuard};
+use std::sync::{Mutex, PoisonError, RwLock, RwLockReadGuard};
 
 use super::Outcome;
 use crate::error::Result;
 use crate::limits::{Limits, no_memory};
-use crate::parallel::lock;
+use crate::parallel::{Turn, Turns, lock};
 use crate::records::{Chunk, Data};
 use crate::values::{Dtype, Values, with_type, with_vec};
 
@@ -32,15 +31,13 @@ struct Claims {
     consumed: u64,
     /// Bytes whose pages some thread has asked for.
     populated: usize,
-    sleepers: usize,
 }
 
 pub struct Arena {
     /// Copying holds this for reading, and growing for writing.
     block: RwLock<Option<Block>>,
     claims: Mutex<Claims>,
-    turn: AtomicUsize,
-    turned: Condvar,
+    turns: Turns,
     input_bytes: u64,
     limits: Limits,
 }
@@ -112,23 +109,6 @@ impl Block {
     }
 }
 
-/// A task's place in the line. Dropping it passes the turn on, even in a panic.
-pub struct Turn<'a> {
-    arena: &'a Arena,
-    index: usize,
-}
-
-impl Drop for Turn<'_> {
-    fn drop(&mut self) {
-        self.wait();
-        let claims = lock(&self.arena.claims);
-        self.arena.turn.store(self.index + 1, Ordering::Release);
-        if claims.sleepers > 0 {
-            self.arena.turned.notify_all();
-        }
-    }
-}
-
 /// A stretch of the array, and the pages after it that its owner should ask for.
 struct Claim<'a> {
     block: RwLockReadGuard<'a, Option<Block>>,
@@ -136,36 +116,20 @@ struct Claim<'a> {
     ahead: std::ops::Range<usize>,
 }
 
-impl<'a> Turn<'a> {
-    fn wait(&self) {
-        let ours = || self.arena.turn.load(Ordering::Acquire) == self.index;
-        // The task before is about to finish, far sooner than a sleeping thread wakes.
-        for _ in 0..200 {
-            if ours() {
-                return;
-            }
-            std::thread::yield_now();
-        }
-        let mut claims = lock(&self.arena.claims);
-        claims.sleepers += 1;
-        let waited = self.arena.turned.wait_while(claims, |_| !ours());
-        waited.unwrap_or_else(PoisonError::into_inner).sleepers -= 1;
-    }
-
-    fn claim(self, dtype: Dtype, bytes: usize, weight: usize) -> Result<Claim<'a>> {
-        self.wait();
-        let arena = self.arena;
-        let read = || arena.block.read().unwrap_or_else(PoisonError::into_inner);
-        let mut claims = lock(&arena.claims);
+impl Arena {
+    fn claim(&self, turn: Turn, dtype: Dtype, bytes: usize, weight: usize) -> Result<Claim<'_>> {
+        turn.wait();
+        let read = || self.block.read().unwrap_or_else(PoisonError::into_inner);
+        let mut claims = lock(&self.claims);
         let (start, needed) = (claims.filled, claims.filled + bytes);
         claims.consumed += weight as u64;
-        arena.limits.check_memory(needed as u64)?;
+        self.limits.check_memory(needed as u64)?;
         if read().as_ref().is_none_or(|block| block.capacity < needed) {
             // Untouched pages cost nothing, so a generous guess is cheaper than growing again.
-            let share = claims.consumed.max(1) as f64 / arena.input_bytes.max(1) as f64;
+            let share = claims.consumed.max(1) as f64 / self.input_bytes.max(1) as f64;
             let guess = if share < 1.0 { (needed as f64 / share * 1.125) as usize } else { needed };
             let wanted = guess.min(needed.saturating_mul(1 << 14)).max(needed + start / 2);
-            let mut block = arena.block.write().unwrap_or_else(PoisonError::into_inner);
+            let mut block = self.block.write().unwrap_or_else(PoisonError::into_inner);
             let empty = || Block { values: Values::new(dtype), address: 0, capacity: 0 };
             block.get_or_insert_with(empty).grow(start, needed, wanted.next_multiple_of(8))?;
         }
@@ -186,7 +150,7 @@ impl<'a> Turn<'a> {
 
     /// Moves the chunks' values into the array. `weight` is the input that they came from.
     /// Chunks of another type than the first stay as they are, to be refused in order.
-    pub fn place(self, outcomes: &mut [Outcome], weight: usize) {
+    pub fn place(&self, turn: Turn, outcomes: &mut [Outcome], weight: usize) {
         fn leading(outcomes: &mut [Outcome], dtype: Dtype) -> impl Iterator<Item = &mut Chunk> {
             let chunks = outcomes.iter_mut().map_while(|outcome| outcome.result.as_mut().ok());
             chunks.take_while(move |chunk| chunk.schema.dtype == dtype)
@@ -194,14 +158,12 @@ impl<'a> Turn<'a> {
         let Some(Ok(first)) = outcomes.first().map(|outcome| &outcome.result) else { return };
         let dtype = first.schema.dtype;
         let record = first.schema.width().unwrap_or(0).saturating_mul(dtype.size()) as u64;
-        if let Err(error) =
-            self.arena.limits.check_memory(outcomes[0].promised.saturating_mul(record))
-        {
+        if let Err(error) = self.limits.check_memory(outcomes[0].promised.saturating_mul(record)) {
             return outcomes[0].result = Err(error);
         }
         let bytes =
             leading(outcomes, dtype).map(|c| c.parts().map(<[u8]>::len).sum::<usize>()).sum();
-        let claim = match self.claim(dtype, bytes, weight) {
+        let claim = match self.claim(turn, dtype, bytes, weight) {
             Ok(claim) => claim,
             Err(error) => return outcomes[0].result = Err(error),
         };
@@ -225,16 +187,14 @@ impl<'a> Turn<'a> {
             advise(block.address + claim.ahead.start, claim.ahead.len(), true);
         }
     }
-}
 
-impl Arena {
     pub fn new(input_bytes: u64, limits: Limits) -> Self {
-        let (block, claims, turn, turned) = Default::default();
-        Self { block, claims, turn, turned, input_bytes, limits }
+        let (block, claims, turns) = Default::default();
+        Self { block, claims, turns, input_bytes, limits }
     }
 
     pub fn turn(&self, index: usize) -> Turn<'_> {
-        Turn { arena: self, index }
+        self.turns.of(index)
     }
 
     pub fn into_values(self) -> Option<Values> {

@@ -106,8 +106,8 @@ impl Pass {
         let work = |index, task: Task| {
             let (turn, weight) = (arena.map(|arena| arena.turn(index)), task.weight());
             let mut outcomes = task.run(&plan, mode);
-            if let Some(turn) = turn {
-                turn.place(&mut outcomes, weight);
+            if let Some((arena, turn)) = arena.zip(turn) {
+                arena.place(turn, &mut outcomes, weight);
             }
             outcomes
         };

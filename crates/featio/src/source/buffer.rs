@@ -1,6 +1,7 @@
 //! Read buffers that each thread reuses, so that they stay in its cache.
 
 use std::cell::RefCell;
+use std::ops::Range;
 
 use bytes::Bytes;
 
@@ -9,6 +10,8 @@ use crate::limits::no_memory;
 
 /// Bytes that a thread keeps for reuse.
 const KEPT: usize = 4 << 20;
+/// Bytes start on a cache line, so that no vector of them lies across two.
+const LINE: usize = 64;
 
 #[derive(Default)]
 struct Shelf {
@@ -22,12 +25,12 @@ thread_local! {
 
 struct Lent {
     buffer: Vec<u8>,
-    len: usize,
+    used: Range<usize>,
 }
 
 impl AsRef<[u8]> for Lent {
     fn as_ref(&self) -> &[u8] {
-        &self.buffer[..self.len]
+        &self.buffer[self.used.clone()]
     }
 }
 
@@ -51,10 +54,11 @@ pub fn filled(len: usize, fill: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<
         shelf.bytes -= buffer.capacity();
         buffer
     });
-    if buffer.len() < len {
-        buffer.try_reserve_exact(len - buffer.len()).map_err(|_| no_memory(len))?;
-        buffer.resize(len, 0);
+    if let Some(more) = len.saturating_add(LINE).checked_sub(buffer.len()) {
+        buffer.try_reserve_exact(more).map_err(|_| no_memory(len))?;
+        buffer.resize(len + LINE, 0);
     }
-    fill(&mut buffer[..len])?;
-    Ok(Bytes::from_owner(Lent { buffer, len }))
+    let start = buffer.as_ptr().addr().wrapping_neg() % LINE;
+    fill(&mut buffer[start..start + len])?;
+    Ok(Bytes::from_owner(Lent { buffer, used: start..start + len }))
 }

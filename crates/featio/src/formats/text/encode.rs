@@ -3,44 +3,51 @@
 use std::fs::File;
 use std::io::Write;
 use std::ops::Range;
+use std::sync::Mutex;
 
 use featio_numbers::print_rows;
 
 use super::fields::{cell, is_missing, is_number};
 use crate::error::{Error, Result};
 use crate::formats::contract::*;
-use crate::parallel;
+use crate::parallel::{Turns, lock, ordered};
 use crate::records::{Columns, RecordsView, product};
 use crate::values::with_type;
 
 /// Values that one thread prints at a time.
 const VALUES_PER_TASK: usize = 1 << 15;
 
-/// Prints ranges of `count` items in parallel, and writes the text in order.
+/// Prints ranges of `count` items in parallel. Each thread writes its text in turn, while it is
+/// still in that core's cache.
 pub fn print_in_parallel(
-    out: &mut impl Write,
+    out: &mut File,
     threads: Option<usize>,
     (count, values_per_item): (usize, usize),
     print: impl Fn(Range<usize>, &mut Vec<u8>) + Sync,
 ) -> Result<()> {
     let step = (VALUES_PER_TASK / values_per_item.max(1)).max(1);
-    let spare = std::sync::Mutex::new(Vec::new());
-    let work = |_, start: usize| {
-        let mut text: Vec<u8> = parallel::lock(&spare).pop().unwrap_or_default();
+    let (spare, turns, out) = (Mutex::new(Vec::new()), Turns::default(), Mutex::new(Some(out)));
+    let work = |index, start: usize| {
+        let turn = turns.of(index);
+        let mut text: Vec<u8> = lock(&spare).pop().unwrap_or_default();
         text.clear();
         print(start..(start + step).min(count), &mut text);
-        text
+        turn.wait();
+        let mut out = lock(&out);
+        // Nothing may follow a write that failed.
+        if let Some(file) = out.take() {
+            file.write_all(&text)?;
+            *out = Some(file);
+        }
+        lock(&spare).push(text);
+        Ok(())
     };
-    parallel::ordered(
+    ordered(
         threads,
         (0..count).step_by(step),
         |_| step * values_per_item * 8,
         work,
-        |text| {
-            out.write_all(&text)?;
-            parallel::lock(&spare).push(text);
-            Ok(())
-        },
+        |written| written,
     )
 }
 

@@ -75,9 +75,12 @@ impl<'a> Field<'a> {
     }
 
     /// The field as a label or a name.
+    #[inline]
     pub fn word(&self, separated: bool) -> Cow<'a, str> {
         let guarded = separated && self.text.starts_with(b"'") && needs_guard(&self.text[1..]);
-        let word = String::from_utf8_lossy(&self.text[usize::from(guarded)..]);
+        let text = &self.text[usize::from(guarded)..];
+        let word =
+            str::from_utf8(text).map_or_else(|_| String::from_utf8_lossy(text), Cow::Borrowed);
         if self.quoted && word.contains('"') { word.replace("\"\"", "\"").into() } else { word }
     }
 }
@@ -134,7 +137,7 @@ impl<'a> Fields<'a> {
 
     /// Where the quote that opens at `start` closes, if that also ends the field.
     fn closing_quote(&self, start: usize) -> Option<usize> {
-        let quote = self.rules.quote.filter(|&quote| self.line.get(start) == Some(&quote))?;
+        let quote = self.line[start];
         let mut end = start + 1;
         loop {
             end += memchr::memchr(quote, &self.line[end..])?;
@@ -156,6 +159,7 @@ impl<'a> Fields<'a> {
 impl<'a> Iterator for Fields<'a> {
     type Item = Field<'a>;
 
+    #[inline(always)]
     fn next(&mut self) -> Option<Field<'a>> {
         if self.at > self.line.len() {
             return None;
@@ -163,7 +167,8 @@ impl<'a> Iterator for Fields<'a> {
         let (line, start) = (self.line, self.skip_padding(self.at));
         let comments = self.rules.comments && self.rules.label != Some(self.index);
         self.index += 1;
-        let closing = self.closing_quote(start);
+        let opens = self.rules.quote.is_some_and(|quote| line.get(start) == Some(&quote));
+        let closing = opens.then(|| self.closing_quote(start)).flatten();
         let from = closing.map_or(start, |quote| quote + 1);
         let end = match self.rules.separator {
             Some(separator) => {

@@ -138,11 +138,12 @@ impl<'t> Tidier<'t> {
     }
 
     /// Notes a label, and copies a value. Tells whether the field is one.
+    #[inline(always)]
     fn outer_field(&mut self, index: usize, field: Field<'t>, line: &mut Line<'t>) -> Option<bool> {
         if self.splitter.label == Some(index) {
             line.label = Some(Some(field).filter(|label| label.text.len() <= LONGEST_LABEL)?);
         }
-        if self.copied.binary_search(&index).is_err() {
+        if self.copied.len() == self.body.len() || self.copied.binary_search(&index).is_err() {
             return Some(false);
         }
         // Anything but one token could make up for a wrong count elsewhere in the row.
@@ -162,7 +163,10 @@ impl<'t> Tidier<'t> {
         if let Some(quote) = self.splitter.quote.filter(|quote| row.last() == Some(quote)) {
             row = &row[..memrchr(quote, &row[..row.len() - 1])?];
         }
-        row.iter().rposition(|&byte| self.splitter.separator.map_or(is_blank(byte), |s| s == byte))
+        match self.splitter.separator {
+            Some(separator) => memrchr(separator, row),
+            None => row.iter().rposition(|&byte| is_blank(byte)),
+        }
     }
 
     /// Copies fields that are all in quotes, with blanks for the quotes.
