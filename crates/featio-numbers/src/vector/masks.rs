@@ -3,10 +3,10 @@
 use super::scan::BLOCKS;
 use super::simd::{MOST_LANES, Simd};
 
-/// A mask for each block, after that of the last block of the batch before.
+/// A mask for each block, after that of the last block of the batch before and ahead of junk.
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
-pub(super) struct Masks([u64; MOST_LANES + BLOCKS]);
+pub(super) struct Masks([u64; MOST_LANES + BLOCKS + 1]);
 
 impl Masks {
     pub(super) const EMPTY: Masks = Masks([0; _]);

@@ -38,12 +38,16 @@ impl Slots {
     fn copy<const WORDS: usize>(&mut self, batch: &Batch) {
         let size = 8 * WORDS;
         let (slots, densest, next) = (self.0.as_mut_ptr(), batch.densest, batch.next);
+        let (mut following, mut coming) = (slots, batch.starts.get(0));
         for block in 0..batch.blocks.min(BLOCKS) {
             prefetch(next.wrapping_add(block * BLOCK));
-            let mut starts = batch.starts.get(block);
+            // Loaded a turn ahead, so that no store waits for its address. Virtual machines often
+            // make every later load wait too, as a defence against Spectre.
+            let mut starts = std::mem::replace(&mut coming, batch.starts.get(block + 1));
             // If the compiler sees how this address is made, it makes it again for every token.
             let codes = black_box(batch.codes(block).as_ptr());
-            let first = slots.wrapping_add(batch.before[block] as usize * size);
+            let first = following;
+            following = first.wrapping_add(starts.count_ones() as usize * size);
             // Every block copies as many slots as the densest, which keeps the branches
             // predictable. The next block overwrites the surplus.
             macro_rules! copy {
