@@ -147,6 +147,7 @@ fn main() {
     read::<f32>("%e", (100, " ", "\n"), |r| scientific(r.wide(), 6));
     read::<f64>("%.18e", (100, " ", "\n"), |r| scientific(r.normal(), 18));
     read::<f32>("%.18e", (100, ",", "\n"), |r| scientific(r.wide(), 18));
+    read::<f64>("%.25e", (100, ",", "\n"), |r| scientific(r.normal(), 25));
     read::<i32>("0-255", (784, " ", "\n"), byte);
     read::<i32>("0-255", (784, ",", "\n"), byte);
     read::<u8>("0-255", (784, ",", "\n"), byte);

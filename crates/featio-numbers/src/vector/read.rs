@@ -72,7 +72,7 @@ impl<T: Element> Job for Read<'_, T> {
                     continue;
                 }
                 converter.append::<V, T>(shape, batch, layout.point, out);
-                match finish(batch, rest, layout, shape, converter, &mut out[first..]) {
+                match finish::<V, T>(batch, rest, layout, shape, converter, &mut out[first..]) {
                     Finished::All => break None,
                     Finished::Until(bad_token) => break Some(bad_token),
                     Finished::Needs(wider) => (shape, hold) = (wider, HOLD),
@@ -108,7 +108,7 @@ enum Finished {
 
 /// Gives the tokens that the kernel left to the scalar parser.
 #[inline(always)]
-fn finish<T: Element>(
+fn finish<V: Simd, T: Element>(
     batch: &Batch,
     text: &[u8],
     layout: &Layout,
@@ -116,17 +116,25 @@ fn finish<T: Element>(
     converter: &mut Converter,
     values: &mut [T],
 ) -> Finished {
-    let (mut block, mut needed, mut misfits) = (0, shape, 0);
+    let (mut block, mut needed, mut misfits, mut hopeless) = (0, shape, 0, 0);
     while let Some(index) = converter.left.pop().filter(|&index| index < values.len()) {
         let position = batch.position(index, &mut block);
-        let token = lines::token_at(&text[position..], layout);
+        let token = match batch.token_length::<V>(position) {
+            Some(length) => &text[position..][..length],
+            None => lines::token_at(&text[position..], layout),
+        };
         let Some(value) = lines::clean_value(token, layout) else {
             return Finished::Until(position);
         };
         values[index] = value;
+        // After many tokens that no wider kernel would read, the rest are taken to be the same.
+        if hopeless > 16 + 4 * misfits {
+            continue;
+        }
         let found = Shape::of_token(token, layout.point);
         needed = needed | found;
         misfits += usize::from(!shape.has(found));
+        hopeless += usize::from(shape.has(found));
         if misfits > 2 + values.len() / 64 {
             return Finished::Needs(needed);
         }

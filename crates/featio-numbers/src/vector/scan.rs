@@ -132,6 +132,16 @@ impl Batch {
         *block * BLOCK + starts.trailing_zeros() as usize
     }
 
+    /// The length of the token at this position, if it is less than a block.
+    #[inline(always)]
+    pub(super) fn token_length<V: Simd>(&self, position: usize) -> Option<usize> {
+        let mut stops = 0;
+        for at in (0..BLOCK / V::BYTES).map(|part| part * V::BYTES) {
+            stops |= V::from_bytes(&self.codes(0)[position + at..]).top_bits8() << at;
+        }
+        (stops != 0).then_some(stops.trailing_zeros() as usize)
+    }
+
     /// Takes up to `blocks` blocks of `text`, which follows the last batch and is followed by LFs.
     #[inline(always)]
     pub(super) fn scan<V: Simd>(&mut self, text: &[u8], blocks: usize, layout: &Layout) {
