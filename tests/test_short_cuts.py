@@ -11,7 +11,7 @@ from random import Random
 import featio
 import numpy as np
 import pytest
-from makers import blob, clips, random, same, save
+from makers import blob, clips, mpf, random, same, save
 
 LABELS = ["cat", "sea lion", 'a "b"', "a,b;c", "7", "NA", "#1", "é", "x" * 1500]
 
@@ -180,3 +180,24 @@ def test_alike_clips_obey_the_memory_limit():
     with pytest.raises(featio.FormatError, match="memory"):
         featio.read("in", limits={"memory": 7999})
     assert featio.read("in", limits={"memory": 8000}).data.nbytes == 8000
+
+
+def test_long_runs_of_pieces_fill_the_result_in_order():
+    """Runs begin at 64 MiB. The counts put their ends inside files, and small files among them."""
+    counts = [9000, 1, 30_000, 700, 700, 700, 700, 700, 0, 90_000, 2500]
+    vectors, labels = random((sum(counts), 512), "u1"), Random(0).choices("扼遏鄂", k=sum(counts))
+    for index, end in enumerate(np.cumsum(counts)):
+        part = slice(end - counts[index], end)
+        save(f"in/{index}.mpf", mpf(labels[part], vectors[part]))
+    for threads, dtype in [(1, "u1"), (2, "u1"), (5, "i2")]:
+        r = featio.read("in", threads=threads, dtype=dtype)
+        same(r.data, vectors.astype(dtype))
+        assert list(r.labels) == labels
+    with pytest.raises(featio.FormatError, match=r"0\.mpf.*out of range"):
+        featio.read("in", dtype="int8")
+    with pytest.raises(featio.FormatError, match="memory limit"):
+        featio.read("in", dtype="i2", limits={"memory": 100 << 20})
+    for other in random((3000, 512), "i2"), random((3000, 500), "u1"):
+        save("in/4.mpf", mpf("a" * 3000, other))
+        with pytest.raises(featio.FormatError, match=r"4\.mpf: holds"):
+            featio.read("in")

@@ -32,7 +32,6 @@ pub(crate) enum Kind {
 }
 
 /// What the generic code inside this crate needs to know of a type.
-
 pub(crate) trait Element: Number + Print {
     const KIND: Kind;
 

@@ -10,7 +10,7 @@ use std::io::{IoSliceMut, Read};
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::arena::untouched_zeros;
+use super::arena::{LONG_STRETCH, untouched_zeros};
 use super::{Mode, PIECE, Plan};
 use crate::error::{Error, ErrorKind, Result};
 use crate::parallel;
@@ -19,8 +19,7 @@ use crate::source::Entry;
 
 /// Fewer files gain nothing.
 const FEWEST: usize = 8;
-/// A task fills whole huge pages, so that two threads seldom wait for the same one.
-const BYTES_PER_TASK: usize = 4 << 20;
+
 const FILES_PER_TASK: usize = 256;
 
 /// What the first file has shown.
@@ -92,7 +91,7 @@ impl Model {
         let total = self.len.saturating_mul(plan.chosen.files.len());
         plan.options.limits.check_memory(total as u64)?;
         let mut values = untouched_zeros(self.schema.dtype, total / self.schema.dtype.size())?;
-        let step = (BYTES_PER_TASK / self.len).min(FILES_PER_TASK);
+        let step = (LONG_STRETCH / self.len).min(FILES_PER_TASK);
         let work = |task: usize, into: &mut [u8]| {
             self.read_files(plan, task * step..task * step + into.len() / self.len, into)
         };

@@ -3,8 +3,12 @@
 //! A task learns how many values it has only by reading its bytes. It then waits for its turn,
 //! claims the next stretch of the array, passes the turn on, and copies while the others go on.
 //! So each file is read once, and the result is never held twice.
+//!
+//! Where headers tell the number, a task claims a long stretch before it reads. It then fills the
+//! pages that it has itself just had cleared, while they are in its cache.
 #![allow(unsafe_code)]
 
+use std::ops::Range;
 use std::sync::{Mutex, PoisonError, RwLock, RwLockReadGuard};
 
 use super::Outcome;
@@ -15,6 +19,8 @@ use crate::records::{Chunk, Data};
 use crate::values::{Dtype, Values, with_type, with_vec};
 
 const HUGE_PAGE: usize = 2 << 20;
+/// Threads with stretches this long seldom meet on a page.
+pub const LONG_STRETCH: usize = 2 * HUGE_PAGE;
 
 /// A vector and the address of its buffer, which threads write through.
 struct Block {
@@ -109,15 +115,56 @@ impl Block {
     }
 }
 
-/// A stretch of the array, and the pages after it that its owner should ask for.
-struct Claim<'a> {
+/// A part of the array that one task fills.
+pub struct Stretch<'a> {
     block: RwLockReadGuard<'a, Option<Block>>,
-    start: usize,
-    ahead: std::ops::Range<usize>,
+    /// The addresses that are still to be written.
+    left: Range<usize>,
+    /// The addresses of the pages after it that its owner should ask for.
+    ahead: Range<usize>,
+}
+
+impl Stretch<'_> {
+    /// Moves the chunk's values into the array. One of another type than the array's stays as it
+    /// is, to be refused in order.
+    pub fn put(&mut self, chunk: &mut Chunk) {
+        let (dtype, first) = (chunk.schema.dtype, self.left.start);
+        if self.block.as_ref().is_none_or(|block| block.values.dtype() != dtype) {
+            return;
+        }
+        for part in chunk.parts() {
+            assert!(part.len() <= self.left.len(), "a task has more values than it claimed");
+            // SAFETY: a stretch lies within the capacity and overlaps no other. The read lock keeps
+            // the buffer where it is.
+            unsafe { copy(part, self.left.start as *mut u8) };
+            self.left.start += part.len();
+        }
+        chunk.data = Data::Counted((self.left.start - first) / dtype.size());
+    }
+}
+
+impl Drop for Stretch<'_> {
+    fn drop(&mut self) {
+        if !self.left.is_empty() {
+            // SAFETY: as in `put`. This is left of a task that failed, and no claimed byte may stay
+            // unwritten.
+            unsafe { (self.left.start as *mut u8).write_bytes(0, self.left.len()) };
+        }
+        if !self.ahead.is_empty() {
+            advise(self.ahead.start, self.ahead.len(), true);
+        }
+    }
 }
 
 impl Arena {
-    fn claim(&self, turn: Turn, dtype: Dtype, bytes: usize, weight: usize) -> Result<Claim<'_>> {
+    /// The next `bytes` of the array. `weight` is the input that they come from.
+    pub fn claim(
+        &self,
+        turn: Turn,
+        dtype: Dtype,
+        bytes: usize,
+        weight: usize,
+    ) -> Result<Stretch<'_>> {
         turn.wait();
         let read = || self.block.read().unwrap_or_else(PoisonError::into_inner);
         let mut claims = lock(&self.claims);
@@ -133,23 +180,28 @@ impl Arena {
             let empty = || Block { values: Values::new(dtype), address: 0, capacity: 0 };
             block.get_or_insert_with(empty).grow(start, needed, wanted.next_multiple_of(8))?;
         }
-        let (block, mut ahead) = (read(), 0..0);
-        if let Some(block) = block.as_ref().filter(|block| block.values.dtype() == dtype) {
-            claims.filled = needed;
-            // Two threads that fault on one huge page would each clear one, so one of them asks
-            // for the next page before anyone needs it.
-            let end =
-                (block.address + needed + HUGE_PAGE).next_multiple_of(HUGE_PAGE) - block.address;
-            if block.capacity >= 2 * HUGE_PAGE && end > claims.populated {
+        let (block, mut left, mut ahead) = (read(), 0..0, 0..0);
+        if let Some(Block { address, capacity, .. }) =
+            block.as_ref().filter(|block| block.values.dtype() == dtype)
+        {
+            (claims.filled, left) = (needed, address + start..address + needed);
+            // Two threads with short stretches would fault on one huge page and each clear one, so
+            // one of them asks for the next page before anyone needs it.
+            let end = (left.end + HUGE_PAGE).next_multiple_of(HUGE_PAGE) - address;
+            if bytes < LONG_STRETCH && *capacity >= 2 * HUGE_PAGE && end > claims.populated {
                 let page = (end - HUGE_PAGE).max(std::mem::replace(&mut claims.populated, end));
-                ahead = page..end.min(block.capacity);
+                ahead = address + page..address + end.min(*capacity);
             }
         }
-        Ok(Claim { block, start, ahead })
+        Ok(Stretch { block, left, ahead })
     }
 
-    /// Moves the chunks' values into the array. `weight` is the input that they came from.
-    /// Chunks of another type than the first stay as they are, to be refused in order.
+    /// Fails if the records that a header promises would be over the memory limit.
+    pub fn check_promise(&self, records: u64, record_bytes: usize) -> Result<()> {
+        self.limits.check_memory(records.saturating_mul(record_bytes as u64))
+    }
+
+    /// Claims a stretch for the leading chunks of one type, and moves them there.
     pub fn place(&self, turn: Turn, outcomes: &mut [Outcome], weight: usize) {
         fn leading(outcomes: &mut [Outcome], dtype: Dtype) -> impl Iterator<Item = &mut Chunk> {
             let chunks = outcomes.iter_mut().map_while(|outcome| outcome.result.as_mut().ok());
@@ -157,34 +209,13 @@ impl Arena {
         }
         let Some(Ok(first)) = outcomes.first().map(|outcome| &outcome.result) else { return };
         let dtype = first.schema.dtype;
-        let record = first.schema.width().unwrap_or(0).saturating_mul(dtype.size()) as u64;
-        if let Err(error) = self.limits.check_memory(outcomes[0].promised.saturating_mul(record)) {
-            return outcomes[0].result = Err(error);
-        }
+        let record = first.schema.width().unwrap_or(0).saturating_mul(dtype.size());
         let bytes =
             leading(outcomes, dtype).map(|c| c.parts().map(<[u8]>::len).sum::<usize>()).sum();
-        let claim = match self.claim(turn, dtype, bytes, weight) {
-            Ok(claim) => claim,
-            Err(error) => return outcomes[0].result = Err(error),
-        };
-        let Some(block) = claim.block.as_ref().filter(|b| b.values.dtype() == dtype) else {
-            return;
-        };
-        let mut next = (block.address + claim.start) as *mut u8;
-        for chunk in leading(outcomes, dtype) {
-            let first = next.addr();
-            for part in chunk.parts() {
-                // SAFETY: the parts add up to the claim, which lies within the capacity and overlaps
-                // no other. The read lock keeps the buffer where it is.
-                unsafe {
-                    copy(part, next);
-                    next = next.add(part.len());
-                }
-            }
-            chunk.data = Data::Counted((next.addr() - first) / dtype.size());
-        }
-        if !claim.ahead.is_empty() {
-            advise(block.address + claim.ahead.start, claim.ahead.len(), true);
+        let allowed = self.check_promise(outcomes[0].promised, record);
+        match allowed.and_then(|()| self.claim(turn, dtype, bytes, weight)) {
+            Ok(mut stretch) => leading(outcomes, dtype).for_each(|chunk| stretch.put(chunk)),
+            Err(error) => outcomes[0].result = Err(error),
         }
     }
 

@@ -2,7 +2,7 @@
 //!
 //! [`choose`] picks the files, [`tasks`] cuts them into work, [`pass`] runs that work and hands on
 //! each file's chunks in order, and [`flow`] joins them into one array's worth of records.
-//! [`alike`] is a short cut past all three.
+//! For a `read`, [`runs`] groups the work for the [`arena`], and [`alike`] is a short cut past it all.
 
 mod alike;
 mod arena;
@@ -10,6 +10,7 @@ mod choose;
 mod flow;
 mod pass;
 mod pile;
+mod runs;
 mod tasks;
 pub(crate) mod video;
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::runs::Work;
 use super::tasks::{Mode, Outcome, Task, Tasks};
 use super::{Arena, Plan};
 use crate::error::{Place, Result, Warning};
@@ -94,8 +95,8 @@ impl Pass {
         }
     }
 
-    /// Runs up to `most` tasks, and says whether the pass is over. With an arena, the threads put
-    /// the values there and `sink` gets only their count.
+    /// Runs up to `most` tasks, and says whether the pass is over. With an arena, the threads decode
+    /// the values into it and `sink` gets only their count.
     pub fn run(
         &mut self,
         most: usize,
@@ -103,14 +104,6 @@ impl Pass {
         mut sink: impl FnMut(Outcome) -> Result<()>,
     ) -> Result<bool> {
         let (plan, mode, ledger) = (self.ledger.plan.clone(), self.mode, &mut self.ledger);
-        let work = |index, task: Task| {
-            let (turn, weight) = (arena.map(|arena| arena.turn(index)), task.weight());
-            let mut outcomes = task.run(&plan, mode);
-            if let Some((arena, turn)) = arena.zip(turn) {
-                arena.place(turn, &mut outcomes, weight);
-            }
-            outcomes
-        };
         // Tasks that were cut but not run would be lost, so the limit goes on the cutting.
         let mut room = if most == usize::MAX { usize::MAX } else { ROUND };
         let tasks = std::iter::from_fn(|| {
@@ -118,15 +111,24 @@ impl Pass {
                 .then(|| self.tasks.next())?
                 .inspect(|task| room = room.saturating_sub(task.weight()))
         });
-        let tasks = tasks.take(most);
-        parallel::ordered(self.threads, tasks, Task::weight, work, |outcomes| {
+        let mut tasks = tasks.take(most).peekable();
+        let deliver = |outcomes: Vec<Outcome>| {
             let position = outcomes.last().map_or(0, |outcome| outcome.position);
             for mut outcome in outcomes {
                 ledger.enter(&mut outcome);
                 sink(outcome)?;
             }
             plan.report(position)
-        })?;
+        };
+        if let Some(arena) = arena {
+            let works = std::iter::from_fn(|| Work::next(&plan, &mut tasks));
+            let fill = |index, work: Work| work.fill(&plan, arena, arena.turn(index));
+            parallel::ordered(self.threads, works, Work::weight, fill, deliver)?;
+            drop(tasks);
+        } else {
+            let run = |_, task: Task| task.run(&plan, mode);
+            parallel::ordered(self.threads, tasks, Task::weight, run, deliver)?;
+        }
         let over = self.tasks.is_done();
         if over {
             ledger.close_file();

@@ -5,6 +5,7 @@ use std::iter::Peekable;
 use std::sync::Arc;
 
 use super::Plan;
+use super::runs::Yield;
 use crate::error::{Result, Warning};
 use crate::formats::{Cutter, Piece};
 use crate::records::{Chunk, Columns, Data, Schema, Source, Sources};
@@ -47,12 +48,14 @@ pub struct Outcome {
 /// A piece with its place in the plan.
 pub struct Job {
     piece: Piece,
-    file: usize,
+    pub file: usize,
     source: Option<Arc<Source>>,
     first_record: u64,
     position: u64,
     from_top: bool,
-    promised: u64,
+    pub promised: u64,
+    /// For a piece that is still on disk: its values, if that is known.
+    pub yields: Option<Yield>,
     /// Whether the piece's chunk is final as it is.
     counted: bool,
     warnings: Vec<Warning>,
@@ -71,6 +74,8 @@ struct Open {
     reader: Reader,
     cutter: Cutter,
     schema: Schema,
+    /// What one record gives, if all give the same.
+    record: Option<Yield>,
     source: Option<Arc<Source>>,
     /// The file's records, or else its bytes: the unit in which a piece's position is known.
     count: Option<u64>,
@@ -78,6 +83,7 @@ struct Open {
     warnings: Vec<Warning>,
     records: u64,
     from_top: bool,
+    is_all_wanted: bool,
     gave_any: bool,
     ended: bool,
 }
@@ -91,8 +97,16 @@ impl Open {
         )?;
         plan.options.limits.check_rank(scan.schema.sizes().map_or(0, <[_]>::len) + 1)?;
         let source = Source { name: entry.name.clone(), header: scan.header };
+        let is_long = reader.size().is_some_and(|size| size > plan.piece_bytes() as u64);
+        let after = (is_long && plan.transform.classes.is_none())
+            .then(|| plan.transform.schema_after(&scan.schema).ok());
+        let record = after.flatten().and_then(|after| {
+            let record_bytes = after.width()?.checked_mul(after.dtype.size())?;
+            Some(Yield { dtype: after.dtype, record_bytes, records: 1 })
+        });
         Ok(Self {
             file,
+            record,
             size: reader.size(),
             reader,
             cutter: scan.cutter,
@@ -102,6 +116,7 @@ impl Open {
             warnings: scan.warnings,
             records: 0,
             from_top: true,
+            is_all_wanted: plan.options.shard.is_none() && plan.transform.classes.is_none(),
             gave_any: false,
             ended: false,
         })
@@ -162,16 +177,34 @@ impl Open {
     }
 
     fn job(&mut self, piece: Piece, first_record: u64, position: u64, counted: bool) -> Job {
-        let promised = if self.gave_any { 0 } else { self.count.unwrap_or(0) };
+        let promised = self.count.filter(|_| self.is_all_wanted && !self.gave_any).unwrap_or(0);
+        let unread =
+            piece.records.filter(|_| piece.bytes.on_disk().is_some() && piece.bytes.len() > 0);
+        let yields = self.record.zip(unread).map(|(record, records)| Yield { records, ..record });
         self.gave_any = true;
         let (file, source, from_top) = (self.file, self.source.clone(), self.from_top);
         let warnings = std::mem::take(&mut self.warnings);
-        Job { piece, file, source, first_record, position, from_top, promised, counted, warnings }
+        Job {
+            piece,
+            file,
+            source,
+            first_record,
+            position,
+            from_top,
+            promised,
+            yields,
+            counted,
+            warnings,
+        }
     }
 }
 
 impl Job {
-    fn run(self, plan: &Plan, mode: Mode) -> Outcome {
+    pub fn weight(&self) -> usize {
+        self.piece.weight
+    }
+
+    pub fn run(self, plan: &Plan, mode: Mode) -> Outcome {
         let Self {
             piece,
             file,
@@ -182,6 +215,7 @@ impl Job {
             promised,
             counted,
             warnings,
+            ..
         } = self;
         let on_disk = piece.bytes.on_disk().filter(|_| mode == Mode::Index);
         let origin = on_disk.map(|(disk, start)| (disk.clone(), start));
@@ -202,19 +236,11 @@ impl Job {
             }
             Ok(chunk)
         });
-        let is_all_wanted = plan.options.shard.is_none() && plan.transform.classes.is_none();
-        Outcome {
-            file,
-            position,
-            origin,
-            from_top,
-            promised: if is_all_wanted { promised } else { 0 },
-            result,
-        }
+        Outcome { file, position, origin, from_top, promised, result }
     }
 }
 
-fn failure(plan: &Plan, file: usize, error: crate::Error) -> Outcome {
+pub fn failure(plan: &Plan, file: usize, error: crate::Error) -> Outcome {
     Outcome {
         file,
         position: plan.end_of(file),
@@ -229,7 +255,7 @@ impl Task {
     pub fn weight(&self) -> usize {
         match self {
             Self::Files(_, bytes) => *bytes,
-            Self::Piece(job) => job.piece.weight,
+            Self::Piece(job) => job.weight(),
             Self::Failed(..) => 0,
         }
     }

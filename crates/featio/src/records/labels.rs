@@ -51,11 +51,22 @@ impl Labels {
         self.text_of(self.keys[record])
     }
 
+    /// Maps every record's key, calling `convert` once for each different one.
+    fn map_keys<T: Copy>(&self, mut convert: impl FnMut(u32) -> T) -> Vec<T> {
+        let (keys, most) = (self.keys.iter().copied(), self.keys.iter().copied().fold(0, u32::max));
+        if (most as usize) / 4 < self.keys.len() {
+            let mut seen = vec![None; most as usize + 1];
+            return keys
+                .map(|key| *seen[key as usize].get_or_insert_with(|| convert(key)))
+                .collect();
+        }
+        let mut seen = FxHashMap::default();
+        keys.map(|key| *seen.entry(key).or_insert_with(|| convert(key))).collect()
+    }
+
     /// Maps every record's label, calling `convert` once for each different one.
     pub fn map<T: Copy>(&self, mut convert: impl FnMut(&str) -> T) -> Vec<T> {
-        let mut seen = FxHashMap::default();
-        let mut lookup = |key| *seen.entry(key).or_insert_with(|| convert(&self.text_of(key)));
-        self.keys.iter().map(|&key| lookup(key)).collect()
+        self.map_keys(|key| convert(&self.text_of(key)))
     }
 
     /// Every record's label as a CASIA code of at most `len` bytes.
@@ -99,8 +110,8 @@ impl Labels {
 
     /// The labels that occur: CASIA's by code, others in natural order.
     pub fn present(&self) -> Classes {
-        let distinct: rustc_hash::FxHashSet<u32> = self.keys.iter().copied().collect();
-        let mut keys: Vec<u32> = distinct.into_iter().collect();
+        let mut keys = Vec::new();
+        self.map_keys(|key| keys.push(key));
         match &self.coding {
             Coding::Gb => keys.sort_unstable_by_key(|&key| (gb::value(key), key)),
             Coding::Hex(_) => keys.sort_unstable_by_key(|key| key.swap_bytes()),

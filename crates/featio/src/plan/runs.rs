@@ -1,0 +1,116 @@
+//! Runs of pieces whose size is known before they are read, which fill the arena together.
+
+use std::iter::Peekable;
+
+use super::Plan;
+use super::arena::{Arena, LONG_STRETCH};
+use super::tasks::{Job, Mode, Outcome, Task, failure};
+use crate::error::Error;
+use crate::parallel::Turn;
+use crate::values::Dtype;
+
+/// Smaller inputs would make too few runs for all threads.
+const SMALLEST_INPUT: u64 = 16 * LONG_STRETCH as u64;
+/// The files of a run are open until it is done.
+const MOST_FILES: usize = 4;
+
+/// The values that a piece will give.
+#[derive(Clone, Copy)]
+pub struct Yield {
+    pub dtype: Dtype,
+    pub record_bytes: usize,
+    pub records: usize,
+}
+
+/// The bytes of a job's values.
+fn yield_of(job: &Job) -> usize {
+    job.yields.map_or(0, |own| own.records * own.record_bytes)
+}
+
+pub enum Work {
+    Alone(Task),
+    Run(Run),
+}
+
+pub struct Run {
+    jobs: Vec<Job>,
+    first: Yield,
+    /// The bytes of all values, and those that they come from.
+    bytes: usize,
+    input: usize,
+}
+
+impl Run {
+    fn takes(&self, task: &Task) -> bool {
+        let Task::Piece(job) = task else { return false };
+        let alike = |own: Yield| {
+            (own.dtype, own.record_bytes) == (self.first.dtype, self.first.record_bytes)
+        };
+        self.bytes < LONG_STRETCH
+            && self.input < 2 * LONG_STRETCH
+            && job.yields.is_some_and(alike)
+            && job.file < self.jobs[0].file + MOST_FILES
+    }
+
+    fn fill(self, plan: &Plan, arena: &Arena, turn: Turn) -> Vec<Outcome> {
+        let Yield { dtype, record_bytes, .. } = self.first;
+        for job in &self.jobs {
+            if let Err(error) = arena.check_promise(job.promised, record_bytes) {
+                return vec![failure(plan, job.file, error)];
+            }
+        }
+        let mut stretch = match arena.claim(turn, dtype, self.bytes, self.input) {
+            Ok(stretch) => stretch,
+            Err(error) => return vec![failure(plan, self.jobs[0].file, error)],
+        };
+        let run = |job: Job| {
+            let (foreseen, mut outcome) = (yield_of(&job), job.run(plan, Mode::Decode));
+            match &mut outcome.result {
+                Ok(chunk) if chunk.value_count() * dtype.size() == foreseen => stretch.put(chunk),
+                Ok(_) => outcome.result = Err(Error::corrupt("the file changed while it was read")),
+                Err(_) => {}
+            }
+            outcome
+        };
+        self.jobs.into_iter().map(run).collect()
+    }
+}
+
+impl Work {
+    /// The next task, with those after it if they make a run.
+    pub fn next(plan: &Plan, tasks: &mut Peekable<impl Iterator<Item = Task>>) -> Option<Self> {
+        let task = tasks.next()?;
+        let first = if let Task::Piece(job) = &task { job.yields } else { None };
+        let Some(first) = first.filter(|_| plan.total_bytes() >= SMALLEST_INPUT) else {
+            return Some(Self::Alone(task));
+        };
+        let (mut run, mut next) = (Run { jobs: Vec::new(), first, bytes: 0, input: 0 }, Some(task));
+        while let Some(Task::Piece(job)) = next {
+            run.bytes += yield_of(&job);
+            run.input += job.weight();
+            run.jobs.push(*job);
+            next = tasks.next_if(|task| run.takes(task));
+        }
+        Some(Self::Run(run))
+    }
+
+    /// A run holds only one piece at a time, but its weight also keeps the open files few.
+    pub fn weight(&self) -> usize {
+        match self {
+            Self::Alone(task) => task.weight(),
+            Self::Run(run) => run.jobs[0].weight().max(LONG_STRETCH / 8),
+        }
+    }
+
+    /// Decodes, and leaves the values in the arena.
+    pub fn fill(self, plan: &Plan, arena: &Arena, turn: Turn) -> Vec<Outcome> {
+        match self {
+            Self::Run(run) => run.fill(plan, arena, turn),
+            Self::Alone(task) => {
+                let (weight, mut outcomes) = (task.weight(), task.run(plan, Mode::Decode));
+                arena.place(turn, &mut outcomes, weight);
+                outcomes
+            }
+        }
+    }
+}
