@@ -30,7 +30,6 @@ pub struct Chosen {
     pub files: Vec<File>,
     /// Files that are not data.
     pub passed_over: usize,
-
     pub listing: Listing,
 }
 
@@ -192,7 +191,6 @@ pub fn choose(inputs: Vec<Input>, options: &ReadOptions) -> Result<Chosen> {
         let error = error.with_hint("`featio formats` lists what can be read");
         return Err(unknown.filter(|_| all == 1).cloned().unwrap_or(error.in_file(&listing.first)));
     }
-
     Ok(Chosen { passed_over: all - files.len(), files, listing })
 }
 

@@ -288,10 +288,14 @@ impl Rows<'_> {
                 self.tally.lines += u64::from(line.span.len() > line.len);
                 at = line.span.end;
             }
-            if !willing || clean.lines < tidier.lines.len() {
-                break;
-            }
             run = (2 * at).min(RUN);
+            if !willing || clean.lines < tidier.lines.len() {
+                // The line may lack values, which are looked for from now on.
+                if std::mem::replace(&mut tidier.mends, true) {
+                    break;
+                }
+                run = 1;
+            }
         }
         Ok(at)
     }
@@ -306,7 +310,6 @@ pub fn decode(text: &[u8], dialect: &Dialect, stretch: Stretch) -> Result<Chunk>
         rows: 0,
         label_table: lock(&dialect.known_labels).clone(),
         label_keys: Vec::new(),
-
         tally: Tally { lines: stretch.lines, ..Tally::default() },
         offset: 0,
     };
@@ -332,14 +335,8 @@ pub fn decode(text: &[u8], dialect: &Dialect, stretch: Stretch) -> Result<Chunk>
                 && let Some(tidier) =
                     tidier.get_or_insert_with(|| Tidier::new(dialect, kept.as_deref()))
             {
-                let mut read = |tidier: &mut _, at: usize| {
-                    rows.tidy_lines(tidier, &text[at..], stretch.offset + at as u64)
-                };
-                if dialect.splitter.label.is_some() && !tidier.mends {
-                    taken = read(tidier, at)?;
-                }
-                tidier.mends = true;
-                taken += read(tidier, at + taken)?;
+                let (rest, offset) = (&text[at + taken..], stretch.offset + (at + taken) as u64);
+                taken += rows.tidy_lines(tidier, rest, offset)?;
             }
             pause = if taken == 0 { (pause * 2 + 1).min(64) } else { 0 };
             (at, wait) = (at + taken, pause);

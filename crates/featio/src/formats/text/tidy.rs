@@ -70,7 +70,8 @@ impl<'t> Tidier<'t> {
             fields,
             kept,
             empty: splitter.separator.map(|byte| memmem::Finder::new(&[byte; 2]).into_owned()),
-            mends: false,
+            // Without a label, the vector parser has already refused a line.
+            mends: splitter.label.is_none(),
             text: Vec::new(),
             lines: Vec::new(),
         })
