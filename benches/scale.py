@@ -38,8 +38,11 @@ def measure(*arguments: object) -> str:
 
 
 def convert(*arguments: object) -> str:
-    (SCRATCH / "out.npy").unlink(missing_ok=True)
-    return measure("convert", *arguments, "-o", "out.npy")
+    """Measures a second run, since the first may find the input gone from the cache."""
+    for _ in range(2):
+        (SCRATCH / "out.npy").unlink(missing_ok=True)
+        result = measure("convert", *arguments, "-o", "out.npy")
+    return result
 
 
 def growth(tenfold: bool) -> dict[str, str]:
