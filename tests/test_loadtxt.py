@@ -111,3 +111,9 @@ def test_what_featio_does_not_do_goes_to_numpy():
 def test_it_is_right_where_numpy_is_not():
     assert featio.loadtxt(["7.038531e-26"], "f4").view("u4") == 0x15AE43FD
     same(featio.loadtxt(["1.0 -1.#IND 3.0"]), np.array([1, np.nan, 3]))
+
+
+@pytest.mark.parametrize("after", ["", " # a comment keeps the row from the vector parser"])
+def test_a_windows_infinity_is_no_comment_in_any_case(after):
+    data = featio.loadtxt(save("a.txt", f"1.#INF -1.#inf 1.#Ind 1.#qnan{after}\n"))
+    np.testing.assert_array_equal(data, [np.inf, -np.inf, np.nan, np.nan])

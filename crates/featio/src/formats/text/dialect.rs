@@ -47,8 +47,13 @@ impl Dialect {
         let Some(marks) = &self.literal else { return line };
         // NumPy would cut `1.#INF` after the point, and so read a wrong number.
         let in_number = |at: usize| {
-            let special = |word: &&str| line[at..].starts_with(word.as_bytes());
-            line[..at].ends_with(b"1.") && ["#INF", "#IND", "#QNAN", "#SNAN"].iter().any(special)
+            let special = |word: &&str| {
+                line[at..]
+                    .get(..word.len())
+                    .is_some_and(|own| own.eq_ignore_ascii_case(word.as_bytes()))
+            };
+            line[..at].ends_with(&[b'1', self.point])
+                && ["#INF", "#IND", "#QNAN", "#SNAN"].iter().any(special)
         };
         let in_quotes = |at: usize| {
             self.splitter
