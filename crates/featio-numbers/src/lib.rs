@@ -52,6 +52,7 @@ mod vector {
 }
 
 use isa::Isa;
+pub use lines::LONGEST_TOKEN;
 
 /// A type that can be read and printed: the integers of 8 to 64 bits, `half::f16`, `f32` and `f64`.
 pub trait Number: Copy + Default + PartialEq + Send + Sync + 'static + number::Sealed {}

@@ -5,7 +5,7 @@ use crate::token::{self, Magnitude};
 use crate::{Layout, Progress};
 
 /// A longer token makes its line unclean.
-const LONGEST_TOKEN: usize = 1024;
+pub const LONGEST_TOKEN: usize = 1024;
 
 pub(crate) fn parse<T: Element>(text: &[u8], layout: &Layout, out: &mut Vec<T>) -> Progress {
     let mut done = Progress::default();

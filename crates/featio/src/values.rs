@@ -151,11 +151,10 @@ impl Values {
         Ok(values)
     }
 
+    /// Many zeros cost nothing until their pages are first written to.
     pub(crate) fn zeros(dtype: Dtype, len: usize) -> Result<Self> {
-        let mut values = Self::new(dtype);
-        values.reserve(len)?;
-        with_vec!(&mut values, vec => vec.resize(len, Default::default()));
-        Ok(values)
+        with_type!(dtype, T => bytemuck::try_zeroed_vec::<T>(len).map(Self::from))
+            .map_err(|()| crate::limits::no_memory(len.saturating_mul(dtype.size())))
     }
 
     /// The number of values.

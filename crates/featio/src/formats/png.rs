@@ -17,7 +17,7 @@ use super::contract::*;
 use super::text::cell;
 use crate::error::{Error, Result};
 use crate::parallel;
-use crate::records::{Columns, Names, RecordsView, intern};
+use crate::records::{Classes, Columns, RecordsView, intern};
 use crate::transform::resize::Drawing;
 
 pub const INDEX: &str = "index.csv";
@@ -43,7 +43,7 @@ struct PngEncoder {
     folder: PathBuf,
     threads: Option<usize>,
     /// The labels in order of appearance, if images go by class. Folders get their ids at the end.
-    seen: Option<Names>,
+    seen: Option<Classes>,
     written: usize,
 }
 
@@ -55,7 +55,7 @@ pub fn begin(start: &Start) -> Begun {
         ))
         .with_hint("draw pen traces with --resize; `featio preview` draws features"));
     }
-    let seen = (start.schema.labelled && start.first.boxes.is_none()).then(Names::default);
+    let seen = (start.schema.labelled && start.first.boxes.is_none()).then(Classes::default);
     Ok(Box::new(PngEncoder {
         folder: start.path.to_owned(),
         threads: start.threads,

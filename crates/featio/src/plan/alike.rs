@@ -10,16 +10,16 @@ use std::io::{IoSliceMut, Read};
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::arena::{LONG_STRETCH, untouched_zeros};
+use super::arena::{LONG_STRETCH, ask_for_huge_pages};
 use super::{Mode, PIECE, Plan};
 use crate::error::{Error, ErrorKind, Result};
 use crate::parallel;
 use crate::records::{Chunk, Columns, Data, Header, Records, Schema, Source};
 use crate::source::Entry;
+use crate::values::Values;
 
 /// Fewer files gain nothing.
 const FEWEST: usize = 8;
-
 const FILES_PER_TASK: usize = 256;
 
 /// What the first file has shown.
@@ -39,12 +39,10 @@ fn unlike() -> Error {
 
 impl Model {
     fn of(plan: &Plan) -> Option<Self> {
-        let first = plan.file(0);
-        let mut reader = first.entry.open(&plan.options.limits).ok()?;
+        let mut reader = plan.file(0).entry.open(&plan.options.limits).ok()?;
         let size = reader.size().filter(|&size| size <= PIECE as u64)? as usize;
         let mut head = reader.peek(size).ok()?.to_vec();
-        let mut scan = first.format.scan?(&mut reader, &plan.context(0, Mode::Decode)).ok()?;
-        plan.options.limits.check_rank(scan.schema.sizes()?.len() + 1).ok()?;
+        let mut scan = plan.scan(0, Mode::Decode, &mut reader).ok()?;
         head.truncate(reader.position() as usize);
         let piece = (scan.cutter)(&mut reader).ok()??;
         let chunk = piece.bytes.read().and_then(piece.decode).ok()?;
@@ -90,7 +88,8 @@ impl Model {
     fn read_all(&self, plan: &Plan) -> Result<Records> {
         let total = self.len.saturating_mul(plan.chosen.files.len());
         plan.options.limits.check_memory(total as u64)?;
-        let mut values = untouched_zeros(self.schema.dtype, total / self.schema.dtype.size())?;
+        let mut values = Values::zeros(self.schema.dtype, total / self.schema.dtype.size())?;
+        ask_for_huge_pages(&values);
         let step = (LONG_STRETCH / self.len).min(FILES_PER_TASK);
         let work = |task: usize, into: &mut [u8]| {
             self.read_files(plan, task * step..task * step + into.len() / self.len, into)

@@ -16,7 +16,7 @@ use crate::error::Result;
 use crate::limits::{Limits, no_memory};
 use crate::parallel::{Turn, Turns, lock};
 use crate::records::{Chunk, Data};
-use crate::values::{Dtype, Values, with_type, with_vec};
+use crate::values::{Dtype, Values, with_vec};
 
 const HUGE_PAGE: usize = 2 << 20;
 /// Threads with stretches this long seldom meet on a page.
@@ -62,24 +62,11 @@ fn advise(address: usize, len: usize, populate: bool) {
 #[cfg(not(target_os = "linux"))]
 fn advise(_: usize, _: usize, _: bool) {}
 
-fn ask_for_huge_pages(values: &Values) {
+pub fn ask_for_huge_pages(values: &Values) {
     let (address, room) = with_vec!(values, vec => (vec.as_ptr() as usize, vec.capacity()));
     let bytes = room * values.dtype().size();
     if bytes >= 2 * HUGE_PAGE {
         advise(address, bytes, false);
-    }
-}
-
-/// Zeros whose pages are cleared by the thread that first writes to them.
-pub fn untouched_zeros(dtype: Dtype, len: usize) -> Result<Values> {
-    let zeros = with_type!(dtype, T => bytemuck::try_zeroed_vec::<T>(len).map(Values::from));
-    zeros.inspect(ask_for_huge_pages).map_err(|()| no_memory(len * dtype.size()))
-}
-
-/// Makes room for `more` values if there is any.
-pub fn reserve_huge(values: &mut Values, more: usize) {
-    if values.reserve(more).is_ok() {
-        ask_for_huge_pages(values);
     }
 }
 

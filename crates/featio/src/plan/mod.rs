@@ -24,11 +24,11 @@ pub(crate) use self::pass::{Pass, left_out_warning, merge_left_out};
 pub(crate) use self::pile::Pile;
 pub(crate) use self::tasks::{Mode, Outcome};
 use crate::error::{Error, Result, Warning};
-use crate::formats::Context;
+use crate::formats::{Context, Scan};
 use crate::options::{OnError, ReadOptions};
 use crate::parallel;
 use crate::records::Schema;
-use crate::source::Input;
+use crate::source::{Input, Reader};
 use crate::transform::Transform;
 
 /// A piece and its values should fit a core's own cache.
@@ -151,6 +151,14 @@ impl Plan {
             let mut reader = entry.open(&self.options.limits).ok()?;
             Some(format.scan?(&mut reader, &self.context(index, Mode::Skim)).ok()?.schema)
         })
+    }
+
+    /// Reads the top of a file.
+    fn scan(&self, file: usize, mode: Mode, reader: &mut Reader) -> Result<Scan> {
+        let scanner = self.file(file).format.scan.expect("only readable formats are chosen");
+        let scan = scanner(reader, &self.context(file, mode))?;
+        self.options.limits.check_rank(scan.schema.sizes().map_or(0, <[_]>::len) + 1)?;
+        Ok(scan)
     }
 
     fn context(&self, file: usize, mode: Mode) -> Context<'_> {

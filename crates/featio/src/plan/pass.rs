@@ -121,7 +121,7 @@ impl Pass {
             plan.report(position)
         };
         if let Some(arena) = arena {
-            let works = std::iter::from_fn(|| Work::next(&plan, &mut tasks));
+            let works = std::iter::from_fn(|| Work::next(&mut tasks));
             let fill = |index, work: Work| work.fill(&plan, arena, arena.turn(index));
             parallel::ordered(self.threads, works, Work::weight, fill, deliver)?;
             drop(tasks);

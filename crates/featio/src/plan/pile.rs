@@ -21,7 +21,9 @@ impl Pile {
 
     /// Makes room for about this many values, so that they are not moved as more arrive.
     pub fn with_room(mut self, values: usize) -> Self {
-        super::arena::reserve_huge(&mut self.values, values);
+        if self.values.reserve(values).is_ok() {
+            super::arena::ask_for_huge_pages(&self.values);
+        }
         self
     }
 

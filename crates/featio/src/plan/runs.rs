@@ -7,6 +7,7 @@ use super::arena::{Arena, LONG_STRETCH};
 use super::tasks::{Job, Mode, Outcome, Task, failure};
 use crate::error::Error;
 use crate::parallel::Turn;
+use crate::records::Schema;
 use crate::values::Dtype;
 
 /// Smaller inputs would make too few runs for all threads.
@@ -20,6 +21,18 @@ pub struct Yield {
     pub dtype: Dtype,
     pub record_bytes: usize,
     pub records: usize,
+}
+
+impl Yield {
+    /// What each record of a file gives, if all give the same and the plan is large enough for runs.
+    pub fn of_record(plan: &Plan, schema: &Schema) -> Option<Self> {
+        if plan.total_bytes() < SMALLEST_INPUT || plan.transform.classes.is_some() {
+            return None;
+        }
+        let after = plan.transform.schema_after(schema).ok()?;
+        let record_bytes = after.width()?.checked_mul(after.dtype.size())?;
+        Some(Self { dtype: after.dtype, record_bytes, records: 1 })
+    }
 }
 
 /// The bytes of a job's values.
@@ -78,10 +91,10 @@ impl Run {
 
 impl Work {
     /// The next task, with those after it if they make a run.
-    pub fn next(plan: &Plan, tasks: &mut Peekable<impl Iterator<Item = Task>>) -> Option<Self> {
+    pub fn next(tasks: &mut Peekable<impl Iterator<Item = Task>>) -> Option<Self> {
         let task = tasks.next()?;
         let first = if let Task::Piece(job) = &task { job.yields } else { None };
-        let Some(first) = first.filter(|_| plan.total_bytes() >= SMALLEST_INPUT) else {
+        let Some(first) = first else {
             return Some(Self::Alone(task));
         };
         let (mut run, mut next) = (Run { jobs: Vec::new(), first, bytes: 0, input: 0 }, Some(task));

@@ -83,27 +83,16 @@ struct Open {
     warnings: Vec<Warning>,
     records: u64,
     from_top: bool,
-    is_all_wanted: bool,
     gave_any: bool,
     ended: bool,
 }
 
 impl Open {
     fn new(plan: &Plan, file: usize, mode: Mode, mut reader: Reader) -> Result<Self> {
-        let super::File { entry, format } = plan.file(file);
-        let scan = format.scan.expect("only readable formats are chosen")(
-            &mut reader,
-            &plan.context(file, mode),
-        )?;
-        plan.options.limits.check_rank(scan.schema.sizes().map_or(0, <[_]>::len) + 1)?;
-        let source = Source { name: entry.name.clone(), header: scan.header };
+        let scan = plan.scan(file, mode, &mut reader)?;
+        let source = Source { name: plan.file(file).entry.name.clone(), header: scan.header };
         let is_long = reader.size().is_some_and(|size| size > plan.piece_bytes() as u64);
-        let after = (is_long && plan.transform.classes.is_none())
-            .then(|| plan.transform.schema_after(&scan.schema).ok());
-        let record = after.flatten().and_then(|after| {
-            let record_bytes = after.width()?.checked_mul(after.dtype.size())?;
-            Some(Yield { dtype: after.dtype, record_bytes, records: 1 })
-        });
+        let record = is_long.then(|| Yield::of_record(plan, &scan.schema)).flatten();
         Ok(Self {
             file,
             record,
@@ -116,7 +105,6 @@ impl Open {
             warnings: scan.warnings,
             records: 0,
             from_top: true,
-            is_all_wanted: plan.options.shard.is_none() && plan.transform.classes.is_none(),
             gave_any: false,
             ended: false,
         })
@@ -151,7 +139,13 @@ impl Open {
             let against = if sharded { plan.against_shard(position) } else { Ordering::Equal };
             if let Some(count) = self.count.filter(|_| skim && !sharded) {
                 self.ended = true;
-                return Ok(Some(self.job(self.blank(plan, count as usize)?, 0, position, true)));
+                return Ok(Some(self.job(
+                    plan,
+                    self.blank(plan, count as usize)?,
+                    0,
+                    position,
+                    true,
+                )));
             }
             // One piece past the shard is still cut: if there is none, that checks the file's end.
             let Some(piece) = (self.cutter)(&mut self.reader)?.filter(|_| against.is_le()) else {
@@ -162,22 +156,31 @@ impl Open {
                 _ if against.is_lt() => self.from_top = false,
                 Some(records) if skim => {
                     return Ok(Some(self.job(
+                        plan,
                         self.blank(plan, records)?,
                         first_record,
                         position,
                         true,
                     )));
                 }
-                _ => return Ok(Some(self.job(piece, first_record, position, false))),
+                _ => return Ok(Some(self.job(plan, piece, first_record, position, false))),
             }
         }
         self.ended = true;
         let empty = |open: &Self| Piece::ready(Chunk::empty(open.schema.clone()));
-        Ok((!self.gave_any).then(|| self.job(empty(self), 0, self.position(plan), false)))
+        Ok((!self.gave_any).then(|| self.job(plan, empty(self), 0, self.position(plan), false)))
     }
 
-    fn job(&mut self, piece: Piece, first_record: u64, position: u64, counted: bool) -> Job {
-        let promised = self.count.filter(|_| self.is_all_wanted && !self.gave_any).unwrap_or(0);
+    fn job(
+        &mut self,
+        plan: &Plan,
+        piece: Piece,
+        first_record: u64,
+        position: u64,
+        counted: bool,
+    ) -> Job {
+        let is_all_wanted = plan.options.shard.is_none() && plan.transform.classes.is_none();
+        let promised = self.count.filter(|_| is_all_wanted && !self.gave_any).unwrap_or(0);
         let unread =
             piece.records.filter(|_| piece.bytes.on_disk().is_some() && piece.bytes.len() > 0);
         let yields = self.record.zip(unread).map(|(record, records)| Yield { records, ..record });
@@ -205,38 +208,27 @@ impl Job {
     }
 
     pub fn run(self, plan: &Plan, mode: Mode) -> Outcome {
-        let Self {
-            piece,
-            file,
-            source,
-            first_record,
-            position,
-            from_top,
-            promised,
-            counted,
-            warnings,
-            ..
-        } = self;
+        let Self { piece, file, position, from_top, .. } = self;
         let on_disk = piece.bytes.on_disk().filter(|_| mode == Mode::Index);
         let origin = on_disk.map(|(disk, start)| (disk.clone(), start));
         let result = piece.bytes.read().and_then(piece.decode).and_then(|mut chunk| {
-            chunk.tally.warnings.extend(warnings);
+            chunk.tally.warnings.extend(self.warnings);
             let records = chunk.columns.len;
-            if let Some(source) = source {
+            if let Some(source) = self.source {
                 chunk.columns.sources = Sources::single(source, records);
             }
-            if !counted {
+            if !self.counted {
                 if let Some(frame) = plan.frame_of(file) {
                     chunk.columns.frames = Some(vec![frame; records]);
                 }
                 plan.transform.select(&mut chunk)?;
                 if mode != Mode::Index {
-                    plan.transform.convert(&mut chunk, first_record)?;
+                    plan.transform.convert(&mut chunk, self.first_record)?;
                 }
             }
             Ok(chunk)
         });
-        Outcome { file, position, origin, from_top, promised, result }
+        Outcome { file, position, origin, from_top, promised: self.promised, result }
     }
 }
 

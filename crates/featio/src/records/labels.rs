@@ -34,9 +34,9 @@ pub struct Labels {
 
 impl Labels {
     pub fn from_texts<S: AsRef<str>>(texts: impl IntoIterator<Item = S>) -> Self {
-        let mut table = Names::default();
+        let mut table = Classes::default();
         let keys = texts.into_iter().map(|text| intern(&mut table, text.as_ref())).collect();
-        Self { coding: Coding::Table(Arc::new(table)), keys }
+        Self { coding: Coding::Table(table), keys }
     }
 
     fn text_of(&self, key: u32) -> Cow<'_, str> {
@@ -103,7 +103,6 @@ impl Labels {
             *self = Self::from_texts((0..self.keys.len()).map(|record| self.text(record)));
         }
         if let Coding::Table(table) = &mut self.coding {
-            let table = Arc::make_mut(table);
             self.keys.extend(other.map(|text| intern(table, text)));
         }
     }
@@ -128,6 +127,9 @@ impl Labels {
     }
 }
 
-pub fn intern(table: &mut Names, text: &str) -> u32 {
-    table.get_index_of(text).unwrap_or_else(|| table.insert_full(text.to_owned()).0) as u32
+/// The text's position in the table. A shared table is copied only if the text is new to it.
+#[inline]
+pub fn intern(table: &mut Classes, text: &str) -> u32 {
+    let known = table.get_index_of(text);
+    known.unwrap_or_else(|| Arc::make_mut(table).insert_full(text.to_owned()).0) as u32
 }

@@ -1,9 +1,8 @@
 //! One piece of text into values.
 
 use std::borrow::Cow;
-use std::sync::Arc;
 
-use featio_numbers::{Layout, Progress, Refusal, parse, parse_lines};
+use featio_numbers::{LONGEST_TOKEN, Layout, Progress, Refusal, parse, parse_lines};
 
 use super::cut::LONG_LINE;
 use super::dialect::Dialect;
@@ -12,7 +11,7 @@ use super::fields::*;
 use super::tidy::Tidier;
 use crate::error::{Error, Place, Result};
 use crate::parallel::lock;
-use crate::records::{Chunk, Classes, Coding, Columns, Data, Event, Labels, Tally};
+use crate::records::{Chunk, Classes, Coding, Columns, Data, Event, Labels, Tally, intern};
 use crate::values::{Element, Values, with_type};
 use crate::wording::counted;
 
@@ -79,7 +78,6 @@ struct Rows<'a> {
     rows: usize,
     label_table: Classes,
     label_keys: Vec<u32>,
-
     tally: Tally,
     /// The current line's offset in the file.
     offset: u64,
@@ -131,9 +129,7 @@ impl Rows<'_> {
         if matches!(word, Cow::Owned(_)) && str::from_utf8(field.text).is_err() {
             self.tally.count(Event::NotUtf8, 1, self.place(Some(field)));
         }
-        let key = self.label_table.get_index_of(&*word);
-        let add = || Arc::make_mut(&mut self.label_table).insert_full(word.into_owned()).0;
-        self.label_keys.push(key.unwrap_or_else(add) as u32);
+        self.label_keys.push(intern(&mut self.label_table, &word));
         Ok(())
     }
 
@@ -232,7 +228,7 @@ impl Rows<'_> {
         let marks_stop_it = literal.iter().flatten().all(is_plain);
         ![Some(*point), Some(b' ')].contains(&splitter.separator)
             && marks_stop_it
-            && limits.token >= 1024
+            && limits.token >= LONGEST_TOKEN as u64
             && self.dialect.width() != Some(0)
     }
 

@@ -1,6 +1,6 @@
 //! The rules by which the rows of one file are read.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
 use super::fields::Splitter;
 use crate::error::{Error, Result};
@@ -10,7 +10,7 @@ use crate::records::{Classes, Schema};
 use crate::values::Dtype;
 use crate::wording::{counted, listed};
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Dialect {
     pub splitter: Splitter,
     pub point: u8,
@@ -28,7 +28,7 @@ pub struct Dialect {
     pub limits: Limits,
     pub lenient: bool,
     /// Labels that earlier pieces have met. Starting from them saves a piece its own table.
-    pub known_labels: Arc<Mutex<Classes>>,
+    pub known_labels: Mutex<Classes>,
 }
 
 impl Dialect {

@@ -91,7 +91,6 @@ fn begin(mut file: File, start: &Start, separator: u8) -> Begun {
     let fields =
         start.first.sources.first().map(|source| source.header.fields()).unwrap_or_default();
     let mut top = String::new();
-
     if let Some(epsilon) = start.options.epsilon.or(start.first.epsilon()) {
         top = format!("# {}\n", crate::Values::from(vec![epsilon]).text(0));
     }

@@ -6,6 +6,7 @@
 
 use std::ops::Range;
 
+use featio_numbers::LONGEST_TOKEN;
 use memchr::{memchr, memmem, memrchr};
 
 use super::dialect::Dialect;
@@ -13,8 +14,6 @@ use super::fields::{Field, Splitter, first_line, is_blank, is_comment_line, is_m
 
 /// Unwanted columns this near to either end of a row are cut off, since they often hold text.
 const OUTER: usize = 8;
-/// The vector parser is used only if the limit on tokens allows this many bytes.
-const LONGEST_LABEL: usize = 1024;
 
 /// A line that was rewritten.
 pub struct Line<'t> {
@@ -142,7 +141,8 @@ impl<'t> Tidier<'t> {
     #[inline(always)]
     fn outer_field(&mut self, index: usize, field: Field<'t>, line: &mut Line<'t>) -> Option<bool> {
         if self.splitter.label == Some(index) {
-            line.label = Some(Some(field).filter(|label| label.text.len() <= LONGEST_LABEL)?);
+            // The vector parser is used only if the limit on tokens allows this many bytes.
+            line.label = Some(Some(field).filter(|label| label.text.len() <= LONGEST_TOKEN)?);
         }
         if self.copied.len() == self.body.len() || self.copied.binary_search(&index).is_err() {
             return Some(false);
