@@ -1,68 +1,86 @@
 """Times featio and its peers in turn, with a warm cache, and prints the tables of docs/speed.md."""
 
 import argparse
-import os
-import shutil
-import statistics
-import subprocess
 import sys
-import time
 import warnings
 from pathlib import Path
 
+import areas
+import cases
 import featio
-import inputs
-from cases import CASES, VARIANTS, Work
+from areas import table_head, table_row
+from cases import Case, Row
+from timing import ChildFailed, child, in_turn, median, medians, seconds
 
-
-def seconds(work: Work, calls: int = 1) -> float:
-    shutil.rmtree(inputs.FOLDER / "out", ignore_errors=True)
-    (inputs.FOLDER / "out").mkdir(parents=True)
-    start = time.perf_counter()
-    for _ in range(calls):
-        result = work()  # noqa: F841 - freeing the last result is not part of the work
-    return (time.perf_counter() - start) / calls
-
-
-def medians(works: dict[str, Work], rounds: int, calls: int = 1) -> dict[str, float]:
-    """Each takes its turn in every round, so that a busy moment hits all alike."""
-    times = [[seconds(work, calls) for work in works.values()] for _ in range(rounds + 1)]
-    return dict(zip(works, map(statistics.median, zip(*times[1:], strict=True)), strict=True))
+# Readers that take seconds, and so run once.
+SLOW_READERS = ("np.loadtxt", "pandas")
 
 
 def shown(duration: float) -> str:
     return f"{duration * 1e6:.0f} µs" if duration < 1e-3 else f"{duration * 1e3:,.0f} ms"
 
 
-def peak_memory() -> int:
-    status = Path("/proc/self/status").read_text()
-    return int(status.split("VmHWM:")[1].split()[0]) << 10
+def against_peers(row: Row, case: Case, rounds: int) -> tuple[str, float]:
+    """Prints a row of the first table, and returns the fastest peer and featio's ratio to it."""
+    seconds(lambda: case.agree(case.ours()))
+    times = medians({"featio": case.ours} | case.peers, rounds, case.calls)
+    ours = times["featio"]
+    peer = min(case.peers, key=times.__getitem__)
+    ratio = times[peer] / ours
+    speed = f"{case.size / ours / 1e6:,.0f}"
+    verdict = f"{row.target}×{'' if ratio >= row.target else ', **missed**'}" if row.target else ""
+    cells = [shown(ours), speed, peer, shown(times[peer]), f"{ratio:.1f}×", verdict]
+    print(table_row(row.work, *cells), flush=True)
+    return peer, ratio
 
 
-def alone(name: str) -> None:
-    """Prints featio's time, its result's size and the memory that it added, in a fresh process."""
-    case = next(make for own, _, _, make in CASES if own == name)()
-    Path("/proc/self/clear_refs").write_text("5")
-    before, sizes = peak_memory(), []
-
-    def once() -> None:
-        result = case.ours()
-        parts = result if isinstance(result, tuple) else [result]
-        sizes.append(sum(getattr(part, "nbytes", 0) for part in parts))
-
-    seconds(once)
-    added = peak_memory() - before
-    print(medians({"": case.ours}, 7)[""], sizes[0], added)
+def other_readers(case: Case) -> str:
+    notes = []
+    for name, work in case.others.items():
+        duration = seconds(work) if name in SLOW_READERS else median(work, 5, case.calls)
+        notes.append(f"{name}: {shown(duration)}")
+    if case.floor:
+        times = medians({"ours": case.ours, "bare": case.floor}, 21)
+        ratio = times["ours"] / times["bare"]
+        notes.append(f"{ratio:.2f}× bare reads ({shown(times['ours'])} to {shown(times['bare'])})")
+    return "; ".join(notes)
 
 
-def in_child(name: str, instructions: str = "") -> list[float]:
-    environment = os.environ | ({"FEATIO_SIMD": instructions} if instructions else {})
-    command = [sys.executable, __file__, "--alone", name]
-    return [float(word) for word in subprocess.check_output(command, env=environment).split()]
+def with_instructions(row: Row, instructions: str) -> str:
+    with child(row.name, FEATIO_SIMD=instructions) as capped:
+        return shown(in_turn([capped.seconds], 7)[0])
 
 
-def row(*cells: object) -> str:
-    return "| " + " | ".join(map(str, cells)) + " |"
+def added_memory(row: Row) -> str:
+    with child(row.name) as fresh:
+        result = f" for {fresh.result_bytes / 2**20:.0f}" if fresh.result_bytes else ""
+        return f"{fresh.added_memory / 2**20:.0f} MiB{result}"
+
+
+def details(row: Row, case: Case) -> str:
+    """A row of the second table."""
+    others = other_readers(case)
+    if case.calls > 1:
+        return table_row(row.work, "", "", "", "", others)
+    one_thread = shown(median(lambda: case.ours(threads=1), 3))
+    avx2 = with_instructions(row, "avx2") if case.vectorised else ""
+    portable = with_instructions(row, "portable") if case.vectorised else ""
+    return table_row(row.work, one_thread, avx2, portable, added_memory(row), others)
+
+
+def against_release(row: Row, release: Path, rounds: int) -> str:
+    """Both builds run in children, since one process can load only one of them."""
+    with child(row.name) as ours:
+        try:
+            with child(row.name, PYTHONPATH=str(release)) as released:
+                if not released.package.is_relative_to(release):
+                    sys.exit(f"{release} holds no featio package")
+                our_time, its_time = in_turn([ours.seconds, released.seconds], rounds)
+        except ChildFailed:
+            return table_row(row.work, "", "fails", "", "")
+    memory = f"{ours.added_memory >> 20} MiB against {released.added_memory >> 20}"
+    ratio = f"{its_time / our_time:.2f}×"
+    return table_row(row.work, shown(our_time), shown(its_time), ratio, memory)
 
 
 def chart(ratios: list[tuple[str, str, float]], path: str) -> None:
@@ -79,61 +97,52 @@ def chart(ratios: list[tuple[str, str, float]], path: str) -> None:
     figure.savefig(path, dpi=100)
 
 
+def peer_tables(rows: list[Row], arguments: argparse.Namespace) -> None:
+    second_table = []
+    ratios = []
+    print(table_head("Work", "featio", "MB/s", "Fastest peer", "Its time", "Ratio", "Target"))
+    for row in rows:
+        case = row.make()
+        peer, ratio = against_peers(row, case, arguments.rounds)
+        if case.calls == 1 and row.charted:
+            ratios.append((row.work, peer, ratio))
+        if not arguments.quick:
+            second_table.append(details(row, case))
+    if second_table:
+        head = table_head("Work", "One thread", "AVX2", "Portable", "Peak memory", "Others")
+        print("", head, *second_table, sep="\n")
+    if arguments.chart:
+        chart(ratios, arguments.chart)
+
+
+def release_table(rows: list[Row], release: Path, rounds: int) -> None:
+    print(table_head("Work", "This build", "The release", "Times as fast", "Peak memory"))
+    for row in rows:
+        print(against_release(row, release, rounds), flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", help="the cases to run; default: all")
+    parser.add_argument("names", nargs="*", help=areas.HELP)
+    parser.add_argument("--list", action="store_true", help="name the cases and stop")
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--quick", action="store_true", help="only the first table")
     parser.add_argument("--chart", metavar="PICTURE", help="draw the first table")
-    parser.add_argument("--alone", help=argparse.SUPPRESS)
+    parser.add_argument(
+        "--release",
+        metavar="DIR",
+        type=Path,
+        help="time against the featio that `pip install --target DIR` put there, not against peers",
+    )
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", featio.FeatioWarning)
-    if arguments.alone:
-        return alone(arguments.alone)
-
-    details, ratios = [], []
-    print(row("Work", "featio", "MB/s", "Fastest peer", "Its time", "Ratio", "Target"))
-    print(row(*["---"] * 7))
-    for name, work, target, make in CASES:
-        if arguments.names and name not in arguments.names:
-            continue
-        case = make()
-        seconds(lambda case=case: case.agree(case.ours()))
-        times = medians({"featio": case.ours} | case.peers, arguments.rounds, case.calls)
-        ours, peer = times["featio"], min(case.peers, key=times.__getitem__)
-        ratio, speed = times[peer] / ours, f"{case.size / ours / 1e6:,.0f}"
-        verdict = f"{target}×{'' if ratio >= target else ', **missed**'}" if target else ""
-        print(
-            row(work, shown(ours), speed, peer, shown(times[peer]), f"{ratio:.1f}×", verdict),
-            flush=True,
-        )
-        if case.calls == 1 and name not in VARIANTS:
-            ratios.append((work, peer, ratio))
-        if arguments.quick:
-            continue
-        slow = "pandas" in case.others
-        others = {
-            other: seconds(run) if slow else medians({"": run}, 5, case.calls)[""]
-            for other, run in case.others.items()
-        }
-        notes = [f"{other}: {shown(duration)}" for other, duration in others.items()]
-        if case.floor:
-            beside, bare = medians({"": case.ours, "bare": case.floor}, 21).values()
-            notes.append(f"{beside / bare:.2f}× bare reads ({shown(beside)} to {shown(bare)})")
-        cells = ["", "", "", ""]
-        if case.calls == 1:
-            cells[0] = shown(medians({"": lambda case=case: case.ours(threads=1)}, 3)[""])
-            if slow or name.startswith("write"):
-                cells[1:3] = [shown(in_child(name, level)[0]) for level in ("avx2", "portable")]
-            _, result, added = in_child(name)
-            cells[3] = f"{added / 2**20:.0f} MiB" + (f" for {result / 2**20:.0f}" if result else "")
-        details.append(row(work, *cells, "; ".join(notes)))
-
-    if details:
-        print("\n" + row("Work", "One thread", "AVX2", "Portable", "Peak memory", "Others"))
-        print(row(*["---"] * 6), *details, sep="\n")
-    if arguments.chart:
-        chart(ratios, arguments.chart)
+    rows = areas.chosen(cases, arguments.names)
+    if arguments.list:
+        print(*(f"{row.name:<20} {row.work}" for row in rows), sep="\n")
+    elif arguments.release:
+        release_table(rows, arguments.release.resolve(), arguments.rounds)
+    else:
+        peer_tables(rows, arguments)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,7 @@
-"""Seeded inputs for the benchmarks, written without featio and kept between runs."""
+"""Seeded inputs for the benchmarks, written without featio and kept between runs.
+
+An input that one area alone uses can stand in that area's module, under `@inputs.kept`.
+"""
 
 import functools
 import os
@@ -11,13 +14,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-import polars
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "tests"))
 import makers  # noqa: E402
 
-FOLDER = Path(os.environ.get("FEATIO_BENCH_DATA", Path(tempfile.gettempdir(), "featio-bench")))
+DEFAULT_FOLDER = Path(tempfile.gettempdir(), "featio-bench")
+FOLDER = Path(os.environ.get("FEATIO_BENCH_DATA", DEFAULT_FOLDER)).resolve()
 LEVEL_ONE = [bytes([0xB0 + n // 94, 0xA1 + n % 94]) for n in range(3755)]
 
 
@@ -28,7 +31,8 @@ def kept(name: str) -> Callable[[Callable[[Path], None]], Callable[[], Path]]:
         @functools.wraps(make)
         def get() -> Path:
             if not (FOLDER / name).exists():
-                unfinished = FOLDER / "unfinished"
+                # Each has its own, since making one input may ask for another.
+                unfinished = FOLDER / "unfinished" / name
                 shutil.rmtree(unfinished, ignore_errors=True)
                 unfinished.mkdir(parents=True)
                 make(unfinished / name)
@@ -45,6 +49,8 @@ def rng() -> np.random.Generator:
 
 
 def save_csv(path: Path, array: np.ndarray, **options: object) -> None:
+    import polars
+
     polars.DataFrame(array).write_csv(path, include_header=False, **options)
 
 
@@ -81,6 +87,8 @@ def pixels(path: Path) -> None:
 
 @kept("labelled.csv")
 def labelled(path: Path) -> None:
+    import polars
+
     generator = rng()
     frame = polars.DataFrame(generator.standard_normal((615_000, 16)))
     labels = np.char.add("class ", generator.integers(0, 1000, len(frame)).astype(str))
@@ -89,6 +97,8 @@ def labelled(path: Path) -> None:
 
 @kept("missing.csv")
 def missing(path: Path) -> None:
+    import polars
+
     generator = rng()
     values = generator.standard_normal((166_000, 64))
     values[1:][generator.random(values[1:].shape) < 0.01] = np.nan
@@ -126,7 +136,8 @@ def clips(path: Path) -> None:
 
 @kept("glyphs.gnt")
 def glyphs(path: Path) -> None:
-    generator, labels = rng(), LEVEL_ONE * 8
+    generator = rng()
+    labels = LEVEL_ONE * 8
     shapes = generator.integers(50, 110, (len(labels), 2))
     bitmaps = (generator.integers(0, 256, shape, np.uint8) for shape in shapes)
     path.write_bytes(makers.gnt(labels, bitmaps))

@@ -1,104 +1,80 @@
-"""Time and peak memory of the command on large inputs, with at most 256 files open."""
+"""Time and peak memory on inputs of one and ten times a size, with at most 256 files open."""
 
+import argparse
+import contextlib
 import os
 import resource
 import shutil
 import subprocess
 import sys
-import time
-import zipfile
+import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
+import areas
 import inputs
-import numpy as np
-
-COMMAND = os.environ.get("FEATIO_COMMAND", str(Path(sys.executable).with_name("featio")))
-SCRATCH = inputs.FOLDER / "scale"
+import scale_cases
+from areas import table_head, table_row
 
 # A child's peak memory starts from that of the process that forked it, so a small one does that.
 LAUNCHER = """
-import os, sys
+import os, sys, time
+start = time.perf_counter()
 status, usage = os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[1:]
-print(usage.ru_maxrss)
+print("", time.perf_counter() - start, usage.ru_maxrss)
 sys.exit(status != 0)
 """
 
 
-def measure(*arguments: object) -> str:
-    def few_files() -> None:
-        resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
-
-    command = [sys.executable, "-S", "-c", LAUNCHER, COMMAND, *map(str, arguments)]
-    start = time.perf_counter()
-    done = subprocess.run(
-        command, cwd=SCRATCH, capture_output=True, text=True, preexec_fn=few_files
-    )
-    assert done.returncode == 0, done.stderr
-    return f"{time.perf_counter() - start:.1f} s, {int(done.stdout.split()[-1]) >> 10} MiB"
+def few_files() -> None:
+    resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
 
 
-def convert(*arguments: object) -> str:
+def measure(program: list[str]) -> str:
+    launcher = [sys.executable, "-S", "-c", LAUNCHER, *program]
+    done = subprocess.run(launcher, capture_output=True, preexec_fn=few_files)
+    assert done.returncode == 0, done.stderr.decode()
+    duration, kibibytes = done.stdout.split()[-2:]
+    return f"{float(duration):.2f} s, {int(kibibytes) >> 10} MiB"
+
+
+@contextlib.contextmanager
+def in_scratch_folder() -> Iterator[None]:
+    inputs.FOLDER.mkdir(parents=True, exist_ok=True)
+    before = Path.cwd()
+    with tempfile.TemporaryDirectory(prefix="scale-", dir=inputs.FOLDER) as folder:
+        os.chdir(folder)
+        try:
+            yield
+        finally:
+            os.chdir(before)
+
+
+def at_size(row: scale_cases.Row, copies: int) -> str:
     """Measures a second run, since the first may find the input gone from the cache."""
-    for _ in range(2):
-        (SCRATCH / "out.npy").unlink(missing_ok=True)
-        result = measure("convert", *arguments, "-o", "out.npy")
-    return result
-
-
-def growth(tenfold: bool) -> dict[str, str]:
-    copies, results = 10 if tenfold else 1, {}
-    table = inputs.fixed_spaced().read_bytes()
-    for name, content in ("table.txt", table), ("line.txt", table.replace(b"\n", b" ")):
-        with open(SCRATCH / name, "wb") as file:
-            file.writelines([content] * copies)
-    results["100 MB table"] = convert("table.txt", "--dtype", "f32")
-    results["100 MB on one line, `--shape -1`"] = convert(
-        "line.txt", "--dtype", "f32", "--shape", -1
-    )
-    results["100 MB on one line, as a row"] = convert("line.txt", "--dtype", "f32")
-    clip = inputs.makers.blob(np.ones((1, 512), "f4"))
-    with zipfile.ZipFile(SCRATCH / "clips.zip", "w", zipfile.ZIP_DEFLATED) as archive:
-        for index in range(20_000 * copies):
-            name = f"clips/v{index // 40}/{index % 40 * 16 + 1:06}.pool5"
-            archive.writestr(name, clip)
-            inputs.makers.save(SCRATCH / name, clip)
-    results["20,000 clips"] = convert("clips")
-    results["a zip of 20,000 members"] = convert("clips.zip")
-    return results
-
-
-def five_gigabytes() -> None:
-    """One npy over 4 GiB is made from 5.2 GB of MPF files, and every container from them too."""
-    folders = [inputs.mpf_folder()] * 9
-    print("| 5.2 GB of MPF files to | `convert` | `check` of the result |\n| --- | --- | --- |")
-    for index, folder in enumerate(folders):
-        (SCRATCH / "mpf").mkdir(exist_ok=True)
-        (SCRATCH / "mpf" / str(index)).symlink_to(folder)
-    for extension in "npy", "npz", "safetensors", "arrow", "parquet", "h5":
-        output = SCRATCH / f"large.{extension}"
-        written = measure("convert", "mpf", "-o", output)
-        print(f"| {extension} | {written} | {measure('check', output)} |", flush=True)
-        if extension in ("npy", "npz"):
-            data = np.load(output, mmap_mode="r")
-            last = inputs.mpf_rows((folders[0] / "1300.mpf").read_bytes())["vector"]
-            assert np.array_equal((data if extension == "npy" else data["data"])[-3755:], last)
-        output.unlink()
+    with in_scratch_folder():
+        program = row.prepare(copies)
+        prepared = set(Path().iterdir())
+        measure(program)
+        for output in set(Path().iterdir()) - prepared:
+            if output.is_dir():
+                shutil.rmtree(output)
+            else:
+                output.unlink()
+        return measure(program)
 
 
 def main() -> None:
-    shutil.rmtree(SCRATCH, ignore_errors=True)
-    SCRATCH.mkdir(parents=True)
-    try:
-        if "large" not in sys.argv:
-            usual, tenfold = growth(False), growth(True)
-            print("| Input to npy | As named | Ten times that |\n| --- | --- | --- |")
-            print(
-                *(f"| {name} | {usual[name]} | {tenfold[name]} |" for name in usual), "", sep="\n"
-            )
-        if "growth" not in sys.argv:
-            five_gigabytes()
-    finally:
-        shutil.rmtree(SCRATCH)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help=areas.HELP)
+    parser.add_argument("--list", action="store_true", help="name the cases and stop")
+    arguments = parser.parse_args()
+    rows = areas.chosen(scale_cases, arguments.names)
+    if arguments.list:
+        return print(*(f"{row.name:<20} {row.work}" for row in rows), sep="\n")
+    print(table_head("Input", "As named", "Ten times that"))
+    for row in rows:
+        print(table_row(row.work, at_size(row, 1), at_size(row, 10)), flush=True)
 
 
 if __name__ == "__main__":
