@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| featio_fuzz::read_as("dgrl", bytes, Default::default()));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| featio_fuzz::read_as_each(&["dgrl"], bytes));

@@ -30,3 +30,19 @@ pub fn read(name: &str, bytes: &[u8], mut options: ReadOptions) -> Option<Record
 pub fn read_as(format: &str, bytes: &[u8], options: ReadOptions) {
     read("input.bin", bytes, options.format(format));
 }
+
+/// Reads bytes as each of these formats, with no options.
+pub fn read_as_each(formats: &[&str], bytes: &[u8]) {
+    for format in formats {
+        read_as(format, bytes, ReadOptions::new());
+    }
+}
+
+/// Reads bytes as a format that holds named arrays. With several arrays and no key, the reading
+/// would stop at their names, so keys are tried too.
+pub fn read_container(format: &str, bytes: &[u8]) {
+    read_as(format, bytes, ReadOptions::new());
+    for key in ["*", "data"] {
+        read_as(format, bytes, ReadOptions::new().key(key.to_owned()));
+    }
+}

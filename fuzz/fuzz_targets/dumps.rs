@@ -1,0 +1,6 @@
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| featio_fuzz::read_as_each(
+    &["fortran-f64", "raw-f32"],
+    bytes
+));
