@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import select
 import subprocess
 
 import featio
@@ -63,15 +64,21 @@ def test_a_wrong_option_is_status_2(options):
 
 
 def test_a_terminal_gets_a_progress_bar_on_long_work():
+    """The output is a pipe that is drained slowly, which makes the work long on any machine."""
     save("a.txt", "1.5 2.5\n" * 500_000)
+    os.mkfifo("out")
     ours, theirs = pty.openpty()
-    command = [COMMAND, "convert", *["a.txt"] * 3000, "-o", os.devnull, "--to", "txt"]
+    command = [COMMAND, "convert", *["a.txt"] * 3000, "-o", "out", "--to", "txt"]
     with subprocess.Popen(command, stderr=theirs, env=os.environ | {"TERM": "xterm"}) as process:
         os.close(theirs)
         shown = b""
-        while b"%" not in shown:
-            shown += os.read(ours, 4096)
-        process.terminate()
+        with open("out", "rb") as output:
+            while b"%" not in shown:
+                if select.select([ours], [], [], 0.01)[0]:
+                    shown += os.read(ours, 4096)
+                else:
+                    assert output.read(1 << 20), "the work ended without a bar"
+            process.kill()
     os.close(ours)
     assert "░" in shown.decode(errors="replace")
 

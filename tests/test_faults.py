@@ -15,7 +15,7 @@ from pathlib import Path
 import featio
 import numpy as np
 import pytest
-from conftest import COMMAND, run
+from conftest import COMMAND, HANG, run
 from makers import mpf, mpf_header, random, save
 
 WRITTEN = ["npy", "npz", "txt", "libsvm", "safetensors", "parquet", "arrow", "h5", "mpf"]
@@ -58,7 +58,7 @@ def converting_from_a_pipe():
 def test_a_signal_leaves_the_old_output(number):
     with converting_from_a_pipe() as process:
         process.send_signal(number)
-        assert process.wait(20) in (128 + number, -number)
+        assert process.wait(HANG) in (128 + number, -number)
     assert Path("out.npy").read_bytes() == b"old"
     assert len(os.listdir()) == (2 if number == signal.SIGKILL else 1)
 
@@ -110,7 +110,7 @@ def test_a_closed_pipe_ends_quietly(command):
     ) as process:
         process.stdout.readline()
         process.stdout.close()
-        assert (process.wait(20), process.stderr.read()) == (0, b"")
+        assert (process.wait(HANG), process.stderr.read()) == (0, b"")
 
 
 @pytest.mark.parametrize("size", [1000, 1_000_000])
@@ -154,13 +154,13 @@ def test_archives_nested_without_end_are_refused_at_once():
             for copy in range(8):
                 archive.writestr(f"{copy}{name}", content)
         content, name = packed.getvalue(), "a.zip"
-    assert "nesting limit" in run("info", save("a.zip", content), status=1, timeout=20).err
+    assert "nesting limit" in run("info", save("a.zip", content), status=1).err
 
 
 def test_an_archive_far_larger_than_memory_streams_but_is_not_read():
     rows, block = 3 << 20, bytes(1024 << 10)
     save("bomb.mpf.gz", gzip.compress(mpf_header(rows, 1022)) + gzip.compress(block) * (rows >> 10))
-    capped = {"preexec_fn": limited(resource.RLIMIT_DATA, 1 << 30), "timeout": 100}
+    capped = {"preexec_fn": limited(resource.RLIMIT_DATA, 1 << 30)}
     capped["env"] = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
     run("convert", "bomb.mpf.gz", "--compress", "--threads", 2, "-o", "out.arrow", **capped)
     assert featio.info("out.arrow").shape == [rows, 1022]

@@ -1,5 +1,7 @@
 """What is particular to the Python face: Records, batches and options."""
 
+import contextlib
+import os
 import pickle
 import signal
 import threading
@@ -8,6 +10,7 @@ import time
 import featio
 import numpy as np
 import pytest
+from conftest import HANG
 from makers import gnt, mpf, random, same, save
 
 VECTORS = random((2, 2500, 300), "u1")
@@ -95,15 +98,25 @@ def test_write_replaces_only_when_forced():
     assert np.load("a.npy").tolist() == [3]
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs a named pipe")
 def test_other_threads_run_and_ctrl_c_stops_the_work(tmp_path):
-    save("a.txt", "1.5 2.5\n" * 500_000)
+    """The input has no end, so only the signal can stop the work, however fast or slow it is."""
+    os.mkfifo("a.txt")
+    rows = b"1.5 2.5".ljust(99) + b"\n"
+    gave_up = threading.Event()
 
-    def interrupt():
-        while not any(tmp_path.glob(".out*")):
-            time.sleep(0.01)
-        signal.raise_signal(signal.SIGINT)
+    def feed_and_interrupt():
+        deadline = time.monotonic() + HANG
+        with contextlib.suppress(BrokenPipeError), open("a.txt", "wb") as pipe:
+            while not any(tmp_path.glob(".out*")) and time.monotonic() < deadline:
+                pipe.write(rows * 1000)
+            signal.raise_signal(signal.SIGINT)
+            while time.monotonic() < deadline:
+                pipe.write(rows * 1000)
+            gave_up.set()
 
-    threading.Thread(target=interrupt, daemon=True).start()
+    threading.Thread(target=feed_and_interrupt, daemon=True).start()
     with pytest.raises(KeyboardInterrupt):
-        featio.convert(["a.txt"] * 2000, "out.npy", dtype="f16")
+        featio.convert("a.txt", "out.npy", dtype="f16")
+    assert not gave_up.is_set()
     assert [path.name for path in tmp_path.iterdir()] == ["a.txt"]

@@ -4,18 +4,18 @@ import gc
 import multiprocessing
 import os
 import pickle
+import resource
 import shutil
 import signal
 import subprocess
 import sys
-import threading
-import time
 from pathlib import Path
 
+import dask
 import featio
 import numpy as np
 import pytest
-from conftest import ROOT, run
+from conftest import HANG, ROOT, run
 from distributed import Client, LocalCluster
 from makers import clips, gnt, mpf, random, same, save
 
@@ -100,7 +100,7 @@ def test_workers_read_after_their_parent_has(folder, method):
     dataset = featio.Dataset(shutil.make_archive("in", "zip", "in"))
     fetch(dataset, 0)
     with multiprocessing.get_context(method).Pool(2) as pool:
-        got = pool.starmap_async(fetch, [(dataset, 5), (dataset, 7000)]).get(60)
+        got = pool.starmap_async(fetch, [(dataset, 5), (dataset, 7000)]).get(HANG)
     assert got == [(ALL[5].tolist(), 7500), (ALL[7000].tolist(), 7500)]
     same(dataset[9][0], ALL[9])
 
@@ -109,7 +109,7 @@ def test_the_pytorch_example_learns():
     python = os.environ.get("FEATIO_TORCH_PYTHON", sys.executable)
     if subprocess.run([python, "-c", "import torch"], capture_output=True).returncode:
         pytest.skip("PyTorch is absent; FEATIO_TORCH_PYTHON may name a Python that has it")
-    out = subprocess.check_output([python, ROOT / "examples/train.py"], text=True, timeout=300)
+    out = subprocess.check_output([python, ROOT / "examples/train.py"], text=True, timeout=HANG)
     assert float(out.split()[-1]) > 0.9
 
 
@@ -150,27 +150,29 @@ def test_shards_need_classes_rerun_cheaply_and_are_missed(folder):
 
 @pytest.fixture
 def client():
-    cluster = LocalCluster(n_workers=2, processes=True, host="127.0.0.1", dashboard_address=None)
-    with cluster, Client(cluster) as client:
+    patient = {"distributed.comm.timeouts.connect": HANG, "distributed.comm.timeouts.tcp": HANG}
+    with (
+        dask.config.set(patient),
+        LocalCluster(n_workers=2, host="127.0.0.1", dashboard_address=None) as cluster,
+        Client(cluster, timeout=HANG) as client,
+    ):
         yield client
 
 
+def die_within_a_part():
+    """The system kills a process whose file outgrows the limit. Its replacement has no limit."""
+    signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+    return os.getpid()
+
+
 def test_dask_converts_although_a_worker_is_killed_and_reads_lazily(folder, client):
-    victim = next(iter(client.run(os.getpid).values()))
-    killed_at = []
-
-    def kill():
-        while not any(Path().glob("out/part-*")):
-            time.sleep(0.002)
-        os.kill(victim, signal.SIGKILL)
-        killed_at.append(len(list(Path().glob("out/part-*"))))
-
-    killer = threading.Thread(target=kill, daemon=True)
-    killer.start()
+    doomed = set(client.run(die_within_a_part).values())
     inputs = ["in"] * 12
     parts = featio.dask.convert(inputs, "out", to="parquet", shards=60, dtype="f32")
-    killer.join(10)
-    assert killed_at[0] < 60
+    client.wait_for_workers(2)
+    assert doomed - set(client.run(os.getpid).values()), "no worker died"
     assert sorted(os.listdir("out")) == sorted(Path(part).name for part in parts)
     back = featio.read("out")
     same(back.data, np.tile(ALL, (12, 1)).astype("f4"))
