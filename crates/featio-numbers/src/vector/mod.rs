@@ -14,6 +14,7 @@ mod masks;
 mod neon;
 mod powers;
 mod read;
+mod rows;
 mod scan;
 mod shape;
 mod short;

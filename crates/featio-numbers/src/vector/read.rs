@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use super::Element;
 use super::convert::Converter;
-use super::masks::bits;
+use super::rows::Accepted;
 use super::scan::{BLOCK, BLOCKS, Batch};
 use super::shape::Shape;
 use super::short::Shorts;
@@ -47,7 +47,7 @@ impl<T: Element> Job for Read<'_, T> {
         let mut workspace = kept.unwrap_or_else(Workspace::new);
         let Workspace(batch, converter, shorts) = &mut *workspace;
         batch.restart();
-        let mut accepted = Accepted { progress: Progress::default(), values: out.len() };
+        let mut accepted = Accepted::new(out.len());
         // The scan has checked a single column.
         let width = layout.width.filter(|&width| width != 1 || layout.separator.is_some());
         let (mut shape, mut hold) = (Shape::default(), 0);
@@ -83,7 +83,7 @@ impl<T: Element> Job for Read<'_, T> {
             batch.cut(fault.unwrap_or(rest.len() + 1));
             let fits = V::outlined(
                 #[inline(always)]
-                || accepted.extend(batch, at, first, width),
+                || accepted.extend::<V>(batch, at, first, width),
             );
             if !fits || fault.is_some() {
                 break;
@@ -140,66 +140,4 @@ fn finish<V: Simd, T: Element>(
         }
     }
     Finished::All
-}
-
-/// The leading lines that are blank or have `width` tokens, and where the first other one ends.
-///
-/// `start` is the index of the first line's first token, wrapped if that is in an earlier batch.
-#[inline(always)]
-fn count_rows(batch: &Batch, mut start: usize, width: usize) -> (usize, Option<usize>) {
-    let mut lines = 0;
-    for block in bits(batch.ended).map(|block| block % BLOCKS) {
-        for byte in bits(batch.ends.get(block)) {
-            let end = batch.tokens_before(block, byte);
-            if end.wrapping_sub(start) != width && end != start {
-                return (lines, Some(block * BLOCK + byte));
-            }
-            (start, lines) = (end, lines + 1);
-        }
-    }
-    (lines, None)
-}
-
-/// The lines that have proved clean.
-struct Accepted {
-    /// Up to the first byte of the last line end.
-    progress: Progress,
-    /// The length of the output after them.
-    values: usize,
-}
-
-impl Accepted {
-    /// Takes the batch's lines up to the first of another width, and tells whether there is none.
-    ///
-    /// The batch starts at byte `at` of the text and at value `first` of the output.
-    #[inline(always)]
-    fn extend(&mut self, batch: &mut Batch, at: usize, first: usize, width: Option<usize>) -> bool {
-        let (lines, misfit) = match width {
-            Some(width) => count_rows(batch, self.values.wrapping_sub(first), width),
-            None => (
-                bits(batch.ended).map(|block| batch.ends.get(block).count_ones() as usize).sum(),
-                None,
-            ),
-        };
-        if let Some(position) = misfit {
-            batch.cut(position);
-        }
-        if let Some(block) = batch.ended.checked_ilog2().map(|block| block as usize) {
-            let byte = batch.ends.get(block).ilog2() as usize;
-            self.values = first + batch.tokens_before(block, byte);
-            self.progress.bytes = at + block * BLOCK + byte + 1;
-            self.progress.lines += lines;
-        }
-        misfit.is_none()
-    }
-
-    /// The progress without the LF that the scan adds, and with the whole of a last CRLF.
-    fn within(self, text: &[u8]) -> Progress {
-        let Progress { bytes, lines } = self.progress;
-        match text.get(bytes.wrapping_sub(1)..) {
-            Some([]) => Progress { bytes: text.len(), lines: lines - 1 },
-            Some([b'\r', b'\n', ..]) => Progress { bytes: bytes + 1, lines },
-            _ => self.progress,
-        }
-    }
 }
