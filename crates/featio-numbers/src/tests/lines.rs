@@ -38,7 +38,7 @@ fn agree<T: Element + Debug>(mut text: &[u8], layout: &Layout) {
 
 /// Tokens of one style, so that each kernel gets batches of its own.
 fn style(index: usize) -> BoxedStrategy<String> {
-    const PATTERNS: [&str; 16] = [
+    const PATTERNS: [&str; 20] = [
         "[0-9]{1,4}",
         "-?[1-9][0-9]{0,3}",
         "-?1[0-2][0-9]|25[0-6]|[0-9]",
@@ -54,6 +54,10 @@ fn style(index: usize) -> BoxedStrategy<String> {
         "[0-9]\\.[0-9]0{10,19}[01]?e\\+0[12]",
         "-?[0-9]{14,20}",
         "-?[0-9]{1,18}\\.[0-9]{0,8}(e-?[0-9])?",
+        "-?[0-9]\\.[0-9]{18,32}e[+-][0-3]?[0-9]{2}",
+        "-?[0-9]{1,26}\\.[0-9]{0,90}",
+        "-?0\\.0{0,45}[0-9]{0,40}(e1?[0-9])?",
+        "[0-9]{1,2}\\.[0-9]0{20,70}[01]?(e\\+0[12])?",
         "nan|-inf|1\\.5f|0x1p3|3\\.14-014|-0|0e999|7\\.038531e-26|16777217|2049|0{30,200}1",
     ];
     match PATTERNS.get(index) {
@@ -63,7 +67,7 @@ fn style(index: usize) -> BoxedStrategy<String> {
 }
 
 prop_compose! {
-    fn table()(main in 0..17usize, rare in 0..17usize)(
+    fn table()(main in 0..21usize, rare in 0..21usize)(
         tokens in vec(prop_oneof![30 => style(main), 1 => style(rare)], 0..700),
         separator in select(&[None, None, Some(b','), Some(b';'), Some(b'\t'), Some(b'|'), Some(b':')][..]),
         (width, flat, closing, comma) in (1..40usize, any::<bool>(), any::<bool>(), any::<bool>()),
@@ -111,7 +115,7 @@ proptest! {
 }
 
 /// A first line that steers the choice of kernel, for each kernel.
-const LEADS: [&str; 11] = [
+const LEADS: [&str; 13] = [
     "1",
     "-1",
     "00001",
@@ -123,6 +127,8 @@ const LEADS: [&str; 11] = [
     "00000000000000001",
     "1.0000000000000000e0",
     "00000000001e0",
+    "1.0000000000000000000000",
+    "00000000001.000000000000",
 ];
 
 fn agree_under_every_kernel(token: &[u8]) {
@@ -149,6 +155,8 @@ fn every_kernel_judges_every_stray_byte_alike() {
         ("-123", &[0, 1, 3][..]),
         ("-12.5e+1", &[0, 1, 3, 5, 6, 7][..]),
         ("1.0000000000000000", &[7, 8, 16]),
+        ("1.2345678901234567890123456e+1", &[23, 24, 26, 27]),
+        ("-0.000000000012345678901234567890123456", &[2, 8, 13, 34]),
     ] {
         for (place, byte) in
             places.iter().flat_map(|&place| (0..=255).map(move |byte| (place, byte)))
@@ -171,7 +179,16 @@ fn every_kernel_judges_the_limits_of_each_type_alike() {
         }
     }
     for power in -350..320 {
-        agree_under_every_kernel(format!("3.4028236e{power}").as_bytes());
+        for digits in [
+            "0",
+            "3.4028236",
+            "1.7976931348623158",
+            "1.797693134862315808",
+            "2.2250738585072012",
+            "4.9",
+        ] {
+            agree_under_every_kernel(format!("{digits}e{power}").as_bytes());
+        }
     }
 }
 
@@ -179,7 +196,7 @@ proptest! {
     #![proptest_config(config(1500))]
 
     #[test]
-    fn every_kernel_rounds_near_midpoints_alike(value in any_f64(), digits in 4..23usize) {
+    fn every_kernel_rounds_near_midpoints_alike(value in any_f64(), digits in 4..40usize) {
         let (single, half) = (value as f32, half::f16::from_f64(value));
         let next_half = half::f16::from_bits(half.to_bits().wrapping_add(1));
         let midpoints = [(f64::from(single) + f64::from(single.next_up())) / 2.0, (half.to_f64() + next_half.to_f64()) / 2.0];
@@ -190,6 +207,39 @@ proptest! {
         let odd = u128::from(value.to_bits() >> 11 | 1 << 53 | 1);
         let scale = digits % 5;
         agree_under_every_kernel(format!("{}e-{scale}", odd * 5u128.pow(scale as u32)).as_bytes());
+    }
+}
+
+proptest! {
+    #![proptest_config(config(1500))]
+
+    #[test]
+    fn digits_beyond_a_slot_decide_at_a_midpoint(bits: u64, places in 0..30u32, zeros in 0..30usize) {
+        // This times 10^-places is the midpoint of two `f64`.
+        let midpoint = u128::from(bits >> 11 | 1 << 53 | 1) * 5u128.pow(places);
+        let exact = format!("{midpoint}{}", "0".repeat(zeros));
+        let above = format!("{exact}1");
+        let below = format!("{}{}", midpoint - 1, "9".repeat(zeros));
+        let exponent = midpoint.ilog10() as i32 - places as i32;
+        for digits in [exact, above, below] {
+            let (first, others) = digits.split_at(1);
+            agree_under_every_kernel(format!("{first}.{others}e{exponent}").as_bytes());
+            agree_under_every_kernel(format!("-0.00000000{digits}e{}", exponent + 9).as_bytes());
+        }
+    }
+}
+
+#[test]
+fn overlong_numbers_may_cross_a_batch_at_any_byte() {
+    let digits = "1234567890".repeat(9);
+    for length in [22, 50, 56, 62, 85, 86, 87] {
+        for lead in ["1.", "0.00000000000000000000", "-0.0000000000000000000000000000000000000"] {
+            for start in 690..770 {
+                // The first batch of a call ends at byte 768.
+                let text = format!("{:start$}{lead}{}e-12\n5", LEADS[11], &digits[..length]);
+                agree::<f64>(text.as_bytes(), &SPACES);
+            }
+        }
     }
 }
 
@@ -215,12 +265,32 @@ fn short_numbers_may_cross_a_batch_at_any_byte() {
 }
 
 #[test]
+fn a_token_in_the_wrong_line_is_found_anywhere_in_a_narrow_table() {
+    for (token, width) in [("1", 2), ("-0.25", 3), ("0.12345678901234567", 3), ("12.5", 13)] {
+        let layout = Layout { width: Some(width), ..SPACES };
+        let line = |count: usize| vec![token; count].join(" ") + "\n";
+        let row = line(width);
+        for rows in 0..5000 / row.len() {
+            let text = row.repeat(rows) + &line(width + 1) + &line(width - 1) + &row.repeat(30);
+            for isa in Isa::available() {
+                let progress =
+                    vector::parse_lines::<f32>(isa, text.as_bytes(), &layout, &mut vec![]);
+                assert_eq!(progress, Progress { bytes: rows * row.len(), lines: rows }, "{isa:?}");
+            }
+        }
+    }
+}
+
+#[test]
 fn the_densest_text_fits() {
     for text in ["1 ", "1\n", "\n", "\r", "x "] {
         for_each_type!(agree(text.repeat(5000).as_bytes(), &SPACES): u8, f64);
     }
-    let text = format!("1.0000000000000000e0 {}", "1 ".repeat(5000));
-    agree::<f64>(text.as_bytes(), &SPACES);
+    for lead in LEADS {
+        let text = format!("{lead} {}", "1 ".repeat(380)).repeat(9) + &"1 ".repeat(5000);
+        agree::<f64>(text.as_bytes(), &SPACES);
+    }
+    agree::<f64>("\n".repeat(5000).as_bytes(), &Layout { width: Some(2), ..SPACES });
 }
 
 #[test]

@@ -23,7 +23,7 @@ impl Leftovers {
     pub(super) const NONE: Leftovers = Leftovers { bits: [0; _], words: 0 };
 
     #[inline(always)]
-    fn add<V: Simd>(&mut self, first: usize, bad: V) {
+    pub(super) fn add<V: Simd>(&mut self, first: usize, bad: V) {
         let lanes = bad.nonzero_lanes();
         if lanes != 0 {
             self.bits[first / 64] |= u64::from(lanes) << (first % 64);
@@ -48,19 +48,21 @@ type Column = [u64; MOST_TOKENS];
 /// The fields of [`digits::Decimal`] for each token.
 #[repr(C, align(64))]
 pub(super) struct Converter {
-    leading: Column,
-    last: Column,
+    pub leading: Column,
+    pub last: Column,
     /// The decimals, or the offset of the power of ten in its table.
-    scale: Column,
-    sign: Column,
-    rest: Column,
-    slots: Slots,
+    pub scale: Column,
+    pub sign: Column,
+    pub rest: Column,
+    pub slots: Slots,
+    /// Whether digits may have been cut off, or a power of ten is extreme. Both cost time.
+    is_delicate: bool,
     pub left: Leftovers,
 }
 
 /// How the digits in a [`Converter`] are to be scaled.
 #[derive(Clone, Copy)]
-enum Digits {
+pub(super) enum Digits {
     Plain,
     Scientific,
     Long,
@@ -74,6 +76,7 @@ impl Converter {
         sign: [0; _],
         rest: [0; _],
         slots: Slots::EMPTY,
+        is_delicate: false,
         left: Leftovers::NONE,
     };
 
@@ -116,9 +119,14 @@ impl Converter {
 
     #[inline(always)]
     fn read_digits<V: Simd>(&mut self, shape: Shape, batch: &Batch, point: u8) -> Digits {
-        let (long, large) = (shape.has(Shape::LONG), shape.has(Shape::LARGE));
-        let exponent = shape.has(Shape::EXPONENT);
+        let long = shape.has(Shape::LONG);
+        let large = shape.has(Shape::LARGE);
+        let overlong = shape.has(Shape::OVERLONG);
+        let exponent = overlong || shape.has(Shape::EXPONENT);
+        self.is_delicate = overlong;
         let digits = match exponent {
+            _ if overlong && large => self.read_overlong::<V, 3>(batch, point),
+            _ if overlong => self.read_overlong::<V, 1>(batch, point),
             true if long && large => self.read::<V, 4, 3, true>(batch, point),
             true if long => self.read::<V, 4, 1, true>(batch, point),
             true if large => self.read::<V, 2, 2, true>(batch, point),
@@ -162,7 +170,7 @@ impl Converter {
                     if WORDS == 4 {
                         number.last.write_lanes(&mut self.last[first..]);
                     }
-                    self.left.add(first, number.bad);
+                    self.left.add(first, number.bad | number.unended);
                 }
             },
         );
@@ -178,12 +186,16 @@ impl Converter {
         V::outlined(
             #[inline(always)]
             move || {
+                let mut extreme = V::zero();
                 for first in firsts::<V>(tokens.min(MOST_TOKENS - MOST_LANES)) {
                     let (exponent, bad) = digits::exponent(V::from_lanes(&self.rest[first..]));
                     let scale = &mut self.scale[first..];
-                    powers::offsets(exponent.sub(V::from_lanes(scale))).write_lanes(scale);
+                    let power = exponent.sub(V::from_lanes(scale));
+                    powers::offsets(power).write_lanes(scale);
+                    extreme = extreme | powers::is_extreme(power);
                     self.left.add(first, bad);
                 }
+                self.is_delicate |= extreme.nonzero_lanes() != 0;
             },
         );
     }
@@ -231,7 +243,11 @@ impl Converter {
                 // SAFETY: for these kinds of digits, `read` wrote offsets for whole vectors of
                 // tokens.
                 let power = unsafe { powers::look_up(scale) };
-                values::from_scientific::<V, T>(leading, last, power, sign)
+                let mut factor = None;
+                if self.is_delicate {
+                    factor = Some(powers::factor(V::from_lanes(scale)));
+                }
+                values::from_scientific::<V, T>(leading, last, power, factor, sign)
             }
         };
         self.left.add(first, bad);

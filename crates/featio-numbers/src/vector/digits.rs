@@ -14,8 +14,10 @@ const SIGNS: [u8; 16] = {
     table
 };
 
-/// Set in a `sign` if 16 bytes come before the point: an `f64` may not hold such a whole number.
+/// Set in a `sign` for 16 bytes or more with no point: an `f64` may not hold such a whole number.
 pub(super) const LARGE: u64 = 1;
+/// Set in a `sign` if at least 17 significant digits were kept, and others, not all zero, were not.
+pub(super) const CUT: u64 = 2;
 
 /// A whole number of at most 7 bytes.
 pub(super) struct Whole<V> {
@@ -39,6 +41,8 @@ pub(super) struct Decimal<V> {
     pub rest: V,
     pub sign: V,
     pub bad: V,
+    /// All ones where the mantissa goes on beyond the words that were read. `rest` is junk there.
+    pub unended: V,
 }
 
 /// The code of a leading sign, else zero. XOR with it turns the sign into a leading zero.
@@ -76,7 +80,7 @@ pub(super) fn whole<V: Simd>(word: V) -> Whole<V> {
 
 /// Reads a mantissa, which ends at a delimiter, or at a letter if `EXPONENT`.
 ///
-/// The mantissa must end within three words, and its point or end come within `WHOLE` words.
+/// At most three words are read, and the point or the end must come within `WHOLE` of them.
 #[inline(always)]
 pub(super) fn decimal<V: Simd, const WORDS: usize, const WHOLE: usize, const EXPONENT: bool>(
     words: [V; 4],
@@ -85,9 +89,13 @@ pub(super) fn decimal<V: Simd, const WORDS: usize, const WHOLE: usize, const EXP
     let (zero, ones) = (V::zero(), V::splat(!0));
     let count = WORDS.min(3);
     let sign = sign(words[0]);
-    let (mut groups, mut bad) = ([zero; 3], zero);
-    let (mut unended, mut unpointed) = (ones, ones);
-    let (mut previous, mut decimals) = (zero, V::splat(8 * (count - WHOLE) as u64));
+    let mut groups = [zero; 3];
+    let mut bad = zero;
+    let mut unended = ones;
+    let mut unpointed = ones;
+    let mut pointless = zero;
+    let mut previous = zero;
+    let mut decimals = V::splat(8 * (count - WHOLE) as u64);
     // The word in which the mantissa ends, the word after it, and the mantissa's bytes in the
     // first.
     let mut end = [words[0], words[1], zero];
@@ -114,6 +122,8 @@ pub(super) fn decimal<V: Simd, const WORDS: usize, const WHOLE: usize, const EXP
             let borrowed = marks.add(unpointed);
             unpointed = borrowed.eq(ones);
             let moved = marks ^ borrowed;
+            // Only that of the third word is used: a number that ends sooner is not `LARGE`.
+            pointless = moved & stops & V::splat8(0x80);
             let shifted = digits.shl(8) | previous.shr(56);
             previous = digits;
             digits = moved.select(shifted, digits);
@@ -122,18 +132,26 @@ pub(super) fn decimal<V: Simd, const WORDS: usize, const WHOLE: usize, const EXP
         bad = bad | digits.excess8(V::splat8(9));
         groups[index] = eight_digits(digits);
     }
-    bad = bad | unended | if WHOLE < count { unpointed } else { zero };
+    bad = bad | unpointed;
     let at = (end[2] & V::splat8(8)).sum8();
     let rest = end[0].shr_each(at) | end[1].shl_each(V::splat(64).sub(at));
     let leading = match count {
         1 => groups[0],
         _ => groups[0].mul32(V::splat(100_000_000)).add(groups[1]),
     };
-    let (decimals, mut sign) = (decimals.sum8(), sign.shl(MINUS_TO_TOP));
+    let mut sign = sign.shl(MINUS_TO_TOP);
     if WHOLE == 3 {
-        sign = sign | (V::splat(8).gt(decimals) & V::splat(LARGE));
+        sign = sign | V::splat(LARGE).and_not(pointless.eq(zero));
     }
-    Decimal { leading: leading.to_float(), last: groups[2].to_float(), decimals, rest, sign, bad }
+    Decimal {
+        leading: leading.to_float(),
+        last: groups[2].to_float(),
+        decimals: decimals.sum8(),
+        rest,
+        sign,
+        bad,
+        unended,
+    }
 }
 
 /// The exponent in a word that starts with a delimiter or with one of `eEdD`, and the bad lanes.

@@ -12,6 +12,7 @@ mod digits;
 mod masks;
 #[cfg(target_arch = "aarch64")]
 mod neon;
+mod overlong;
 mod powers;
 mod read;
 mod rows;

@@ -4,6 +4,7 @@
 
 use std::ops::BitOr;
 
+use super::overlong;
 use super::scan::{BLOCK, Batch, code};
 use super::simd::Simd;
 
@@ -24,6 +25,8 @@ impl Shape {
     pub(super) const MINUS: Shape = Shape(32);
     /// At least five digits, or anything else that the kernel for short numbers refuses.
     pub(super) const WIDE: Shape = Shape(64);
+    /// At least 24 bytes before the exponent.
+    pub(super) const OVERLONG: Shape = Shape(128);
 
     /// Whether tokens are whole numbers of at most 7 bytes.
     pub(super) fn is_whole(self) -> bool {
@@ -51,7 +54,10 @@ impl Shape {
     /// The shape of a token that is a number. What no kernel reads, such as `nan`, asks for
     /// nothing.
     pub(super) fn of_token(token: &[u8], point: u8) -> Shape {
-        if token.len() > 31 || !token.last().is_some_and(|&b| b.is_ascii_digit() || b == point) {
+        let mantissa = token.iter().take_while(|b| !b.is_ascii_alphabetic()).count();
+        if mantissa > overlong::LONGEST
+            || !token.last().is_some_and(|&b| b.is_ascii_digit() || b == point)
+        {
             return Shape::default();
         }
         let whole = token.iter().take_while(|&&b| b != point && !b.is_ascii_alphabetic());
@@ -60,30 +66,37 @@ impl Shape {
             | Shape::MEDIUM.when(token.len() >= 8)
             | Shape::LONG.when(token.len() >= 16)
             | Shape::LARGE.when(whole.count() >= 8)
+            | Shape::OVERLONG.when(mantissa >= overlong::KEPT)
     }
 
     /// The shape of the tokens that start in a batch's first two blocks.
     #[inline(always)]
     pub(super) fn of_sample<V: Simd>(batch: &Batch, point: u8) -> Shape {
         let sample = &batch.codes(0)[..2 * BLOCK];
-        let (mut inside, mut points, mut minuses, mut exponents) = (!0u128, 0u128, 0u128, 0);
+        let mut inside = !0u128;
+        let mut points = 0u128;
+        let mut minuses = 0u128;
+        let mut exponents = 0u128;
         for part in 0..sample.len() / V::BYTES {
             let at = part * V::BYTES;
             let codes = V::from_bytes(&sample[at..]);
             inside ^= u128::from(codes.top_bits8()) << at;
             points |= u128::from(codes.eq8(V::splat8(code(point))).top_bits8()) << at;
             minuses |= u128::from(codes.eq8(V::splat8(code(b'-'))).top_bits8()) << at;
-            exponents |= (codes | V::splat8(0x21)).eq8(V::splat8(code(b'E'))).top_bits8();
+            let letters = (codes | V::splat8(0x21)).eq8(V::splat8(code(b'E')));
+            exponents |= u128::from(letters.top_bits8()) << at;
         }
         let starts = u128::from(batch.starts.get(0)) | (inside & !(inside << 1) & !1);
-        let (medium, digits) = (runs(inside, 8), inside & !minuses);
+        let medium = runs(inside, 8);
+        let mantissas = runs(inside & !exponents, 8);
         Shape::POINT.when(points != 0)
             | Shape::EXPONENT.when(exponents != 0)
             | Shape::MEDIUM.when(medium != 0)
             | Shape::LONG.when(medium & medium >> 8 != 0)
             | Shape::LARGE.when(runs(inside & !points, 8) & starts != 0)
             | Shape::MINUS.when(minuses != 0)
-            | Shape::WIDE.when(runs(digits, 5) != 0)
+            | Shape::WIDE.when(runs(inside & !minuses, 5) != 0)
+            | Shape::OVERLONG.when(mantissas & mantissas >> 8 & mantissas >> 16 != 0)
     }
 }
 

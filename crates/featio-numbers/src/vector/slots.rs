@@ -69,9 +69,21 @@ impl Slots {
             copy!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
             debug_assert_eq!(starts, 0);
         }
-        for slot in self.0[batch.tokens() * size..][..MOST_LANES * size].chunks_exact_mut(size) {
+        self.pad(batch.tokens(), size);
+    }
+
+    /// Fills up the last vector.
+    #[inline(always)]
+    pub(super) fn pad(&mut self, tokens: usize, size: usize) {
+        for slot in self.0[tokens * size..][..MOST_LANES * size].chunks_exact_mut(size) {
             slot.copy_from_slice(&FILLER[..size]);
         }
+    }
+
+    /// A slot of four words.
+    #[inline(always)]
+    pub(super) fn wide(&mut self, token: usize) -> &mut [u8; 32] {
+        &mut self.0.as_chunks_mut().0[token]
     }
 
     /// The words of a vector's worth of slots from `first` on; zeros beyond `WORDS`.

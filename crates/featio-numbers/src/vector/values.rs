@@ -1,6 +1,6 @@
 //! Digits to values of the target type. A lane whose rounding is in any doubt is marked bad.
 
-use super::digits::{LARGE, Whole};
+use super::digits::{CUT, LARGE, Whole};
 use super::simd::Simd;
 use super::{Element, Kind};
 
@@ -42,36 +42,51 @@ pub(super) fn from_plain<V: Simd, T: Element>(digits: V, decimals: V, sign: V) -
     integer::<V, T>(magnitude, sign, rounded.fne(value))
 }
 
-/// The digits of `leading` and then eight of `last`, times `power`, in arithmetic on pairs of
+/// The digits of `leading` and then eight of `last`, times a power, in arithmetic on pairs of
 /// `f64`.
+///
+/// The type `f64` needs the power's `factor` if that is not 1 or digits were cut off, in any lane.
 #[inline(always)]
 pub(super) fn from_scientific<V: Simd, T: Element>(
     leading: V,
     last: Option<V>,
-    power: [V; 2],
+    [high, low]: [V; 2],
+    factor: Option<V>,
     sign: V,
 ) -> Values<V> {
-    let (mut mantissa, mut mantissa_rest) = (leading, None);
-    if let Some(last) = last {
-        mantissa = leading.fmul_add(V::float(1e8), last);
-        mantissa_rest = Some(leading.fmul_sub(V::float(1e8), mantissa).fadd(last));
-    }
-    let product = mantissa.fmul(power[0]);
-    let bad = last.map_or(V::zero(), |_| sign) & V::splat(LARGE);
+    let mantissa = match last {
+        Some(last) => leading.fmul_add(V::float(1e8), last),
+        None => leading,
+    };
+    let product = mantissa.fmul(high);
+    let flags = if last.is_some() { sign } else { V::zero() };
+    let large = flags & V::splat(LARGE);
+    let cut = flags & V::splat(CUT);
     if T::KIND == Kind::Float && size_of::<T>() < 8 {
-        return float::<V, T>(product, sign, bad, true);
+        return float::<V, T>(product, sign, large, true);
     }
-    let mut rest = mantissa.fmul_add(power[1], mantissa.fmul_sub(power[0], product));
-    if let Some(mantissa_rest) = mantissa_rest {
-        rest = mantissa_rest.fmul_add(power[0], rest);
+    let mut rest = mantissa.fmul_add(low, mantissa.fmul_sub(high, product));
+    if let Some(last) = last {
+        let mantissa_rest = leading.fmul_sub(V::float(1e8), mantissa).fadd(last);
+        rest = mantissa_rest.fmul_add(high, rest);
     }
-    if T::KIND == Kind::Float {
+    if T::KIND != Kind::Float {
+        let (magnitude, bad) = exact_integer::<V, T>(product, rest);
+        return integer::<V, T>(magnitude, sign, bad | cut);
+    }
+    let below = product.fadd(product.fmul_add(V::float(-DOUBT), rest));
+    let Some(factor) = factor else {
         let above = product.fadd(product.fmul_add(V::float(DOUBT), rest));
-        let below = product.fadd(product.fmul_add(V::float(-DOUBT), rest));
-        return float::<V, T>(above, sign, bad | above.fne(below), true);
-    }
-    let (magnitude, bad) = exact_integer::<V, T>(product, rest);
-    integer::<V, T>(magnitude, sign, bad)
+        return float::<V, T>(below, sign, large | above.fne(below), true);
+    };
+    // Digits that were cut off add less than one unit of the last that was kept.
+    let most_rest = cut.eq(V::zero()).choose(rest, rest.fadd(high));
+    let above = product.fadd(product.fmul_add(V::float(DOUBT), most_rest));
+    let value = below.fmul(factor);
+    // The factor rounds a second time if the value is not a normal number.
+    let tiny = V::float(f64::MIN_POSITIVE.next_up()).fgt(value) & below;
+    let bad = large | above.fne(below) | tiny | value.fgt(V::float(f64::MAX));
+    float::<V, T>(value, sign, bad, true)
 }
 
 /// The sum of a pair as an integer, and the lanes in which it is too large or not whole.
