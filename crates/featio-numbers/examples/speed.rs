@@ -43,6 +43,20 @@ fn scientific(value: f64, decimals: usize) -> String {
     format!("{mantissa}e{:+03}", exponent.parse::<i32>().unwrap())
 }
 
+/// C's `%.ng`.
+fn general(value: f64, digits: usize) -> String {
+    let trim = |text: &str| match text.contains('.') {
+        true => text.trim_end_matches('0').trim_end_matches('.').to_owned(),
+        false => text.to_owned(),
+    };
+    let text = scientific(value, digits - 1);
+    let (mantissa, exponent) = text.split_once('e').unwrap();
+    match usize::try_from(digits as i32 - 1 - exponent.parse::<i32>().unwrap()) {
+        Ok(decimals) if decimals < digits + 4 => trim(&format!("{value:.decimals$}")),
+        _ => format!("{}e{exponent}", trim(mantissa)),
+    }
+}
+
 fn wanted(name: &str) -> bool {
     std::env::args().nth(1).is_none_or(|word| name.contains(&word))
 }
@@ -144,10 +158,19 @@ fn main() {
     read::<f32>("shortest", (8, ",", "\n"), |r| format!("{:?}", r.normal() as f32));
     read::<f32>("shortest, wide", (8, ",", "\n"), |r| format!("{:?}", r.wide() as f32));
     read::<f64>("shortest", (8, ",", "\n"), |r| format!("{:?}", r.normal()));
+    read::<f64>("shortest", (3, ",", "\n"), |r| format!("{:?}", r.normal()));
+    read::<f64>("shortest, small", (3, ",", "\n"), |r| format!("{:?}", r.normal() * 1e-3));
+    read::<f64>("shortest, wide", (3, ",", "\n"), |r| format!("{:?}", r.wide()));
+    read::<f64>("%g", (1, " ", "\n"), |r| general(r.normal(), 6));
+    read::<f32>("%g", (1, " ", "\n"), |r| general(r.normal(), 6));
+    read::<f64>("%g, wide", (1, " ", "\n"), |r| general(r.wide(), 6));
+    read::<f64>("%.17g, wide", (5, " ", "\n"), |r| general(r.wide(), 17));
     read::<f32>("%e", (100, " ", "\n"), |r| scientific(r.wide(), 6));
     read::<f64>("%.18e", (100, " ", "\n"), |r| scientific(r.normal(), 18));
     read::<f32>("%.18e", (100, ",", "\n"), |r| scientific(r.wide(), 18));
     read::<f64>("%.25e", (100, ",", "\n"), |r| scientific(r.normal(), 25));
+    read::<f64>("%.40e", (100, ",", "\n"), |r| scientific(r.wide(), 40));
+    read::<f64>("%.30f", (100, ",", "\n"), |r| format!("{:.30}", r.normal()));
     read::<i32>("0-255", (784, " ", "\n"), byte);
     read::<i32>("0-255", (784, ",", "\n"), byte);
     read::<u8>("0-255", (784, ",", "\n"), byte);
@@ -159,6 +182,9 @@ fn main() {
     write("shortest", None, |r| r.normal() as f32);
     write("shortest, wide", None, |r| r.wide() as f32);
     write("shortest", None, |r| r.normal());
+    write("shortest, wide", None, |r| r.wide());
+    write("shortest, few digits", None, |r| (r.normal() * 1e4).round() / 100.0);
+    write("shortest, from f32", None, |r| f64::from(r.normal() as f32));
     write("%.6f", Some(6), |r| r.normal() as f32);
     write("%.6f", Some(6), |r| r.normal() * 1e3);
     write("0-255", None, |r| r.bits() as u8);

@@ -80,6 +80,7 @@ proptest! {
     fn shortest_digits_read_back_and_are_as_few_as_those_of_std(values in vec(any_f64(), 0..400), rows in rows()) {
         let singles: Vec<f32> = values.iter().map(|&v| v as f32).collect();
         printed(&singles, &rows);
+        printed(&values, &rows);
         for (text, value) in printed(&singles, &COLUMN).lines().zip(singles).filter(|(_, v)| v.is_finite()) {
             prop_assert_eq!(text.parse::<f32>().unwrap().to_bits(), value.to_bits());
             prop_assert_eq!(digits(text), digits(&format!("{value:e}")));
@@ -103,6 +104,46 @@ fn every_instruction_set_prints_the_edges_alike() {
     let integers: Vec<i64> =
         (0..19).flat_map(|power| (-2..3).map(move |step| 10i64.pow(power) + step)).collect();
     assert_eq!(printed(&integers, &COLUMN), joined(integers.iter().map(i64::to_string), &COLUMN));
+}
+
+#[test]
+fn every_instruction_set_prints_the_edges_of_f64_alike() {
+    let twos = (0..4096u64).map(|exponent| exponent << 52);
+    let tens = (-324..309).flat_map(|power| {
+        ["1", "-1.5", "9.5", "1.2345678", "-4.5035996273705"]
+            .map(|digits| format!("{digits}e{power}"))
+    });
+    let edges = twos.chain(tens.map(|text| text.parse::<f64>().unwrap().to_bits()));
+    let near = edges.flat_map(|bits| (-9..9).map(move |step| bits.wrapping_add_signed(step)));
+    printed(&near.map(f64::from_bits).collect::<Vec<_>>(), &COLUMN);
+    printed(&scattered_f64(0..100_000), &COLUMN);
+}
+
+/// Values all over the range. Those with few bits make ties, and those with few digits end early.
+fn scattered_f64(indices: std::ops::Range<u64>) -> Vec<f64> {
+    let values = indices.flat_map(|index| {
+        let bits = index.wrapping_mul(0x9E37_79B9_7F4A_7C15);
+        let everyday = (1023 - 70 + index % 149) << 52 | bits >> 12 & !0 << (index % 53);
+        let decimal = (bits >> (index % 61)) as f64 / 10f64.powi((index % 23) as i32);
+        [f64::from_bits(bits), f64::from_bits(everyday), decimal]
+    });
+    values.collect()
+}
+
+#[test]
+#[ignore = "takes a minute; run it with --release"]
+fn many_f64_are_printed_alike_and_read_back_to_the_same_bits() {
+    let layout = Layout { separator: None, point: b'.', width: None, closing: false };
+    for part in 0..1000 {
+        let mut values = scattered_f64(part << 16..(part + 1) << 16);
+        values.retain(|value| value.is_finite());
+        let text = printed(&values, &COLUMN);
+        for isa in Isa::available() {
+            let mut back = Vec::<f64>::new();
+            vector::parse_lines(isa, text.as_bytes(), &layout, &mut back);
+            assert!(back == values, "{isa:?} {part}");
+        }
+    }
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod avx2;
 mod avx512;
 mod convert;
 mod digits;
+mod doubles;
 mod masks;
 #[cfg(target_arch = "aarch64")]
 mod neon;

@@ -20,8 +20,8 @@ pub(super) struct Chunk {
     pub templates: [u64; CHUNK],
 }
 
-/// Bounds the error in scaling an `f32` to nine digits, which is below 2^-24.
-const DOUBT: f64 = 1.0 / (1 << 22) as f64;
+/// Bounds the error in scaling a value to a whole number of digits, which is below 2^-24.
+pub(super) const DOUBT: f64 = 1.0 / (1 << 22) as f64;
 
 /// The low bits of a reach in [`STEPS`] hold the base of the templates for seven digits, and a
 /// flag.
@@ -167,7 +167,7 @@ fn split<V: Simd>(units: V) -> (V, V) {
 ///
 /// Each step divides by multiplying, and moves the quotient into the upper half of its part.
 #[inline(always)]
-fn eight_digits<V: Simd>(value: V) -> V {
+pub(super) fn eight_digits<V: Simd>(value: V) -> V {
     let quotient = value.mul32(V::splat(109_951_163)).shr(40);
     let fours = value.add(quotient.mul32(V::splat((1 << 32) - 10_000)));
     let quotient = fours.mul_high16(V::splat16(5243)).shr(3) & V::splat(0x7F_0000_007F);
@@ -176,7 +176,7 @@ fn eight_digits<V: Simd>(value: V) -> V {
 }
 
 #[inline(always)]
-fn trailing_zeros<V: Simd>(digits: V) -> V {
+pub(super) fn trailing_zeros<V: Simd>(digits: V) -> V {
     (digits.sub(V::splat(1)).and_not(digits).shr(7) & V::splat8(1)).sum8()
 }
 

@@ -1,32 +1,64 @@
 //! Prints rows a chunk at a time: widen to `f64`, spell, and lay the numbers end to end.
 
+use super::doubles::Doubles;
 use super::simd::{Job, Simd};
 use super::spell::{CHUNK, Chunk};
 use super::templates::{FIXED, MOST_DECIMALS, SHORTEST, Templates};
 use super::{Element, Kind};
 use crate::Rows;
 
-/// The most that one value writes: a template, then a separator or a row end.
-const ROOM: usize = 16 + 4;
+/// The most bytes of a row end.
+const LONGEST_END: usize = 4;
+
+/// The text of a chunk of values, ready to be laid out.
+///
+/// # Safety
+/// `put` must write within `ROOM` bytes, and fill all but the last of the bytes that it counts,
+/// which are from 1 to `ROOM` + 1.
+pub(super) unsafe trait Spelt: Copy {
+    const ROOM: usize;
+
+    /// Writes a value's text, and gives its length with the separator that will follow. `None`
+    /// leaves the value to the scalar printer.
+    ///
+    /// # Safety
+    /// `to` must be writable for `ROOM` bytes.
+    unsafe fn put<V: Simd>(self, index: usize, to: *mut u8) -> Option<usize>;
+}
+
+// SAFETY: a template has 16 bytes, and its length counts no more than those and a separator.
+unsafe impl<const N: usize> Spelt for (&Chunk, &Templates<N>) {
+    const ROOM: usize = 16;
+
+    #[inline(always)]
+    unsafe fn put<V: Simd>(self, index: usize, to: *mut u8) -> Option<usize> {
+        let (chunk, templates) = self;
+        let template = chunk.templates[index] as usize;
+        let &length = templates.lengths.get(template).filter(|&&length| length > 0)?;
+        let shuffle = templates.shuffles[template];
+        let mut text = V::shuffle(chunk.digits[index], shuffle);
+        text.iter_mut().zip(shuffle).for_each(|(byte, pick)| *byte = byte.wrapping_sub(pick));
+        // SAFETY: the caller vouches for the room.
+        unsafe { to.cast::<[u8; 16]>().write(text) };
+        Some(length.into())
+    }
+}
 
 pub(super) struct Write<'a, T> {
     values: &'a [T],
     rows: &'a Rows<'a>,
-    /// `None` for the shortest digits of `f32`.
-    decimals: Option<usize>,
     out: &'a mut Vec<u8>,
 }
 
 impl<'a, T: Element> Write<'a, T> {
     /// `None` if no kernel prints this type in this way.
     pub(super) fn new(values: &'a [T], rows: &'a Rows, out: &'a mut Vec<u8>) -> Option<Self> {
-        let decimals = match rows.decimals {
-            _ if T::KIND != Kind::Float => Some(0),
-            Some(decimals) if decimals <= MOST_DECIMALS => Some(decimals),
-            None if size_of::<T>() == 4 => None,
-            _ => return None,
+        let has_kernel = match rows.decimals {
+            _ if T::KIND != Kind::Float => true,
+            Some(decimals) => decimals <= MOST_DECIMALS,
+            None => size_of::<T>() >= 4,
         };
-        Some(Write { values, rows, decimals, out })
+        has_kernel.then_some(Write { values, rows, out })
     }
 }
 
@@ -35,59 +67,37 @@ impl<T: Element> Job for Write<'_, T> {
 
     #[inline(always)]
     fn run<V: Simd>(self) {
-        let Write { values, rows, decimals, out } = self;
-        let mut chunk = Chunk::EMPTY;
-        let mut writer = Writer::new(rows, out);
-        for values in values.chunks(CHUNK) {
-            for (wide, value) in chunk.values.iter_mut().zip(values) {
-                *wide = value.widen().to_bits();
-            }
-            spell::<V>(&mut chunk, values.len(), decimals);
-            let mut done = 0;
-            loop {
-                done = lay_out::<V>(&mut writer, &chunk, done..values.len(), decimals);
-                let Some(value) = values.get(done) else { break };
-                value.print(rows.decimals, writer.out);
-                writer.end_value();
-                done += 1;
-            }
+        let mut writer = Writer::new(self.rows, self.out);
+        match self.rows.decimals {
+            _ if T::KIND != Kind::Float => writer.fixed::<V, T>(self.values, 0),
+            Some(decimals) => writer.fixed::<V, T>(self.values, decimals),
+            None if size_of::<T>() == 4 => writer.singles::<V, T>(self.values),
+            None => writer.doubles::<V, T>(self.values),
         }
     }
 }
 
 #[inline(always)]
-fn spell<V: Simd>(chunk: &mut Chunk, count: usize, decimals: Option<usize>) {
-    V::outlined(
-        #[inline(always)]
-        move || match decimals {
-            Some(decimals) => chunk.fixed::<V>(count, decimals),
-            None => chunk.shortest::<V>(count),
-        },
-    );
+fn widen<T: Element>(values: &[T], wide: &mut [u64; CHUNK]) {
+    for (wide, value) in wide.iter_mut().zip(values) {
+        *wide = value.widen().to_bits();
+    }
 }
 
+/// Out of line, so that all types share one copy.
 #[inline(always)]
-fn lay_out<V: Simd>(
-    writer: &mut Writer,
-    chunk: &Chunk,
-    range: std::ops::Range<usize>,
-    decimals: Option<usize>,
-) -> usize {
+fn spell_fixed<V: Simd>(chunk: &mut Chunk, count: usize, decimals: usize) {
     V::outlined(
         #[inline(always)]
-        move || match decimals {
-            Some(decimals) => {
-                writer.append::<V, _>(chunk, range.start, range.end, &FIXED[decimals])
-            }
-            None => writer.append::<V, _>(chunk, range.start, range.end, &SHORTEST),
-        },
-    )
+        move || chunk.fixed::<V>(count, decimals),
+    );
 }
 
 struct Writer<'a> {
     out: &'a mut Vec<u8>,
+    decimals: Option<usize>,
     separator: u8,
-    end: [u8; 4],
+    end: [u8; LONGEST_END],
     end_length: usize,
     width: usize,
     /// The values that the current row still takes.
@@ -96,16 +106,60 @@ struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     fn new(rows: &Rows, out: &'a mut Vec<u8>) -> Self {
-        let mut end = [0; 4];
+        let mut end = [0; LONGEST_END];
         end[..rows.end.len()].copy_from_slice(rows.end);
         let width = if rows.width == 0 { usize::MAX } else { rows.width };
         Writer {
             out,
+            decimals: rows.decimals,
             separator: rows.separator,
             end,
             end_length: rows.end.len(),
             width,
             left: width,
+        }
+    }
+
+    #[inline(always)]
+    fn fixed<V: Simd, T: Element>(&mut self, values: &[T], decimals: usize) {
+        let mut chunk = Chunk::EMPTY;
+        for values in values.chunks(CHUNK) {
+            widen(values, &mut chunk.values);
+            spell_fixed::<V>(&mut chunk, values.len(), decimals);
+            self.write::<V, T>(values, (&chunk, &FIXED[decimals]));
+        }
+    }
+
+    #[inline(always)]
+    fn singles<V: Simd, T: Element>(&mut self, values: &[T]) {
+        let mut chunk = Chunk::EMPTY;
+        for values in values.chunks(CHUNK) {
+            widen(values, &mut chunk.values);
+            chunk.shortest::<V>(values.len());
+            self.write::<V, T>(values, (&chunk, &SHORTEST));
+        }
+    }
+
+    #[inline(always)]
+    fn doubles<V: Simd, T: Element>(&mut self, values: &[T]) {
+        let mut doubles = Doubles::EMPTY;
+        for values in values.chunks(CHUNK) {
+            widen(values, &mut doubles.values);
+            doubles.spell::<V>(values.len());
+            self.write::<V, T>(values, &doubles);
+        }
+    }
+
+    /// Appends a chunk of values, with the scalar printer for those that were not spelt.
+    #[inline(always)]
+    fn write<V: Simd, T: Element>(&mut self, values: &[T], spelt: impl Spelt) {
+        let mut done = 0;
+        loop {
+            done = self.append::<V, _>(spelt, done, values.len());
+            let Some(value) = values.get(done) else { break };
+            value.print(self.decimals, self.out);
+            self.end_value();
+            done += 1;
         }
     }
 
@@ -119,46 +173,42 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// Appends the values from `index` on, and gives the first that has no template, or `count`.
+    /// Appends the values from `index` on, and gives the first that was not spelt, or `count`.
     #[inline(always)]
-    fn append<V: Simd, const N: usize>(
-        &mut self,
-        chunk: &Chunk,
-        mut index: usize,
-        count: usize,
-        templates: &Templates<N>,
-    ) -> usize {
-        let count = count.min(CHUNK);
-        self.out.reserve((count - index) * ROOM);
+    fn append<V: Simd, S: Spelt>(&mut self, spelt: S, index: usize, count: usize) -> usize {
+        V::outlined(
+            #[inline(always)]
+            move || self.lay_out::<V, S>(spelt, index, count.min(CHUNK)),
+        )
+    }
+
+    #[inline(always)]
+    fn lay_out<V: Simd, S: Spelt>(&mut self, spelt: S, mut index: usize, count: usize) -> usize {
+        self.out.reserve((count - index) * (S::ROOM + LONGEST_END));
         let Writer { separator, end, end_length, width, mut left, .. } = *self;
         let start = self.out.spare_capacity_mut().as_mut_ptr().cast::<u8>();
         let mut to = start;
         'chunk: while index < count {
-            let (first, last) = (index, count.min(index.saturating_add(left)));
+            let first = index;
+            let last = count.min(index.saturating_add(left));
             while index < last {
-                let template = chunk.templates[index] as usize;
-                let Some(&length @ 1..) = templates.lengths.get(template) else {
+                // SAFETY: there is room for each value and a row end.
+                let Some(length) = (unsafe { spelt.put::<V>(index, to) }) else {
                     left -= index - first;
                     break 'chunk;
                 };
-                let shuffle = templates.shuffles[template];
-                let mut text = V::shuffle(chunk.digits[index], shuffle);
-                text.iter_mut()
-                    .zip(shuffle)
-                    .for_each(|(byte, pick)| *byte = byte.wrapping_sub(pick));
-                // SAFETY: `ROOM` bytes were reserved for each value, and a length is at most 17.
+                // SAFETY: as above.
                 unsafe {
-                    to.cast::<[u8; 16]>().write(text);
-                    to = to.add(length.into());
+                    to = to.add(length);
                     to.sub(1).write(separator);
                 }
                 index += 1;
             }
             left -= last - first;
             if left == 0 {
-                // SAFETY: this replaces the separator just written, within that value's `ROOM`.
+                // SAFETY: this replaces the separator just written, within that value's room.
                 unsafe {
-                    to.sub(1).cast::<[u8; 4]>().write(end);
+                    to.sub(1).cast::<[u8; LONGEST_END]>().write(end);
                     to = to.sub(1).add(end_length);
                 }
                 left = width;
