@@ -1,6 +1,7 @@
 """Floats in other spellings than a few fixed decimals, read and written."""
 
 import functools
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,9 @@ def read(name: str, spelling: str, shape: tuple[int, int], decades: int = 0) -> 
         line = ",".join([spelling] * shape[1]) + "\n"
         path.write_text(line * shape[0] % tuple(values.ravel().tolist()))
 
-    return text(make, "f8")
+    case = text(make, "f8")
+    # NumPy drops the axis of a single column.
+    return replace(case, agree=lambda values: case.agree(values.squeeze()))
 
 
 def write_doubles() -> Case:

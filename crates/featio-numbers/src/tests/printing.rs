@@ -131,7 +131,7 @@ fn scattered_f64(indices: std::ops::Range<u64>) -> Vec<f64> {
 }
 
 #[test]
-#[ignore = "takes a minute; run it with --release"]
+#[ignore = "takes minutes; run it with --release"]
 fn many_f64_are_printed_alike_and_read_back_to_the_same_bits() {
     let layout = Layout { separator: None, point: b'.', width: None, closing: false };
     for part in 0..1000 {
