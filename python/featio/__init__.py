@@ -27,9 +27,10 @@ __all__ = [
 
 if TYPE_CHECKING:
     from . import dask as dask
-    from ._api import batches, check, compare, convert, info, pool, preview, read, write
+    from ._api import batches, check, convert, info, pool, preview, read, write
     from ._blob import read_binary_blob
     from ._call import FeatioWarning
+    from ._compare import compare
     from ._dataset import Dataset
     from ._loadtxt import loadtxt
     from ._records import Records
@@ -40,6 +41,7 @@ else:
         "FeatioWarning": "._call",
         "Records": "._records",
         "Report": "._report",
+        "compare": "._compare",
         "loadtxt": "._loadtxt",
         "read_binary_blob": "._blob",
     }

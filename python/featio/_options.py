@@ -19,17 +19,25 @@ class ReadOptions(TypedDict, total=False):
     flatten: bool
     shape: int | Sequence[int] | str | None
     layer: str | None
-    glob: str | None
+    glob: str | Sequence[str] | None
     files_from: Path | None
     key: str | None
+    label_key: str | None
+    transpose: bool
+    fallback: str | None
+    skip_bytes: int
+    rows: slice | range | tuple[int, int | None] | int | str | None
     delimiter: str | None
     decimal_comma: bool
     skip_rows: int
+    skip_footer: int
+    missing: Sequence[str | float] | str | float | None
     header: bool | None
     no_header: bool
     columns: Sequence[int | str] | int | str | None
     label_column: int | str | None
     label_regex: str | None
+    labels: Path | None
     classes: Path | Sequence[str] | None
     resize: int | None
     on_error: Literal["fail", "skip"]
@@ -42,7 +50,7 @@ class _Writing(TypedDict, total=False):
     to: str | None
     force: bool
     decimals: int | None
-    epsilon: float | None
+    epsilon: float | Literal["none"] | None
     labels_out: Path | None
     classes_out: Path | None
     compress: bool
@@ -90,6 +98,27 @@ def _classes(value: Any) -> str | list[str]:
     return os.fsdecode(value) if is_path else [str(label) for label in value]
 
 
+def _texts(value: Any) -> list[str]:
+    """An option that the command lets be repeated, from one value or several."""
+    is_one = isinstance(value, str | int | float | np.number)
+    return [str(item) for item in ([value] if is_one else value)]
+
+
+def _rows(value: Any) -> tuple[int, int | None]:
+    """The first record and the one after the last."""
+    if isinstance(value, str):
+        bounds = [int(bound) if bound.strip() else None for bound in value.split(":")]
+        value = bounds[0] if len(bounds) == 1 else slice(*bounds)
+    if isinstance(value, int | np.integer):
+        value = slice(value, value + 1)
+    if not isinstance(value, slice | range):
+        value = slice(*value)
+    start = value.start or 0
+    if value.step not in (None, 1) or min(start, value.stop or 0) < 0:
+        raise ValueError("rows takes consecutive records counted from 0, such as slice(100, 200)")
+    return start, value.stop
+
+
 _CONVERTERS: dict[str, Any] = {
     "dtype": dtype_name,
     "shape": _items,
@@ -98,6 +127,9 @@ _CONVERTERS: dict[str, Any] = {
     "classes": _classes,
     "label_regex": lambda value: getattr(value, "pattern", value),
     "limits": dict,
+    "glob": _texts,
+    "missing": _texts,
+    "rows": _rows,
 }
 
 
@@ -121,6 +153,10 @@ def to_json(options: Mapping[str, Any]) -> str:
     }
     if given.pop("no_header", False):
         given["header"] = False
+    if "glob" in given:
+        given["globs"] = given.pop("glob")
+    if given.get("epsilon") == "none":
+        given |= {"epsilon": None, "no_epsilon": True}
     return _encode(given)
 
 

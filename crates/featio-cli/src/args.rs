@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use featio::{
-    ClassList, Column, Dtype, Format, Input, Layout, OnError, Output, Per, ReadOptions,
+    ClassList, Column, Dtype, Format, Input, Layout, OnError, Output, Per, ReadOptions, Rows,
     WriteOptions,
 };
 
@@ -46,6 +46,14 @@ fn shape(text: &str) -> Result<Box<[i64]>, String> {
         .collect()
 }
 
+/// A tolerance, or the word `none`.
+#[derive(Clone, Copy)]
+struct Epsilon(Option<f64>);
+
+fn epsilon(text: &str) -> Result<Epsilon, std::num::ParseFloatError> {
+    (!text.eq_ignore_ascii_case("none")).then(|| text.parse()).transpose().map(Epsilon)
+}
+
 fn limit(text: &str) -> Result<(String, u64), String> {
     let parsed = text.split_once('=').and_then(|(name, value)| {
         let digits = value.trim_end_matches(char::is_alphabetic);
@@ -60,7 +68,7 @@ fn limit(text: &str) -> Result<(String, u64), String> {
 
 #[derive(Args)]
 pub struct Inputs {
-    /// Files, folders, zip archives, gzip files, or - for standard input
+    /// Files, folders, archives, or - for standard input
     #[arg(value_name = "INPUT", required_unless_present = "files_from")]
     inputs: Vec<PathBuf>,
 }
@@ -74,9 +82,12 @@ impl Inputs {
 #[derive(Args)]
 #[command(next_help_heading = "Reading")]
 pub struct Reading {
-    /// Skip detection
-    #[arg(long, value_name = "FORMAT", value_parser = format_names(Format::readable), ignore_case = true)]
+    /// Skip detection; `featio formats` lists the names
+    #[arg(long, value_name = "FORMAT", value_parser = format_names(Format::readable), ignore_case = true, hide_possible_values = true)]
     from: Option<String>,
+    /// The format of files that detection does not recognise, such as raw-f32
+    #[arg(long, value_name = "FORMAT", value_parser = format_names(Format::readable), ignore_case = true, hide_possible_values = true)]
+    fallback: Option<String>,
     /// The type to deliver: u8 i8 u16 i16 u32 i32 u64 i64 f16 f32 f64 [default: f64 for text, else the file's]
     #[arg(long, value_name = "TYPE")]
     dtype: Option<Dtype>,
@@ -89,15 +100,30 @@ pub struct Reading {
     /// Read only this C3D layer, such as fc6-1
     #[arg(long)]
     layer: Option<String>,
-    /// Read only the files whose name or path matches
+    /// Read only the files whose name or path matches; may be repeated
     #[arg(long, value_name = "PATTERN")]
-    glob: Option<String>,
+    glob: Vec<String>,
     /// Read the inputs that this file lists, one a line
     #[arg(long, value_name = "FILE")]
     files_from: Option<PathBuf>,
-    /// The array to read from a container [default: data, or the only one]
+    /// The array to read from a container; with *, each that matches is a source [default: data, or the only one]
     #[arg(long, value_name = "NAME")]
     key: Option<String>,
+    /// The array of a container that holds the labels
+    #[arg(long, value_name = "NAME")]
+    label_key: Option<String>,
+    /// Reverse each array's axes, for features that are kept in columns
+    #[arg(long)]
+    transpose: bool,
+    /// Read only these records, counted from 0
+    #[arg(long, value_name = "START:END")]
+    rows: Option<Rows>,
+    /// Pass over this many bytes at the start of a raw dump
+    #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
+    skip_bytes: u64,
+    /// Label the sources by this list of name,label lines, and leave out the others
+    #[arg(long, value_name = "FILE")]
+    labels: Option<PathBuf>,
     /// Label each record with the first group matched in its source's name
     #[arg(long, value_name = "PATTERN")]
     label_regex: Option<String>,
@@ -126,6 +152,12 @@ pub struct Reading {
     /// Pass over this many lines at the top
     #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true, help_heading = TEXT)]
     skip_rows: usize,
+    /// Pass over this many lines at the end, not counting blank ones
+    #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true, help_heading = TEXT)]
+    skip_footer: usize,
+    /// Read this as a missing value too; a number matches by value; may be repeated
+    #[arg(long, value_name = "TOKEN", allow_hyphen_values = true, help_heading = TEXT)]
+    missing: Vec<String>,
     /// The first row names the columns, even if it has numbers
     #[arg(long, conflicts_with = "no_header", help_heading = TEXT)]
     header: bool,
@@ -144,6 +176,11 @@ const TEXT: &str = "Reading text";
 
 impl Reading {
     pub fn options(self, terminal: &Terminal) -> featio::Result<ReadOptions> {
+        Ok(terminal.watch(self.unwatched()?))
+    }
+
+    /// The options without a progress bar.
+    pub fn unwatched(self) -> featio::Result<ReadOptions> {
         let column = |name: &String| Column::from(name.as_str());
         let mut options = ReadOptions::new()
             .format(self.from)
@@ -151,7 +188,15 @@ impl Reading {
             .flatten(self.flatten)
             .shape(self.shape.map(Vec::from))
             .layer(self.layer)
-            .glob(self.glob)
+            .globs(self.glob)
+            .fallback(self.fallback)
+            .label_key(self.label_key)
+            .transpose(self.transpose)
+            .rows(self.rows)
+            .skip_bytes(self.skip_bytes)
+            .labels(self.labels)
+            .skip_footer(self.skip_footer)
+            .missing(self.missing)
             .files_from(self.files_from)
             .key(self.key)
             .label_regex(self.label_regex)
@@ -166,7 +211,7 @@ impl Reading {
             .columns(self.columns.map(|names| Vec::from_iter(names.iter().map(column))))
             .label_column(self.label_column.as_ref().map(column));
         self.limit.iter().try_for_each(|(name, value)| options.limits.set(name, *value))?;
-        Ok(terminal.watch(options))
+        Ok(options)
     }
 }
 
@@ -199,8 +244,8 @@ pub struct Writing {
     /// The file to write, the folder for --per, --shard and png, or - for standard output
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
-    /// The format [default: by the extension]
-    #[arg(long, value_name = "FORMAT", value_parser = format_names(Format::writable), ignore_case = true)]
+    /// The format; `featio formats` lists the names [default: by the extension]
+    #[arg(long, value_name = "FORMAT", value_parser = format_names(Format::writable), ignore_case = true, hide_possible_values = true)]
     to: Option<String>,
     /// Write one output for each file or video into a folder
     #[arg(long, value_name = "UNIT", value_parser = one_of::<Per>(&["file", "video"]))]
@@ -208,9 +253,9 @@ pub struct Writing {
     /// Digits after the point in text [default: the shortest that read back exactly]
     #[arg(long, value_name = "N")]
     decimals: Option<usize>,
-    /// Start text with the line "# X", the tolerance for comparing
-    #[arg(long, value_name = "X")]
-    epsilon: Option<f64>,
+    /// Start text with the line "# X", the tolerance for comparing; none leaves the line out
+    #[arg(long, value_name = "X", value_parser = epsilon)]
+    epsilon: Option<Epsilon>,
     /// Compress npz, Parquet, Arrow or HDF5
     #[arg(long)]
     compress: bool,
@@ -229,7 +274,8 @@ impl Writing {
             .to(self.to)
             .per(self.per)
             .decimals(self.decimals)
-            .epsilon(self.epsilon);
+            .epsilon(self.epsilon.and_then(|Epsilon(value)| value))
+            .no_epsilon(matches!(self.epsilon, Some(Epsilon(None))));
         (output(&self.output), options.compress(self.compress).layout(self.layout))
     }
 }

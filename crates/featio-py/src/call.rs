@@ -11,6 +11,8 @@ use pyo3::exceptions::{PyKeyboardInterrupt, PyOSError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
+use crate::spelling::{keyword, text_of};
+
 pyo3::create_exception!(
     featio,
     FormatError,
@@ -80,7 +82,7 @@ pub fn to_json(value: &impl serde::Serialize) -> PyResult<String> {
 pub type Warnings = Vec<(bool, String)>;
 
 pub fn warnings(warnings: &[Warning]) -> Warnings {
-    warnings.iter().map(|warning| (warning.note, warning.to_string())).collect()
+    warnings.iter().map(|warning| (warning.note, warning.spelled(&keyword).to_string())).collect()
 }
 
 pub fn exception(py: Python, error: &featio::Error) -> PyErr {
@@ -91,13 +93,13 @@ pub fn exception(py: Python, error: &featio::Error) -> PyErr {
                 PyOSError::new_err((code, cause, error.file().map(str::to_owned)))
             }
             (None, kind) => {
-                io::Error::new(kind.unwrap_or(io::ErrorKind::Other), error.to_string()).into()
+                io::Error::new(kind.unwrap_or(io::ErrorKind::Other), text_of(error)).into()
             }
         },
-        ErrorKind::BadOption => PyValueError::new_err(error.to_string()),
+        ErrorKind::BadOption => PyValueError::new_err(text_of(error)),
         ErrorKind::Interrupted => PyKeyboardInterrupt::new_err(()),
         _ => {
-            let (raised, place) = (FormatError::new_err(error.to_string()), error.place());
+            let (raised, place) = (FormatError::new_err(text_of(error)), error.place());
             let value = raised.value(py);
             let numbers = [
                 ("byte", place.byte),
@@ -109,7 +111,7 @@ pub fn exception(py: Python, error: &featio::Error) -> PyErr {
                 numbers.into_iter().try_for_each(|(name, number)| value.setattr(name, number));
             let described = described
                 .and(value.setattr("file", error.file()))
-                .and(value.setattr("hint", error.hint()));
+                .and(value.setattr("hint", error.spelled(&keyword).hint()));
             described.err().unwrap_or(raised)
         }
     }

@@ -3,6 +3,8 @@
 
 mod arrays;
 mod call;
+mod compare;
+mod spelling;
 
 #[pyo3::pymodule]
 mod _native {
@@ -10,7 +12,7 @@ mod _native {
     use std::path::PathBuf;
     use std::sync::{Arc, Mutex};
 
-    use featio::{Pooling, Tolerance, WriteOptions, Written};
+    use featio::{Pooling, WriteOptions, Written};
     use numpy::PyUntypedArray;
     use pyo3::exceptions::{PyRuntimeError, PyValueError};
     use pyo3::prelude::*;
@@ -21,6 +23,9 @@ mod _native {
     #[pymodule_export]
     use crate::call::FormatError;
     use crate::call::{Call, Source, Warnings, from_json, to_json, warnings};
+
+    #[pymodule_export]
+    use crate::compare::compare;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -136,21 +141,6 @@ mod _native {
             )?,
             Vec::new(),
         ))
-    }
-
-    #[pyfunction]
-    fn compare(
-        py: Python,
-        actual: Source,
-        expected: Source,
-        options: &str,
-        tolerance: &str,
-    ) -> Report {
-        let (call, tolerance) = (Call::new(options)?, from_json::<Tolerance>(tolerance)?);
-        let report = call.run(py, |options| {
-            options.compare(call.input(actual), call.input(expected), &tolerance)
-        })?;
-        Ok((to_json(&report)?, warnings(&report.warnings)))
     }
 
     #[pyfunction]

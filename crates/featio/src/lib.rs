@@ -21,27 +21,35 @@
 #[cfg(target_endian = "big")]
 compile_error!("featio supports little-endian machines only");
 
-mod error;
+#[macro_use]
+mod base;
+#[cfg(test)]
+mod conformance;
+mod engine;
+mod format;
 mod formats;
-mod limits;
 mod ops;
-mod options;
 mod output;
-mod parallel;
-mod plan;
 mod records;
+mod select;
 mod source;
 mod transform;
-mod values;
-mod wording;
 
 pub use half::f16;
 
-pub use crate::error::{Error, ErrorKind, Place, Result, Warning, printable};
-pub use crate::formats::{Format, formats};
-pub use crate::limits::Limits;
+pub use crate::base::error::{Error, ErrorKind, Place, Result, Warning, printable};
+pub use crate::base::limits::Limits;
+pub use crate::base::options::{
+    ClassList, Column, Layout, Literal, OnError, Per, ReadOptions, Rows, Setting, Shard,
+    WriteOptions,
+};
+pub use crate::base::temporary::abandon_outputs_and_exit;
+pub use crate::base::values::{Dtype, Element, Values};
+pub use crate::format::Format;
+pub use crate::format::kit::container::ArrayInfo;
+pub use crate::formats::formats;
 pub use crate::ops::check::{Check, Finding};
-pub use crate::ops::compare::{Comparison, Difference, Tolerance};
+pub use crate::ops::compare::*;
 pub use crate::ops::convert::write;
 pub use crate::ops::dataset::Dataset;
 pub use crate::ops::info::{Info, Kind};
@@ -50,10 +58,6 @@ pub use crate::ops::pool::{Pooling, Recipe};
 pub use crate::ops::preview::Preview;
 pub use crate::ops::read::{Batches, read};
 pub use crate::ops::stats::Stats;
-pub use crate::options::{
-    ClassList, Column, Layout, Literal, OnError, Per, ReadOptions, Setting, Shard, WriteOptions,
-};
-pub use crate::output::{Output, Written, abandon_outputs_and_exit};
+pub use crate::output::{Output, Written};
 pub use crate::records::{Columns, Meta, Records, RecordsView};
 pub use crate::source::Input;
-pub use crate::values::{Dtype, Element, Values};

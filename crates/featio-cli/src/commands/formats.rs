@@ -2,12 +2,13 @@ use crate::terminal::Terminal;
 
 pub fn run(terminal: &Terminal) -> featio::Result<bool> {
     let row = |name, reads, writes, extensions: &str, about| {
-        terminal.print(format_args!("{name:<12} {reads:<5} {writes:<6} {extensions:<21} {about}"))
+        terminal.print(format_args!("{name:<14} {reads:<5} {writes:<6} {extensions:<21} {about}"))
     };
     row("FORMAT", "READ", "WRITE", "EXTENSIONS", "CONTENT")?;
     for format in featio::formats() {
         let mark = |able| if able { "yes" } else { "no" };
-        let extensions = format!(".{}", format.extensions.join(" ."));
+        let extensions =
+            Vec::from_iter(format.extensions.iter().map(|own| format!(".{own}"))).join(" ");
         row(
             format.name,
             mark(format.readable()),

@@ -2,7 +2,6 @@ use std::path::PathBuf;
 
 use featio::printable;
 
-use super::show::{Rows, rows};
 use crate::args::{Inputs, Reading, output};
 use crate::terminal::Terminal;
 
@@ -13,9 +12,6 @@ pub struct Args {
     /// The picture to write
     #[arg(short, long, value_name = "PICTURE.png")]
     output: PathBuf,
-    /// The records to draw [default: as many of the first as suit one picture]
-    #[arg(long, value_name = "START:END", value_parser = rows)]
-    rows: Option<Rows>,
     /// Replace an existing picture
     #[arg(short, long)]
     force: bool,
@@ -24,8 +20,10 @@ pub struct Args {
 }
 
 pub fn run(args: Args, terminal: &Terminal) -> featio::Result<bool> {
-    let (start, end) = args.rows.unwrap_or_default();
-    let (reading, rows) = (args.reading.options(terminal)?, (start, end.map(|end| end - start)));
+    let mut reading = args.reading.options(terminal)?;
+    let range = reading.rows.take();
+    let start = range.map_or(0, |rows| rows.start() as usize);
+    let rows = (start, range.and_then(|rows| rows.end()).map(|end| end as usize - start));
     let preview = reading.preview(args.inputs.list(), rows, output(&args.output), args.force)?;
     terminal.warn(&preview.warnings);
     let scale = preview

@@ -1,4 +1,4 @@
-use featio::{Records, printable};
+use featio::{Records, Rows, printable};
 
 use crate::args::{Inputs, Reading};
 use crate::terminal::{Terminal, tuple};
@@ -6,28 +6,10 @@ use crate::terminal::{Terminal, tuple};
 /// Values that are shown of each record.
 const VALUES: usize = 8;
 
-/// The first record, and the one after the last.
-pub type Rows = (usize, Option<usize>);
-
-pub fn rows(text: &str) -> Result<Rows, String> {
-    let number = |text: &str| (!text.is_empty()).then(|| text.parse::<usize>()).transpose().ok();
-    let rows = match text.split_once(':') {
-        Some((start, end)) => {
-            number(start).zip(number(end)).map(|(start, end)| (start.unwrap_or(0), end))
-        }
-        None => number(text).flatten().map(|row| (row, row.checked_add(1))),
-    };
-    rows.filter(|(start, end)| end.is_none_or(|end| end >= *start))
-        .ok_or_else(|| "rows are written like 0:10, 5 or 100:".into())
-}
-
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     inputs: Inputs,
-    /// The records to show, counted from 0
-    #[arg(long, value_name = "START:END", default_value = "0:10", value_parser = rows)]
-    rows: Rows,
     #[command(flatten)]
     reading: Reading,
 }
@@ -55,9 +37,11 @@ fn lines(batch: &Records) -> impl Iterator<Item = String> {
 }
 
 pub fn run(args: Args, terminal: &Terminal) -> featio::Result<bool> {
-    let (start, end) = (args.rows.0, args.rows.1.unwrap_or(usize::MAX));
-    let mut batches =
-        args.reading.options(terminal)?.batches(args.inputs.list(), end.clamp(1, 256))?;
+    let mut options = args.reading.options(terminal)?;
+    let rows = options.rows.take().map_or(Rows::new(0, Some(10)), Ok)?;
+    let start = rows.start() as usize;
+    let end = rows.end().map_or(usize::MAX, |end| end as usize);
+    let mut batches = options.batches(args.inputs.list(), end.clamp(1, 256))?;
     let mut seen = 0;
     while seen < end && !terminal.is_closed() {
         let Some(batch) = batches.next().transpose()? else { break };

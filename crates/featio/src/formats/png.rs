@@ -13,31 +13,21 @@ use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use super::contract::*;
-use super::text::cell;
-use crate::error::{Error, Result};
-use crate::parallel;
+use crate::base::error::{Error, Result};
+use crate::base::parallel;
+use crate::format::kit::cells::cell;
+use crate::format::kit::picture::encode;
+use crate::format::*;
+use crate::records::Drawing;
 use crate::records::{Classes, Columns, RecordsView, intern};
-use crate::transform::resize::Drawing;
 
-pub const INDEX: &str = "index.csv";
+pub const FORMATS: &[Format] = &[Format {
+    destination: Some(Destination::Folder { begin, marker: INDEX }),
+    labels: LabelStorage::Ids,
+    ..Format::named("png", &["png"], "a folder of images for each class")
+}];
 
-/// Encodes grey or RGB pixels, whichever their number says.
-pub fn encode(pixels: &[u8], height: usize, width: usize) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let mut encoder =
-        png::Encoder::new(&mut bytes, field(width, "a width")?, field(height, "a height")?);
-    let grey = pixels.len() == height * width;
-    encoder.set_color(if grey { png::ColorType::Grayscale } else { png::ColorType::Rgb });
-    encoder.set_compression(if pixels.len() < 1 << 15 {
-        png::Compression::Fast
-    } else {
-        png::Compression::Balanced
-    });
-    let mut writer = encoder.write_header().map_err(Error::unsupported)?;
-    writer.write_image_data(pixels).and_then(|()| writer.finish()).map_err(Error::unsupported)?;
-    Ok(bytes)
-}
+const INDEX: &str = "index.csv";
 
 struct PngEncoder {
     folder: PathBuf,
@@ -47,18 +37,18 @@ struct PngEncoder {
     written: usize,
 }
 
-pub fn begin(start: &Start) -> Begun {
-    if Drawing::of(start.schema) != Some(Drawing::Bitmap) {
+fn begin(setup: &Setup) -> Result<Box<dyn Encoder>> {
+    if Drawing::of(setup.schema) != Some(Drawing::Bitmap) {
         return Err(Error::unsupported(format!(
             "png holds (height, width) images, not {}",
-            start.schema
+            setup.schema
         ))
         .with_hint("draw pen traces with --resize; `featio preview` draws features"));
     }
-    let seen = (start.schema.labelled && start.first.boxes.is_none()).then(Classes::default);
+    let seen = (setup.schema.labelled && setup.first.boxes.is_none()).then(Classes::default);
     Ok(Box::new(PngEncoder {
-        folder: start.path.to_owned(),
-        threads: start.threads,
+        folder: setup.path.to_owned(),
+        threads: setup.threads,
         seen,
         written: 0,
     }))
@@ -132,4 +122,9 @@ impl Encoder for PngEncoder {
         transcripts.as_mut().map_or(Ok(()), Write::flush)?;
         Ok(index.flush()?)
     }
+}
+
+#[cfg(test)]
+pub fn samples() -> Vec<Sample> {
+    vec![Sample::counting::<u8>("png", &[3, 2, 3]).labelled(&["a", "b"])]
 }

@@ -5,16 +5,17 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::folder::write_each;
-use crate::error::{Error, Result, Warning};
-use crate::formats::Format;
-use crate::options::{Per, ReadOptions, Shard, WriteOptions};
-use crate::output::{Guard, Output, Writer, Written, format_for, prefix};
-use crate::plan::video::Group;
-use crate::plan::{Flow, Mode, Plan};
-use crate::records::{Chunk, Data, RecordsView};
+use crate::base::error::{Error, Result, Warning};
+use crate::base::options::{Per, ReadOptions, Shard, WriteOptions};
+use crate::base::temporary::prefix;
+use crate::base::values::Dtype;
+use crate::engine::groups::Group;
+use crate::engine::{Joiner, Mode, Plan};
+use crate::format::Format;
+use crate::formats::usual;
+use crate::output::{Guard, Origin, Output, Writer, Written, format_for};
+use crate::records::RecordsView;
 use crate::source::{Input, split_extension};
-use crate::transform::Transform;
-use crate::values::{Dtype, Values};
 
 /// Writes records that are in memory. The output appears whole or not at all.
 pub fn write(
@@ -44,23 +45,15 @@ impl ReadOptions {
             return Err(Error::option("--per applies to convert and pool"));
         }
         let format = format_for(&output, options, None)?;
-        let mut writer = Writer::new(&output, format, options, &Guard::new(options.force, None))?;
-        (writer.classes, writer.threads) = (records.columns.classes.clone(), self.threads);
-        let (found, mut warnings) = (records.schema.dtype, Vec::new());
-        let cast = self.dtype.or(format.dtype).filter(|&dtype| dtype != found).map(|dtype| {
-            let values = Values::from_bytes(found, records.bytes)?;
-            let mut chunk =
-                Chunk::new(records.schema.clone(), Data::Owned(values), records.columns.clone());
-            Transform::of_values(&Self::new().dtype(dtype)).convert(&mut chunk, 0)?;
-            warnings.extend(
-                chunk
-                    .tally
-                    .summary()
-                    .chain(narrowing(format, found).filter(|_| self.dtype.is_none())),
-            );
-            chunk.into_records()
-        });
-        let cast = cast.transpose()?;
+        let classes = records.columns.classes.clone();
+        let origin = Origin { classes, root: "video".into(), reading: self.clone() };
+        let guard = Guard::new(options.force, Vec::new);
+        let mut writer = Writer::new(&output, format, options, &guard, origin)?;
+        let found = records.schema.dtype;
+        let wanted = self.dtype.or(format.dtype).filter(|&dtype| dtype != found);
+        let cast = wanted.map(|dtype| records.cast(dtype)).transpose()?;
+        let mut warnings = cast.as_ref().map(|cast| cast.warnings.clone()).unwrap_or_default();
+        warnings.extend(narrowing(format, found).filter(|_| self.dtype.is_none()));
         let records = cast.as_ref().map_or(records, |cast| cast.view());
         writer.write(&records, |done| self.report(done as u64, records.bytes.len() as u64))?;
         Ok(writer.finish()?.0.after(warnings))
@@ -74,25 +67,32 @@ impl ReadOptions {
         options: &WriteOptions,
     ) -> Result<Written> {
         let output = output.into();
-        let default = self.shard.map(|_| "npz").or(options.per.map(|_| "npy"));
+        let default = self.shard.map(|_| usual::COMPLETE).or(options.per.map(|_| usual::ARRAY));
         let format = format_for(&output, options, default)?;
         // Text is parsed straight to the one type that the format holds.
         let reading = self.clone().dtype(self.dtype.or(format.dtype));
         let plan = Arc::new(Plan::for_one_array(inputs, &reading)?);
-        let guard = Guard::new(options.force, Some(&plan));
+        let guard = plan.guard(options.force);
         let narrowed = self.dtype.is_none()
             && format.dtype.is_some_and(Dtype::is_float)
-            && !plan.file(0).format.is_text();
+            && !plan.file(0).format.parses;
         let narrowed = narrowed.then(|| narrowing(format, plan.stored_schema()?.dtype)).flatten();
         let written = match (options.per, self.shard) {
             (Some(_), Some(_)) => Err(Error::option("--per and --shard exclude each other")),
             (None, Some(shard)) => write_shard(&plan, output.folder()?, format, options, shard),
             (Some(per), None) => convert_each(&plan, &output, format, options, per),
-            (None, None) => stream(&plan, Writer::new(&output, format, options, &guard)?, options),
+            (None, None) => stream(
+                &plan,
+                Writer::new(&output, format, options, &guard, plan.origin())?,
+                options,
+            ),
         };
         Ok(written?.after(narrowed.into_iter().collect()))
     }
 }
+
+/// This names a whole command, which is spelt alike for the users of every face.
+const LIST_LABELS: &str = "use gb2312-1, or list the labels with `featio info --classes-out FILE`";
 
 fn stream(plan: &Arc<Plan>, mut writer: Writer, options: &WriteOptions) -> Result<Written> {
     let mut warnings = Vec::new();
@@ -101,15 +101,13 @@ fn stream(plan: &Arc<Plan>, mut writer: Writer, options: &WriteOptions) -> Resul
         files = plan.videos(&files).into_iter().flat_map(|video| video.files).collect();
     }
     let needs_classes = plan.options.shard.is_some() && plan.transform.classes.is_none();
-    warnings.extend(Flow::of(plan, files, Mode::Decode, plan.options.threads)?.run_all(
+    warnings.extend(Joiner::of(plan, files, Mode::Decode, plan.options.threads)?.run_all(
         |chunk| {
             if needs_classes && chunk.schema.labelled {
                 return Err(Error::option(
                     "shards of labelled data need --classes, so that their ids agree",
                 )
-                .with_hint(
-                    "use gb2312-1, or list the labels with `featio info --classes-out FILE`",
-                ));
+                .with_hint(LIST_LABELS.to_owned()));
             }
             writer.push(&chunk)
         },
@@ -124,18 +122,21 @@ fn write_shard(
     options: &WriteOptions,
     shard: Shard,
 ) -> Result<Written> {
-    if format.is_folder() {
-        return Err(Error::option("--shard writes single files, and png is a folder"));
+    if format.writes_folder() {
+        return Err(Error::option(phrase!(
+            "--shard writes single files, and {} is a folder",
+            format.name
+        )));
     }
     let part =
-        folder.join(format!("part-{}-of-{}.{}", shard.index, shard.count, format.extensions[0]));
+        folder.join(format!("part-{}-of-{}.{}", shard.index, shard.count, format.extension()));
     let is_done = || !options.force && part.is_file();
     let output = Output::from(&part);
     let attempt = (!is_done()).then(|| {
         fs::create_dir_all(folder).map_err(|error| Error::from(error).in_file(folder.display()))?;
         stream(
             plan,
-            Writer::new(&output, format, options, &Guard::new(options.force, Some(plan)))?,
+            Writer::new(&output, format, options, &plan.guard(options.force), plan.origin())?,
             options,
         )
     });
@@ -178,10 +179,10 @@ fn convert_each(
         if per == Per::Video { plan.videos(&files) } else { files.iter().map(alone).collect() };
     // A blob's extension is its layer, which a copy keeps.
     let first = plan.file(files[0]);
-    let extension = if format.is_blob() && first.format.is_blob() {
+    let extension = if format.is_clip && first.format.is_clip {
         first.entry.extension()
     } else {
-        format.extensions[0]
+        format.extension()
     };
     let written = write_each(
         plan,
@@ -189,7 +190,7 @@ fn convert_each(
         &format!(".{extension}"),
         (output, format, options),
         |group, threads, writer| {
-            Flow::of(plan, group.files.clone(), Mode::Decode, threads)?
+            Joiner::of(plan, group.files.clone(), Mode::Decode, threads)?
                 .run_all(|chunk| writer.push(&chunk))
                 .map(Ok)
         },

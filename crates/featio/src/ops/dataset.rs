@@ -9,20 +9,20 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, Result, Warning};
-use crate::options::ReadOptions;
-use crate::output::Temporary;
-use crate::plan::{Flow, Mode, Plan};
+use crate::base::error::{Error, Result, Warning};
+use crate::base::options::ReadOptions;
+use crate::base::temporary::Temporary;
+use crate::base::values::Values;
+use crate::engine::{Joiner, Mode, Plan};
 use crate::records::{Chunk, Columns, Data, Records, Schema};
 use crate::source::{Disk, Input, read_exact_at};
 use crate::transform::Transform;
-use crate::values::Values;
 
 const MOST_OPEN: usize = 16;
 
 /// Records at even distances in one file: the first record, the file, its offset, the distance.
 #[derive(Serialize, Deserialize)]
-struct Stretch(usize, usize, u64, u64);
+struct EvenRecords(usize, usize, u64, u64);
 
 /// A file that records lie in, as it was when they were indexed.
 #[derive(Serialize, Deserialize, PartialEq)]
@@ -62,7 +62,7 @@ pub struct Dataset {
     columns: Columns,
     options: ReadOptions,
     stores: Vec<Store>,
-    stretches: Vec<Stretch>,
+    stretches: Vec<EvenRecords>,
     #[serde(skip)]
     open: Mutex<Vec<(usize, Arc<File>)>>,
     #[serde(skip)]
@@ -73,7 +73,7 @@ pub struct Dataset {
 struct Indexer {
     paths: Vec<PathBuf>,
     numbers: HashMap<PathBuf, usize>,
-    stretches: Vec<Stretch>,
+    stretches: Vec<EvenRecords>,
     records: usize,
     cache: Option<(Temporary, BufWriter<File>)>,
     cached: u64,
@@ -89,14 +89,14 @@ impl Indexer {
 
     fn add(&mut self, file: usize, offset: u64) {
         match self.stretches.last_mut() {
-            Some(Stretch(first, of, start, step))
+            Some(EvenRecords(first, of, start, step))
                 if *of == file && offset >= *start && self.records == *first + 1 =>
             {
                 *step = offset - *start
             }
-            Some(Stretch(first, of, start, step))
+            Some(EvenRecords(first, of, start, step))
                 if *of == file && offset == *start + (self.records - *first) as u64 * *step => {}
-            _ => self.stretches.push(Stretch(self.records, file, offset, 0)),
+            _ => self.stretches.push(EvenRecords(self.records, file, offset, 0)),
         }
         self.records += 1;
     }
@@ -128,9 +128,9 @@ impl ReadOptions {
         let plan = Arc::new(Plan::for_one_array(inputs, self)?);
         // New records do not start where the old ones did, so they all go through the cache.
         let reshaped = self.shape.is_some();
-        let mut flow = Flow::new(&plan, if reshaped { Mode::Decode } else { Mode::Index })?;
+        let mut joiner = Joiner::new(&plan, if reshaped { Mode::Decode } else { Mode::Index })?;
         let (mut indexer, mut columns, mut schema) = (Indexer::default(), Columns::default(), None);
-        flow.run(usize::MAX, None, |chunk, origin| {
+        joiner.run(usize::MAX, None, |chunk, origin| {
             let lasting =
                 origin.as_ref().filter(|(disk, _)| matches!(**disk, Disk::Path(_)) && !reshaped);
             if let (Some((disk, start)), Data::Spans(..)) = (lasting, &chunk.data) {
@@ -163,7 +163,7 @@ impl ReadOptions {
             (indexer.stretches, indexer.cache.map(|(temporary, _)| temporary));
         Ok((
             Dataset { schema, columns, options, stores, stretches, open: Mutex::default(), _cache },
-            flow.take_warnings(),
+            joiner.take_warnings(),
         ))
     }
 }
@@ -221,7 +221,7 @@ impl Dataset {
         let mut values = Values::zeros(dtype, records.iter().map(|&record| count(record)).sum())?;
         let mut rest = values.as_bytes_mut();
         for &record in records {
-            let Stretch(first, file, start, step) =
+            let EvenRecords(first, file, start, step) =
                 self.stretches[self.stretches.partition_point(|s| s.0 <= record) - 1];
             let into = rest.split_off_mut(..count(record) * dtype.size()).unwrap_or_default();
             let read = self.file(file).and_then(|open| {

@@ -2,13 +2,15 @@
 
 use std::collections::HashSet;
 
-use crate::error::{Error, Result, Warning};
-use crate::formats::Format;
-use crate::options::WriteOptions;
-use crate::output::{Guard, Lists, Output, PendingFolder, Writer, Written};
-use crate::parallel;
-use crate::plan::Plan;
-use crate::plan::video::Group;
+use crate::base::warning::{WarningKind, merged};
+
+use crate::base::error::{Error, Result, Warning};
+use crate::base::options::WriteOptions;
+use crate::base::parallel;
+use crate::engine::Plan;
+use crate::engine::groups::Group;
+use crate::format::Format;
+use crate::output::{Lists, Output, PendingFolder, Writer, Written};
 use crate::records::Columns;
 
 /// Threads go to the groups if there are many, and else to the pieces within each.
@@ -27,10 +29,13 @@ pub fn write_each(
     fill: impl Fn(&Group, Option<usize>, &mut Writer) -> Result<Result<Vec<Warning>, Vec<Warning>>>
     + Sync,
 ) -> Result<Written> {
-    if format.is_folder() {
-        return Err(Error::option("png makes a folder for each class, so --per does not apply"));
+    if format.writes_folder() {
+        return Err(Error::option(phrase!(
+            "{} is a folder itself, so --per does not apply",
+            format.name
+        )));
     }
-    let guard = Guard::new(options.force, Some(plan));
+    let guard = plan.guard(options.force);
     let named = |error: Error| error.in_file(output.shown());
     let folder = PendingFolder::adding_to(output.folder()?).map_err(named)?;
     let mut lists = Lists::create(options, output, &guard)?;
@@ -49,9 +54,10 @@ pub fn write_each(
     let (outer, inner) = split_threads(plan, groups.len());
     let work = |_, (group, path): (&Group, std::path::PathBuf)| {
         let shown = format!("{}/{}{ending}", output.shown(), group.name);
-        let writer = Writer::new(&path.into(), format, &each, &Guard::new(false, Some(plan)));
+        let writer = Writer::new(&path.into(), format, &each, &plan.guard(false), plan.origin());
         let mut writer = writer.map_err(|error| error.about(&shown))?;
-        (writer.shown, writer.threads) = (shown, inner);
+        writer.shown = shown;
+        writer.origin.reading.threads = inner;
         Ok(match fill(group, inner, &mut writer)? {
             Ok(warnings) => {
                 writer.finish().map(|(written, columns)| (written.after(warnings), columns))?
@@ -61,7 +67,7 @@ pub fn write_each(
     };
     let mut total =
         Written { output: output.shown(), format: format.name.into(), ..Written::default() };
-    let (mut all, mut said) = (Columns::default(), HashSet::new());
+    let mut all = Columns::default();
     // Each writer holds a batch, so the weight keeps their number within the memory bound.
     parallel::ordered(
         outer,
@@ -73,16 +79,14 @@ pub fn write_each(
             (total.files, total.records) =
                 (total.files + written.files, total.records + written.records);
             total.dtype = total.dtype.or(written.dtype);
-            let is_news =
-                |w: &Warning| w.file.is_some() || w.left_out > 0 || said.insert(w.message.clone());
-            total.warnings.extend(written.warnings.into_iter().filter(is_news));
+            total.warnings.extend(written.warnings);
             all.append(&columns);
             Ok(())
         },
     )?;
-    total.warnings = crate::plan::merge_left_out(total.warnings);
+    total.warnings = merged(total.warnings);
     if options.labels_out.is_some() {
-        total.warnings.retain(|warning| !warning.message.contains("--labels-out"));
+        total.warnings.retain(|warning| warning.kind != WarningKind::DroppedLabels);
     }
     if total.files == 0 {
         return Err(crate::ops::pool::nothing_left(&total.warnings));

@@ -6,13 +6,14 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::stats::Stats;
-use crate::error::{Result, Warning};
-use crate::options::{ReadOptions, WriteOptions};
-use crate::output::{Guard, Lists, Output};
-use crate::plan::{Flow, Mode, Outcome, Pass, Plan, merge_left_out};
+use crate::base::error::{Result, Warning};
+use crate::base::options::{ReadOptions, WriteOptions};
+use crate::base::values::Dtype;
+use crate::base::warning::merged;
+use crate::engine::{Decoding, Joiner, Mode, Outcome, Plan};
+use crate::output::{Lists, Output};
 use crate::records::{Chunk, Columns, Meta, Schema};
 use crate::source::Input;
-use crate::values::Dtype;
 
 /// Files that can form one array.
 #[derive(Clone, Debug, Serialize)]
@@ -97,13 +98,13 @@ impl Tally {
         Kind {
             format: first.format.name.into(),
             layer: Some(first.entry.extension().to_owned())
-                .filter(|layer| first.format.is_blob() && !layer.is_empty()),
+                .filter(|layer| first.format.is_clip && !layer.is_empty()),
             dtype: schema.dtype,
             shape: schema.array_shape(self.records, self.values),
             varying: schema.sizes().is_none(),
             records: self.records,
             files: self.files.len(),
-            videos: first.format.is_blob().then(|| plan.videos(&self.files).len()),
+            videos: first.format.is_clip.then(|| plan.videos(&self.files).len()),
             labelled: schema.labelled,
             first: first.entry.shown.clone(),
             meta: self.meta.unwrap_or_default(),
@@ -138,13 +139,13 @@ impl ReadOptions {
         };
         if self.shape.is_some() {
             warnings.extend(
-                Flow::of(&plan, files.clone(), mode, self.threads)?
+                Joiner::of(&plan, files.clone(), mode, self.threads)?
                     .run_all(|chunk| add(files[0], chunk))?,
             );
             tallies[0].files = files;
         } else {
             warnings.extend(
-                Pass::new(&plan, files, mode)
+                Decoding::new(&plan, files, mode)
                     .run_all(|Outcome { file, result, .. }| add(file, result?))?,
             );
         }
@@ -159,8 +160,8 @@ impl ReadOptions {
             all_files,
             kinds,
             bytes,
-            passed_over: plan.chosen.passed_over,
-            warnings: merge_left_out(warnings),
+            passed_over: plan.selection.passed_over.len(),
+            warnings: merged(warnings),
         })
     }
 
@@ -184,10 +185,9 @@ impl ReadOptions {
         options: &WriteOptions,
     ) -> Result<(Columns, Vec<Warning>)> {
         let plan = Arc::new(Plan::for_one_array(inputs, self)?);
-        let mut lists =
-            Lists::create(options, &Output::stdout(), &Guard::new(options.force, Some(&plan)))?;
+        let mut lists = Lists::create(options, &Output::stdout(), &plan.guard(options.force))?;
         let mut all = Columns::default();
-        let warnings = Flow::new(&plan, Mode::Index)?.run_all(|chunk| {
+        let warnings = Joiner::new(&plan, Mode::Index)?.run_all(|chunk| {
             all.append(&chunk.columns);
             Ok(())
         })?;

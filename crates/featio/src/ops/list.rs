@@ -1,12 +1,12 @@
 //! Flat number lists, as the CUDA and JCuda samples keep their reference data.
 
 use super::convert::write;
-use crate::error::{Error, Result};
-use crate::options::{ReadOptions, WriteOptions};
+use crate::base::error::{Error, Result};
+use crate::base::options::{ReadOptions, WriteOptions};
+use crate::base::values::Element;
 use crate::output::Output;
 use crate::records::{Columns, RecordsView};
 use crate::source::Input;
-use crate::values::Element;
 
 /// Reads all values of a file as one list, with the epsilon of its first line if it has one.
 ///
@@ -20,7 +20,7 @@ use crate::values::Element;
 pub fn read_list<T: Element>(input: impl Into<Input>) -> Result<(Vec<T>, Option<f64>)> {
     let records = ReadOptions::new().dtype(T::DTYPE).shape(vec![-1]).read([input])?;
     if let Some(warning) = records.warnings.iter().find(|warning| !warning.note) {
-        return Err(Error::corrupt(&warning.message)
+        return Err(Error::corrupt(warning.phrase())
             .in_file(warning.file.as_deref().unwrap_or_default())
             .at(warning.place)
             .with_hint("ReadOptions::read accepts this with a warning"));
@@ -37,6 +37,6 @@ pub fn write_list<T: Element>(
     epsilon: Option<f64>,
 ) -> Result<()> {
     let columns = Columns::new(values.len());
-    let options = WriteOptions::new().to("txt").epsilon(epsilon).force(true);
+    let options = WriteOptions::new().to(crate::formats::usual::TEXT).epsilon(epsilon).force(true);
     write(output, RecordsView::new(values, &[values.len()], &columns)?, &options).map(drop)
 }

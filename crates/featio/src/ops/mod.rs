@@ -11,3 +11,21 @@ pub mod pool;
 pub mod preview;
 pub mod read;
 pub mod stats;
+
+use crate::engine::Plan;
+use crate::output::{Guard, Origin};
+
+/// What the outputs of a run need to know about its inputs.
+impl Plan {
+    fn guard(&self, force: bool) -> Guard<'_> {
+        Guard::new(force, || self.input_paths())
+    }
+
+    fn origin(&self) -> Origin {
+        Origin {
+            classes: self.transform.classes.clone(),
+            root: self.selection.listing.root_name(),
+            reading: self.options.clone(),
+        }
+    }
+}

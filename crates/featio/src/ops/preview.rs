@@ -6,16 +6,18 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::read::Chunks;
-use crate::error::{Error, Result, Warning};
-use crate::formats::png;
-use crate::options::ReadOptions;
-use crate::output::{Guard, Output, PendingFile};
-use crate::plan::{Pile, Plan};
+use crate::base::error::{Error, Result, Warning};
+use crate::base::options::ReadOptions;
+use crate::base::values::with_vec;
+use crate::engine::Plan;
+use crate::format::kit::picture::encode;
+use crate::output::{Output, PendingFile};
+use crate::records::Drawing;
+use crate::records::RecordQueue;
+use crate::records::Scalar;
 use crate::records::{Records, Schema};
 use crate::source::Input;
-use crate::transform::Scalar;
-use crate::transform::resize::{Drawing, Painter, WHITE};
-use crate::values::with_vec;
+use crate::transform::resize::{Painter, WHITE};
 
 /// What a preview shows.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -180,7 +182,7 @@ fn heat_map(records: &Records, preview: &mut Preview) -> Result<Picture> {
 
 /// The records from `start` on that one picture has room for.
 fn first_records(plan: &Arc<Plan>, start: usize, count: Option<usize>) -> Result<Records> {
-    let (mut chunks, mut pile, mut skipped) = (Chunks::new(plan)?, None::<Pile>, 0);
+    let (mut chunks, mut queue, mut skipped) = (Chunks::new(plan)?, None::<RecordQueue>, 0);
     let mut wanted = 0;
     while let Some(chunk) = chunks.next()? {
         let room = match chunk.schema.width() {
@@ -192,18 +194,18 @@ fn first_records(plan: &Arc<Plan>, start: usize, count: Option<usize>) -> Result
                     .min(((8 << 20) / width).max(1))
             }
         };
-        let pile = pile.get_or_insert_with(|| Pile::new(&chunk.schema));
-        pile.push(&chunk)?;
-        skipped += pile.lend(pile.len().min(start - skipped), |passed| passed.len());
+        let queue = queue.get_or_insert_with(|| RecordQueue::new(&chunk.schema));
+        queue.push(&chunk)?;
+        skipped += queue.lend(queue.len().min(start - skipped), |passed| passed.len());
         wanted = room;
-        if pile.len() >= wanted {
+        if queue.len() >= wanted {
             break;
         }
     }
-    let records = pile.map(|mut pile| pile.take(pile.len().min(wanted))).transpose()?;
+    let records = queue.map(|mut queue| queue.take(queue.len().min(wanted))).transpose()?;
     let records = records.filter(|records| !records.values.is_empty());
     let records = records.ok_or_else(|| {
-        Error::corrupt("there are no values to draw").in_file(&plan.chosen.listing.first)
+        Error::corrupt("there are no values to draw").in_file(&plan.selection.listing.first)
     })?;
     Ok(Records { warnings: chunks.take_warnings(), ..records })
 }
@@ -220,18 +222,17 @@ impl ReadOptions {
         let (output, plan) = (output.into(), Arc::new(Plan::for_one_array(inputs, self)?));
         let named = |error: Error| error.in_file(output.shown());
         let (pending, mut file) =
-            PendingFile::create(&output, &Guard::new(force, Some(&plan)), true).map_err(named)?;
+            PendingFile::create(&output, &plan.guard(force), true).map_err(named)?;
         let records = first_records(&plan, start, count)?;
         let mut preview =
             Preview { start, warnings: records.warnings.clone(), ..Preview::default() };
-        let as_picture = picture_shape(&records.schema, plan.file(0).format.name == "binaryproto");
+        let as_picture = picture_shape(&records.schema, plan.file(0).format.is_picture);
         let Picture { pixels, height, width } = match (Drawing::of(&records.schema), as_picture) {
             (Some(drawing), _) => sheet(&records, drawing, &mut preview)?,
             (None, Some(shape)) => picture(&records, shape, &mut preview),
             (None, None) => heat_map(&records, &mut preview)?,
         };
-        file.write_all(&png::encode(&pixels, height, width)?)
-            .map_err(|error| named(error.into()))?;
+        file.write_all(&encode(&pixels, height, width)?).map_err(|error| named(error.into()))?;
         drop(file);
         pending.commit().map_err(named).map(|()| preview)
     }

@@ -3,13 +3,14 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use crate::error::{Error, Result, Warning};
-use crate::options::ReadOptions;
-use crate::parallel::thread_count;
-use crate::plan::{Arena, Flow, Mode, Outcome, Pass, Pile, Plan};
+use crate::base::error::{Error, Result, Warning};
+use crate::base::options::ReadOptions;
+use crate::base::parallel::thread_count;
+use crate::base::values::Values;
+use crate::engine::{Decoding, Joiner, Mode, Outcome, Plan, SharedArray};
+use crate::records::RecordQueue;
 use crate::records::{Chunk, Columns, Records};
 use crate::source::Input;
-use crate::values::Values;
 
 /// Reads a file, a folder or an archive with the default options.
 pub fn read(input: impl Into<Input>) -> Result<Records> {
@@ -20,10 +21,12 @@ pub fn read(input: impl Into<Input>) -> Result<Records> {
 /// would be too. Text has no header to ask.
 fn refuse_early(plan: &Arc<Plan>) -> Result<()> {
     let limits = plan.options.limits;
-    let may_shrink = plan.file(0).format.is_text()
+    let may_shrink = plan.file(0).format.parses
         || plan.transform.classes.is_some()
         || plan.options.resize.is_some();
-    if may_shrink || plan.chosen.files.len() < 2 || limits.check_memory(plan.total_bytes()).is_ok()
+    if may_shrink
+        || plan.selection.files.len() < 2
+        || limits.check_memory(plan.total_bytes()).is_ok()
     {
         return Ok(());
     }
@@ -34,9 +37,9 @@ fn refuse_early(plan: &Arc<Plan>) -> Result<()> {
             .result
             .map_or(0, |chunk| chunk.value_count().saturating_mul(chunk.schema.dtype.size()));
         bytes = bytes.saturating_add(size as u64);
-        limits.check_memory(bytes).map_err(|error| error.in_file(&plan.chosen.listing.first))
+        limits.check_memory(bytes).map_err(|error| error.in_file(&plan.selection.listing.first))
     };
-    Pass::new(plan, plan.files(), Mode::Skim).run_all(add).map(drop)
+    Decoding::new(plan, plan.files(), Mode::Skim).run_all(add).map(drop)
 }
 
 impl ReadOptions {
@@ -48,18 +51,20 @@ impl ReadOptions {
         }
         let plan = Arc::new(plan.measured()?);
         refuse_early(&plan)?;
-        let mut flow = Flow::new(&plan, Mode::Decode)?;
-        let arena =
-            Arena::new(plan.total_bytes() / self.shard.map_or(1, |shard| shard.count), self.limits);
+        let mut joiner = Joiner::new(&plan, Mode::Decode)?;
+        let array = SharedArray::new(
+            plan.total_bytes() / self.shard.map_or(1, |shard| shard.count),
+            self.limits,
+        );
         let (mut schema, mut columns) = (None, Columns::default());
-        flow.run(usize::MAX, Some(&arena), |chunk, _| {
+        joiner.run(usize::MAX, Some(&array), |chunk, _| {
             columns.append(&chunk.columns);
             schema.get_or_insert(chunk.schema);
             Ok(())
         })?;
         let schema = schema.expect("every file gives a chunk");
-        let values = arena.into_values().unwrap_or_else(|| Values::new(schema.dtype));
-        Ok(Records { schema, values, columns, warnings: flow.take_warnings() })
+        let values = array.into_values().unwrap_or_else(|| Values::new(schema.dtype));
+        Ok(Records { schema, values, columns, warnings: joiner.take_warnings() })
     }
 
     /// Reads `size` records at a time, in bounded memory.
@@ -77,7 +82,7 @@ impl ReadOptions {
 
 /// A flow whose chunks are asked for one at a time.
 pub(crate) struct Chunks {
-    flow: Flow,
+    joiner: Joiner,
     ready: VecDeque<Chunk>,
     /// What follows the ready chunks: the end, or an error.
     end: Option<Result<()>>,
@@ -90,7 +95,7 @@ impl Chunks {
     pub fn new(plan: &Arc<Plan>) -> Result<Self> {
         let most = (8 * thread_count(plan.options.threads)).min(64);
         Ok(Self {
-            flow: Flow::new(plan, Mode::Decode)?,
+            joiner: Joiner::new(plan, Mode::Decode)?,
             ready: VecDeque::new(),
             end: None,
             round: 1,
@@ -100,7 +105,7 @@ impl Chunks {
 
     pub fn next(&mut self) -> Result<Option<Chunk>> {
         while self.ready.is_empty() && self.end.is_none() {
-            let ran = self.flow.run(self.round, None, |chunk, _| {
+            let ran = self.joiner.run(self.round, None, |chunk, _| {
                 self.ready.push_back(chunk);
                 Ok(())
             });
@@ -114,7 +119,7 @@ impl Chunks {
     }
 
     pub fn take_warnings(&mut self) -> Vec<Warning> {
-        self.flow.take_warnings()
+        self.joiner.take_warnings()
     }
 }
 
@@ -122,13 +127,13 @@ impl Chunks {
 /// batches only if the options fix the classes.
 pub struct Batches {
     chunks: Chunks,
-    pile: Option<Pile>,
+    queue: Option<RecordQueue>,
     size: usize,
 }
 
 impl Batches {
     pub(crate) fn new(plan: &Arc<Plan>, size: usize) -> Result<Self> {
-        Ok(Self { chunks: Chunks::new(plan)?, pile: None, size })
+        Ok(Self { chunks: Chunks::new(plan)?, queue: None, size })
     }
 
     /// The warnings that came up since the last call.
@@ -137,12 +142,12 @@ impl Batches {
     }
 
     fn fill(&mut self) -> Result<Option<Records>> {
-        while self.pile.as_ref().is_none_or(|pile| pile.len() < self.size) {
+        while self.queue.as_ref().is_none_or(|queue| queue.len() < self.size) {
             let Some(chunk) = self.chunks.next()? else { break };
-            self.pile.get_or_insert_with(|| Pile::new(&chunk.schema)).push(&chunk)?;
+            self.queue.get_or_insert_with(|| RecordQueue::new(&chunk.schema)).push(&chunk)?;
         }
-        let pile = self.pile.as_mut().filter(|pile| pile.len() > 0);
-        pile.map(|pile| pile.take(pile.len().min(self.size))).transpose()
+        let queue = self.queue.as_mut().filter(|queue| queue.len() > 0);
+        queue.map(|queue| queue.take(queue.len().min(self.size))).transpose()
     }
 }
 
@@ -150,6 +155,6 @@ impl Iterator for Batches {
     type Item = Result<Records>;
 
     fn next(&mut self) -> Option<Result<Records>> {
-        self.fill().inspect_err(|_| self.pile = None).transpose()
+        self.fill().inspect_err(|_| self.queue = None).transpose()
     }
 }

@@ -3,8 +3,8 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use crate::transform::Scalar;
-use crate::values::{Values, with_vec};
+use crate::base::values::{Values, with_vec};
+use crate::records::Scalar;
 
 /// A summary of the values of one kind of file.
 #[derive(Clone, Debug, Default, Serialize)]

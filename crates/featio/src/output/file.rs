@@ -4,9 +4,9 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::temporary::uninterrupted;
 use super::{Guard, Output, Temporary, exists, parent};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::temporary::uninterrupted;
 
 pub enum PendingFile {
     Renamed {
@@ -42,7 +42,7 @@ impl PendingFile {
         let (target, permissions) = match fs::metadata(path) {
             Ok(about) if about.is_dir() => {
                 return Err(Error::io(io::ErrorKind::IsADirectory, "the output is a folder")
-                    .with_hint("name a file, or use --per file"));
+                    .with_hint("name a file, or use [--per file]"));
             }
             Ok(about) if !about.is_file() => {
                 return device(File::options().write(true).open(path)?);

@@ -3,9 +3,9 @@
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use super::temporary::uninterrupted;
 use super::{Guard, Temporary, parent};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::temporary::uninterrupted;
 
 pub struct PendingFolder {
     staging: Temporary,

@@ -5,8 +5,8 @@ use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use super::{Guard, Output, PendingFile};
-use crate::error::{Error, Result};
-use crate::options::WriteOptions;
+use crate::base::error::{Error, Result};
+use crate::base::options::WriteOptions;
 use crate::records::Columns;
 
 /// The files of `--labels-out` and `--classes-out`.

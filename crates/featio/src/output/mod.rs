@@ -3,7 +3,6 @@
 mod file;
 mod folder;
 mod lists;
-mod temporary;
 mod writer;
 
 use std::cell::OnceCell;
@@ -14,13 +13,10 @@ use std::path::{Path, PathBuf};
 pub(crate) use self::file::PendingFile;
 pub(crate) use self::folder::PendingFolder;
 pub(crate) use self::lists::Lists;
-pub use self::temporary::abandon_outputs_and_exit;
-pub(crate) use self::temporary::{Temporary, prefix};
 pub use self::writer::Written;
-pub(crate) use self::writer::{Writer, format_for};
-use crate::error::{Error, Result};
-use crate::options::ClassList;
-use crate::plan::Plan;
+pub(crate) use self::writer::{Origin, Writer, format_for};
+use crate::base::error::{Error, Result};
+use crate::base::temporary::Temporary;
 
 /// Where to write: a path, or standard output.
 #[derive(Clone, Debug)]
@@ -56,26 +52,19 @@ impl<P: AsRef<Path>> From<P> for Output {
 /// Decides whether an existing file may be replaced.
 pub(crate) struct Guard<'a> {
     pub force: bool,
-    plan: Option<&'a Plan>,
+    /// Lists the files that the run reads. That is needed only if an output exists already.
+    list_inputs: Box<dyn Fn() -> Vec<PathBuf> + 'a>,
     inputs: OnceCell<HashSet<PathBuf>>,
 }
 
 impl<'a> Guard<'a> {
-    pub fn new(force: bool, plan: Option<&'a Plan>) -> Self {
-        Self { force, plan, inputs: OnceCell::new() }
+    pub fn new(force: bool, list_inputs: impl Fn() -> Vec<PathBuf> + 'a) -> Self {
+        Self { force, list_inputs: Box::new(list_inputs), inputs: OnceCell::new() }
     }
 
     fn inputs(&self) -> &HashSet<PathBuf> {
-        self.inputs.get_or_init(|| {
-            let Some(plan) = self.plan else { return HashSet::new() };
-            let mut paths: HashSet<&Path> =
-                plan.chosen.files.iter().filter_map(|f| f.entry.path()).collect();
-            paths.extend(plan.options.files_from.as_deref());
-            if let Some(ClassList::Path(path)) = &plan.options.classes {
-                paths.insert(path);
-            }
-            paths.into_iter().filter_map(|path| path.canonicalize().ok()).collect()
-        })
+        let real = |path: PathBuf| path.canonicalize().ok();
+        self.inputs.get_or_init(|| (self.list_inputs)().into_iter().filter_map(real).collect())
     }
 
     /// Fails unless the file or folder at `path` may go.

@@ -5,13 +5,16 @@ use std::fs::File;
 use serde::Serialize;
 
 use super::{Guard, Lists, Output, PendingFile, PendingFolder};
-use crate::error::{Error, Result, Warning};
-use crate::formats::{self, Begin, Encoder, Format, Keeps, Start};
-use crate::options::WriteOptions;
-use crate::plan::Pile;
+use crate::base::error::{Error, Result, Warning};
+use crate::base::options::{ReadOptions, WriteOptions};
+use crate::base::paths::split_extension;
+use crate::base::phrase::Phrase;
+use crate::base::values::Dtype;
+use crate::base::warning::WarningKind;
+use crate::format::{Destination, Encoder, Format, LabelStorage, Setup};
+use crate::formats::{self, usual};
+use crate::records::RecordQueue;
 use crate::records::{Chunk, Classes, Columns, RecordsView, Schema};
-use crate::source::split_extension;
-use crate::values::Dtype;
 
 /// Bytes to gather before an encoder gets them.
 const BATCH: usize = 4 << 20;
@@ -52,32 +55,37 @@ pub fn format_for(
 ) -> Result<&'static Format> {
     let shown = output.shown().to_lowercase();
     let by_extension =
-        Format::for_extension(split_extension(&shown).1).filter(|_| !shown.ends_with(".gz"));
-    let name = options.to.as_deref().or(default).or(output.path().is_none().then_some("txt"));
+        formats::for_extension(split_extension(&shown).1).filter(|_| !shown.ends_with(".gz"));
+    let name = options.to.as_deref().or(default).or(output.path().is_none().then_some(usual::TEXT));
     let name = name.or(by_extension.map(|format| format.name)).ok_or_else(|| {
         Error::option("the extension names no format that featio writes")
             .in_file(output.shown())
             .with_hint("name one with --to; `featio formats` lists them")
     })?;
-    let format = Format::named(name, "write", Format::writable)?;
-    let misplaced = [
-        ("--compress", options.compress && !format.compresses),
-        ("--layout", options.layout.is_some() && format.name != "hdf5"),
-        ("--epsilon", options.epsilon.is_some() && !format.is_text()),
-        ("--decimals", options.decimals.is_some() && !format.is_text() && format.name != "libsvm"),
-    ];
-    match misplaced.into_iter().find(|(_, misplaced)| *misplaced) {
-        Some((option, _)) => {
-            Err(Error::option(format!("{option} does not apply to {}", format.name)))
+    let format = formats::to_write(name)?;
+    match options.particular().find(|&option| !format.heeds(option)) {
+        Some(option) => {
+            Err(Error::option(phrase!("--{} does not apply to {}", option, format.name)))
         }
         None if options.decimals.is_some_and(|n| n > 1100) => {
             Err(Error::option("--decimals is at most 1100"))
         }
-        None if options.epsilon.is_some_and(|epsilon| !(0.0..1.0).contains(&epsilon)) => {
-            Err(Error::option("--epsilon must be at least 0 and less than 1"))
+        None if options.epsilon.is_some_and(|epsilon| !(0.0..f64::INFINITY).contains(&epsilon)) => {
+            Err(Error::option("--epsilon must be finite and at least 0"))
         }
         None => Ok(format),
     }
+}
+
+/// What a writer needs to know about the run that its records come from.
+#[derive(Clone)]
+pub struct Origin {
+    /// The classes, if the user fixed them.
+    pub classes: Option<Classes>,
+    /// The name of the folder that source names are relative to.
+    pub root: String,
+    /// The options that set the threads and the progress hook.
+    pub reading: ReadOptions,
 }
 
 enum Pending {
@@ -92,15 +100,12 @@ pub struct Writer<'a> {
     lists: Lists,
     format: &'static Format,
     options: &'a WriteOptions,
-    pile: Option<Pile>,
+    queue: Option<RecordQueue>,
     all: Columns,
     values: usize,
     /// The name that errors give.
     pub shown: String,
-    /// The classes, if the user fixed them.
-    pub classes: Option<Classes>,
-    pub threads: Option<usize>,
-    root: String,
+    pub origin: Origin,
 }
 
 impl<'a> Writer<'a> {
@@ -110,14 +115,16 @@ impl<'a> Writer<'a> {
         format: &'static Format,
         options: &'a WriteOptions,
         guard: &Guard,
+        origin: Origin,
     ) -> Result<Self> {
-        let pending = match format.begin {
-            Some(Begin::Folder(_)) => {
-                PendingFolder::replacing(output.folder()?, formats::png::INDEX, guard)
-                    .map(Pending::Folder)
+        let pending = match format.destination {
+            Some(Destination::Folder { marker, .. }) => {
+                PendingFolder::replacing(output.folder()?, marker, guard).map(Pending::Folder)
             }
-            begin => PendingFile::create(output, guard, matches!(begin, Some(Begin::Stream(_))))
-                .map(|(pending, file)| Pending::File(pending, Some(file))),
+            begin => {
+                PendingFile::create(output, guard, matches!(begin, Some(Destination::Stream(_))))
+                    .map(|(pending, file)| Pending::File(pending, Some(file)))
+            }
         };
         Ok(Self {
             encoder: None,
@@ -125,16 +132,11 @@ impl<'a> Writer<'a> {
             lists: Lists::create(options, output, guard)?,
             format,
             options,
-            pile: None,
+            queue: None,
             all: Columns::default(),
             values: 0,
             shown: output.shown(),
-            classes: guard.plan.and_then(|plan| plan.transform.classes.clone()),
-            threads: guard.plan.and_then(|plan| plan.options.threads),
-            root: guard
-                .plan
-                .filter(|_| options.layout.is_some())
-                .map_or("video".into(), |plan| plan.chosen.listing.root_name()),
+            origin,
         })
     }
 
@@ -143,25 +145,28 @@ impl<'a> Writer<'a> {
         if let Some(only) = self.format.dtype.filter(|&only| only != batch.schema.dtype) {
             let (name, found) = (self.format.name, batch.schema.dtype);
             return Err(Error::unsupported(format!("{name} holds {only}, not {found}"))
-                .with_hint(format!("cast with --dtype {only}")));
+                .with_hint(phrase!("cast with [--dtype {}]", only)));
         }
         let (file, path) = match &mut self.pending {
             Pending::File(pending, file) => (file.take(), pending.path()),
             Pending::Folder(pending) => (None, pending.path()),
         };
-        let (schema, first, classes) = (&batch.schema, batch.columns, self.classes.as_ref());
-        let start = Start {
+        let setup = Setup {
             path,
-            schema,
-            first,
-            classes,
+            schema: &batch.schema,
+            first: batch.columns,
+            classes: self.origin.classes.as_ref(),
             options: self.options,
-            root: &self.root,
-            threads: self.threads,
+            root: &self.origin.root,
+            group_of: formats::group_of,
+            threads: self.origin.reading.threads,
+            progress: &self.origin.reading,
         };
-        match (self.format.begin, file) {
-            (Some(Begin::Stream(begin) | Begin::File(begin)), Some(file)) => begin(file, &start),
-            (Some(Begin::Folder(begin)), _) => begin(&start),
+        match (self.format.destination, file) {
+            (Some(Destination::Stream(begin) | Destination::File(begin)), Some(file)) => {
+                begin(file, &setup)
+            }
+            (Some(Destination::Folder { begin, .. }), _) => begin(&setup),
             _ => unreachable!("the output was made to suit a writable format"),
         }
     }
@@ -182,8 +187,7 @@ impl<'a> Writer<'a> {
         mut between: impl FnMut(usize) -> Result<()>,
     ) -> Result<()> {
         let average = records.bytes.len() / records.len().max(1);
-        // Text is printed in small parts anyway, and each batch starts its threads anew.
-        let most = if self.format.is_text() { 8 * BATCH } else { BATCH };
+        let most = self.format.batch_bytes;
         records.in_batches((most / average.max(1)).max(1), |batch| {
             self.encode(batch).map_err(|error| error.in_file(&self.shown))?;
             between(self.values * batch.schema.dtype.size())
@@ -191,39 +195,40 @@ impl<'a> Writer<'a> {
     }
 
     pub fn push(&mut self, chunk: &Chunk) -> Result<()> {
-        let pile = self.pile.get_or_insert_with(|| Pile::new(&chunk.schema));
-        pile.push(chunk)?;
-        if pile.bytes() >= BATCH && pile.len() > 0 { self.drain() } else { Ok(()) }
+        let queue = self.queue.get_or_insert_with(|| RecordQueue::new(&chunk.schema));
+        queue.push(chunk)?;
+        if queue.bytes() >= BATCH && queue.len() > 0 { self.drain() } else { Ok(()) }
     }
 
     fn drain(&mut self) -> Result<()> {
-        let Some(mut pile) = self.pile.take() else { return Ok(()) };
-        let written = pile.lend(pile.len(), |batch| self.encode(&batch));
-        self.pile = Some(pile);
+        let Some(mut queue) = self.queue.take() else { return Ok(()) };
+        let written = queue.lend(queue.len(), |batch| self.encode(&batch));
+        self.queue = Some(queue);
         written.map_err(|error| error.in_file(&self.shown))
     }
 
     /// Labels that a caller handed over are missed more than those that a file happened to have.
-    fn dropped_labels(&self, message: String) -> Warning {
-        if self.pile.is_some() { Warning::note(message) } else { Warning::new(message) }
+    fn dropped_labels(&self, message: Phrase) -> Warning {
+        if self.queue.is_some() { Warning::note(message) } else { Warning::new(message) }
     }
 
     fn remarks(&self) -> Option<Warning> {
         let labels = self.all.labels.as_ref()?;
-        let as_they_are =
-            || self.format.name == "libsvm" && formats::text::are_numbers(&labels.present());
-        match self.format.keeps {
-            Keeps::Nothing if self.options.labels_out.is_none() => {
-                Some(self.dropped_labels(format!(
-                    "{} holds no labels, so they were dropped; write npz, or add --labels-out FILE",
+        let stores_ids = match self.format.labels {
+            LabelStorage::Nothing if self.options.labels_out.is_none() => {
+                let cause = phrase!(
+                    "{} holds no labels, so they were dropped; write npz, or add [--labels-out FILE]",
                     self.format.name
-                )))
+                );
+                return Some(self.dropped_labels(cause).of_kind(WarningKind::DroppedLabels));
             }
-            Keeps::Ids if self.all.classes.is_none() && !as_they_are() => Some(Warning::note(
-                "label ids number the labels present, so they differ between sets; --classes fixes them",
-            )),
-            _ => None,
-        }
+            LabelStorage::Nothing | LabelStorage::Texts => false,
+            LabelStorage::Ids => true,
+            LabelStorage::IdsUnless(holds_them) => !holds_them(&labels.present()),
+        };
+        (stores_ids && self.all.classes.is_none()).then(|| Warning::note(
+            "label ids number the labels present, so they differ between sets; --classes fixes them",
+        ))
     }
 
     /// Completes the outputs and moves them into place. Also returns the columns of all records.
@@ -234,7 +239,12 @@ impl<'a> Writer<'a> {
         let named = |error: Error| error.in_file(&self.shown);
         encoder.finish(&self.all).map_err(named)?;
         self.lists.write(&self.all)?;
-        let warnings = self.remarks().into_iter().collect();
+        let mut warnings: Vec<_> = self.remarks().into_iter().collect();
+        if self.options.epsilon.is_some_and(|epsilon| epsilon >= 1.0) {
+            warnings.push(Warning::new(
+                "an --epsilon of 1 or more is not applied when the file is compared",
+            ));
+        }
         match self.pending {
             Pending::File(pending, _) => pending.commit().map_err(named)?,
             Pending::Folder(pending) => pending.commit().map_err(named)?,

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use bytes::Bytes;
 
-use super::{Columns, Labels, Records, Schema, Shape, Table, Tally};
-use crate::error::Result;
-use crate::values::Values;
+use super::{Columns, Labels, Records, Schema, Shape, Table, Tally, cast};
+use crate::base::error::Result;
+use crate::base::values::{Dtype, Values};
 
 /// A chunk's values. Most binary formats only point at them, so they are copied once, to their
 /// final place.
@@ -82,6 +82,25 @@ impl Chunk {
         }
         self.data = Data::Counted(values.len());
         Ok(values)
+    }
+
+    /// `first_record` is the chunk's position in its file, for messages.
+    pub fn cast(&mut self, dtype: Dtype, first_record: u64) -> Result<()> {
+        if dtype == self.schema.dtype {
+            return Ok(());
+        }
+        let values = self.take_values()?;
+        let record_of = |value: usize| {
+            let mut end = 0;
+            let passes = |&record: &usize| {
+                end += self.schema.values_in(&self.columns, record..record + 1);
+                end > value
+            };
+            first_record + (0..self.columns.len).find(passes).unwrap_or(0) as u64
+        };
+        self.data = Data::Owned(cast(&values, dtype, &mut self.tally, record_of)?);
+        self.schema.dtype = dtype;
+        Ok(())
     }
 
     pub fn into_records(mut self) -> Result<Records> {

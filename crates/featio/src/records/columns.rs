@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::gb;
 use super::labels::{Classes, Coding, Labels};
 use super::sources::{Meta, Sources};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// What is known of each record beside its values: label, source, frame, shape and box.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -21,7 +21,12 @@ pub struct Columns {
     pub(crate) frames: Option<Vec<i64>>,
     pub(crate) shapes: Option<Table<i64>>,
     pub(crate) boxes: Option<Table<i32>>,
+    #[serde(default)]
+    pub(crate) names: Option<ColumnNames>,
 }
+
+/// A name for each value of a record that is a vector.
+pub type ColumnNames = Arc<[String]>;
 
 /// A fixed number of integers for each record.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -161,6 +166,11 @@ impl Columns {
         self.sources.first()?.header.fields().get("epsilon")?.as_f64()
     }
 
+    /// A name for each value of a record, if the first source has them.
+    pub fn names(&self) -> Option<&[String]> {
+        self.names.as_deref()
+    }
+
     /// Each clip's start frame.
     pub fn frames(&self) -> Option<&[i64]> {
         self.frames.as_deref()
@@ -203,6 +213,7 @@ impl Columns {
             frames: self.frames.as_ref().map(|frames| at.clone().map(|i| frames[i]).collect()),
             shapes: self.shapes.as_ref().map(|shapes| shapes.take(at.clone())),
             boxes: self.boxes.as_ref().map(|boxes| boxes.take(at.clone())),
+            names: self.names.clone(),
         }
     }
 

@@ -1,9 +1,13 @@
 //! The one in-memory value: a schema, flat values and per-record columns.
 
+mod cast;
 mod chunk;
 mod columns;
+mod drawing;
 pub(crate) mod gb;
+pub(crate) mod groups;
 mod labels;
+mod queue;
 mod sources;
 mod tally;
 
@@ -12,16 +16,19 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::cast::{Exact, Scalar, cast};
 pub(crate) use self::chunk::{Chunk, Data};
 pub use self::columns::Columns;
-pub(crate) use self::columns::Table;
-pub(crate) use self::labels::{Classes, Coding, Labels, Names, intern};
+pub(crate) use self::columns::{ColumnNames, Table};
+pub(crate) use self::drawing::Drawing;
+pub(crate) use self::labels::{Classes, Coding, Labels, Names, intern, label_texts};
+pub(crate) use self::queue::RecordQueue;
 pub use self::sources::Meta;
 pub(crate) use self::sources::{Header, Source, Sources, meta};
 pub(crate) use self::tally::{Event, Tally};
-use crate::error::{Error, Result, Warning};
-use crate::values::{Dtype, Element, Values};
-use crate::wording::tuple;
+use crate::base::error::{Error, Result, Warning};
+use crate::base::values::{Dtype, Element, Values, with_type};
+use crate::base::wording::tuple;
 
 /// The shape of one record.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -206,6 +213,30 @@ impl<'a> RecordsView<'a> {
         }
         let schema = schema.labelled(columns.labels.is_some());
         Ok(Self { schema, bytes: bytemuck::cast_slice(values), columns })
+    }
+
+    /// Like [`new`](Self::new), for the bytes of values whose type is known only at run time.
+    pub fn from_bytes(
+        dtype: Dtype,
+        bytes: &'a [u8],
+        shape: &[usize],
+        columns: &'a Columns,
+    ) -> Result<Self> {
+        with_type!(dtype, T => {
+            let values = if bytes.is_empty() { Ok(&[][..]) } else { bytemuck::try_cast_slice::<u8, T>(bytes) };
+            let misfit = |_| Error::option(format!("the bytes are not whole, aligned {dtype} values"));
+            Self::new(values.map_err(misfit)?, shape, columns)
+        })
+    }
+
+    /// A copy in another type. A value that an integer type cannot hold is an error, and range
+    /// that a float loses is among the result's warnings.
+    pub fn cast(&self, dtype: Dtype) -> Result<Records> {
+        let values = Values::from_bytes(self.schema.dtype, self.bytes)?;
+        let mut chunk = Chunk::new(self.schema.clone(), Data::Owned(values), self.columns.clone());
+        chunk.cast(dtype, 0)?;
+        let warnings = chunk.tally.summary().collect();
+        Ok(Records { warnings, ..chunk.into_records()? })
     }
 
     pub(crate) fn len(&self) -> usize {

@@ -2,8 +2,9 @@
 
 use featio_numbers::Loss;
 
-use crate::error::{Error, Place, Warning};
-use crate::wording::counted;
+use crate::base::error::{Error, Place, Warning};
+use crate::base::warning::WarningKind;
+use crate::base::wording::counted;
 
 /// Something that is counted, and reported once for a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,6 +58,12 @@ impl Tally {
         }
     }
 
+    /// An error of the next piece, with its place in the file.
+    pub fn located(&self, mut error: Error) -> Error {
+        self.locate(error.place_mut());
+        error
+    }
+
     /// Adds the next piece's counts.
     pub fn absorb(&mut self, next: &Self, has_data: bool) {
         if has_data {
@@ -77,20 +84,19 @@ impl Tally {
                 Event::Missing => ("missing value", "read as NaN"),
                 Event::Lost(Loss::Overflow) => ("number", "overflowed to infinity"),
                 Event::Lost(Loss::Underflow) => ("number", "underflowed to zero"),
-                Event::Lost(Loss::Inexact) => ("whole number", ROUNDED),
+                Event::Lost(Loss::Inexact) => {
+                    ("whole number", "rounded to fit a float; an integer --dtype keeps all digits")
+                }
                 Event::NotUtf8 => ("label", "not in UTF-8, so some characters became U+FFFD"),
                 Event::EmptyRow => ("row", "of bare separators skipped"),
                 Event::LastEmptyRow => return None,
             };
-            Some(Warning::new(format!("{} {outcome}", counted(count, noun))).at(first))
+            let kind = match event {
+                Event::Lost(Loss::Inexact) => WarningKind::RoundedIntegers,
+                _ => WarningKind::Other,
+            };
+            let message = phrase!("{} ", counted(count, noun)).then(outcome);
+            Some(Warning::new(message).at(first).of_kind(kind))
         })
-    }
-}
-
-const ROUNDED: &str = "rounded to fit a float; an integer --dtype keeps all digits";
-
-impl Warning {
-    pub(crate) fn is_about_rounded_integers(&self) -> bool {
-        self.message.ends_with(ROUNDED)
     }
 }

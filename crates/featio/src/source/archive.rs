@@ -7,7 +7,7 @@ use zip::CompressionMethod;
 use super::buffer;
 use super::reader::{Reader, Stream};
 use super::region::Region;
-use crate::error::{Error, Place, Result};
+use crate::base::error::{Error, Place, Result};
 
 pub fn is_zip(head: &[u8]) -> bool {
     head.starts_with(b"PK\x03\x04") || head.starts_with(b"PK\x05\x06")

@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use bytes::Bytes;
 
-use crate::error::Result;
-use crate::limits::no_memory;
+use crate::base::error::Result;
+use crate::base::limits::no_memory;
 
 /// Bytes that a thread keeps for reuse.
 const KEPT: usize = 4 << 20;

@@ -9,9 +9,9 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::walk::{self, Folder, is_hidden, join};
 use super::{Disk, Entry, Given, Input, Origin, Region, archive, base_name};
-use crate::error::{Error, Result};
-use crate::options::ReadOptions;
-use crate::wording::natural_paths;
+use crate::base::error::{Error, Result};
+use crate::base::options::ReadOptions;
+use crate::base::wording::natural_paths;
 
 /// A lone file up to this size is read as it is listed, which saves opening it again.
 const PRELOADED: u64 = 256 << 10;
@@ -96,7 +96,7 @@ impl Listing {
             .iter()
             .filter_map(|input| match &input.0 {
                 Given::Path(path) => Some((path.as_path(), fs::metadata(path))),
-                Given::Stream(..) => None,
+                _ => None,
             })
             .collect();
         let is_folder =
@@ -107,12 +107,15 @@ impl Listing {
         let first = match &inputs[0].0 {
             Given::Path(path) => shown(path),
             Given::Stream(name, _) => name.clone(),
+            Given::Listed(entry) => entry.shown.clone(),
         };
         let mut listing = Self { root, first, ..Self::default() };
         for input in &inputs {
             if let Given::Stream(name, once) = &input.0 {
                 let own = Some(base_name(name)).filter(|own| !own.is_empty()).unwrap_or("stream");
                 listing.add(name.clone(), own.into(), 0, Origin::Stream(once.clone()));
+            } else if let Given::Listed(entry) = &input.0 {
+                listing.entries.push(Entry::clone(entry));
             } else if let Some(((path, about), name)) = found.next() {
                 let added = about.map_err(Error::from).and_then(|about| {
                     listing.add_path(path, &about, name.clone(), inputs.len() == 1, options)
@@ -158,33 +161,50 @@ impl Listing {
         Ok(())
     }
 
+    /// A listing for messages about one of this one's entries.
+    pub fn narrowed_to(&self, entry: &Entry) -> Self {
+        Self { first: entry.shown.clone(), root: self.root.clone(), ..Self::default() }
+    }
+
     /// The name of the folder that names are relative to.
     pub fn root_name(&self) -> String {
         parts(&self.root).pop().unwrap_or_else(|| "root".into())
     }
 
     /// Replaces each entry that `is_archive` picks by its members, as if it were a folder.
+    /// One whose members show that it `is_document` stays as it is.
     pub fn unpack(
         &mut self,
         options: &ReadOptions,
         is_archive: impl Fn(&Entry) -> bool,
+        is_document: impl Fn(&[&str]) -> bool,
     ) -> Result<()> {
         let is_archive = |entry: &Entry| entry.broken().is_none() && is_archive(entry);
         let Some(first) = self.entries.iter().position(is_archive) else { return Ok(()) };
         let alone = matches!(&self.entries[..], [entry] if entry.explicit);
         let mut waiting = self.entries.split_off(first);
         waiting.reverse();
-        while let Some(mut entry) = waiting.pop() {
+        while let Some(entry) = waiting.pop() {
             if !is_archive(&entry) {
                 self.entries.push(entry);
                 continue;
             }
             options.report(0, 0)?;
-            if alone && entry.explicit {
-                self.root = super::split_extension(&std::mem::take(&mut entry.name)).0.into();
-            }
-            match self.members(&entry, options).map_err(|error| error.in_file(&entry.shown)) {
-                Ok(members) => waiting.extend(members.into_iter().rev()),
+            // The members of the only input are named as if it were the folder that was given.
+            let is_root = alone && entry.explicit;
+            let folder = if is_root { "" } else { &entry.name };
+            entry.keep();
+            match self
+                .members(&entry, folder, options, &is_document)
+                .map_err(|error| error.in_file(&entry.shown))
+            {
+                Ok(None) => self.entries.push(entry),
+                Ok(Some(members)) => {
+                    if is_root {
+                        self.root = super::split_extension(&entry.name).0.into();
+                    }
+                    waiting.extend(members.into_iter().rev());
+                }
                 // Going on would unpack every branch of a bomb as deep as the limit.
                 Err(error) if error.kind() == crate::ErrorKind::Limit => return Err(error),
                 Err(error) => self.entries.push(Entry { origin: Origin::Broken(error), ..entry }),
@@ -193,7 +213,13 @@ impl Listing {
         Ok(())
     }
 
-    fn members(&mut self, archive: &Entry, options: &ReadOptions) -> Result<Vec<Entry>> {
+    fn members(
+        &mut self,
+        archive: &Entry,
+        folder: &str,
+        options: &ReadOptions,
+        is_document: impl Fn(&[&str]) -> bool,
+    ) -> Result<Option<Vec<Entry>>> {
         let depth = archive.depth + 1;
         options.limits.check_nesting(depth)?;
         let region = archive.open(&options.limits)?.rest()?;
@@ -202,6 +228,9 @@ impl Listing {
             _ => region.to_disk()?,
         };
         let mut members = archive::members(&region)?;
+        if is_document(&Vec::from_iter(members.iter().map(|(name, _)| name.as_str()))) {
+            return Ok(None);
+        }
         for (name, _) in &mut members {
             let parts: Vec<_> =
                 name.split('/').filter(|part| !matches!(*part, "" | "." | "..")).collect();
@@ -214,14 +243,14 @@ impl Listing {
         while let Some((name, member)) = members.next() {
             let shown = join(&archive.shown, name.trim_end_matches('/'));
             if !name.ends_with('/') {
-                let (name, size) = (join(&archive.name, &name), member.size);
+                let (name, size) = (join(folder, &name), member.size);
                 let origin = Origin::Member(disk.clone(), region.len(), member);
                 entries.push(Entry { shown, name, size, explicit: false, depth, origin });
             } else if !members.peek().is_some_and(|(next, _)| next.starts_with(&name)) {
                 self.leaves.push(shown);
             }
         }
-        Ok(entries)
+        Ok(Some(entries))
     }
 
     /// Tells entries of the same name apart, as when one file is given twice.

@@ -16,10 +16,11 @@ pub(crate) use self::listing::{Listing, read_lines};
 pub(crate) use self::reader::Reader;
 #[cfg(feature = "parquet")]
 pub(crate) use self::region::RegionReader;
-pub(crate) use self::region::{Disk, Region, read_exact_at};
-use crate::error::{Error, Result};
-use crate::limits::Limits;
-use crate::parallel::lock;
+pub(crate) use self::region::{Disk, Region, Spool, read_exact_at};
+use crate::base::error::{Error, Result};
+use crate::base::limits::Limits;
+use crate::base::parallel::lock;
+pub(crate) use crate::base::paths::{base_name, split_extension};
 
 /// Something to read: a file, a folder, an archive or any stream. Paths convert to it.
 #[derive(Clone)]
@@ -29,6 +30,8 @@ pub struct Input(Given);
 enum Given {
     Path(PathBuf),
     Stream(String, Arc<Mutex<Once>>),
+    /// A file that an earlier listing found.
+    Listed(Box<Entry>),
 }
 
 impl Input {
@@ -36,6 +39,12 @@ impl Input {
     pub fn from_reader(name: impl Into<String>, reader: impl Read + Send + 'static) -> Self {
         let once = Once::Unread(Reader::stream(Box::new(reader), None));
         Self(Given::Stream(name.into(), Arc::new(Mutex::new(once))))
+    }
+
+    /// A file of a folder or archive, as if the user had named it.
+    #[allow(dead_code)]
+    pub(crate) fn of_entry(entry: Entry) -> Self {
+        Self(Given::Listed(Box::new(Entry { explicit: true, ..entry })))
     }
 
     /// Reads from standard input.
@@ -55,6 +64,7 @@ impl fmt::Debug for Input {
         match &self.0 {
             Given::Path(path) => path.fmt(f),
             Given::Stream(name, _) => name.fmt(f),
+            Given::Listed(entry) => entry.shown.fmt(f),
         }
     }
 }
@@ -96,26 +106,6 @@ pub(crate) struct Entry {
     /// Archives around it.
     depth: usize,
     origin: Origin,
-}
-
-/// A path's stem, with its folders, and its extension. A final `.gz` counts as neither.
-pub(crate) fn split_extension(path: &str) -> (&str, &str) {
-    let gzipped = path
-        .len()
-        .checked_sub(3)
-        .filter(|&at| path.get(at..).is_some_and(|ending| ending.eq_ignore_ascii_case(".gz")));
-    let path = &path[..gzipped.unwrap_or(path.len())];
-    let bytes = path.as_bytes();
-    match bytes.iter().rposition(|byte| b"./".contains(byte)) {
-        Some(dot @ 1..) if bytes[dot] == b'.' && bytes[dot - 1] != b'/' => {
-            (&path[..dot], &path[dot + 1..])
-        }
-        _ => (path, ""),
-    }
-}
-
-pub(crate) fn base_name(path: &str) -> &str {
-    &path[path.bytes().rposition(|byte| byte == b'/').map_or(0, |slash| slash + 1)..]
 }
 
 fn gunzipped(mut reader: Reader, mut depth: usize, limits: &Limits) -> Result<Reader> {
@@ -168,6 +158,20 @@ impl Entry {
     /// The file on disk, if the entry is one.
     pub fn plain_path(&self) -> Option<&Path> {
         self.path().filter(|_| !self.is_member())
+    }
+
+    /// Opens a file that this one names, as an index names its archives. A relative `path` starts
+    /// from the working directory, or else from this file's folder.
+    #[allow(dead_code)]
+    pub fn neighbour(&self, path: &str, limits: &Limits) -> Result<Region> {
+        let folder = self.plain_path().and_then(Path::parent).unwrap_or(Path::new(""));
+        let places = [PathBuf::from(path), folder.join(path)];
+        let found = places.into_iter().find(|place| place.is_file()).ok_or_else(|| {
+            Error::corrupt(format!("it names \"{path}\", and there is no such file"))
+        })?;
+        let size = found.metadata()?.len();
+        let region = Region::open(&Arc::new(Disk::Path(found)), size)?;
+        gunzipped(region.into(), self.depth, limits)?.rest()
     }
 
     /// Finds the size of a file in a folder. One that has gone fails when it is opened.

@@ -5,8 +5,8 @@ use std::io::{self, Cursor, Read};
 use bytes::Bytes;
 
 use super::region::Region;
-use crate::error::{Error, Result};
-use crate::limits::no_memory;
+use crate::base::error::{Error, Result};
+use crate::base::limits::no_memory;
 
 /// A stream that ends within this many bytes is held in memory instead of being spooled.
 const HELD: usize = 8 << 20;
@@ -159,7 +159,8 @@ impl Reader {
             return Ok(());
         }
         let extra = self.size().map(|size| size.saturating_sub(self.position));
-        let extra = extra.map_or("bytes".into(), |extra| crate::wording::counted(extra, "byte"));
+        let extra =
+            extra.map_or("bytes".into(), |extra| crate::base::wording::counted(extra, "byte"));
         Err(Error::corrupt(format!("{extra} too many: {}", expected()))
             .at(crate::Place::byte(self.position)))
     }

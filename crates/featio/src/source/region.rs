@@ -1,15 +1,15 @@
 //! Bytes that any thread can read at any offset.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bytes::Bytes;
 
 use super::buffer;
-use crate::error::{Error, Place, Result};
-use crate::output::Temporary;
+use crate::base::error::{Error, Place, Result};
+use crate::base::temporary::Temporary;
 
 /// A file on disk that is opened only when needed, so that few are open at once.
 #[derive(Debug)]
@@ -78,10 +78,9 @@ impl Region {
 
     /// Copies a stream into a temporary file.
     pub fn spool(mut stream: impl Read) -> Result<Self> {
-        let (temporary, mut file) = Temporary::spool(None)?;
-        let len = io::copy(&mut stream, &mut file)?;
-        let store = Store::File(Arc::new(file), Arc::new(Disk::Spooled(temporary)));
-        Ok(Self { store, start: 0, len })
+        let mut spool = Spool::new()?;
+        io::copy(&mut stream, &mut spool)?;
+        Ok(spool.into_region())
     }
 
     pub fn len(&self) -> u64 {
@@ -131,6 +130,35 @@ impl Region {
 
     pub fn reader(&self) -> RegionReader {
         RegionReader { region: self.clone(), position: 0 }
+    }
+}
+
+/// A temporary file that is written front to back, and then read at any offset.
+pub struct Spool {
+    temporary: Temporary,
+    file: File,
+    len: u64,
+}
+
+impl Spool {
+    pub fn new() -> Result<Self> {
+        let (temporary, file) = Temporary::spool(None)?;
+        Ok(Self { temporary, file, len: 0 })
+    }
+
+    pub fn into_region(self) -> Region {
+        let disk = Arc::new(Disk::Spooled(self.temporary));
+        Region { store: Store::File(Arc::new(self.file), disk), start: 0, len: self.len }
+    }
+}
+
+impl Write for Spool {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.file.write(bytes).inspect(|&count| self.len += count as u64)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{Disk, Entry, Origin};
-use crate::error::{Error, Result};
-use crate::options::ReadOptions;
-use crate::parallel;
-use crate::wording::natural;
+use crate::base::error::{Error, Result};
+use crate::base::options::ReadOptions;
+use crate::base::parallel;
+use crate::base::wording::natural;
 
 pub fn is_hidden(name: &str) -> bool {
     name.starts_with('.') || name == "__MACOSX"

@@ -1,19 +1,16 @@
 //! What happens to records between decoding and delivery.
 
-mod cast;
-mod classes;
 mod resample;
 mod reshape;
 pub(crate) mod resize;
 
 use regex::Regex;
 
-pub(crate) use self::cast::{Exact, Scalar, cast};
 pub(crate) use self::reshape::Reshape;
-use crate::error::{Error, Result};
-use crate::options::ReadOptions;
-use crate::records::{Chunk, Classes, Data, Labels, Schema, Shape, Table};
-use crate::values::Dtype;
+use crate::base::error::{Error, Result};
+use crate::base::options::ReadOptions;
+use crate::base::values::Dtype;
+use crate::records::{Chunk, Classes, Labels, Schema, Shape, Table};
 
 /// The steps that need no other chunk, so that any thread can take them.
 #[derive(Clone, Default)]
@@ -26,12 +23,13 @@ pub(crate) struct Transform {
 }
 
 impl Transform {
-    pub fn new(options: &ReadOptions) -> Result<Self> {
+    /// `classes` is the list that the options name, already loaded.
+    pub fn new(options: &ReadOptions, classes: Option<Classes>) -> Result<Self> {
         let regex = |pattern: &str| {
             Regex::new(pattern).map_err(|error| {
                 let cause = error.to_string();
                 let cause = cause.lines().last().unwrap_or_default().trim_start_matches("error: ");
-                Error::option(format!("--label-regex {pattern}: {cause}"))
+                Error::option(phrase!("[--label-regex {}]: {}", pattern, cause))
             })
         };
         if options.resize.is_some_and(|side| !(1..=4096).contains(&side)) {
@@ -39,11 +37,7 @@ impl Transform {
         }
         Ok(Self {
             label_regex: options.label_regex.as_deref().map(regex).transpose()?,
-            classes: options
-                .classes
-                .as_ref()
-                .map(|list| classes::load(list, options))
-                .transpose()?,
+            classes,
             ..Self::of_values(options)
         })
     }
@@ -76,8 +70,9 @@ impl Transform {
                 let label = groups
                     .and_then(|groups| groups.iter().skip(1).flatten().next().or(groups.get(0)));
                 let label = label.ok_or_else(|| {
-                    Error::corrupt(format!(
-                        "--label-regex {regex} does not match \"{}\"",
+                    Error::corrupt(phrase!(
+                        "[--label-regex {}] does not match \"{}\"",
+                        regex,
                         source.name
                     ))
                 })?;
@@ -107,19 +102,8 @@ impl Transform {
         if let Some(side) = self.resize {
             resize::resize(chunk, side)?;
         }
-        if let Some(dtype) = self.dtype.filter(|&dtype| dtype != chunk.schema.dtype) {
-            let values = chunk.take_values()?;
-            let (schema, columns) = (&chunk.schema, &chunk.columns);
-            let record_of = |value: usize| {
-                let mut end = 0;
-                let passes = |&record: &usize| {
-                    end += schema.values_in(columns, record..record + 1);
-                    end > value
-                };
-                first_record + (0..columns.len).find(passes).unwrap_or(0) as u64
-            };
-            chunk.data = Data::Owned(cast(&values, dtype, &mut chunk.tally, record_of)?);
-            chunk.schema.dtype = dtype;
+        if let Some(dtype) = self.dtype {
+            chunk.cast(dtype, first_record)?;
         }
         if self.flatten {
             chunk.schema.shape =

@@ -1,9 +1,9 @@
 //! `--shape`: all values as one run, cut into new records.
 
-use crate::error::{Error, Result};
-use crate::options::ReadOptions;
+use crate::base::error::{Error, Result};
+use crate::base::options::ReadOptions;
+use crate::base::wording::{counted, tuple};
 use crate::records::{Chunk, Columns, Shape, product};
-use crate::wording::{counted, tuple};
 
 pub struct Reshape {
     wanted: Vec<i64>,
@@ -79,6 +79,7 @@ impl Reshape {
             }
             chunk.columns = columns;
         }
+        chunk.columns.names.take_if(|names| self.sizes != [names.len()]);
         chunk.schema.shape = Shape::Fixed(self.sizes.clone());
         Ok(())
     }

@@ -3,31 +3,11 @@
 use tiny_skia as skia;
 
 use super::resample::Resampler;
-use crate::error::{Error, Result};
-use crate::records::{Chunk, Data, Schema, Shape, product};
-use crate::values::Dtype;
+use crate::base::error::{Error, Result};
+use crate::base::values::Dtype;
+use crate::records::{Chunk, Data, Drawing, Shape, product};
 
 pub const WHITE: u8 = 255;
-
-/// Records that can be drawn.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Drawing {
-    /// u8 (height, width).
-    Bitmap,
-    /// i16 (points, 3).
-    Trace,
-}
-
-impl Drawing {
-    pub fn of(schema: &Schema) -> Option<Self> {
-        match (schema.dtype, &schema.shape) {
-            (Dtype::U8, Shape::Varying(2)) => Some(Self::Bitmap),
-            (Dtype::U8, Shape::Fixed(sizes)) if sizes.len() == 2 => Some(Self::Bitmap),
-            (Dtype::I16, Shape::Varying(2)) => Some(Self::Trace),
-            _ => None,
-        }
-    }
-}
 
 /// Draws records, reusing its buffers from one to the next.
 #[derive(Default)]
@@ -109,17 +89,17 @@ impl Painter {
 
 pub fn resize(chunk: &mut Chunk, side: usize) -> Result<()> {
     let drawing = Drawing::of(&chunk.schema).ok_or_else(|| {
-        Error::unsupported(format!("--resize draws bitmaps and pen traces, not {}", chunk.schema))
+        Error::unsupported(phrase!("--resize draws bitmaps and pen traces, not {}", chunk.schema))
     })?;
     let values = chunk.take_values()?;
-    let view = crate::RecordsView {
+    let view = crate::records::RecordsView {
         schema: chunk.schema.clone(),
         bytes: values.as_bytes(),
         columns: &chunk.columns,
     };
     let (mut painter, mut images) = (Painter::default(), Vec::new());
     let bytes = view.len().saturating_mul(side * side);
-    images.try_reserve_exact(bytes).map_err(|_| crate::limits::no_memory(bytes))?;
+    images.try_reserve_exact(bytes).map_err(|_| crate::base::limits::no_memory(bytes))?;
     for (shape, bytes) in view.each() {
         painter.paint(drawing, (&shape, bytes), (side, side), &mut images)?;
     }

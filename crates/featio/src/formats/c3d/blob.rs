@@ -12,17 +12,46 @@ use std::io::Write;
 
 use serde_json::json;
 
-use crate::error::{Error, Place, Result};
-use crate::formats::contract::*;
+use crate::base::error::{Error, Place, Result};
+use crate::base::values::Dtype;
+use crate::base::wording::tuple;
+use crate::format::kit::fixed::cut_evenly;
+use crate::format::*;
 use crate::records::{Chunk, Columns, Data, Header, Meta, RecordsView, Schema, meta};
 use crate::source::Reader;
-use crate::values::Dtype;
-use crate::wording::tuple;
+
+pub const FORMATS: &[Format] = &[
+    Format {
+        detect: detect_f32,
+        explain,
+        claims_extension: is_layer,
+        ..blob("c3d", "C3D blob of f32; a layer's name is an extension too", Dtype::F32, scan)
+    },
+    Format { detect: detect_f64, ..blob("c3d-f64", "C3D blob of f64", Dtype::F64, scan_f64) },
+    Format { detect: detect_u8, ..blob("c3d-u8", "C3D blob of bytes", Dtype::U8, scan_u8) },
+];
+
+const fn blob(
+    name: &'static str,
+    about: &'static str,
+    dtype: Dtype,
+    scan: fn(&mut Reader, &Context) -> Result<Scan>,
+) -> Format {
+    Format {
+        family: "c3d",
+        reading: Some(Reading::Records(scan)),
+        is_bare: true,
+        is_clip: true,
+        destination: Some(Destination::File(begin)),
+        dtype: Some(dtype),
+        ..Format::named(name, &["blob"], about)
+    }
+}
 
 const HEADER: u64 = 20;
 
 /// Whether an extension in lower case names a layer, such as `fc6-1`, `conv5b` or `prob`.
-pub fn is_layer(extension: &str) -> bool {
+fn is_layer(extension: &str) -> bool {
     let numbered = |kind| {
         extension.strip_prefix(kind).is_some_and(|n| n.starts_with(|c: char| c.is_ascii_digit()))
     };
@@ -41,20 +70,27 @@ fn holds(probe: &Probe, value_size: u64) -> bool {
     count(probe.head).is_some_and(|count| probe.size == Some(HEADER + count * value_size))
 }
 
-pub fn detect_f32(probe: &Probe) -> Match {
+fn detect_f32(probe: &Probe) -> Match {
     match count(probe.head) {
         _ if holds(probe, 4) => Match::Sure,
-        Some(1..0x1_0000_0000) => Match::Maybe,
+        Some(1..0x1_0000_0000) if probe.extension != "c3d" => Match::Maybe,
         _ => Match::No,
     }
 }
 
-pub fn detect_f64(probe: &Probe) -> Match {
+fn explain(probe: &Probe) -> Option<Error> {
+    let cause =
+        "this looks like a C3D motion-capture file, which is unrelated to C3D video features";
+    let hint = "read it with a motion-capture library such as ezc3d";
+    (probe.extension == "c3d").then(|| Error::unsupported(cause).with_hint(hint))
+}
+
+fn detect_f64(probe: &Probe) -> Match {
     if holds(probe, 8) { Match::Sure } else { Match::No }
 }
 
 /// A blob of f32 that is cut to a quarter has the size of one of bytes.
-pub fn detect_u8(probe: &Probe) -> Match {
+fn detect_u8(probe: &Probe) -> Match {
     if holds(probe, 1) && !is_layer(probe.extension) { Match::Fits } else { Match::No }
 }
 
@@ -65,15 +101,15 @@ fn describe(header: &[u8]) -> Meta {
     )
 }
 
-pub fn scan(reader: &mut Reader, context: &Context) -> Result<Scan> {
+fn scan(reader: &mut Reader, context: &Context) -> Result<Scan> {
     scan_as(reader, context, &[Dtype::F32, Dtype::F64])
 }
 
-pub fn scan_f64(reader: &mut Reader, context: &Context) -> Result<Scan> {
+fn scan_f64(reader: &mut Reader, context: &Context) -> Result<Scan> {
     scan_as(reader, context, &[Dtype::F64])
 }
 
-pub fn scan_u8(reader: &mut Reader, context: &Context) -> Result<Scan> {
+fn scan_u8(reader: &mut Reader, context: &Context) -> Result<Scan> {
     scan_as(reader, context, &[Dtype::U8])
 }
 
@@ -88,8 +124,12 @@ fn wrong_size(sizes: [i32; 5], count: u64, dtype: Dtype, size: u64) -> Error {
     match size - HEADER {
         _ if size == needed + 4 * sizes[0] as u64 => error
             .with_hint("it may be a filter dump of C3D v1.0, which appends a bias for each filter"),
-        values if values == count => error.with_hint("if it really holds bytes, use --from c3d-u8"),
-        values if values == 4 * count => error.with_hint("if it really holds f32, use --from c3d"),
+        values if values == count => {
+            error.with_hint("if it really holds bytes, use [--from c3d-u8]")
+        }
+        values if values == 4 * count => {
+            error.with_hint("if it really holds f32, use [--from c3d]")
+        }
         _ => error,
     }
 }
@@ -125,8 +165,8 @@ fn scan_as(reader: &mut Reader, context: &Context, dtypes: &[Dtype]) -> Result<S
 
 struct BlobEncoder(File);
 
-pub fn begin(mut file: File, start: &Start) -> Begun {
-    let sizes = match *start.schema.sizes_for("c3d")? {
+fn begin(mut file: File, setup: &Setup) -> Result<Box<dyn Encoder>> {
+    let sizes = match *setup.schema.sizes_for("c3d")? {
         [] => [1; 4],
         [channels] => [channels, 1, 1, 1],
         [channels, length] => [channels, length, 1, 1],
@@ -155,4 +195,14 @@ impl Encoder for BlobEncoder {
     fn finish(mut self: Box<Self>, all: &Columns) -> Result<()> {
         patch(&mut self.0, 0, &field::<i32>(all.len, "a record count")?.to_le_bytes())
     }
+}
+
+#[cfg(test)]
+pub fn samples() -> Vec<Sample> {
+    let shape = [3, 2, 1, 2, 1];
+    vec![
+        Sample::counting::<f32>("c3d", &shape),
+        Sample::counting::<f64>("c3d-f64", &shape),
+        Sample::counting::<u8>("c3d-u8", &shape),
+    ]
 }

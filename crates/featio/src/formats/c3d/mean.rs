@@ -18,12 +18,21 @@ use std::io::Write;
 use prost::Message;
 use serde_json::json;
 
-use crate::error::{Error, Place, Result};
-use crate::formats::contract::*;
+use crate::base::error::{Error, Place, Result};
+use crate::base::values::Values;
+use crate::base::wording::tuple;
+use crate::format::*;
 use crate::records::{Chunk, Columns, Data, Header, RecordsView, Schema, meta, product};
 use crate::source::Reader;
-use crate::values::Values;
-use crate::wording::tuple;
+
+pub const FORMATS: &[Format] = &[Format {
+    detect,
+    reading: Some(Reading::Records(scan)),
+    is_picture: true,
+    destination: Some(Destination::Stream(begin)),
+    dtype: Some(crate::Dtype::F32),
+    ..Format::named("binaryproto", &["binaryproto"], "Caffe or C3D mean file")
+}];
 
 #[derive(Message)]
 struct Volume {
@@ -68,7 +77,7 @@ struct Caffe {
 }
 
 /// Looks for a few sizes, and then packed values that reach nearly to the file's end.
-pub fn detect(probe: &Probe) -> Match {
+fn detect(probe: &Probe) -> Match {
     let mut rest = probe.head;
     let mut varint = || prost::encoding::decode_varint(&mut rest).ok();
     for _ in 0..6 {
@@ -113,7 +122,7 @@ fn decode(bytes: &[u8]) -> Result<(&'static str, Vec<i64>, Values)> {
     ))
 }
 
-pub fn scan(reader: &mut Reader, context: &Context) -> Result<Scan> {
+fn scan(reader: &mut Reader, context: &Context) -> Result<Scan> {
     header_bytes(reader, 1, context)?;
     let region = reader.rest()?;
     context.options.limits.check_record(region.len())?;
@@ -148,14 +157,14 @@ struct MeanEncoder {
     data: Vec<f32>,
 }
 
-pub fn begin(file: File, start: &Start) -> Begun {
-    let sizes = start.schema.sizes_for("binaryproto")?.to_vec();
+fn begin(file: File, setup: &Setup) -> Result<Box<dyn Encoder>> {
+    let sizes = setup.schema.sizes_for("binaryproto")?.to_vec();
     if !(2..=4).contains(&sizes.len()) {
         return Err(Error::unsupported(format!(
             "a mean file has 3 to 5 axes, not {}",
             sizes.len() + 1
         ))
-        .with_hint("give it a shape such as --shape 1,3,128,171"));
+        .with_hint("give it a shape such as [--shape 1,3,128,171]"));
     }
     Ok(Box::new(MeanEncoder { file, sizes, data: Vec::new() }))
 }
@@ -183,4 +192,9 @@ impl Encoder for MeanEncoder {
         };
         Ok(file.write_all(&message)?)
     }
+}
+
+#[cfg(test)]
+pub fn samples() -> Vec<Sample> {
+    vec![Sample::counting::<f32>("binaryproto", &[3, 2, 2, 2])]
 }

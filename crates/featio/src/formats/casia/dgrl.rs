@@ -16,11 +16,17 @@
 use serde_json::json;
 
 use super::{coding, string};
-use crate::error::{Error, Place, Result};
-use crate::formats::contract::*;
+use crate::base::error::{Error, Place, Result};
+use crate::base::values::Dtype;
+use crate::format::*;
 use crate::records::{Chunk, Columns, Data, Header, Labels, Meta, Schema, Table, gb, meta};
 use crate::source::Reader;
-use crate::values::Dtype;
+
+pub const FORMATS: &[Format] = &[Format {
+    detect,
+    reading: Some(Reading::Records(scan)),
+    ..Format::named("dgrl", &["dgrl", "dgr"], "CASIA text lines")
+}];
 
 const FIXED: usize = 36;
 const PAGE: usize = 12;
@@ -29,7 +35,7 @@ fn has_magic(head: &[u8]) -> bool {
     head.get(4..9).is_some_and(|magic| magic.starts_with(b"DGR\0") || magic == b"DGRL\0")
 }
 
-pub fn detect(probe: &Probe) -> Match {
+fn detect(probe: &Probe) -> Match {
     Match::sure_if(has_magic(probe.head))
 }
 
@@ -64,7 +70,7 @@ fn is_older_layout(reader: &mut Reader, code_length: usize, page: [i32; 2]) -> R
     Ok(characters > 0)
 }
 
-pub fn scan(reader: &mut Reader, context: &Context) -> Result<Scan> {
+fn scan(reader: &mut Reader, context: &Context) -> Result<Scan> {
     let start = header_bytes(reader, 12, context)?;
     let size = le::<u32>(start, 0) as usize;
     if !has_magic(start) || size < FIXED {
@@ -147,4 +153,17 @@ pub fn scan(reader: &mut Reader, context: &Context) -> Result<Scan> {
     };
     let cutter = Box::new(move |reader: &mut Reader| next_line(reader).map_err(explain));
     Ok(Scan { header, ..Scan::new(schema, Some(lines), cutter) })
+}
+
+#[cfg(test)]
+pub fn samples() -> Vec<Sample> {
+    let integers = |numbers: &[i32]| bytemuck::cast_slice::<i32, u8>(numbers).to_vec();
+    let header = [&integers(&[40])[..], b"DGRL\0\0\0\0abc\0GB", &[0; 18], &[2, 0, 8, 0]].concat();
+    let mut file = [header, integers(&[60, 80, 3])].concat();
+    for line in 0..3 {
+        file.extend([integers(&[1]), b"\xb6\xf3".to_vec(), integers(&[10, 4, 2, 3])].concat());
+        file.extend(6 * line + 1..=6 * line + 6);
+    }
+    let lines = Sample::counting::<u8>("dgrl", &[3, 2, 3]).labelled(&["扼"]);
+    vec![Sample { file: Some(file), varies: true, ..lines }]
 }

@@ -13,15 +13,25 @@ use std::io::{BufWriter, Write};
 
 use bytes::Bytes;
 
-use super::{SelfSized, codes, glyph_columns, require_matrices};
-use crate::error::Result;
-use crate::formats::contract::*;
+use super::{codes, glyph_columns, require_matrices};
+use crate::base::error::Result;
+use crate::base::values::Dtype;
+use crate::format::kit::sized::SelfSized;
+use crate::format::*;
 use crate::records::{Chunk, Columns, Data, RecordsView, Schema};
 use crate::source::Reader;
-use crate::values::Dtype;
+
+pub const FORMATS: &[Format] = &[Format {
+    detect,
+    reading: Some(Reading::Records(scan)),
+    destination: Some(Destination::Stream(begin)),
+    dtype: Some(Dtype::U8),
+    labels: LabelStorage::Texts,
+    ..Format::named("gnt", &["gnt"], "CASIA character bitmaps")
+}];
 
 const PREFIX: usize = 10;
-const LAYOUT: SelfSized = SelfSized { prefix: PREFIX, size, decode };
+const LAYOUT: SelfSized = SelfSized { prefix: PREFIX, size };
 
 fn schema() -> Schema {
     Schema::varying(Dtype::U8, 2).labelled(true)
@@ -36,14 +46,14 @@ fn size(prefix: &[u8]) -> Result<usize, String> {
     Err(format!("not a GNT record: its size is {size}, but its bitmap is {width} by {height}"))
 }
 
-pub fn detect(probe: &Probe) -> Match {
+fn detect(probe: &Probe) -> Match {
     Match::sure_if(
         probe.head.get(..PREFIX).is_some_and(|prefix| size(prefix).is_ok_and(|size| size > PREFIX)),
     )
 }
 
-pub fn scan(_: &mut Reader, context: &Context) -> Result<Scan> {
-    Ok(Scan::new(schema(), None, LAYOUT.cutter(context)))
+fn scan(_: &mut Reader, context: &Context) -> Result<Scan> {
+    Ok(Scan::new(schema(), None, LAYOUT.cutter(context, decode)))
 }
 
 fn decode(bytes: Bytes, _: u64, _: u64) -> Result<Chunk> {
@@ -59,8 +69,8 @@ fn decode(bytes: Bytes, _: u64, _: u64) -> Result<Chunk> {
 
 struct GntEncoder(BufWriter<File>);
 
-pub fn begin(file: File, start: &Start) -> Begun {
-    require_matrices(start.schema, "gnt", "(height, width)")?;
+fn begin(file: File, setup: &Setup) -> Result<Box<dyn Encoder>> {
+    require_matrices(setup.schema, "gnt", "(height, width)")?;
     Ok(Box::new(GntEncoder(BufWriter::with_capacity(1 << 18, file))))
 }
 
@@ -79,4 +89,10 @@ impl Encoder for GntEncoder {
     fn finish(mut self: Box<Self>, _: &Columns) -> Result<()> {
         Ok(self.0.flush()?)
     }
+}
+
+#[cfg(test)]
+pub fn samples() -> Vec<Sample> {
+    let glyphs = Sample::counting::<u8>("gnt", &[3, 2, 3]).labelled(&["扼", "!", "啊"]);
+    vec![Sample { varies: true, may_end_anywhere: true, ..glyphs }]
 }

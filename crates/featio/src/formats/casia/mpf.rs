@@ -18,13 +18,22 @@ use std::io::{BufWriter, Write};
 use serde_json::json;
 
 use super::{codes, coding, string};
-use crate::error::{Error, Place, Result};
-use crate::formats::contract::*;
+use crate::base::error::{Error, Place, Result};
+use crate::base::values::Dtype;
+use crate::format::kit::fixed::cut_evenly;
+use crate::format::*;
 use crate::records::{
     Chunk, Coding, Columns, Data, Header, Labels, Meta, RecordsView, Schema, gb, meta,
 };
 use crate::source::Reader;
-use crate::values::Dtype;
+
+pub const FORMATS: &[Format] = &[Format {
+    detect,
+    reading: Some(Reading::Records(scan)),
+    destination: Some(Destination::File(begin)),
+    labels: LabelStorage::Texts,
+    ..Format::named("mpf", &["mpf"], "CASIA feature vectors")
+}];
 
 /// The header without its illustration.
 const FIXED: usize = 62;
@@ -75,11 +84,11 @@ fn has_magic(head: &[u8]) -> bool {
     head.get(4..8).is_some_and(|magic| magic.eq_ignore_ascii_case(b"MPF\0"))
 }
 
-pub fn detect(probe: &Probe) -> Match {
+fn detect(probe: &Probe) -> Match {
     Match::sure_if(has_magic(probe.head))
 }
 
-pub fn scan(reader: &mut Reader, context: &Context) -> Result<Scan> {
+fn scan(reader: &mut Reader, context: &Context) -> Result<Scan> {
     let start = header_bytes(reader, 8, context)?;
     if !has_magic(start) {
         return Err(Error::corrupt("not a CASIA feature file: its format code is not MPF")
@@ -141,18 +150,18 @@ fn new_header() -> Vec<u8> {
     header
 }
 
-pub fn begin(file: File, start: &Start) -> Begun {
-    let dtype = start.schema.dtype;
+fn begin(file: File, setup: &Setup) -> Result<Box<dyn Encoder>> {
+    let dtype = setup.schema.dtype;
     let (data_type, _) =
         DATA_TYPES.into_iter().find(|(_, held)| *held == dtype).ok_or_else(|| {
             Error::unsupported(format!("mpf holds u8, i16 or f32, not {dtype}"))
                 .with_hint("cast with --dtype")
         })?;
-    let dimensionality = crate::records::product(start.schema.sizes_for("mpf")?);
+    let dimensionality = crate::records::product(setup.schema.sizes_for("mpf")?);
     // The source's header is kept with its junk, so that a copy is identical.
     let kept =
-        start.first.sources.first().map(|source| &source.header.raw).filter(|raw| has_magic(raw));
-    let mut header = match (start.first.labels.as_ref().map(|labels| &labels.coding), kept) {
+        setup.first.sources.first().map(|source| &source.header.raw).filter(|raw| has_magic(raw));
+    let mut header = match (setup.first.labels.as_ref().map(|labels| &labels.coding), kept) {
         (Some(Coding::Table(table)), _) if !table.is_empty() => new_header(),
         (_, Some(raw)) => raw.clone(),
         _ => new_header(),
@@ -181,4 +190,12 @@ impl Encoder for MpfEncoder {
         let count = field::<i32>(all.len, "a record count")?;
         patch(&mut self.out, self.header_size as u64 - 8, &count.to_le_bytes())
     }
+}
+
+#[cfg(test)]
+pub fn samples() -> Vec<Sample> {
+    vec![
+        Sample::counting::<u8>("mpf", &[3, 4]).labelled(&["扼", "!", "啊"]),
+        Sample::counting::<f32>("mpf", &[3, 2]).labelled(&["扼", "!", "啊"]),
+    ]
 }

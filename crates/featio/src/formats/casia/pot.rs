@@ -14,15 +14,25 @@ use std::io::{BufWriter, Write};
 
 use bytes::Bytes;
 
-use super::{SelfSized, codes, glyph_columns, require_matrices};
-use crate::error::{Error, Place, Result};
-use crate::formats::contract::*;
+use super::{codes, glyph_columns, require_matrices};
+use crate::base::error::{Error, Place, Result};
+use crate::base::values::Dtype;
+use crate::format::kit::sized::SelfSized;
+use crate::format::*;
 use crate::records::{Chunk, Columns, Data, RecordsView, Schema};
 use crate::source::Reader;
-use crate::values::Dtype;
+
+pub const FORMATS: &[Format] = &[Format {
+    detect,
+    reading: Some(Reading::Records(scan)),
+    destination: Some(Destination::Stream(begin)),
+    dtype: Some(Dtype::I16),
+    labels: LabelStorage::Texts,
+    ..Format::named("pot", &["pot"], "CASIA pen traces")
+}];
 
 const PREFIX: usize = 8;
-const LAYOUT: SelfSized = SelfSized { prefix: PREFIX, size, decode };
+const LAYOUT: SelfSized = SelfSized { prefix: PREFIX, size };
 const STROKE_END: [i16; 2] = [-1, 0];
 const RECORD_END: [i16; 2] = [-1, -1];
 
@@ -43,7 +53,7 @@ fn swap(code: u32) -> u32 {
     code & 0xffff_0000 | u32::from((code as u16).swap_bytes())
 }
 
-pub fn detect(probe: &Probe) -> Match {
+fn detect(probe: &Probe) -> Match {
     let first = probe.head.get(..PREFIX).and_then(|prefix| probe.head.get(..size(prefix).ok()?));
     Match::sure_if(
         first.is_some_and(|record| {
@@ -52,8 +62,8 @@ pub fn detect(probe: &Probe) -> Match {
     )
 }
 
-pub fn scan(_: &mut Reader, context: &Context) -> Result<Scan> {
-    Ok(Scan::new(schema(), None, LAYOUT.cutter(context)))
+fn scan(_: &mut Reader, context: &Context) -> Result<Scan> {
+    Ok(Scan::new(schema(), None, LAYOUT.cutter(context, decode)))
 }
 
 /// Appends a record's points.
@@ -100,8 +110,8 @@ fn decode(bytes: Bytes, first: u64, offset: u64) -> Result<Chunk> {
 
 struct PotEncoder(BufWriter<File>);
 
-pub fn begin(file: File, start: &Start) -> Begun {
-    require_matrices(start.schema, "pot", "(points, 3)")?;
+fn begin(file: File, setup: &Setup) -> Result<Box<dyn Encoder>> {
+    require_matrices(setup.schema, "pot", "(points, 3)")?;
     Ok(Box::new(PotEncoder(BufWriter::with_capacity(1 << 18, file))))
 }
 
@@ -141,4 +151,11 @@ impl Encoder for PotEncoder {
     fn finish(mut self: Box<Self>, _: &Columns) -> Result<()> {
         Ok(self.0.flush()?)
     }
+}
+
+#[cfg(test)]
+pub fn samples() -> Vec<Sample> {
+    let traces = Sample::new("pot", &[3, 2, 3], [5i16, 6, 0, 7, 8, 1].repeat(3))
+        .labelled(&["扼", "!", "啊"]);
+    vec![Sample { varies: true, may_end_anywhere: true, ..traces }]
 }

@@ -2,44 +2,16 @@
 
 use std::sync::Arc;
 
-use super::decode::{Stretch, decode};
+use super::decode::{PiecePlace, decode};
 use super::dialect::Dialect;
-use super::fields::{first_line, is_blank};
-use crate::error::Result;
-use crate::formats::contract::{Cutter, Piece};
-use crate::limits::Limits;
+use super::fields::is_blank;
+use crate::base::error::Result;
+use crate::format::kit::lines::{find_line_end, line_end};
+use crate::format::{Cutter, Piece};
 use crate::source::Reader;
 
 /// A flat list is cut inside a line only if the line goes on for this long.
 pub const LONG_LINE: usize = 64 << 10;
-
-/// The offset after the first line end from `from` on, or after the last byte. `None` if neither
-/// lies within `most` bytes.
-fn find_line_end(reader: &mut Reader, from: usize, most: usize) -> Result<Option<usize>> {
-    let (mut at, mut step) = (from, 8 << 10);
-    while at - from < most {
-        // One byte more shows whether a CR has its LF.
-        let window = reader.peek_at(at, step + 1)?;
-        match first_line(window) {
-            (end, next) if end < step || window.len() <= step => return Ok(Some(at + next)),
-            _ => (at, step) = (at + step, (step * 2).min(1 << 20)),
-        }
-    }
-    Ok(None)
-}
-
-pub fn line_end(reader: &mut Reader, from: usize, limits: &Limits) -> Result<usize> {
-    let most = usize::try_from(limits.record).unwrap_or(usize::MAX);
-    let end = find_line_end(reader, from, most)?;
-    limits
-        .check_record(end.map_or(limits.record.saturating_add(1), |end| (end - from) as u64))
-        .map_err(|error| {
-            error
-                .at(crate::Place::byte(reader.position()))
-                .with_hint("read a long list with --shape -1, or raise --limit record=N")
-        })?;
-    Ok(end.unwrap_or(from))
-}
 
 /// Where a piece of a flat list ends, and whether that is inside a line.
 fn list_end(reader: &mut Reader, target: usize, dialect: &Dialect) -> Result<(usize, bool)> {
@@ -75,7 +47,7 @@ pub fn cutter(dialect: Arc<Dialect>, mut lines: u64, target: usize) -> Cutter {
             return Ok(None);
         }
         let (dialect, stretch) =
-            (dialect.clone(), Stretch { offset, lines: std::mem::take(&mut lines), open_end });
+            (dialect.clone(), PiecePlace { offset, lines: std::mem::take(&mut lines), open_end });
         Ok(Some(Piece::new(bytes, None, move |bytes| decode(&bytes, &dialect, stretch))))
     })
 }

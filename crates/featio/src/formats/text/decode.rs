@@ -9,11 +9,11 @@ use super::dialect::Dialect;
 use super::explain::explain;
 use super::fields::*;
 use super::tidy::Tidier;
-use crate::error::{Error, Place, Result};
-use crate::parallel::lock;
+use crate::base::error::{Error, Place, Result};
+use crate::base::parallel::lock;
+use crate::base::values::{Element, Values, with_type};
+use crate::base::wording::counted;
 use crate::records::{Chunk, Classes, Coding, Columns, Data, Event, Labels, Tally, intern};
-use crate::values::{Element, Values, with_type};
-use crate::wording::counted;
 
 /// Bad lines that a lenient reading lists for one piece.
 const MOST_FAULTS: usize = 1000;
@@ -24,7 +24,7 @@ const MOST_KNOWN: usize = 4096;
 
 /// Where a piece lies in its file.
 #[derive(Clone, Copy)]
-pub struct Stretch {
+pub struct PiecePlace {
     pub offset: u64,
     /// Lines above it that no other piece counts.
     pub lines: u64,
@@ -141,7 +141,7 @@ impl Rows<'_> {
         match self.dialect.literal {
             Some(_) => error,
             None => error.with_hint(
-                "use --shape -1 if the file is one list, or --skip-rows for lines above the table; else it may be cut short",
+                "use [--shape -1] if the file is one list, or --skip-rows for lines above the table; else it may be cut short",
             ),
         }
     }
@@ -297,7 +297,7 @@ impl Rows<'_> {
     }
 }
 
-pub fn decode(text: &[u8], dialect: &Dialect, stretch: Stretch) -> Result<Chunk> {
+pub fn decode(text: &[u8], dialect: &Dialect, stretch: PiecePlace) -> Result<Chunk> {
     // Room for the densest text costs nothing until it is used.
     let room = text.len().div_ceil(2).min(1 << 17);
     let mut rows = Rows {

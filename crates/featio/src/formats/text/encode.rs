@@ -3,53 +3,15 @@
 use std::fs::File;
 use std::io::Write;
 use std::ops::Range;
-use std::sync::Mutex;
 
 use featio_numbers::print_rows;
 
 use super::fields::{cell, is_missing, is_number};
-use crate::error::{Error, Result};
-use crate::formats::contract::*;
-use crate::parallel::{Turns, lock, ordered};
+use crate::base::error::{Error, Result};
+use crate::base::values::with_type;
+use crate::format::kit::printing::{VALUES_PER_TASK, print_in_parallel};
+use crate::format::*;
 use crate::records::{Columns, RecordsView, product};
-use crate::values::with_type;
-
-/// Values that one thread prints at a time.
-const VALUES_PER_TASK: usize = 1 << 15;
-
-/// Prints ranges of `count` items in parallel. Each thread writes its text in turn, while it is
-/// still in that core's cache.
-pub fn print_in_parallel(
-    out: &mut File,
-    threads: Option<usize>,
-    (count, values_per_item): (usize, usize),
-    print: impl Fn(Range<usize>, &mut Vec<u8>) + Sync,
-) -> Result<()> {
-    let step = (VALUES_PER_TASK / values_per_item.max(1)).max(1);
-    let (spare, turns, out) = (Mutex::new(Vec::new()), Turns::default(), Mutex::new(Some(out)));
-    let work = |index, start: usize| {
-        let turn = turns.of(index);
-        let mut text: Vec<u8> = lock(&spare).pop().unwrap_or_default();
-        text.clear();
-        print(start..(start + step).min(count), &mut text);
-        turn.wait();
-        let mut out = lock(&out);
-        // Nothing may follow a write that failed.
-        if let Some(file) = out.take() {
-            file.write_all(&text)?;
-            *out = Some(file);
-        }
-        lock(&spare).push(text);
-        Ok(())
-    };
-    ordered(
-        threads,
-        (0..count).step_by(step),
-        |_| step * values_per_item * 8,
-        work,
-        |written| written,
-    )
-}
 
 struct TextEncoder {
     file: File,
@@ -62,16 +24,16 @@ struct TextEncoder {
     threads: Option<usize>,
 }
 
-pub fn begin_txt(file: File, start: &Start) -> Begun {
-    begin(file, start, b' ')
+pub fn begin_txt(file: File, setup: &Setup) -> Result<Box<dyn Encoder>> {
+    begin(file, setup, b' ')
 }
 
-pub fn begin_csv(file: File, start: &Start) -> Begun {
-    begin(file, start, b',')
+pub fn begin_csv(file: File, setup: &Setup) -> Result<Box<dyn Encoder>> {
+    begin(file, setup, b',')
 }
 
-pub fn begin_tsv(file: File, start: &Start) -> Begun {
-    begin(file, start, b'\t')
+pub fn begin_tsv(file: File, setup: &Setup) -> Result<Box<dyn Encoder>> {
+    begin(file, setup, b'\t')
 }
 
 fn one_line(text: &str) -> Result<&str> {
@@ -82,22 +44,19 @@ fn one_line(text: &str) -> Result<&str> {
         .with_hint("write npz or Parquet"))
 }
 
-fn begin(mut file: File, start: &Start, separator: u8) -> Begun {
-    let (sizes, separated) = (start.schema.sizes_for("text")?, separator != b' ');
+fn begin(mut file: File, setup: &Setup, separator: u8) -> Result<Box<dyn Encoder>> {
+    let (sizes, separated) = (setup.schema.sizes_for("text")?, separator != b' ');
     let width = (separated || !sizes.is_empty()).then(|| product(sizes));
     if width == Some(0) {
         return Err(Error::unsupported("text cannot hold empty records"));
     }
-    let fields =
-        start.first.sources.first().map(|source| source.header.fields()).unwrap_or_default();
     let mut top = String::new();
-    if let Some(epsilon) = start.options.epsilon.or(start.first.epsilon()) {
+    let epsilon = setup.options.epsilon.or(setup.first.epsilon());
+    if let Some(epsilon) = epsilon.filter(|_| !setup.options.no_epsilon) {
         top = format!("# {}\n", crate::Values::from(vec![epsilon]).text(0));
     }
-    let with_labels = separated && start.schema.labelled;
-    let names = fields
-        .get("columns")
-        .and_then(|names| serde_json::from_value::<Vec<String>>(names.clone()).ok());
+    let with_labels = separated && setup.schema.labelled;
+    let names = setup.first.names().map(<[String]>::to_vec);
     let is_value = |name: &String| is_number(name.as_bytes(), b'.') || is_missing(name.as_bytes());
     // Without the word `label` before them, names that are numbers would read back as a row.
     let names = names
@@ -112,8 +71,8 @@ fn begin(mut file: File, start: &Start, separator: u8) -> Begun {
         top = top + &cells.join(&char::from(separator).to_string()) + "\n";
     }
     file.write_all(top.as_bytes())?;
-    let row_end: &[u8] = if start.options.space_after_last && !separated { b" \n" } else { b"\n" };
-    let (decimals, threads) = (start.options.decimals, start.threads);
+    let row_end: &[u8] = if setup.options.space_after_last && !separated { b" \n" } else { b"\n" };
+    let (decimals, threads) = (setup.options.decimals, setup.threads);
     Ok(Box::new(TextEncoder { file, separator, row_end, width, with_labels, decimals, threads }))
 }
 

@@ -4,8 +4,9 @@ use featio_numbers::Refusal;
 
 use super::dialect::Dialect;
 use super::fields::{is_missing, is_number, is_spreadsheet_error, is_typeset};
-use crate::error::Error;
-use crate::wording::quoted;
+use crate::base::error::Error;
+use crate::base::phrase::Phrase;
+use crate::base::wording::quoted;
 
 const WIDER: &str = "choose a --dtype that holds it";
 const WORDS: &str = "for a column of words use --label-column or --columns";
@@ -43,9 +44,9 @@ pub fn explain(token: &[u8], refusal: Refusal, dialect: &Dialect, in_first_row: 
         _ => error("is not a number"),
     };
     match token.iter().any(u8::is_ascii_digit) {
-        _ if in_first_row => {
-            refused.with_hint(format!("{WORDS}; for a header or title, --header or --skip-rows"))
-        }
+        _ if in_first_row => refused.with_hint(
+            Phrase::from(WORDS).then("; for a header or title, --header or --skip-rows"),
+        ),
         false => refused.with_hint(WORDS),
         true => refused,
     }

@@ -1,18 +1,10 @@
-//! Lines into fields, and the way back for labels and names.
+//! Lines into fields.
 
 use std::borrow::Cow;
 
-pub fn is_blank(byte: u8) -> bool {
-    matches!(byte, b' ' | b'\t' | 0x0b | 0x0c)
-}
-
-/// The first line's length, and where the next one starts.
-pub fn first_line(text: &[u8]) -> (usize, usize) {
-    match memchr::memchr2(b'\n', b'\r', text) {
-        Some(end) => (end, end + if text[end..].starts_with(b"\r\n") { 2 } else { 1 }),
-        None => (text.len(), text.len()),
-    }
-}
+use crate::format::kit::cells::needs_guard;
+pub use crate::format::kit::cells::{cell, is_blank};
+pub use crate::format::kit::lines::first_line;
 
 pub fn is_number(token: &[u8], point: u8) -> bool {
     featio_numbers::parse::<f64>(token, point).is_ok()
@@ -197,27 +189,6 @@ impl<'a> Iterator for Fields<'a> {
         };
         Some(Field { text, start, quoted: closing.is_some() })
     }
-}
-
-/// Whether a spreadsheet would run this text as a formula, once any apostrophes before it are gone.
-fn needs_guard(text: &[u8]) -> bool {
-    let bare = &text[text.iter().take_while(|&&byte| byte == b'\'').count()..];
-    let signed_number = bare.len() == text.len()
-        && bare.get(1).is_some_and(u8::is_ascii_digit)
-        && { str::from_utf8(bare).is_ok_and(|number| number.parse::<f64>().is_ok()) };
-    matches!(bare.trim_ascii_start().first(), Some(b'=' | b'+' | b'-' | b'@')) && !signed_number
-}
-
-/// A label or name as a cell that stays text in a spreadsheet, and that [`Field::word`] reads back.
-pub fn cell(text: &str, separator: u8) -> Cow<'_, str> {
-    let guard = if needs_guard(text.as_bytes()) { "'" } else { "" };
-    // Spreadsheets in other countries split at semicolons and tabs.
-    let special = |byte: u8| byte == separator || b"\"#%;,\t\r\n".contains(&byte);
-    let edges = [text.bytes().next(), text.bytes().last()];
-    if text.bytes().any(special) || edges.into_iter().any(|edge| edge.is_none_or(is_blank)) {
-        return format!("\"{guard}{}\"", text.replace('"', "\"\"")).into();
-    }
-    if guard.is_empty() { text.into() } else { format!("{guard}{text}").into() }
 }
 
 #[cfg(test)]

@@ -10,42 +10,92 @@ mod dialect;
 mod encode;
 mod explain;
 mod fields;
-mod libsvm;
 mod sniff;
 mod tidy;
 mod top;
 
 use std::sync::Arc;
 
-#[cfg(feature = "arrow")]
-pub use self::dialect::resolve;
-pub use self::encode::{begin_csv, begin_tsv, begin_txt};
-pub use self::fields::cell;
-pub use self::libsvm::{are_numbers, begin as begin_libsvm};
-use super::contract::{Context, Scan};
-use crate::error::Result;
-use crate::options::ReadOptions;
+use self::encode::{begin_csv, begin_tsv, begin_txt};
+use crate::base::error::Result;
+use crate::format::*;
 use crate::records::Header;
 use crate::source::Reader;
+
+pub const FORMATS: &[Format] = &[
+    Format {
+        detect,
+        ..text(
+            "txt",
+            &["txt", "dat"],
+            "numbers as text: a table or a flat list",
+            Destination::Stream(begin_txt),
+        )
+    },
+    Format {
+        labels: LabelStorage::Texts,
+        ..text("csv", &["csv"], "comma-separated table", Destination::Stream(begin_csv))
+    },
+    Format {
+        labels: LabelStorage::Texts,
+        ..text("tsv", &["tsv"], "tab-separated table", Destination::Stream(begin_tsv))
+    },
+];
+
+const fn text(
+    name: &'static str,
+    extensions: &'static [&'static str],
+    about: &'static str,
+    destination: Destination,
+) -> Format {
+    use FormatOption::*;
+    Format {
+        family: "text",
+        takes: &[
+            Delimiter,
+            DecimalComma,
+            SkipRows,
+            SkipFooter,
+            Missing,
+            Header,
+            NoHeader,
+            Columns,
+            LabelColumn,
+            Epsilon,
+            Decimals,
+        ],
+        reading: Some(Reading::Records(scan)),
+        parses: true,
+        destination: Some(destination),
+        // Text is printed in small parts anyway, and each batch starts its threads anew.
+        batch_bytes: 32 << 20,
+        ..Format::named(name, extensions, about)
+    }
+}
 
 fn is_utf16(head: &[u8]) -> bool {
     head.starts_with(b"\xff\xfe") || head.starts_with(b"\xfe\xff")
 }
 
 /// Whether a file's first bytes are text rather than binary data.
-pub fn is_text(head: &[u8]) -> bool {
+fn is_text(head: &[u8]) -> bool {
     let controls = head.iter().filter(|&&byte| byte < 0x20 && !(9..=13).contains(&byte)).count();
     is_utf16(head) || (memchr::memchr(0, head).is_none() && controls <= 4 + head.len() / 32)
 }
 
-/// Whether a text file starts, below any titles, with a row of numbers.
-pub fn is_numeric(reader: &mut Reader, options: &ReadOptions) -> Result<bool> {
-    let head = reader.peek(top::HEAD)?;
-    let (text, ..) = encoding_rs::UTF_8.decode(head);
-    Ok(sniff::starts_with_numbers(text.as_bytes(), head.len() < top::HEAD, options))
+/// Text holds data if it starts, below any titles, with a row of numbers.
+fn detect(probe: &Probe) -> Match {
+    if !is_text(&probe.head[..probe.head.len().min(4096)]) {
+        return Match::No;
+    }
+    let starts_with_numbers = || {
+        let (text, ..) = encoding_rs::UTF_8.decode(probe.head);
+        sniff::starts_with_numbers(text.as_bytes(), probe.head.len() < Probe::HEAD, probe.options)
+    };
+    if probe.is_trusted || starts_with_numbers() { Match::General } else { Match::WithoutData }
 }
 
-pub fn scan(reader: &mut Reader, context: &Context) -> Result<Scan> {
+fn scan(reader: &mut Reader, context: &Context) -> Result<Scan> {
     if is_utf16(reader.peek(2)?) {
         let utf8 = encoding_rs_io::DecodeReaderBytes::new(std::mem::take(reader).into_stream());
         *reader = Reader::stream(Box::new(utf8), None);
@@ -54,11 +104,22 @@ pub fn scan(reader: &mut Reader, context: &Context) -> Result<Scan> {
         reader.take(3)?;
     }
     let top = top::read(reader, context)?;
-    let (schema, dialect) = (top.dialect.schema(), Arc::new(top.dialect));
+    let schema = top.dialect.schema();
+    let dialect = Arc::new(top.dialect);
+    let names =
+        top.meta.get("columns").cloned().and_then(|names| serde_json::from_value(names).ok());
     let cutter = cut::cutter(dialect, top.lines, context.piece);
     Ok(Scan {
         header: Header::with_fields(top.meta),
+        names,
         warnings: top.warnings,
         ..Scan::new(schema, None, cutter)
     })
+}
+
+#[cfg(test)]
+pub fn samples() -> Vec<Sample> {
+    let table =
+        |format| Sample { may_end_anywhere: true, ..Sample::counting::<f64>(format, &[3, 2]) };
+    vec![table("txt"), table("csv").labelled(&["a", "b, c"]), table("tsv").labelled(&["a", "b"])]
 }

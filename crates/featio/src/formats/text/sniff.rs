@@ -2,9 +2,9 @@
 
 use super::dialect::chosen_separator;
 use super::fields::*;
-use crate::error::{Error, Place, Result};
-use crate::options::{Column, ReadOptions};
-use crate::wording::quoted;
+use crate::base::error::{Error, Place, Result};
+use crate::base::options::{Column, ReadOptions};
+use crate::base::wording::quoted;
 
 /// How many rows, and how many fields of each, the choice of separator rests on.
 const SAMPLE: (usize, usize) = (8, 64);

@@ -1,16 +1,17 @@
 //! Reading the top of a file, up to its first row: epsilon, titles, header and dialect.
 
-use super::cut::line_end;
-use super::dialect::{Dialect, chosen_separator, resolve};
+use super::dialect::{Dialect, chosen_separator};
 use super::fields::*;
 use super::sniff::{Line, Reading, count_up, decimal_mark, lines, numbered_label};
-use crate::error::{Error, Place, Result, Warning};
-use crate::formats::contract::Context;
-use crate::options::{Column, Literal, ReadOptions};
+use crate::base::error::{Error, Place, Result, Warning};
+use crate::base::options::{Column, Literal, ReadOptions};
+use crate::base::values::Dtype;
+use crate::base::wording::{counted, quoted};
+use crate::format::Context;
+use crate::format::kit::columns::resolve;
+use crate::format::kit::lines::line_end;
 use crate::records::Meta;
 use crate::source::Reader;
-use crate::values::Dtype;
-use crate::wording::{counted, quoted};
 
 /// The bytes that the dialect is decided from, unless the first row lies further down.
 pub const HEAD: usize = 64 << 10;
@@ -113,7 +114,7 @@ impl Top {
         let flat =
             options.shape.is_some() && options.label_column.is_none() && options.columns.is_none();
         // To JCuda and C, tabs are white space like any other.
-        let tabs = !flat || context.extension.eq_ignore_ascii_case("tsv");
+        let tabs = !flat || context.entry.extension().eq_ignore_ascii_case("tsv");
         let mut size = HEAD;
         loop {
             let start = reader.position();
@@ -294,7 +295,7 @@ impl Top {
             (None, None) if head.is_empty() && self.lines == 0 => {
                 Err(Error::corrupt("the file is empty")
                     .at(Place::line(1))
-                    .with_hint("use --shape -1 to read it as an empty list"))
+                    .with_hint("use [--shape -1] to read it as an empty list"))
             }
             (None, None) => {
                 Err(Error::corrupt("it has no rows of numbers").at(Place::line(self.lines + 1)))

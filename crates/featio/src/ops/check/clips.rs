@@ -4,10 +4,11 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use super::{Checker, ERROR, WARNING};
-use crate::error::{Place, Result};
-use crate::plan::video::{Group, split_frame, video_of};
+use crate::base::error::{Place, Result};
+use crate::base::wording::listed;
+use crate::engine::groups::Group;
+use crate::records::groups::{split_frame, video_of};
 use crate::source::{read_lines, split_extension};
-use crate::wording::listed;
 
 /// A clip's start frame and its file.
 type Clip = (i64, usize);
@@ -94,13 +95,13 @@ impl Checker<'_> {
     }
 
     pub(super) fn empty_folders(&mut self) {
-        let chosen = &self.plan.chosen;
-        let used: HashSet<_> = chosen
+        let selection = &self.plan.selection;
+        let used: HashSet<_> = selection
             .files
             .iter()
             .filter_map(|file| Some(file.entry.shown.rsplit_once('/')?.0))
             .collect();
-        for folder in chosen
+        for folder in selection
             .listing
             .leaves
             .iter()
@@ -118,7 +119,7 @@ impl Checker<'_> {
     /// The list's paths are those of the machine that extracted, so a line need only end with a
     /// file's path below the input folder.
     pub(super) fn expected(&mut self, list: &Path, files: &[usize]) -> Result<()> {
-        let (plan, root) = (self.plan, self.plan.chosen.listing.root_name());
+        let (plan, root) = (self.plan, self.plan.selection.listing.root_name());
         let present: HashSet<_> = files
             .iter()
             .map(|&file| clip_key(split_extension(&plan.file(file).entry.name).0))

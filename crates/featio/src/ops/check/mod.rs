@@ -11,15 +11,15 @@ use indexmap::IndexMap;
 use serde::Serialize;
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::error::{Error, Place, Result, write_located};
-use crate::options::ReadOptions;
+use crate::base::error::{Error, Place, Result, write_located};
+use crate::base::options::ReadOptions;
 
-use crate::plan::{Flow, Mode, Outcome, Pass, Plan};
+use crate::base::values::with_vec;
+use crate::base::wording::counted;
+use crate::engine::{Decoding, Joiner, Mode, Outcome, Plan};
+use crate::records::Scalar;
 use crate::records::{Chunk, Coding, Schema, gb};
 use crate::source::Input;
-use crate::transform::Scalar;
-use crate::values::with_vec;
-use crate::wording::counted;
 
 /// Findings of one type that are listed for one file. The rest are counted.
 const MOST_LISTED: usize = 100;
@@ -108,19 +108,18 @@ impl Checker<'_> {
     }
 
     fn add_error(&mut self, kind: &'static str, error: &Error) {
-        let hint = error.hint().map(|hint| format!(" ({hint})")).unwrap_or_default();
         self.add(
             (ERROR, kind),
             error.file().unwrap_or_default(),
             error.place(),
-            format!("{}{hint}", error.message()),
+            error.cause_and_hint(),
         );
     }
 
     fn close_file(&mut self) {
         let Some(done) = self.current.take() else { return };
         let (plan, file) = (self.plan, self.plan.file(done.file));
-        if !file.format.is_blob() || done.failed || done.records == 0 {
+        if !file.format.is_clip || done.failed || done.records == 0 {
             return;
         } else if !done.nonzero {
             return self.add(
@@ -192,14 +191,14 @@ impl Checker<'_> {
             }
         }
         let values = chunk.take_values()?;
-        if file.format.is_blob() {
+        if file.format.is_clip {
             current.hash.update(values.as_bytes());
             current.nonzero |=
                 with_vec!(&values, vec => vec.iter().any(|value| value.exact().to_f64() != 0.0));
         }
         let count_bad = |range: std::ops::Range<usize>| with_vec!(&values, vec => vec[range].iter().filter(|value| !value.exact().to_f64().is_finite()).count());
-        if values.dtype().is_float() && !file.format.is_text() && count_bad(0..values.len()) > 0 {
-            let view = crate::RecordsView {
+        if values.dtype().is_float() && !file.format.parses && count_bad(0..values.len()) > 0 {
+            let view = crate::records::RecordsView {
                 schema: chunk.schema.clone(),
                 bytes: values.as_bytes(),
                 columns: &chunk.columns,
@@ -257,9 +256,12 @@ impl ReadOptions {
     ) -> Result<Check> {
         let plan = Arc::new(Plan::new(inputs, self)?);
         let files = plan.files();
-        let report =
-            Check { files: files.len(), passed_over: plan.chosen.passed_over, ..Check::default() };
-        let schemas = vec![None; plan.chosen.files.len()];
+        let report = Check {
+            files: files.len(),
+            passed_over: plan.selection.passed_over.len(),
+            ..Check::default()
+        };
+        let schemas = vec![None; plan.selection.files.len()];
         let mut checker = Checker {
             plan: &plan,
             report,
@@ -271,12 +273,12 @@ impl ReadOptions {
         if self.shape.is_some() {
             plan.keep_streams(&files);
         }
-        let warnings = Pass::new(&plan, files.clone(), Mode::Check)
+        let warnings = Decoding::new(&plan, files.clone(), Mode::Check)
             .run_all(|outcome| checker.outcome(outcome))?;
         checker.close_file();
         if self.shape.is_some() && checker.report.findings.is_empty() {
-            match Flow::of(&plan, files, Mode::Skim, self.threads)
-                .and_then(|flow| flow.run_all(|_| Ok(())))
+            match Joiner::of(&plan, files, Mode::Skim, self.threads)
+                .and_then(|joiner| joiner.run_all(|_| Ok(())))
             {
                 Err(error) if error.is_about_one_file() => {
                     checker.add_error("mixed_shapes", &error)
@@ -285,23 +287,24 @@ impl ReadOptions {
             }
         }
         for warning in warnings.into_iter().filter(|warning| !warning.note) {
-            let file = warning.file.as_deref().unwrap_or(&plan.chosen.listing.first);
+            let file = warning.file.as_deref().unwrap_or(&plan.selection.listing.first);
             checker.add((WARNING, "values"), file, warning.place, &warning.message);
         }
-        let kinds = plan.chosen.kinds();
-        for ((_, layer), files) in &kinds {
+        let kinds = plan.selection.kinds();
+        for (kind, files) in &kinds {
+            let layer = &kind.layer;
             if self.shape.is_none() {
                 checker.shapes(files);
             }
             if layer.is_some() {
                 checker.gaps(&plan.videos(files));
             }
-            let has_clips = kinds.keys().any(|(_, layer)| layer.is_some());
+            let has_clips = kinds.keys().any(|kind| kind.layer.is_some());
             if let Some(list) = expect.filter(|_| layer.is_some() || !has_clips) {
                 checker.expected(list, files)?;
             }
         }
-        if kinds.keys().any(|(_, layer)| layer.is_some()) && self.glob.is_none() {
+        if kinds.keys().any(|kind| kind.layer.is_some()) && self.glob.is_none() {
             checker.empty_folders();
         }
         plan.require_all_parts().unwrap_or_else(|error| checker.add_error("missing", &error));

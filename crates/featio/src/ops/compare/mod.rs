@@ -7,14 +7,15 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use self::side::{Side, compare_records};
-use crate::error::{Error, Result, Warning};
-use crate::options::{ReadOptions, options};
-use crate::plan::Plan;
+use crate::base::error::{Error, Result, Warning};
+use crate::base::options::{ReadOptions, options};
+use crate::base::warning::WarningKind;
+use crate::engine::Plan;
 
+use crate::base::values::Dtype;
+use crate::base::wording::{counted, tuple};
+use crate::records::Exact;
 use crate::source::Input;
-use crate::transform::Exact;
-use crate::values::Dtype;
-use crate::wording::{counted, tuple};
 
 /// Mismatches that a report shows.
 const SHOWN: usize = 5;
@@ -132,7 +133,7 @@ fn distance(a: Exact, b: Exact) -> f64 {
 }
 
 fn run(actual: &Arc<Plan>, expected: &Arc<Plan>, tolerance: &Tolerance) -> Result<Comparison> {
-    let both_text = [actual, expected].iter().all(|plan| plan.file(0).format.is_text());
+    let both_text = [actual, expected].iter().all(|plan| plan.file(0).format.parses);
     let (mut actual, mut expected) = (Side::new(actual)?, Side::new(expected)?);
     let Tolerance { atol, rtol, rel_l2, max_mismatch } = *tolerance;
     let given = atol.or(rtol).or(rel_l2).is_some();
@@ -278,7 +279,7 @@ impl ReadOptions {
             Ok::<_, Error>(Arc::new(plan))
         };
         let mut plans = [plan(0, None)?, plan(1, None)?];
-        let is_text = plans.each_ref().map(|plan| plan.file(0).format.is_text());
+        let is_text = plans.each_ref().map(|plan| plan.file(0).format.parses);
         if let Some(text) = (0..2).find(|&side| is_text[side] && !is_text[1 - side]) {
             plans[text] = plan(text, plans[1 - text].stored_schema().map(|schema| schema.dtype))?;
         }
@@ -286,7 +287,7 @@ impl ReadOptions {
         // Two texts of large whole numbers may differ in digits that an f64 drops.
         if self.dtype.is_none()
             && is_text == [true; 2]
-            && report.warnings.iter().any(Warning::is_about_rounded_integers)
+            && report.warnings.iter().any(|warning| warning.kind == WarningKind::RoundedIntegers)
         {
             for dtype in [Dtype::I64, Dtype::U64] {
                 match run(&plan(0, Some(dtype))?, &plan(1, Some(dtype))?, tolerance) {

@@ -3,13 +3,13 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::values::{Dtype, Values, with_vec};
+use crate::base::wording::tuple;
+use crate::engine::Plan;
 use crate::ops::read::Chunks;
-use crate::plan::Plan;
 use crate::records::Schema;
-use crate::transform::{Exact, Scalar};
-use crate::values::{Dtype, Values, with_vec};
-use crate::wording::tuple;
+use crate::records::{Exact, Scalar};
 
 /// Records that may wait for the other side's, which bounds their memory.
 const MOST_AHEAD: usize = 1 << 20;

@@ -7,16 +7,21 @@ use std::sync::Arc;
 use self::recipes::Sums;
 pub use self::recipes::{Pooling, Recipe};
 use super::folder::{split_threads, write_each};
-use crate::error::{Error, Result, Warning};
-use crate::options::{OnError, Per, ReadOptions, WriteOptions};
-use crate::output::{Guard, Output, Writer, Written, format_for};
-use crate::parallel;
-use crate::plan::video::{Group, video_of};
-use crate::plan::{Flow, Mode, Pile, Plan, left_out_warning, merge_left_out, mismatch};
+use crate::base::error::{Error, Result, Warning};
+use crate::base::options::{OnError, Per, ReadOptions, WriteOptions};
+use crate::base::parallel;
+use crate::base::values::Dtype;
+use crate::base::warning::merged;
+use crate::engine::classes::transform_for;
+use crate::engine::groups::Group;
+use crate::engine::{Joiner, Mode, Plan, mismatch};
+use crate::formats::usual;
+use crate::output::{Output, Writer, Written, format_for};
+use crate::records::RecordQueue;
+use crate::records::groups::video_of;
 use crate::records::{Chunk, Columns, Data, Records, Schema, Shape, Source, Sources};
 use crate::source::Input;
 use crate::transform::Transform;
-use crate::values::Dtype;
 
 struct Pool {
     plan: Arc<Plan>,
@@ -61,7 +66,7 @@ impl Pool {
         };
         let of_videos =
             ReadOptions { resize: None, ..options.clone() }.dtype(options.dtype.unwrap_or(dtype));
-        let transform = Transform::new(&of_videos)?;
+        let transform = transform_for(&of_videos)?;
         let plan = Arc::new(Plan::for_one_array(inputs, &of_clips)?);
         plan.keep_streams(&plan.files());
         let videos = plan.videos(&plan.files());
@@ -75,9 +80,9 @@ impl Pool {
         threads: Option<usize>,
     ) -> Result<(Sums, Vec<Warning>)> {
         let mut sums = Sums::new(&self.pooling, clips);
-        let (is_container, mut only) = (!self.plan.file(video.files[0]).format.is_blob(), None);
-        let warnings =
-            Flow::of(&self.plan, video.files.clone(), Mode::Decode, threads)?.run_all(|chunk| {
+        let (is_container, mut only) = (!self.plan.file(video.files[0]).format.is_clip, None);
+        let warnings = Joiner::of(&self.plan, video.files.clone(), Mode::Decode, threads)?
+            .run_all(|chunk| {
                 for (source, _) in chunk.columns.sources.runs().filter(|_| is_container) {
                     let (own, _) = video_of(&source.name, chunk.columns.frames.is_some());
                     if only.get_or_insert_with(|| own.to_owned()) != own {
@@ -96,7 +101,7 @@ impl Pool {
         let mut chunk = Chunk::new(Schema::fixed(Dtype::F64, [0]), Data::Counted(0), columns);
         self.transform.select(&mut chunk)?;
         if chunk.columns.is_empty() {
-            return Ok((None, left_out_warning(1).into_iter().collect()));
+            return Ok((None, Warning::outside_classes(1).into_iter().collect()));
         }
         // A file is nearly always one clip. If not, the first pass has counted them for a second.
         let (mut sums, mut warnings) = self.sum(video, video.files.len(), threads)?;
@@ -125,7 +130,7 @@ impl Pool {
     /// Hands each video's record to `sink`, and returns the warnings.
     fn run(&self, mut sink: impl FnMut(&Chunk) -> Result<()>) -> Result<Vec<Warning>> {
         let (outer, inner) = split_threads(&self.plan, self.videos.len());
-        let (mut all, mut first) = (Vec::from_iter(self.plan.chosen.note()), None);
+        let (mut all, mut first) = (self.plan.warnings(), None);
         let work = |_, video: &Group| (video.files[0], self.pool_or_skip(video, inner));
         parallel::ordered(
             outer,
@@ -143,7 +148,7 @@ impl Pool {
                 sink(&chunk)
             },
         )?;
-        let all = merge_left_out(all);
+        let all = merged(all);
         if first.is_some() { Ok(all) } else { Err(nothing_left(&all)) }
     }
 }
@@ -166,14 +171,15 @@ impl ReadOptions {
         inputs: impl IntoIterator<Item = impl Into<Input>>,
         pooling: &Pooling,
     ) -> Result<Records> {
-        let (pool, mut pile) = (Pool::new(inputs, self, pooling, Dtype::F32)?, None);
+        let (pool, mut queue) = (Pool::new(inputs, self, pooling, Dtype::F32)?, None);
         let warnings = pool.run(|chunk| {
             let room = chunk.value_count().saturating_mul(pool.videos.len());
-            let pile = pile.get_or_insert_with(|| Pile::new(&chunk.schema).with_room(room));
-            self.limits.check_memory(pile.bytes() as u64)?;
-            pile.push(chunk)
+            let queue =
+                queue.get_or_insert_with(|| RecordQueue::new(&chunk.schema).with_room(room));
+            self.limits.check_memory(queue.bytes() as u64)?;
+            queue.push(chunk)
         })?;
-        Ok(Records { warnings, ..pile.expect("a run without videos is an error").into_records() })
+        Ok(Records { warnings, ..queue.expect("a run without videos is an error").into_records() })
     }
 
     /// Pools each video and writes the results, in bounded memory.
@@ -189,9 +195,9 @@ impl ReadOptions {
         let format = format_for(
             &output,
             &options,
-            options.per.map(|_| if is_sultani { "txt" } else { "npy" }),
+            options.per.map(|_| if is_sultani { usual::TEXT } else { usual::ARRAY }),
         )?;
-        let like_matlab = is_sultani && format.name == "txt";
+        let like_matlab = is_sultani && format.name == usual::TEXT;
         let mut pool = Pool::new(
             inputs,
             self,
@@ -203,18 +209,18 @@ impl ReadOptions {
                 &output,
                 format,
                 &options,
-                &Guard::new(options.force, Some(&pool.plan)),
+                &pool.plan.guard(options.force),
+                pool.plan.origin(),
             )?;
-            writer.classes = pool.transform.classes.clone();
+            writer.origin.classes = pool.transform.classes.clone();
             let warnings = pool.run(|chunk| writer.push(chunk))?;
             return Ok(writer.finish()?.0.after(warnings));
         } else if options.per != Some(Per::Video) {
-            return Err(Error::option("pool writes --per video, not --per file"));
+            return Err(Error::option("pool writes [--per video], not [--per file]"));
         } else if like_matlab {
             (options.decimals, options.space_after_last) = (options.decimals.or(Some(6)), true);
         }
-        let ending =
-            if like_matlab { "_C.txt".into() } else { format!(".{}", format.extensions[0]) };
+        let ending = if like_matlab { "_C.txt".into() } else { format!(".{}", format.extension()) };
         let videos = std::mem::take(&mut pool.videos);
         let written = write_each(
             &pool.plan,
@@ -224,10 +230,10 @@ impl ReadOptions {
             |video, threads, writer| {
                 let (chunk, warnings) = pool.pool_or_skip(video, threads)?;
                 let Some(chunk) = chunk else { return Ok(Err(warnings)) };
-                writer.classes = pool.transform.classes.clone();
+                writer.origin.classes = pool.transform.classes.clone();
                 writer.push(&as_rows(chunk)).map(|()| Ok(warnings))
             },
         );
-        Ok(written?.after(pool.plan.chosen.note().into_iter().collect()))
+        Ok(written?.after(pool.plan.warnings()))
     }
 }

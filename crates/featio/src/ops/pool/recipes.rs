@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use crate::error::{Error, Result};
-use crate::options::{options, words};
+use crate::base::error::{Error, Result};
+use crate::base::options::{options, words};
+use crate::base::values::with_type;
+use crate::records::Scalar;
 use crate::records::{Chunk, Data};
-use crate::transform::Scalar;
-use crate::values::with_type;
 
 words! {
     /// How a video's clips become its features.
@@ -77,11 +77,11 @@ impl Sums {
     pub fn add(&mut self, mut chunk: Chunk) -> Result<()> {
         if chunk.schema.sizes().is_some_and(<[_]>::is_empty) {
             return Err(Error::corrupt("a flat list does not say where its clips end")
-                .with_hint("give it rows, as with --shape -1,4096"));
+                .with_hint("give it rows, as with [--shape -1,4096]"));
         } else if self.clips == 0 {
             self.dim = crate::records::product(chunk.schema.sizes_for("a pooled video")?);
             let len = self.segments.len().saturating_mul(self.dim);
-            self.sums.try_reserve_exact(len).map_err(|_| crate::limits::no_memory(len))?;
+            self.sums.try_reserve_exact(len).map_err(|_| crate::base::limits::no_memory(len))?;
             self.sums.resize(len, 0.0);
         }
         let (spans, dtype) = (chunk.record_spans(), chunk.schema.dtype);

@@ -1,0 +1,61 @@
+//! Messages with their options spelt as Python's keywords.
+
+use std::cell::RefCell;
+
+/// The command's options that take no value.
+const SWITCHES: &[&str] = &[
+    "compress",
+    "decimal-comma",
+    "each",
+    "flatten",
+    "force",
+    "header",
+    "no-header",
+    "stats",
+    "transpose",
+];
+
+/// An option's value as a Python literal. A word in capitals stands for a value of the user's.
+fn literal(value: &str) -> String {
+    let is_number = |text: &str| text.parse::<f64>().is_ok();
+    match value {
+        "FILE" | "N" | "NAME" | "X" | "TOKEN" => "...".into(),
+        _ if is_number(value) => value.into(),
+        _ if value.split(',').all(is_number) => format!("({})", value.replace(',', ", ")),
+        _ => format!("\"{}\"", value.trim_matches('\'')),
+    }
+}
+
+pub fn keyword(option: &str, value: Option<&str>) -> String {
+    let name = match option {
+        "from" => "format".into(),
+        "limit" => "limits".into(),
+        _ => option.replace('-', "_"),
+    };
+    match value.map(|value| (value, value.split_once('='))) {
+        Some((_, Some((limit, size)))) if option == "limit" => {
+            format!("{name}={{\"{limit}\": {size}}}")
+        }
+        Some((value, _)) => format!("{name}={}", literal(value)),
+        None if SWITCHES.contains(&option) => format!("{name}=True"),
+        None => format!("{name}="),
+    }
+}
+
+/// The text of an exception. Programs match on the command's names for the options in a hint, so
+/// those follow it.
+pub fn text_of(error: &featio::Error) -> String {
+    let flags = RefCell::new(Vec::new());
+    let spelt = error.spelled(&|option, value| {
+        flags.borrow_mut().insert(0, format!("--{option}"));
+        keyword(option, value)
+    });
+    let mut flags = flags.into_inner();
+    flags.dedup();
+    match error.hint() {
+        Some(_) if spelt.hint() != error.hint() => {
+            format!("{spelt} (in the command: {})", flags.join(", "))
+        }
+        _ => spelt.to_string(),
+    }
+}

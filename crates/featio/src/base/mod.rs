@@ -1,0 +1,17 @@
+//! What every other layer may use: errors, values, limits, options, wording, threads and
+//! temporary files.
+
+// This comes first, since the modules below use its macro.
+#[macro_use]
+pub mod phrase;
+
+pub mod error;
+pub mod limits;
+pub mod options;
+pub mod pages;
+pub mod parallel;
+pub mod paths;
+pub mod temporary;
+pub mod values;
+pub mod warning;
+pub mod wording;

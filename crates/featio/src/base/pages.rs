@@ -1,0 +1,43 @@
+//! Advice to the kernel about the memory of large results. Advice that it ignores does no harm.
+#![allow(unsafe_code)]
+
+use std::ops::Range;
+
+use super::values::{Values, with_vec};
+
+pub const HUGE_PAGE: usize = 2 << 20;
+
+enum Advice {
+    HugePages,
+    Populate,
+}
+
+#[cfg(target_os = "linux")]
+fn advise(addresses: Range<usize>, advice: Advice) {
+    let advice = match advice {
+        Advice::HugePages => libc::MADV_HUGEPAGE,
+        Advice::Populate => libc::MADV_POPULATE_WRITE,
+    };
+    // SAFETY: `sysconf` only reads a constant, and neither advice changes what memory holds.
+    unsafe {
+        let start = addresses.start & !(libc::sysconf(libc::_SC_PAGESIZE) as usize - 1);
+        libc::madvise(start as *mut libc::c_void, addresses.end - start, advice);
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn advise(_: Range<usize>, _: Advice) {}
+
+/// Huge pages make the first write to a large array several times cheaper.
+pub fn ask_for_huge_pages(values: &Values) {
+    let address = with_vec!(values, vec => vec.as_ptr() as usize);
+    let bytes = with_vec!(values, vec => vec.capacity()) * values.dtype().size();
+    if bytes >= 2 * HUGE_PAGE {
+        advise(address..address + bytes, Advice::HugePages);
+    }
+}
+
+/// Has the pages at these addresses made ready now, instead of at the first write to each.
+pub fn populate(addresses: Range<usize>) {
+    advise(addresses, Advice::Populate);
+}

@@ -1,0 +1,114 @@
+//! Every format, cut at every length and with each byte changed: the result is an error that names
+//! the file, or a valid read. It is never a panic or a huge allocation.
+#![allow(unsafe_code)]
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+use std::io::Cursor;
+
+use super::{Case, cases};
+use crate::{ErrorKind, Input, Records};
+
+/// The memory limit of these reads. An allocation may be a little larger, as vectors grow.
+const MEMORY: usize = 16 << 20;
+/// Of a longer file only this many positions are tried, spread evenly, to keep the test quick.
+const MOST_POSITIONS: usize = 1500;
+
+thread_local! {
+    static LARGEST_REQUEST: Cell<usize> = const { Cell::new(0) };
+}
+
+struct Watching;
+
+// SAFETY: every call goes to the system's allocator unchanged.
+unsafe impl GlobalAlloc for Watching {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        LARGEST_REQUEST.set(LARGEST_REQUEST.get().max(layout.size()));
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        LARGEST_REQUEST.set(LARGEST_REQUEST.get().max(layout.size()));
+        unsafe { System.alloc_zeroed(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Watching = Watching;
+
+impl Case {
+    /// Reads damaged bytes, and checks whatever holds for any outcome.
+    fn read_damaged(&self, bytes: Vec<u8>, change: &str) -> Option<Records> {
+        let how = format!("{}, {change}", self.format.name);
+        let mut options = self.sample.options.clone().format(self.format.name).threads(1);
+        options.limits.memory = Some(MEMORY as u64);
+        options.limits.record = MEMORY as u64;
+        LARGEST_REQUEST.set(0);
+        let result = options.read([Input::from_reader(&self.name, Cursor::new(bytes))]);
+        let largest = LARGEST_REQUEST.get();
+        assert!(largest <= 8 * MEMORY, "{how}: {largest} bytes were asked for at once");
+        match result {
+            Ok(records) => {
+                assert_eq!(
+                    records.shape().iter().product::<usize>(),
+                    records.values().len(),
+                    "{how}"
+                );
+                let labels = records.columns().labels();
+                assert!(labels.is_none_or(|labels| labels.len() == records.len()), "{how}");
+                Some(records)
+            }
+            Err(error) => {
+                let blames_data = matches!(
+                    error.kind(),
+                    ErrorKind::Corrupt | ErrorKind::Unsupported | ErrorKind::Limit
+                );
+                let names_file = error.file().is_some_and(|file| file.starts_with(&self.name));
+                assert!(blames_data && names_file, "{how}: {error}");
+                None
+            }
+        }
+    }
+
+    fn positions(&self) -> impl Iterator<Item = usize> {
+        // An odd step reaches every byte of the fields, whose sizes are powers of two.
+        (0..self.bytes.len()).step_by((self.bytes.len() / MOST_POSITIONS) | 1)
+    }
+}
+
+#[test]
+fn every_cut_is_an_error_unless_the_rest_is_a_valid_file() {
+    for case in cases() {
+        for len in case.positions() {
+            let read = case.read_damaged(case.bytes[..len].to_vec(), &format!("cut to {len}"));
+            // Padding and other arrays may follow the values, which are then still whole.
+            let is_wrong = read.is_some_and(|records| *records.values() != case.sample.values);
+            assert!(
+                !is_wrong || case.sample.may_end_anywhere,
+                "{} cut to {len} was read",
+                case.format.name
+            );
+        }
+    }
+}
+
+#[test]
+fn no_changed_byte_does_harm_or_gets_past_a_checksum() {
+    for case in cases() {
+        for (at, mask) in case.positions().flat_map(|at| [0x01, 0x40, 0xff].map(|mask| (at, mask)))
+        {
+            let mut bytes = case.bytes.clone();
+            bytes[at] ^= mask;
+            let change = format!("byte {at} xor {mask}");
+            if let Some(records) =
+                case.read_damaged(bytes, &change).filter(|_| case.sample.has_checksums)
+            {
+                assert_eq!(*records.values(), case.sample.values, "{}, {change}", case.format.name);
+            }
+        }
+    }
+}

@@ -1,0 +1,232 @@
+//! The engine: files are cut into pieces, which are decoded in parallel and delivered in order.
+//!
+//! A [`Plan`] has the chosen files. [`tasks`] cuts them into work for the threads, [`decoding`] runs
+//! that work and hands on each file's chunks in order, and [`joiner`] makes one array's records of
+//! them. [`fill`] is how `read` gets the values into its result without holding them twice.
+
+pub(crate) mod classes;
+mod decoding;
+pub(crate) mod fill;
+pub(crate) mod groups;
+mod joiner;
+mod tasks;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub(crate) use self::decoding::Decoding;
+pub(crate) use self::fill::SharedArray;
+pub(crate) use self::joiner::{Joiner, mismatch};
+pub(crate) use self::tasks::{Mode, Outcome};
+use crate::base::error::{Error, Result, Warning};
+use crate::base::options::{ClassList, OnError, ReadOptions};
+use crate::base::parallel;
+use crate::format::{Context, Scan};
+use crate::records::Schema;
+use crate::select::{DataFile, Selection};
+use crate::source::{Input, Reader};
+use crate::transform::Transform;
+
+/// A piece and its values should fit a core's own cache.
+const PIECE: usize = 256 << 10;
+
+pub(crate) struct Plan {
+    pub selection: Selection,
+    pub options: ReadOptions,
+    pub transform: Transform,
+    /// Where each file starts when all are laid end to end, and where the last one ends.
+    starts: Vec<u64>,
+    /// Whether stored source names need their container's name to stay apart.
+    prefix_sources: bool,
+}
+
+impl Plan {
+    /// A plan that is good only for [`read_alike`](Self::read_alike) until it is
+    /// [`measured`](Self::measured).
+    pub fn unmeasured(
+        inputs: impl IntoIterator<Item = impl Into<Input>>,
+        options: &ReadOptions,
+    ) -> Result<Self> {
+        let transform = classes::transform_for(options)?;
+        let selection = Selection::new(inputs.into_iter().map(Into::into).collect(), options)?;
+        Self::of_selection(selection, transform, options)
+    }
+
+    /// Like [`unmeasured`](Self::unmeasured), for files that are chosen already.
+    pub fn of_selection(
+        selection: Selection,
+        transform: Transform,
+        options: &ReadOptions,
+    ) -> Result<Self> {
+        let prefix_sources = selection.files.len() > 1 && !selection.is_one_set_of_parts();
+        Ok(Self { selection, options: options.clone(), transform, starts: vec![0], prefix_sources })
+    }
+
+    /// Finds the size of every file.
+    pub fn measured(mut self) -> Result<Self> {
+        let Self { selection, options, starts, .. } = &mut self;
+        let measure =
+            |_, files: &mut [DataFile]| files.iter_mut().for_each(|file| file.entry.measure());
+        let tasks = selection.files.chunks_mut(256);
+        parallel::ordered(options.threads, tasks, |_| 0, measure, |()| options.report(0, 0))?;
+        for file in &selection.files {
+            starts.push(starts[starts.len() - 1].saturating_add(file.entry.size.max(1)));
+        }
+        Ok(self)
+    }
+
+    /// A plan for files of any kinds.
+    pub fn new(
+        inputs: impl IntoIterator<Item = impl Into<Input>>,
+        options: &ReadOptions,
+    ) -> Result<Self> {
+        Self::unmeasured(inputs, options)?.measured()
+    }
+
+    /// A plan for files that must form one array.
+    pub fn for_one_array(
+        inputs: impl IntoIterator<Item = impl Into<Input>>,
+        options: &ReadOptions,
+    ) -> Result<Self> {
+        Self::unmeasured(inputs, options)?.of_one_array()?.measured()
+    }
+
+    /// Fails unless the files can form one array.
+    pub fn of_one_array(self) -> Result<Self> {
+        self.selection.require_one_kind()?;
+        self.require_all_parts()?;
+        Ok(self)
+    }
+
+    pub fn require_all_parts(&self) -> Result<()> {
+        if self.options.glob.is_some() || !self.options.globs.is_empty() {
+            Ok(())
+        } else {
+            self.selection.require_all_parts()
+        }
+    }
+
+    pub fn file(&self, index: usize) -> &DataFile {
+        &self.selection.files[index]
+    }
+
+    pub fn total_bytes(&self) -> u64 {
+        self.starts[self.starts.len() - 1]
+    }
+
+    /// The position just after a file, for progress.
+    pub fn end_of(&self, file: usize) -> u64 {
+        self.starts[file + 1]
+    }
+
+    pub fn report(&self, position: u64) -> Result<()> {
+        let unknown = self.selection.files[0].entry.is_stream();
+        self.options.report(position, if unknown { 0 } else { self.total_bytes() })
+    }
+
+    /// The bytes to aim for in a piece. Resizing can make a record hundreds of times larger.
+    fn piece_bytes(&self) -> usize {
+        let usual = self.options.piece_bytes.unwrap_or(PIECE);
+        self.options.resize.map_or(usual, |side| (PIECE * 1024 / (side * side)).clamp(256, PIECE))
+    }
+
+    /// Whether a position lies before the wanted shard, in it or after it.
+    fn against_shard(&self, position: u64) -> std::cmp::Ordering {
+        self.options.shard.map_or(std::cmp::Ordering::Equal, |shard| {
+            let index =
+                u128::from(position) * u128::from(shard.count) / u128::from(self.total_bytes());
+            index.cmp(&shard.index.into())
+        })
+    }
+
+    /// The files that the wanted shard touches. There is always one, to give an empty shard its type.
+    pub fn files(&self) -> Vec<usize> {
+        let count = self.selection.files.len();
+        let touched = |&file: &usize| {
+            self.against_shard(self.starts[file]).is_le()
+                && (self.against_shard(self.starts[file + 1] - 1).is_ge() || file + 1 == count)
+        };
+        (0..count).filter(touched).collect()
+    }
+
+    /// The schema of the first file that has one, before any transform.
+    pub fn stored_schema(&self) -> Option<Schema> {
+        self.selection.files.iter().enumerate().find_map(|(index, DataFile { entry, .. })| {
+            entry.keep();
+            let mut reader = entry.open(&self.options.limits).ok()?;
+            Some(self.scan(index, Mode::Skim, &mut reader).ok()?.schema)
+        })
+    }
+
+    /// What there is to say about the choice of files.
+    pub fn warnings(&self) -> Vec<Warning> {
+        self.selection.warnings(&self.options)
+    }
+
+    /// Every file on disk that the run reads, and that no output may therefore replace.
+    pub fn input_paths(&self) -> Vec<PathBuf> {
+        let classes = match &self.options.classes {
+            Some(ClassList::Path(path)) => Some(path),
+            _ => None,
+        };
+        let lists = self.options.files_from.iter().chain(&self.options.labels).chain(classes);
+        let data = self.selection.files.iter().filter_map(|file| file.entry.path());
+        let distinct: std::collections::HashSet<_> =
+            data.chain(lists.map(PathBuf::as_path)).collect();
+        distinct.into_iter().map(PathBuf::from).collect()
+    }
+
+    /// Reads the top of a file.
+    fn scan(&self, file: usize, mode: Mode, reader: &mut Reader) -> Result<Scan> {
+        let format = self.file(file).own_format(reader, &self.options)?;
+        let scan = format.scan(reader, &self.context(file, mode))?;
+        self.options.limits.check_rank(scan.schema.sizes().map_or(0, <[_]>::len) + 1)?;
+        Ok(scan)
+    }
+
+    fn context(&self, file: usize, mode: Mode) -> Context<'_> {
+        let entry = &self.file(file).entry;
+        Context {
+            options: &self.options,
+            entry,
+            piece: self.piece_bytes(),
+            lenient: mode == Mode::Check,
+            source_prefix: self.prefix_sources.then_some(&entry.name),
+        }
+    }
+
+    /// Lets streams among `files` be read more than once.
+    pub fn keep_streams(&self, files: &[usize]) {
+        files.iter().for_each(|&file| self.file(file).entry.keep());
+    }
+
+    /// The files to read. To skip bad ones, each is first decoded whole, so that nothing that was
+    /// delivered has to be taken back.
+    pub fn sound_files(self: &Arc<Self>, warnings: &mut Vec<Warning>) -> Result<Vec<usize>> {
+        warnings.extend(self.warnings());
+        let mut files = self.files();
+        if self.options.on_error == OnError::Fail {
+            return Ok(files);
+        }
+        self.keep_streams(&files);
+        let mut failed: Vec<(usize, Error)> = Vec::new();
+        Decoding::new(self, files.clone(), Mode::Verify).run_all(
+            |Outcome { file, result, .. }| {
+                match result {
+                    Err(error) if !error.is_about_one_file() => return Err(error),
+                    Err(error) if failed.last().is_none_or(|(last, _)| *last != file) => {
+                        failed.push((file, error))
+                    }
+                    _ => {}
+                }
+                Ok(())
+            },
+        )?;
+        if failed.len() == files.len() {
+            return Err(failed.remove(0).1);
+        }
+        warnings.extend(failed.iter().map(|(_, error)| Warning::skipped("the file", error)));
+        files.retain(|file| failed.binary_search_by_key(file, |(failed, _)| *failed).is_err());
+        Ok(files)
+    }
+}

@@ -1,0 +1,193 @@
+//! An array whose rows are records, and which is read a range of rows at a time.
+
+use std::io::{BufWriter, Write};
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::fixed::check_claim;
+use super::layout::RecordLayout;
+use super::sparse::Sparse;
+use super::strided::{Encoding, Strided};
+use crate::base::error::{Error, Result, Warning};
+use crate::base::limits::Limits;
+use crate::base::values::{Dtype, Values};
+use crate::format::{Context, Cutter, Piece, Scan};
+use crate::records::{Chunk, Columns, Data, Header, Schema, Tally, product};
+use crate::source::{Reader, Spool};
+
+/// Gives the values of an array, in C order.
+pub trait Rows: Send {
+    /// The bytes of values that make a good piece, if `usual` does not suit how they are stored.
+    fn piece_bytes(&self, usual: usize) -> usize {
+        usual
+    }
+
+    /// A range of the first axis. Each call's range starts where the last one's ended.
+    fn take(&mut self, rows: Range<usize>) -> Result<Piece<Data>>;
+
+    /// Checks whatever must follow the last row.
+    fn finish(&mut self) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// How an array's values lie.
+pub enum Storage {
+    Strided(Strided, Reader),
+    Sparse(Sparse),
+    /// In a way that only the format knows.
+    Other(Box<dyn Rows>),
+}
+
+/// An array whose values have not been read yet.
+pub struct Array {
+    pub dtype: Dtype,
+    /// With at least one axis.
+    pub shape: Vec<usize>,
+    pub header: Header,
+    pub warnings: Vec<Warning>,
+    storage: Storage,
+    /// Whether the stored axes are the reverse of `shape`.
+    is_reversed: bool,
+}
+
+impl Array {
+    /// An array without axes counts as a list of one value.
+    pub fn new(dtype: Dtype, shape: &[usize], storage: Storage) -> Self {
+        Self {
+            dtype,
+            shape: if shape.is_empty() { vec![1] } else { shape.to_vec() },
+            header: Header::default(),
+            warnings: Vec::new(),
+            storage,
+            is_reversed: false,
+        }
+    }
+
+    /// All records of a file, which are decoded into a temporary file for this.
+    pub fn of_scan(mut scan: Scan, reader: &mut Reader) -> Result<Self> {
+        let Some(sizes) = scan.schema.sizes().filter(|_| !scan.schema.labelled) else {
+            return Err(Error::unsupported(phrase!("--transpose cannot turn {}", scan.schema)));
+        };
+        let mut spool = BufWriter::new(Spool::new()?);
+        let mut tally = Tally::default();
+        let mut records = 0;
+        while let Some(piece) = (scan.cutter)(reader)? {
+            let mut chunk = piece.run().map_err(|error| tally.located(error))?;
+            if let Some(fault) = chunk.tally.faults.drain(..).next() {
+                return Err(tally.located(fault));
+            } else if chunk.schema != scan.schema {
+                return Err(Error::corrupt(format!("holds {} and {}", scan.schema, chunk.schema)));
+            }
+            chunk.parts().try_for_each(|part| spool.write_all(part))?;
+            records += chunk.columns.len;
+            tally.absorb(&chunk.tally, chunk.columns.len > 0);
+            scan.warnings.append(&mut chunk.tally.warnings);
+        }
+        scan.warnings.extend(tally.summary());
+        let region = spool.into_inner().map_err(|error| error.into_error())?.into_region();
+        let shape = [&[records], sizes].concat();
+        let array = Strided::c_order(scan.schema.dtype.into(), &shape).array(region.into())?;
+        Ok(Self { header: scan.header, warnings: scan.warnings, ..array })
+    }
+
+    /// Reverses the axes. Nothing is moved until the values are read, so doing it twice is free.
+    #[must_use]
+    pub fn transposed_if(mut self, wanted: bool) -> Self {
+        if wanted && self.shape.len() > 1 {
+            self.shape.reverse();
+            self.is_reversed = !self.is_reversed;
+        }
+        self
+    }
+
+    /// The rows as records, with nothing else known about them.
+    pub fn layout(&self, limits: &Limits) -> Result<RecordLayout> {
+        limits.check_rank(self.shape.len())?;
+        let schema = Schema::fixed(self.dtype, &self.shape[1..]);
+        let row_bytes = product(&self.shape[1..]).saturating_mul(self.dtype.size());
+        check_claim(self.shape[0] as u64, row_bytes as u64, limits)?;
+        Ok(RecordLayout { schema, columns: Columns::new(self.shape[0]) })
+    }
+
+    fn into_rows(self) -> Result<Box<dyn Rows>> {
+        match self.storage {
+            Storage::Strided(strided, reader) => strided.reversed_if(self.is_reversed).rows(reader),
+            Storage::Sparse(sparse) => Ok(sparse.rows(self.is_reversed)),
+            Storage::Other(rows) if self.is_reversed => {
+                let shape: Vec<usize> = self.shape.iter().rev().copied().collect();
+                let mut spool = Spool::new()?;
+                Self::new(self.dtype, &shape, Storage::Other(rows))
+                    .for_each_part(|part| Ok(spool.write_all(part)?))?;
+                let strided = Strided::c_order(Encoding::from(self.dtype), &shape);
+                strided.reversed_if(true).rows(spool.into_region().into())
+            }
+            Storage::Other(rows) => Ok(rows),
+        }
+    }
+
+    /// Hands the bytes of all values to `user`, in order and on this thread.
+    fn for_each_part(self, mut user: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        let schema = Schema::fixed(self.dtype, &self.shape[1..]);
+        let layout = RecordLayout { schema, columns: Columns::new(self.shape[0]) };
+        let mut cutter = self.cutter(layout, 1 << 20);
+        while let Some(piece) = cutter(&mut Reader::default())? {
+            piece.run()?.parts().try_for_each(&mut user)?;
+        }
+        Ok(())
+    }
+
+    /// All values of an array that is held whole, such as one of labels.
+    pub fn load(self, limits: &Limits) -> Result<Values> {
+        self.layout(limits)?;
+        limits.check_record(product(&self.shape).saturating_mul(self.dtype.size()) as u64)?;
+        let mut values = Values::new(self.dtype);
+        self.for_each_part(|part| values.push_bytes(part))?;
+        Ok(values)
+    }
+
+    /// Cuts the array into the records of `layout`, about `usual` bytes at a time. The values are
+    /// not touched before the first piece is asked for, so a look at the shape stays cheap.
+    pub fn cutter(self, layout: RecordLayout, usual: usize) -> Cutter {
+        let layout = Arc::new(layout);
+        let mut unopened = Some(self);
+        let mut opened = None;
+        Box::new(move |_| {
+            if let Some(array) = unopened.take() {
+                let rows = array.into_rows()?;
+                opened = Some((layout.pieces(rows.piece_bytes(usual)), rows));
+            }
+            let Some((pieces, rows)) = &mut opened else { return Ok(None) };
+            let Some((records, values)) = pieces.next() else {
+                return rows.finish().map(|()| None);
+            };
+            // Records of varying shape lie end to end in an array of one axis.
+            let range = if layout.schema.width().is_some() { records.clone() } else { values };
+            let count = Some(records.len());
+            let layout = layout.clone();
+            let chunk = move |data| {
+                Ok(Chunk::new(layout.schema.clone(), data, layout.columns.slice(records)))
+            };
+            Ok(Some(Piece { records: count, ..rows.take(range)?.map(chunk) }))
+        })
+    }
+
+    /// Reads the array as the records of `layout`.
+    pub fn scan_as(mut self, layout: RecordLayout, context: &Context) -> Scan {
+        Scan {
+            schema: layout.schema.clone(),
+            header: std::mem::take(&mut self.header),
+            count: Some(layout.columns.len as u64),
+            names: layout.columns.names.clone(),
+            has_sources: !layout.columns.sources.is_empty(),
+            warnings: std::mem::take(&mut self.warnings),
+            cutter: self.cutter(layout, context.piece),
+        }
+    }
+
+    /// Reads the rows as records.
+    pub fn scan(self, context: &Context) -> Result<Scan> {
+        let layout = self.layout(&context.options.limits)?;
+        Ok(self.scan_as(layout, context))
+    }
+}

@@ -1,0 +1,58 @@
+//! Labels from another array of a container.
+
+use super::{Container, load, position};
+use crate::base::error::{Error, Result, Warning};
+use crate::base::limits::Limits;
+use crate::base::options::ReadOptions;
+use crate::base::wording::{counted, tuple};
+use crate::format::kit::layout::SmallArray;
+use crate::records::{Labels, label_texts};
+
+/// One label for each record of some sources, which have `counts` records. The array at `index`
+/// holds a label for each record, or for each source.
+pub fn labels_of(
+    container: &dyn Container,
+    index: usize,
+    counts: &[usize],
+    limits: &Limits,
+) -> Result<Labels> {
+    let name = &container.names()[index];
+    let texts = match load(container, index, limits)? {
+        SmallArray::Strings(strings) => strings,
+        // MATLAB has no vectors, only matrices of one row or one column.
+        SmallArray::Numbers(shape, _) if shape.iter().filter(|&&size| size != 1).count() > 1 => {
+            return Err(Error::corrupt(format!(
+                "\"{name}\" has the shape {}, and labels are one value for each record",
+                tuple(shape)
+            )));
+        }
+        SmallArray::Numbers(_, values) => label_texts(&values),
+    };
+    let records: usize = counts.iter().sum();
+    if texts.len() == records {
+        return Ok(Labels::from_texts(texts));
+    }
+    if texts.len() == counts.len() {
+        limits.check_memory(records.saturating_mul(size_of::<u32>()) as u64)?;
+        let repeated =
+            texts.iter().zip(counts).map(|(text, &count)| std::iter::repeat_n(text, count));
+        return Ok(Labels::from_texts(repeated.flatten()));
+    }
+    let found = counted(texts.len(), "label");
+    Err(Error::corrupt(format!("\"{name}\" has {found} for {}", counted(records, "record")))
+        .with_hint("if the records are the columns of their array, use --transpose"))
+}
+
+/// The warning for an array whose name says that it holds the labels of the one at `chosen`.
+pub fn unused_labels(names: &[String], chosen: usize, options: &ReadOptions) -> Option<Warning> {
+    let known = ["label", "labels", "fine_labels", "target", "targets", "y"];
+    let unused =
+        known.into_iter().find(|name| position(names, name).is_some_and(|at| at != chosen))?;
+    (!options.labels_by_name()).then(|| {
+        Warning::new(phrase!(
+            "its array \"{}\" was not read; [--label-key {}] takes it as the labels",
+            unused,
+            unused
+        ))
+    })
+}

@@ -1,0 +1,35 @@
+//! Calling the crates that parse other programs' containers.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use crate::base::error::{Error, Result};
+
+/// Runs another crate's parser, some of which panic on damaged input.
+pub fn guarded<T>(parse: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(parse))
+        .unwrap_or_else(|_| Err(Error::corrupt("the file's structure is damaged")))
+}
+
+/// Another crate's error: ours or the system's if it wraps one, and else the data's fault.
+pub fn foreign(error: impl std::error::Error + 'static) -> Error {
+    let mut cause: Option<&(dyn std::error::Error + 'static)> = Some(&error);
+    while let Some(current) = cause {
+        let io = current.downcast_ref::<std::io::Error>();
+        if let Some(code) = io.and_then(std::io::Error::raw_os_error) {
+            return std::io::Error::from_raw_os_error(code).into();
+        }
+        let wrapped = io.and_then(|io| io.get_ref()?.downcast_ref::<Error>());
+        if let Some(ours) = wrapped.or(current.downcast_ref()) {
+            return ours.clone();
+        }
+        cause = current.source();
+    }
+    // Some crates keep only the text of the system's error.
+    let text = error.to_string();
+    if let Some(code) =
+        text.split_once("(os error ").and_then(|(_, rest)| rest.split_once(')')?.0.parse().ok())
+    {
+        return std::io::Error::from_raw_os_error(code).into();
+    }
+    Error::corrupt(format!("damaged, cut short or of a kind that featio cannot handle: {error}"))
+}

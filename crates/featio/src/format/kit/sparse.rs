@@ -1,0 +1,100 @@
+//! Sparse matrices, which are held as their entries and made dense piece by piece.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::array::{Array, Rows, Storage};
+use crate::base::error::{Error, Result};
+use crate::base::values::{Values, with_type};
+use crate::base::wording::tuple;
+use crate::format::Piece;
+use crate::records::{Data, Exact, Scalar};
+
+/// The entries of a matrix, in any order. Those of one cell add up.
+pub struct Sparse {
+    pub shape: [usize; 2],
+    /// Each entry's row and column, from 0.
+    pub cells: Vec<[usize; 2]>,
+    /// Each entry's value.
+    pub values: Values,
+}
+
+impl Sparse {
+    /// The matrix, if every entry lies within it.
+    pub fn array(self) -> Result<Array> {
+        let [rows, columns] = self.shape;
+        if self.cells.len() != self.values.len() {
+            return Err(Error::corrupt(format!(
+                "the sparse matrix has {} positions for {} values",
+                self.cells.len(),
+                self.values.len()
+            )));
+        }
+        if let Some(cell) = self.cells.iter().find(|cell| cell[0] >= rows || cell[1] >= columns) {
+            return Err(Error::corrupt(format!(
+                "the sparse matrix of shape {} has an entry at {}, counting from 0",
+                tuple(self.shape),
+                tuple(cell)
+            )));
+        }
+        Ok(Array::new(self.values.dtype(), &[rows, columns], Storage::Sparse(self)))
+    }
+
+    pub(super) fn rows(mut self, transposed: bool) -> Box<dyn Rows> {
+        if transposed {
+            self.shape.reverse();
+            self.cells.iter_mut().for_each(|cell| cell.reverse());
+        }
+        // A stable sort keeps the order in which the entries of one cell are added.
+        let mut by_row: Vec<usize> = (0..self.cells.len()).collect();
+        by_row.sort_by_key(|&entry| self.cells[entry][0]);
+        Box::new(Arc::new(SortedEntries { matrix: self, by_row }))
+    }
+}
+
+struct SortedEntries {
+    matrix: Sparse,
+    by_row: Vec<usize>,
+}
+
+impl SortedEntries {
+    fn dense<T: Scalar>(&self, rows: Range<usize>) -> Result<Values> {
+        let Sparse { shape: [_, width], cells, values } = &self.matrix;
+        let values = values.as_slice::<T>().expect("the caller names the values' type");
+        let first_of = |row: usize| self.by_row.partition_point(|&entry| cells[entry][0] < row);
+        let zeros = Values::zeros(T::DTYPE, rows.len() * width)?;
+        let mut dense: Vec<T> = zeros.into_vec().expect("that type was asked for");
+        for &entry in &self.by_row[first_of(rows.start)..first_of(rows.end)] {
+            let [row, column] = cells[entry];
+            let slot = &mut dense[(row - rows.start) * width + column];
+            *slot = sum(*slot, values[entry]).ok_or_else(|| {
+                let cell = tuple([row, column]);
+                Error::corrupt(format!(
+                    "the entries at {cell} add up to more than {} holds",
+                    T::DTYPE
+                ))
+            })?;
+        }
+        Ok(dense.into())
+    }
+}
+
+fn sum<T: Scalar>(a: T, b: T) -> Option<T> {
+    let exact = match (a.exact(), b.exact()) {
+        (Exact::Int(a), Exact::Int(b)) => Exact::Int(a + b),
+        (a, b) => Exact::Float(a.to_f64() + b.to_f64()),
+    };
+    let (sum, is_faithful) = T::nearest(exact);
+    is_faithful.then_some(sum)
+}
+
+impl Rows for Arc<SortedEntries> {
+    fn take(&mut self, rows: Range<usize>) -> Result<Piece<Data>> {
+        let entries = self.clone();
+        let dtype = self.matrix.values.dtype();
+        let bytes = rows.len() * self.matrix.shape[1] * dtype.size();
+        Ok(Piece::computed(rows.len(), bytes, move || {
+            with_type!(dtype, T => entries.dense::<T>(rows)).map(Data::Owned)
+        }))
+    }
+}

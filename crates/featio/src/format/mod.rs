@@ -1,0 +1,19 @@
+//! The contract between the frame and the formats, and a kit of what formats have in common.
+//!
+//! A format is a [`Format`] that says everything about itself. Its module imports this one whole,
+//! and takes from the [`kit`] the cutter or decoder that suits its layout.
+
+mod descriptor;
+pub mod kit;
+mod reading;
+#[cfg(test)]
+mod sample;
+mod writing;
+
+pub use self::descriptor::Format;
+pub use self::kit::fields::{field, header_bytes, le, patch};
+pub use self::reading::{Context, Cutter, Match, Piece, Probe, Reading, Scan};
+#[cfg(test)]
+pub use self::sample::Sample;
+pub use self::writing::{Destination, Encoder, LabelStorage, Setup};
+pub use crate::base::options::FormatOption;

@@ -1,0 +1,62 @@
+//! What a format provides for writing.
+
+use std::fs::File;
+use std::path::Path;
+
+use crate::base::error::Result;
+use crate::base::options::{ReadOptions, WriteOptions};
+use crate::records::{Classes, Columns, RecordsView, Schema};
+
+/// What an output keeps of the labels.
+#[derive(Clone, Copy)]
+pub enum LabelStorage {
+    Nothing,
+    Texts,
+    /// Their positions in a class list.
+    Ids,
+    /// The labels themselves if this says that the classes allow it, and else their ids.
+    IdsUnless(fn(&Classes) -> bool),
+}
+
+/// What an encoder starts with.
+pub struct Setup<'a> {
+    /// The temporary file, or folder, that will become the output. Empty for a stream.
+    pub path: &'a Path,
+    pub schema: &'a Schema,
+    /// The first batch's columns.
+    pub first: &'a Columns,
+    /// The classes, if the user fixed them.
+    pub classes: Option<&'a Classes>,
+    pub options: &'a WriteOptions,
+    /// The name of the folder that source names are relative to.
+    #[cfg_attr(not(feature = "hdf5"), expect(dead_code))]
+    pub root: &'a str,
+    /// The group that a source belongs to, given its name and whether its records have frames.
+    #[cfg_attr(not(feature = "hdf5"), expect(dead_code))]
+    pub group_of: fn(&str, bool) -> &str,
+    pub threads: Option<usize>,
+    /// The options of the run. Work that takes long between two batches, or after the last, calls
+    /// their `report` now and then, which fails if the caller has asked to stop.
+    #[allow(dead_code)]
+    pub progress: &'a ReadOptions,
+}
+
+/// Writes batches of records, then whatever needs to know them all.
+pub trait Encoder {
+    fn write(&mut self, batch: &RecordsView) -> Result<()>;
+    fn finish(self: Box<Self>, all: &Columns) -> Result<()>;
+}
+
+/// The kind of output that a format needs, and the function that begins one.
+#[derive(Clone, Copy)]
+pub enum Destination {
+    /// It writes front to back, so a pipe will do.
+    Stream(fn(File, &Setup) -> Result<Box<dyn Encoder>>),
+    /// It goes back to patch its header.
+    File(fn(File, &Setup) -> Result<Box<dyn Encoder>>),
+    Folder {
+        begin: fn(&Setup) -> Result<Box<dyn Encoder>>,
+        /// The file that shows a folder to be an earlier output, which may be replaced.
+        marker: &'static str,
+    },
+}

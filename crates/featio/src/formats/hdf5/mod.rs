@@ -1,0 +1,32 @@
+//! HDF5, with one dataset for each [named array](crate::format::kit::layout), or in ActivityNet's layout: a group
+//! for each video, holding `c3d_features` of shape (clips, dim).
+
+mod read;
+mod write;
+
+use crate::format::*;
+
+pub const FORMATS: &[Format] = &[Format {
+    takes: &[FormatOption::Compress, FormatOption::Layout],
+    detect,
+    reading: Some(Reading::Container(read::open)),
+    expands: true,
+    destination: Some(Destination::File(write::begin)),
+    labels: LabelStorage::Ids,
+    ..Format::named("hdf5", &["h5", "hdf5"], "HDF5")
+}];
+
+const FEATURES: &str = "c3d_features";
+
+fn detect(probe: &Probe) -> Match {
+    // MATLAB's version 7.3 files put a user block of 512 bytes first.
+    let at = |offset: &usize| {
+        probe.head.get(*offset..).is_some_and(|head| head.starts_with(b"\x89HDF\r\n\x1a\n"))
+    };
+    Match::sure_if([0, 512, 1024, 2048].iter().any(at))
+}
+
+#[cfg(test)]
+pub fn samples() -> Vec<Sample> {
+    vec![Sample::counting::<f32>("hdf5", &[3, 2, 2]).labelled(&["a", "b"])]
+}

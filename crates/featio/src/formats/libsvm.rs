@@ -1,0 +1,104 @@
+//! libsvm's sparse text: a label, then `index:value` for each value that is not zero.
+//!
+//! Indexes count from 1. The last one is always written, so that readers learn the width.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, BufWriter, Seek, Write};
+
+use featio_numbers::print_rows;
+
+use crate::base::error::Result;
+use crate::base::temporary::Temporary;
+use crate::base::values::with_type;
+use crate::format::kit::printing::print_in_parallel;
+use crate::format::*;
+use crate::records::{Classes, Columns, RecordsView, product};
+
+pub const FORMATS: &[Format] = &[Format {
+    takes: &[FormatOption::Decimals],
+    destination: Some(Destination::Stream(begin)),
+    labels: LabelStorage::IdsUnless(are_numbers),
+    ..Format::named("libsvm", &["libsvm", "svm"], "sparse labelled rows")
+}];
+
+/// Whether all labels are numbers that libsvm reads as they are.
+pub fn are_numbers(labels: &Classes) -> bool {
+    labels.iter().all(|label| label.parse().is_ok_and(f64::is_finite))
+}
+
+struct LibsvmEncoder {
+    file: File,
+    classes: Option<Classes>,
+    /// Holds rows without their labels, while the ids depend on labels still to come.
+    spool: Option<(Temporary, File)>,
+    width: usize,
+    decimals: Option<usize>,
+    threads: Option<usize>,
+}
+
+fn begin(file: File, setup: &Setup) -> Result<Box<dyn Encoder>> {
+    let width = product(setup.schema.sizes_for("libsvm")?);
+    let spooled = setup.schema.labelled && setup.classes.is_none();
+    let spool = spooled.then(|| Temporary::spool(setup.path.parent())).transpose()?;
+    let (classes, decimals, threads) =
+        (setup.classes.cloned(), setup.options.decimals, setup.threads);
+    Ok(Box::new(LibsvmEncoder { file, classes, spool, width, decimals, threads }))
+}
+
+impl Encoder for LibsvmEncoder {
+    fn write(&mut self, batch: &RecordsView) -> Result<()> {
+        let Self { width, decimals, threads, .. } = *self;
+        let ids = batch
+            .columns
+            .labels
+            .as_ref()
+            .zip(self.classes.as_ref())
+            .map(|(labels, classes)| labels.ids(classes));
+        let spooled = self.spool.is_some();
+        let out = self.spool.as_mut().map_or(&mut self.file, |(_, spool)| spool);
+        print_in_parallel(out, threads, (batch.len(), width), |rows, text| {
+            let mut digits = itoa::Buffer::new();
+            for row in rows {
+                if !spooled {
+                    text.extend(digits.format(ids.as_ref().map_or(0, |ids| ids[row])).as_bytes());
+                }
+                with_type!(batch.schema.dtype, T => {
+                    for (index, value) in batch.values::<T>()[row * width..][..width].iter().enumerate() {
+                        if *value != T::default() || index + 1 == width {
+                            text.push(b' ');
+                            text.extend(digits.format(index + 1).as_bytes());
+                            text.push(b':');
+                            print_rows(&[*value], 1, b' ', b"", decimals, text);
+                        }
+                    }
+                });
+                text.push(b'\n');
+            }
+        })
+    }
+
+    fn finish(self: Box<Self>, all: &Columns) -> Result<()> {
+        let (Some((_temporary, mut spool)), Some((classes, ids))) = (self.spool, all.numbering())
+        else {
+            return Ok(());
+        };
+        spool.rewind()?;
+        let (rows, mut out) = (BufReader::new(spool).split(b'\n'), BufWriter::new(self.file));
+        let as_they_are = are_numbers(&classes);
+        for (id, row) in ids.into_iter().zip(rows) {
+            if as_they_are {
+                write!(out, "{}", classes[id as usize])?
+            } else {
+                write!(out, "{id}")?
+            }
+            out.write_all(&row?)?;
+            out.write_all(b"\n")?;
+        }
+        Ok(out.flush()?)
+    }
+}
+
+#[cfg(test)]
+pub fn samples() -> Vec<Sample> {
+    vec![Sample::counting::<f64>("libsvm", &[3, 2]).labelled(&["1", "-1"])]
+}

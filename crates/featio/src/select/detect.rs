@@ -1,0 +1,117 @@
+//! Telling what a file holds. Content decides, and the extension breaks ties.
+
+use crate::base::error::{Error, Place, Result};
+use crate::base::options::ReadOptions;
+use crate::format::{Format, Match, Probe};
+use crate::formats::{for_extension, formats};
+use crate::source::{Reader, archive};
+
+pub enum Content {
+    Format(&'static Format, Match),
+    /// A zip archive that no format knows by its first bytes.
+    Zip,
+    /// Nothing that featio reads, and why.
+    Unknown(Error),
+}
+
+/// Members that show a zip archive to be one document of another program, whose other members are
+/// that program's bookkeeping. Each comes with what the document is, and what to do about it.
+const DOCUMENTS: &[(&str, &str, &str)] = &[
+    ("xl/workbook.xml", "a spreadsheet", "save it as CSV"),
+    ("xl/workbook.bin", "a spreadsheet", "save it as CSV"),
+    ("Index/Document.iwa", "a spreadsheet or document", "save it as CSV"),
+    ("mimetype", "a spreadsheet or document", "save it as CSV"),
+    ("[Content_Types].xml", "an office document", "save its numbers as CSV"),
+    ("META-INF/MANIFEST.MF", "a Java archive", "unpack the files that hold data"),
+    ("model.weights.h5", "a Keras model", "unpack model.weights.h5, which holds its arrays"),
+    (".zarray", "a Zarr store", "save the array with NumPy"),
+    (".zgroup", "a Zarr store", "save the arrays with NumPy"),
+    ("zarr.json", "a Zarr store", "save the arrays with NumPy"),
+];
+
+/// What a zip archive with these members is, if it is one document instead of a folder.
+pub fn document(members: &[&str]) -> Option<Content> {
+    let claims = |format: &&Format| format.claims_zip.is_some_and(|claims| claims(members));
+    if let Some(format) = formats().iter().find(claims) {
+        return Some(Content::Format(format, Match::Sure));
+    }
+    let (_, what, remedy) = DOCUMENTS.iter().find(|(mark, ..)| members.contains(mark))?;
+    Some(Content::Unknown(Error::unsupported(format!("this is {what}")).with_hint(*remedy)))
+}
+
+fn unknown(probe: &Probe) -> Error {
+    let explained = archive::foreign_archive(probe.head)
+        .or_else(|| formats().iter().find_map(|format| (format.explain)(probe)));
+    let error = explained.unwrap_or_else(|| match probe.extension {
+        "xls" => Error::unsupported("this is a spreadsheet").with_hint("save it as CSV"),
+        _ => Error::unsupported("binary data of no format that featio knows").with_hint(
+            "name the format with --from, such as [--from raw-f32] for bare values; \
+             `featio formats` lists them",
+        ),
+    });
+    error.at(Place::byte(0))
+}
+
+/// The best match. A format that would ignore one of the user's options yields to any that heeds
+/// them all, so that a file which is read with the options for text stays text.
+fn best(probe: &Probe) -> Option<(&'static Format, Match)> {
+    let named = for_extension(probe.extension).filter(|format| format.readable());
+    let given: Vec<_> = probe.options.particular().collect();
+    let rank = |&(format, found): &(&Format, Match)| {
+        let heeds_all = given.iter().all(|&option| format.heeds(option));
+        let of_family = named.is_some_and(|named| named.family == format.family);
+        (found >= Match::General && heeds_all, found, of_family)
+    };
+    let matches = formats().iter().map(|format| (format, (format.detect)(probe)));
+    // Of equals `max_by_key` takes the last, and the first row of the table is to win.
+    let (format, found) = matches.rev().filter(|(_, found)| *found > Match::No).max_by_key(rank)?;
+    // A general form says nothing about which member of its family a file is.
+    let member = named.filter(|named| found <= Match::General && named.family == format.family);
+    Some((member.unwrap_or(format), found))
+}
+
+fn probe<'a>(
+    reader: &'a mut Reader,
+    len: usize,
+    extension: &'a str,
+    options: &'a ReadOptions,
+    is_trusted: bool,
+) -> Result<Probe<'a>> {
+    // A short stream learns its size by this first look.
+    reader.peek(len)?;
+    Ok(Probe { size: reader.size(), head: reader.peek(len)?, extension, options, is_trusted })
+}
+
+/// `extension` is in lower case. For `is_trusted`, see [`Probe`].
+pub fn identify(
+    reader: &mut Reader,
+    extension: &str,
+    options: &ReadOptions,
+    is_trusted: bool,
+) -> Result<Content> {
+    let probe = probe(reader, Probe::HEAD, extension, options, is_trusted)?;
+    Ok(match best(&probe) {
+        Some((format, found)) if found > Match::Maybe => Content::Format(format, found),
+        _ if archive::is_zip(probe.head) => Content::Zip,
+        Some((format, found)) => Content::Format(format, found),
+        None => Content::Unknown(unknown(&probe)),
+    })
+}
+
+/// The format of a file that was taken for `presumed` because of its neighbours: that one, unless
+/// the file is surely of another family.
+pub fn own_format(
+    presumed: &'static Format,
+    reader: &mut Reader,
+    extension: &str,
+    options: &ReadOptions,
+) -> Result<&'static Format> {
+    // Nearly every file is like its neighbours, which a short look shows.
+    if (presumed.detect)(&probe(reader, 512, extension, options, true)?) >= Match::Fits {
+        return Ok(presumed);
+    }
+    Ok(match identify(reader, extension, options, true)? {
+        Content::Format(own, Match::Sure) if own.family != presumed.family => own,
+        _ => presumed,
+    })
+}

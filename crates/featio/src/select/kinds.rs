@@ -1,0 +1,68 @@
+//! Which files can form one array.
+
+use indexmap::IndexMap;
+
+use super::{DataFile, Selection};
+use crate::base::error::{Error, Result};
+use crate::base::phrase::Phrase;
+use crate::base::wording::{counted, listed};
+
+/// Files of one kind can form one array.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct FileKind {
+    pub family: &'static str,
+    /// For clips, their extension in lower case.
+    pub layer: Option<String>,
+}
+
+impl DataFile {
+    pub fn kind(&self) -> FileKind {
+        let layer = self.format.is_clip.then(|| self.entry.extension().to_lowercase());
+        FileKind { family: self.format.family, layer }
+    }
+}
+
+impl Selection {
+    /// The files of each kind. Those that could not be listed belong to none.
+    pub fn kinds(&self) -> IndexMap<FileKind, Vec<usize>> {
+        let mut kinds: IndexMap<_, Vec<usize>> = IndexMap::new();
+        for (index, file) in self.files.iter().enumerate() {
+            if file.entry.broken().is_none() {
+                kinds.entry(file.kind()).or_default().push(index);
+            }
+        }
+        kinds
+    }
+
+    pub fn require_one_kind(&self) -> Result<()> {
+        let first = &self.files[0];
+        let extension = first.entry.extension();
+        // This usual case needs no key to be made for each of many files.
+        let is_like_first = |file: &DataFile| {
+            std::ptr::eq(file.format, first.format) && file.entry.extension() == extension
+        };
+        if self.files.iter().all(is_like_first) {
+            return Ok(());
+        }
+        let kinds = self.kinds();
+        if kinds.len() < 2 {
+            return Ok(());
+        }
+        let describe = |(kind, files): (&FileKind, &Vec<usize>)| {
+            format!(
+                "{} ({})",
+                kind.layer.as_deref().unwrap_or(kind.family),
+                counted(files.len(), "file")
+            )
+        };
+        let extension = self.files[kinds[0][0]].entry.extension();
+        let (what, option) = match kinds.keys().all(|kind| kind.layer.is_some()) {
+            true => ("layers", phrase!("[--layer {}]", extension)),
+            false => ("kinds of file", phrase!("[--glob '*.{}']", extension)),
+        };
+        let found = listed(kinds.iter().map(describe), 20);
+        Err(Error::corrupt(format!("several {what} cannot form one array: {found}"))
+            .in_file(&self.listing.first)
+            .with_hint(Phrase::from("pick one, as in ").then(option)))
+    }
+}

@@ -1,0 +1,255 @@
+//! Choosing, among the files that the inputs hold, those that are data.
+
+mod detect;
+mod filter;
+mod judge;
+mod kinds;
+mod parts;
+
+use self::detect::{Content, document, identify};
+use self::judge::{Verdict, by_extension, judge};
+use crate::base::error::{Error, Result, Warning};
+use crate::base::options::ReadOptions;
+use crate::base::wording::{counted, listed};
+use crate::format::Format;
+use crate::formats::{for_extension, formats, to_read, usual};
+use crate::source::{Entry, Input, Listing, Reader};
+
+#[derive(Clone)]
+pub struct DataFile {
+    pub entry: Entry,
+    pub format: &'static Format,
+    /// Whether the format may be only that of a neighbour with the same extension.
+    is_presumed: bool,
+}
+
+impl DataFile {
+    /// The format to read the opened file with.
+    pub fn own_format(
+        &self,
+        reader: &mut Reader,
+        options: &ReadOptions,
+    ) -> Result<&'static Format> {
+        if !self.is_presumed {
+            return Ok(self.format);
+        }
+        let extension = self.entry.extension().to_lowercase();
+        detect::own_format(self.format, reader, &extension, options)
+    }
+}
+
+/// Why a file is not read.
+#[derive(Clone)]
+pub enum Reason {
+    /// It has a general form but shows no data, as a README does.
+    WithoutData,
+    /// It is a picture or a video.
+    Media,
+    /// It is a format's bookkeeping, such as a lock file.
+    Companion,
+    /// It is data, but not of the format that the user named.
+    OtherFormat(&'static Format),
+    Unknown(Error),
+}
+
+impl Reason {
+    /// The reason as the error that reading the file would be.
+    pub fn error(&self) -> Error {
+        match self {
+            Self::WithoutData => {
+                Error::corrupt("it is text that does not start with rows of numbers")
+                    .with_hint("a table with words in it needs --label-column or --columns")
+            }
+            Self::Media => Error::unsupported("it is a picture or a video"),
+            Self::Companion => Error::unsupported("it is only the bookkeeping of other files"),
+            Self::OtherFormat(format) => Error::unsupported(phrase!(
+                "it is {}, and --from names another format",
+                format.name
+            )),
+            Self::Unknown(error) => error.clone(),
+        }
+    }
+}
+
+pub struct Selection {
+    pub files: Vec<DataFile>,
+    /// The files that are not read.
+    pub passed_over: Vec<(Entry, Reason)>,
+    pub listing: Listing,
+}
+
+/// Replaces the archives among the entries by their members.
+fn unpack(listing: &mut Listing, forced: Option<&Format>, options: &ReadOptions) -> Result<()> {
+    let is_wanted_whole = forced.is_some_and(|format| format.claims_zip.is_some());
+    // An archive may go by any name, and must be opened before the filters see its members.
+    let is_unnamed_zip = |entry: &Entry| {
+        let extension = entry.extension().to_lowercase();
+        let look = |reader: &mut Reader| identify(reader, &extension, options, true);
+        for_extension(&extension).is_none()
+            && matches!(entry.inspect(&options.limits, look), Ok(Content::Zip))
+    };
+    let is_archive = |entry: &Entry| match entry.extension().eq_ignore_ascii_case("zip") {
+        named if entry.explicit => !is_wanted_whole && (named || is_unnamed_zip(entry)),
+        named => named,
+    };
+    listing.unpack(options, is_archive, |members| document(members).is_some())
+}
+
+/// Every file of the inputs that the options let through, whatever it holds.
+pub fn list(inputs: Vec<Input>, options: &ReadOptions) -> Result<Listing> {
+    let mut listing = Listing::new(inputs, options)?;
+    unpack(&mut listing, options.format.as_deref().map(to_read).transpose()?, options)?;
+    filter::filter(&mut listing.entries, options)?;
+    listing.make_names_unique();
+    Ok(listing)
+}
+
+/// The formats that the options name, and what the verdicts on all files have shown.
+struct Rules {
+    forced: Option<&'static Format>,
+    fallback: Option<&'static Format>,
+    general: &'static Format,
+    found_data: bool,
+}
+
+impl Rules {
+    fn is_wanted(&self, verdict: &Verdict) -> bool {
+        match verdict {
+            Verdict::Data(found) => self.forced.is_none_or(|forced| forced.family == found.family),
+            Verdict::Unknown(_) => self.forced.is_none() && self.fallback.is_some(),
+            _ => false,
+        }
+    }
+
+    /// The format to read a file with, given the verdict on its extension.
+    fn format(&self, verdict: &Verdict, entry: &Entry) -> Result<&'static Format, Reason> {
+        let named =
+            || for_extension(&entry.extension().to_lowercase()).filter(|own| own.readable());
+        match (verdict, self.forced) {
+            (_, Some(forced)) if entry.explicit || !self.found_data || self.is_wanted(verdict) => {
+                Ok(forced)
+            }
+            (Verdict::Data(found), Some(_)) => Err(Reason::OtherFormat(found)),
+            (Verdict::Data(found), None) => Ok(found),
+            (Verdict::Unknown(error), forced) => self
+                .fallback
+                .filter(|_| forced.is_none())
+                .ok_or_else(|| Reason::Unknown(error.clone())),
+            (Verdict::Media, _) => Err(Reason::Media),
+            // Reading it will say what is wrong with it.
+            (Verdict::WithoutData, _) => (!self.found_data)
+                .then(named)
+                .flatten()
+                .or(entry.explicit.then_some(self.general))
+                .ok_or(Reason::WithoutData),
+        }
+    }
+}
+
+impl Selection {
+    /// Sorts all files of the inputs into those to read and the rest. There may be none to read.
+    pub fn survey(inputs: Vec<Input>, options: &ReadOptions) -> Result<Self> {
+        let forced = options.format.as_deref().map(to_read).transpose()?;
+        let fallback = options.fallback.as_deref().map(to_read).transpose()?;
+        let mut listing = list(inputs, options)?;
+        let mut entries = std::mem::take(&mut listing.entries);
+        let tests: Vec<_> = formats().iter().filter_map(|format| format.is_companion).collect();
+        let is_companion =
+            |entry: &mut Entry| !entry.explicit && tests.iter().any(|test| test(&entry.name));
+        let companions =
+            entries.extract_if(.., is_companion).map(|entry| (entry, Reason::Companion));
+        let mut selection = Self { files: Vec::new(), passed_over: companions.collect(), listing };
+
+        let mut verdicts = Vec::new();
+        let mut verdict_of = vec![None; entries.len()];
+        for (extension, members) in by_extension(&entries) {
+            members.iter().for_each(|&index| verdict_of[index] = Some(verdicts.len()));
+            let verdict = judge(members.iter().map(|&index| &entries[index]), &extension, options)?;
+            verdicts.push((verdict, members.len()));
+        }
+        let mut rules =
+            Rules { forced, fallback, general: to_read(usual::TEXT)?, found_data: false };
+        rules.found_data = verdicts.iter().any(|(verdict, _)| rules.is_wanted(verdict));
+        for (entry, at) in entries.into_iter().zip(verdict_of) {
+            selection.add(entry, at.map(|at| &verdicts[at]), &rules);
+        }
+        selection.lend_format_to_broken_files();
+        Ok(selection)
+    }
+
+    /// `judged` is the verdict on the entry's extension and how many share it, unless the entry
+    /// could not be listed.
+    fn add(&mut self, mut entry: Entry, judged: Option<&(Verdict, usize)>, rules: &Rules) {
+        let format = judged.map(|(verdict, _)| rules.format(verdict, &entry));
+        let format = match format.unwrap_or(Ok(rules.general)) {
+            Ok(format) => format,
+            Err(reason) if entry.explicit => {
+                entry.fail(reason.error());
+                rules.general
+            }
+            Err(reason) => return self.passed_over.push((entry, reason)),
+        };
+        let is_presumed = rules.forced.is_none() && judged.is_some_and(|(_, files)| *files > 1);
+        self.files.push(DataFile { entry, format, is_presumed });
+    }
+
+    /// A file that cannot be opened has no format, and must not count as another kind of file.
+    fn lend_format_to_broken_files(&mut self) {
+        let is_broken = |file: &DataFile| file.entry.broken().is_some();
+        if let Some(format) =
+            self.files.iter().find(|file| !is_broken(file)).map(|file| file.format)
+        {
+            self.files
+                .iter_mut()
+                .filter(|file| is_broken(file))
+                .for_each(|file| file.format = format);
+        }
+    }
+
+    /// Like [`survey`](Self::survey), but fails if there is nothing to read.
+    pub fn new(inputs: Vec<Input>, options: &ReadOptions) -> Result<Self> {
+        let selection = Self::survey(inputs, options)?;
+        match &selection.passed_over[..] {
+            _ if !selection.files.is_empty() => Ok(selection),
+            [(_, Reason::Unknown(error))] => Err(error.clone()),
+            all => Err(Error::corrupt(format!("no data among {}", counted(all.len(), "file")))
+                .in_file(&selection.listing.first)
+                .with_hint("`featio info --files` says what each is, and `featio formats` what can be read".to_owned())),
+        }
+    }
+
+    /// Some of the files, as if they were all that the inputs hold.
+    #[allow(dead_code)]
+    pub fn only(&self, files: &[usize]) -> Self {
+        let files: Vec<_> = files.iter().map(|&file| self.files[file].clone()).collect();
+        let listing = self.listing.narrowed_to(&files[0].entry);
+        Self { files, passed_over: Vec::new(), listing }
+    }
+
+    /// What there is to say about the choice: the files that were passed over, and the options
+    /// that no chosen file has a use for.
+    pub fn warnings(&self, options: &ReadOptions) -> Vec<Warning> {
+        let mut warnings = Vec::new();
+        let is_news = |(_, reason): &&(Entry, Reason)| !matches!(reason, Reason::Companion);
+        let names: Vec<_> =
+            self.passed_over.iter().filter(is_news).map(|(entry, _)| &entry.name).collect();
+        if !names.is_empty() {
+            let count = counted(names.len(), "file");
+            warnings.push(Warning::note(format!(
+                "passed over {count} with no data: {}",
+                listed(names, 3)
+            )));
+        }
+        for option in options.particular() {
+            if !self.files.iter().any(|file| file.format.heeds(option)) {
+                let format = self.files[0].format.name;
+                warnings.push(Warning::new(phrase!(
+                    "--{} does not apply to {}, and was ignored",
+                    option,
+                    format
+                )));
+            }
+        }
+        warnings
+    }
+}
