@@ -4,6 +4,7 @@ mod c3d;
 mod casia;
 #[cfg(feature = "hdf5")]
 mod hdf5;
+mod idx;
 mod libsvm;
 mod numpy;
 mod png;
@@ -48,6 +49,7 @@ table! {
     tables,
     #[cfg(feature = "hdf5")]
     hdf5,
+    idx,
     png,
 }
 
