@@ -51,5 +51,3 @@ def compare(
     tolerance = {"atol": atol, "rtol": rtol, "rel_l2": rel_l2, "max_mismatch": max_mismatch}
     sides = _side(actual, "actual"), _side(expected, "expected")
     return report(_native.compare(*sides, reading(options), to_json(tolerance)))
-
-

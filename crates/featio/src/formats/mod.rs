@@ -2,16 +2,28 @@
 
 mod c3d;
 mod casia;
+mod fortran;
 #[cfg(feature = "hdf5")]
 mod hdf5;
+mod htk;
 mod idx;
+mod kaldi;
 mod libsvm;
+mod lmdb;
+mod mat;
+mod mtx;
 mod numpy;
+mod pickle;
 mod png;
+mod pnm;
+mod raw;
 mod safetensors;
 #[cfg(feature = "arrow")]
 mod tables;
 mod text;
+mod tfrecord;
+mod vecs;
+mod word2vec;
 
 use std::sync::LazyLock;
 
@@ -50,6 +62,18 @@ table! {
     #[cfg(feature = "hdf5")]
     hdf5,
     idx,
+    mat,
+    pickle,
+    lmdb,
+    tfrecord,
+    vecs,
+    htk,
+    kaldi,
+    word2vec,
+    mtx,
+    pnm,
+    raw,
+    fortran,
     png,
 }
 

@@ -1,0 +1,10 @@
+//! Not built yet.
+
+use crate::format::*;
+
+pub const FORMATS: &[Format] = &[];
+
+#[cfg(test)]
+pub fn samples() -> Vec<Sample> {
+    Vec::new()
+}
