@@ -51,7 +51,7 @@ pub fn with_view<T>(
         )*};
     }
     with_types!(lend);
-    Err(PyTypeError::new_err(format!("featio writes integers and floats, not {}", array.dtype())))
+    Err(PyTypeError::new_err(format!("featio takes integers and floats, not {}", array.dtype())))
 }
 
 pub type Parts<'py> = (Bound<'py, PyAny>, Columns, Warnings);
