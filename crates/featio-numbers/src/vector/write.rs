@@ -9,6 +9,8 @@ use crate::Rows;
 
 /// The most bytes of a row end.
 const LONGEST_END: usize = 4;
+/// The scalar printer is done with fewer `f64` before the kernel has cleared its chunk.
+const FEWEST_DOUBLES: usize = 4;
 
 /// The text of a chunk of values, ready to be laid out.
 ///
@@ -56,7 +58,8 @@ impl<'a, T: Element> Write<'a, T> {
         let has_kernel = match rows.decimals {
             _ if T::KIND != Kind::Float => true,
             Some(decimals) => decimals <= MOST_DECIMALS,
-            None => size_of::<T>() >= 4,
+            None if size_of::<T>() == 8 => values.len() >= FEWEST_DOUBLES,
+            None => size_of::<T>() == 4,
         };
         has_kernel.then_some(Write { values, rows, out })
     }
