@@ -22,6 +22,7 @@
 mod float;
 mod integer;
 mod isa;
+mod labels;
 mod lines;
 mod number;
 mod print;
@@ -35,7 +36,7 @@ mod vector;
 #[cfg(not(any(target_arch = "x86_64", all(target_arch = "aarch64", target_feature = "neon"))))]
 mod vector {
     use crate::number::Element;
-    use crate::{Isa, Layout, Progress, Rows, lines, print};
+    use crate::{Isa, Layout, Progress, Rows, Unlabeller, lines, print};
 
     pub(crate) fn parse_lines<T: Element>(
         _: Isa,
@@ -46,12 +47,17 @@ mod vector {
         lines::parse(text, layout, out)
     }
 
+    pub(crate) fn blank_labels(_: Isa, unlabeller: &mut Unlabeller, text: &[u8]) {
+        unlabeller.blank(text);
+    }
+
     pub(crate) fn print_rows<T: Element>(_: Isa, values: &[T], rows: &Rows, out: &mut Vec<u8>) {
         print::rows(values, rows, out);
     }
 }
 
 use isa::Isa;
+pub use labels::{LabelSide, LabelledLine, Unlabeller};
 pub use lines::LONGEST_TOKEN;
 
 /// A type that can be read and printed: the integers of 8 to 64 bits, `half::f16`, `f32` and `f64`.

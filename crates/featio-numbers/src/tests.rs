@@ -1,6 +1,7 @@
 //! Holds every instruction set equal to the portable path, and that path equal to the standard
 //! library.
 
+mod labels;
 mod lines;
 mod printing;
 

@@ -10,6 +10,7 @@ mod avx512;
 mod convert;
 mod digits;
 mod doubles;
+mod labels;
 mod masks;
 #[cfg(target_arch = "aarch64")]
 mod neon;
@@ -31,7 +32,7 @@ mod x86;
 
 use crate::isa::{Isa, Level};
 use crate::number::{Element, Kind};
-use crate::{Layout, Progress, Rows, lines, print};
+use crate::{Layout, Progress, Rows, Unlabeller, lines, print};
 
 /// `None` for the portable path.
 #[inline(always)]
@@ -59,6 +60,12 @@ pub(crate) fn parse_lines<T: Element>(
         matches!(layout.point, b'.' | b',') && !matches!(layout.separator, Some(b'\n' | b'\r'));
     let progress = usual.then(|| run(isa, read::Read { text, layout, out })).flatten();
     progress.unwrap_or_else(|| lines::parse(text, layout, out))
+}
+
+pub(crate) fn blank_labels(isa: Isa, unlabeller: &mut Unlabeller, text: &[u8]) {
+    if run(isa, labels::Blank { unlabeller, text }).is_none() {
+        unlabeller.blank(text);
+    }
 }
 
 pub(crate) fn print_rows<T: Element>(isa: Isa, values: &[T], rows: &Rows, out: &mut Vec<u8>) {
