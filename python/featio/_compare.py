@@ -1,18 +1,16 @@
-"""Comparing a result with a reference."""
+"""Comparing files, folders and arrays."""
 
 from __future__ import annotations
 
-import io
 import os
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from . import _native
 from ._api import _native_array
 from ._call import Input, Source, source
-from ._options import ReadOptions, reading, to_json
+from ._options import Path, ReadOptions, reading, to_json
 from ._records import Records
 from ._report import Report, report
 
@@ -20,18 +18,11 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-def _side(side: Any, name: str) -> Source:
-    """Arrays are compared through the same readers as files."""
+def _side(side: Any) -> Source | tuple[NDArray[Any], _native.Columns]:
     if isinstance(side, str | bytes | os.PathLike) or hasattr(side, "read"):
         return source(side)
-    arrays: dict[str, Any] = {"data": _native_array(side)}
-    if isinstance(side, Records):
-        named = {"shapes": side.shapes, "label_ids": side.label_ids, "classes": side.classes}
-        arrays.update({key: value for key, value in named.items() if value is not None})
-    file = io.BytesIO()
-    np.savez(file, **arrays)
-    file.seek(0)
-    return (f"{name}.npz", file.read)
+    array = _native_array(side)
+    return array, side._columns if isinstance(side, Records) else _native.Columns.blank(len(array))
 
 
 def compare(
@@ -40,14 +31,25 @@ def compare(
     *,
     atol: float | None = None,
     rtol: float | None = None,
+    ulp: int | None = None,
     rel_l2: float | None = None,
     max_mismatch: float | None = None,
+    each: bool = False,
+    picture: Path | None = None,
+    force: bool = False,
     **options: Unpack[ReadOptions],
 ) -> Report:
-    """Compares two files or arrays. The report is false if they differ.
+    """Compares two files, folders or arrays. The report is false if they differ.
 
     With no tolerance given, the expected file's epsilon is `atol`, or else values must be equal.
+    `each` compares two folders file by file. `picture` names a PNG to draw the differences in,
+    which replaces an existing one only with `force=True`.
     """
-    tolerance = {"atol": atol, "rtol": rtol, "rel_l2": rel_l2, "max_mismatch": max_mismatch}
-    sides = _side(actual, "actual"), _side(expected, "expected")
-    return report(_native.compare(*sides, reading(options), to_json(tolerance)))
+    if each and picture is not None:
+        raise ValueError("each and picture exclude each other")
+    tolerance = to_json(
+        {"atol": atol, "rtol": rtol, "ulp": ulp, "rel_l2": rel_l2, "max_mismatch": max_mismatch}
+    )
+    drawing = None if picture is None else (os.fsdecode(picture), force)
+    sides = _side(actual), _side(expected)
+    return report(_native.compare(*sides, reading(options), tolerance, each, drawing))

@@ -120,7 +120,7 @@ fn picture(
 }
 
 /// From dark blue through teal to yellow, growing steadily lighter. NaN and infinity are magenta.
-fn colour(position: f64) -> [u8; 3] {
+pub(super) fn colour(position: f64) -> [u8; 3] {
     const STOPS: [[f64; 3]; 5] = [
         [20., 16., 70.],
         [40., 80., 145.],

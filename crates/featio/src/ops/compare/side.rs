@@ -1,124 +1,186 @@
-//! One side of a comparison.
+//! One side of a comparison, read a block at a time.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use crate::base::error::Result;
+use super::Pair;
+use super::operand::{Feed, Prepared};
+use super::pairing::Waiting;
+use crate::base::error::{Result, Warning};
 use crate::base::values::{Dtype, Values, with_vec};
-use crate::base::wording::tuple;
-use crate::engine::Plan;
-use crate::ops::read::Chunks;
-use crate::records::Schema;
+use crate::records::{Chunk, Schema, Source};
 use crate::records::{Exact, Scalar};
 
-/// Records that may wait for the other side's, which bounds their memory.
-const MOST_AHEAD: usize = 1 << 20;
+/// Values that are compared at a time.
+const BLOCK: usize = 4096;
 
-/// A record's label and its own shape.
-type Traits = (Option<String>, Option<Vec<i64>>);
+/// Values at hand that come from one source, and so have one epsilon.
+struct Stretch {
+    end: usize,
+    source: Option<Arc<Source>>,
+    epsilon: Option<f64>,
+}
 
-/// One input, read a block at a time.
-pub struct Side {
-    pub chunks: Chunks,
+pub struct Side<'a> {
+    feed: Feed<'a>,
+    is_in_memory: bool,
     pub schema: Schema,
-    pub values: Values,
-    pub used: usize,
-    /// Records and values so far.
-    pub seen: (usize, usize),
-    /// The records that are not compared yet.
-    pub pending: Option<VecDeque<Traits>>,
-    /// The records of the values at hand.
-    at_hand: usize,
-    pub epsilon: Option<f64>,
+    /// The chunk at hand.
+    values: Values,
+    used: usize,
+    stretches: VecDeque<Stretch>,
+    /// The offset among all values of the next one.
+    pub position: usize,
+    pub records_seen: usize,
+    pub values_seen: usize,
+    pub first_source: Option<Arc<Source>>,
+    /// The records that are not paired yet, if they are to be.
+    pub waiting: Option<Waiting>,
 }
 
-impl Side {
-    pub fn new(plan: &Arc<Plan>) -> Result<Self> {
-        let (schema, values) = (Schema::fixed(Dtype::U8, []), Values::new(Dtype::U8));
+impl<'a> Side<'a> {
+    /// A side whose values alone matter.
+    pub fn open(operand: &Prepared<'a>) -> Result<Self> {
+        Self::open_with(operand, None)
+    }
+
+    pub fn open_with(operand: &Prepared<'a>, waiting: Option<Waiting>) -> Result<Self> {
         let mut side = Self {
-            chunks: Chunks::new(plan)?,
-            schema,
-            values,
+            feed: operand.open()?,
+            is_in_memory: operand.plan().is_none(),
+            schema: Schema::fixed(Dtype::U8, []),
+            values: Values::new(Dtype::U8),
             used: 0,
-            seen: (0, 0),
-            pending: Some(VecDeque::new()),
-            at_hand: 0,
-            epsilon: None,
+            stretches: VecDeque::new(),
+            position: 0,
+            records_seen: 0,
+            values_seen: 0,
+            first_source: None,
+            waiting,
         };
-        side.left().map(|_| side)
+        // The first chunk gives the schema.
+        side.available()?;
+        Ok(side)
     }
 
-    /// The number of values at hand, which is 0 only at the end.
-    pub fn left(&mut self) -> Result<usize> {
+    /// The length of the next block, which lies within one source. It is 0 only at the end.
+    pub fn available(&mut self) -> Result<usize> {
         while self.used == self.values.len() {
-            let Some(mut chunk) = self.chunks.next()? else { break };
-            (self.values, self.used) = (chunk.take_values()?, 0);
-            let columns = &chunk.columns;
-            if self.seen == (0, 0) {
-                self.epsilon = columns.epsilon();
-            }
-            self.seen = (self.seen.0 + columns.len, self.seen.1 + self.values.len());
-            if let Some(pending) = self
-                .pending
-                .as_mut()
-                .filter(|_| columns.labels.is_some() || columns.shapes.is_some())
-            {
-                pending.extend((0..columns.len).map(|i| {
-                    (columns.label(i), columns.shapes.as_ref().map(|s| s.row(i).to_vec()))
-                }));
-            }
-            self.at_hand = columns.len;
-            self.schema = chunk.schema;
+            let Some(chunk) = self.feed.next()? else { return Ok(0) };
+            self.take(chunk)?;
         }
-        Ok(self.values.len() - self.used)
+        while self.stretches[0].end <= self.used {
+            self.stretches.pop_front();
+        }
+        Ok((self.stretches[0].end - self.used).min(BLOCK))
     }
 
-    /// Whether the next `count` values of both sides have one type and the same bits.
-    pub fn has_same_bits(&self, other: &Self, count: usize) -> bool {
+    fn take(&mut self, mut chunk: Chunk) -> Result<()> {
+        self.values = chunk.take_values()?;
+        self.used = 0;
+        self.stretches = self.stretches_of(&chunk);
+        self.records_seen += chunk.columns.len;
+        self.values_seen += self.values.len();
+        if self.first_source.is_none() {
+            self.first_source = chunk.columns.sources.first().cloned();
+        }
+        if let Some(waiting) = &mut self.waiting {
+            waiting.push(&chunk.columns);
+        }
+        self.schema = chunk.schema;
+        Ok(())
+    }
+
+    fn stretches_of(&self, chunk: &Chunk) -> VecDeque<Stretch> {
+        let mut stretches = VecDeque::new();
+        let mut end = 0;
+        for (source, records) in chunk.columns.sources.runs() {
+            end += chunk.schema.values_in(&chunk.columns, records);
+            let epsilon = source.header.fields().get("epsilon").and_then(|field| field.as_f64());
+            stretches.push_back(Stretch {
+                end: end.min(self.values.len()),
+                source: Some(source.clone()),
+                epsilon: epsilon.filter(|_| !self.is_in_memory),
+            });
+        }
+        // After `--shape`, the values may end inside a record that the next chunk completes.
+        let last = stretches.pop_back().unwrap_or(Stretch { end, source: None, epsilon: None });
+        stretches.push_back(Stretch { end: self.values.len(), ..last });
+        stretches
+    }
+
+    /// The epsilon of the next block's source.
+    pub fn epsilon(&self) -> Option<f64> {
+        self.stretches.front()?.epsilon
+    }
+
+    /// The name of the next block's source.
+    pub fn source_name(&self) -> Option<&str> {
+        Some(&self.stretches.front()?.source.as_ref()?.name)
+    }
+
+    /// The next `count` values' bytes.
+    pub fn bytes(&self, count: usize) -> &[u8] {
         let size = self.values.dtype().size();
-        let range = |side: &Self| side.used * size..(side.used + count) * size;
-        self.values.dtype() == other.values.dtype()
-            && self.values.as_bytes()[range(self)] == other.values.as_bytes()[range(other)]
+        &self.values.as_bytes()[self.used * size..][..count * size]
     }
 
-    pub fn block(&self, count: usize, into: &mut Vec<Exact>) {
-        into.clear();
-        with_vec!(&self.values, vec => into.extend(vec[self.used..][..count].iter().map(|value| value.exact())));
+    /// Replaces `block` by the next `count` values.
+    pub fn peek(&self, count: usize, block: &mut Vec<Exact>) {
+        block.clear();
+        with_vec!(&self.values, vec => {
+            block.extend(vec[self.used..][..count].iter().map(|value| value.exact()));
+        });
     }
 
+    /// The value `ahead` places on, with every digit.
+    pub fn text(&self, ahead: usize) -> String {
+        self.values.text(self.used + ahead)
+    }
+
+    pub fn advance(&mut self, count: usize) {
+        self.used += count;
+        self.position += count;
+    }
+
+    /// Reads to the end, so that the shape is known and any damage shows, and gives the warnings.
+    pub fn finish(&mut self) -> Result<Vec<Warning>> {
+        self.waiting = None;
+        while let count @ 1.. = self.available()? {
+            self.advance(count);
+        }
+        Ok(self.feed.take_warnings())
+    }
+
+    /// The shape of what has been read.
     pub fn shape(&self) -> Vec<usize> {
-        self.schema.array_shape(self.seen.0, self.seen.1)
+        self.schema.array_shape(self.records_seen, self.values_seen)
     }
 }
 
-/// Finds the first record whose label or own shape differs.
-pub fn compare_records(actual: &mut Side, expected: &mut Side, done: &mut usize) -> Option<String> {
-    let (ours, theirs) = (actual.pending.as_mut()?, expected.pending.as_mut()?);
-    let count = ours.len().min(theirs.len());
-    let reason =
-        ours.drain(..count).zip(theirs.drain(..count)).enumerate().find_map(|(index, pair)| {
-            match pair {
-                ((Some(a), _), (Some(b), _)) if a != b => Some(format!(
-                    "labels differ: record {} is \"{a}\", expected \"{b}\"",
-                    *done + index
-                )),
-                ((_, Some(a)), (_, Some(b))) if a != b => Some(format!(
-                    "shapes differ: record {} is {}, expected {}",
-                    *done + index,
-                    tuple(a),
-                    tuple(b)
-                )),
-                _ => None,
-            }
-        });
-    *done += count;
-    // Both sides are at the same value, so one gets far ahead only if their records differ in size.
-    let ahead =
-        ours.len() > actual.at_hand + MOST_AHEAD || theirs.len() > expected.at_hand + MOST_AHEAD;
-    let reason =
-        reason.or(ahead.then(|| "records differ in size, so their labels cannot be paired".into()));
-    if reason.is_some() {
-        (actual.pending, expected.pending) = (None, None);
+/// Both sides, kept at the same value.
+pub struct Sides<'a> {
+    pub actual: Side<'a>,
+    pub expected: Side<'a>,
+}
+
+impl<'a> Sides<'a> {
+    pub fn open(pair: &Pair<'a>) -> Result<Self> {
+        Ok(Self { actual: Side::open(&pair.actual)?, expected: Side::open(&pair.expected)? })
     }
-    reason
+
+    /// The length of the next block of both. It is 0 once either has ended.
+    pub fn available(&mut self) -> Result<usize> {
+        Ok(self.actual.available()?.min(self.expected.available()?))
+    }
+
+    pub fn have_same_bits(&self, count: usize) -> bool {
+        self.actual.schema.dtype == self.expected.schema.dtype
+            && self.actual.bytes(count) == self.expected.bytes(count)
+    }
+
+    pub fn advance(&mut self, count: usize) {
+        self.actual.advance(count);
+        self.expected.advance(count);
+    }
 }

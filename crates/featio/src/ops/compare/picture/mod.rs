@@ -1,0 +1,157 @@
+//! A picture of a comparison, in four panels: both arrays, their difference, and a close-up of it.
+
+mod canvas;
+mod grid;
+mod panel;
+mod scale;
+
+use self::canvas::{BLACK, Canvas, Colour, LINE_HEIGHT};
+use self::grid::{Errors, Grid, Matrix, Mean};
+use self::panel::Panel;
+use self::scale::{ErrorScale, MISMATCH, NOT_FINITE, TOLERATED, ValueScale};
+use super::Pair;
+use super::locate::is_flat;
+use super::report::{Comparison, Tolerance};
+use super::score::Score;
+use super::side::{Side, Sides};
+use crate::base::error::Result;
+use crate::base::wording::tuple;
+use crate::format::kit::picture::encode;
+use crate::records::Exact;
+use crate::records::product;
+
+/// Rows and columns of the close-up.
+const CLOSE_UP: usize = 32;
+const MARGIN: usize = 12;
+/// Room for the verdict, the box and the legend.
+const HEADING: usize = 3 * LINE_HEIGHT + 2 * MARGIN;
+
+struct Grids {
+    actual: Grid<Mean>,
+    expected: Grid<Mean>,
+    errors: Grid<Errors>,
+    close_up: Grid<Errors>,
+}
+
+/// The bytes of a PNG.
+pub fn draw(pair: &Pair, tolerance: &Tolerance, report: &Comparison) -> Result<Vec<u8>> {
+    let mut grids = Grids::new(report);
+    grids.fill(Sides::open(pair)?, tolerance)?;
+    let mut canvas = Canvas::new(2 * panel::WIDTH, HEADING + 2 * panel::HEIGHT);
+    draw_heading(&mut canvas, report);
+    grids.draw(&mut canvas, report);
+    encode(&canvas.pixels, canvas.height, canvas.width)
+}
+
+/// The shape to draw a side in. A list takes that of the other side, if it fits.
+fn drawn_shape<'a>(own: &'a [usize], report: &'a Comparison) -> &'a [usize] {
+    let fits = product(own) == product(&report.index_shape);
+    if is_flat(own) && fits { &report.index_shape } else { own }
+}
+
+/// Adds a side's next `count` values to its grid, and leaves them in `block`.
+fn add_values(grid: &mut Grid<Mean>, side: &Side, count: usize, block: &mut Vec<Exact>) {
+    side.peek(count, block);
+    for (offset, value) in (side.position..).zip(block) {
+        if let Some(cell) = grid.cell_of(offset) {
+            cell.add(value.to_f64());
+        }
+    }
+}
+
+impl Grids {
+    fn new(report: &Comparison) -> Self {
+        let whole = |shape: &[usize]| Grid::whole(Matrix::new(shape), panel::SIDE);
+        let matrix = Matrix::new(&report.index_shape);
+        let focus = report.first.first().or(report.worst.as_ref()).map_or(0, |found| found.offset);
+        Self {
+            actual: whole(drawn_shape(&report.actual_shape, report)),
+            expected: whole(drawn_shape(&report.expected_shape, report)),
+            errors: Grid::whole(matrix.clone(), panel::SIDE),
+            close_up: Grid::around(matrix, focus, CLOSE_UP),
+        }
+    }
+
+    fn fill(&mut self, mut sides: Sides, tolerance: &Tolerance) -> Result<()> {
+        let types = [sides.actual.schema.dtype, sides.expected.schema.dtype];
+        let mut score = Score::new(tolerance, types);
+        let mut actual = Vec::new();
+        let mut expected = Vec::new();
+        while let count @ 1.. = sides.available()? {
+            add_values(&mut self.actual, &sides.actual, count, &mut actual);
+            add_values(&mut self.expected, &sides.expected, count, &mut expected);
+            let atol = score.atol(sides.expected.epsilon());
+            let pairs = actual.iter().zip(&expected);
+            for (offset, (&ours, &theirs)) in (sides.expected.position..).zip(pairs) {
+                let judged = score.add(ours, theirs, atol);
+                for grid in [&mut self.errors, &mut self.close_up] {
+                    if let Some(cell) = grid.cell_of(offset) {
+                        cell.add(judged);
+                    }
+                }
+            }
+            sides.advance(count);
+        }
+        // The longer side is drawn whole.
+        for (grid, mut side) in
+            [(&mut self.actual, sides.actual), (&mut self.expected, sides.expected)]
+        {
+            while let count @ 1.. = side.available()? {
+                add_values(grid, &side, count, &mut actual);
+                side.advance(count);
+            }
+        }
+        Ok(())
+    }
+
+    fn draw(&self, canvas: &mut Canvas, report: &Comparison) {
+        let panel = |row: usize, column: usize| {
+            Panel::new(column * panel::WIDTH, HEADING + row * panel::HEIGHT)
+        };
+        let values = ValueScale::new(self.actual.cells.iter().chain(&self.expected.cells));
+        let title =
+            |name: &str, shape: &[usize]| format!("{name} {}", tuple(drawn_shape(shape, report)));
+        panel(0, 0).draw(canvas, &title("actual", &report.actual_shape), &self.actual, &values);
+        panel(0, 1).draw(
+            canvas,
+            &title("expected", &report.expected_shape),
+            &self.expected,
+            &values,
+        );
+
+        let errors = ErrorScale::new(self.errors.cells.iter().chain(&self.close_up.cells));
+        panel(1, 0).draw(canvas, "|actual - expected|, each pixel's worst", &self.errors, &errors);
+        panel(1, 0).mark_mismatches(canvas, &self.errors, &errors);
+        let focus = if report.first.is_empty() { "worst error" } else { "first mismatch" };
+        let title = format!("close-up at the {focus}");
+        panel(1, 1).draw(canvas, &title, &self.close_up, &errors);
+    }
+}
+
+fn draw_heading(canvas: &mut Canvas, report: &Comparison) {
+    let verdict = match report.ok {
+        true => "match".to_owned(),
+        false => format!("different: {}", report.reasons.join("; ")),
+    };
+    canvas.text(MARGIN, MARGIN, &verdict, if report.ok { BLACK } else { MISMATCH[1] });
+    let mut facts = format!("worst error {:.3e}", report.max_abs_error);
+    if let Some(slices) = &report.mismatch_box {
+        facts += &format!(", mismatches within {slices}");
+    }
+    canvas.text(MARGIN, MARGIN + LINE_HEIGHT, &facts, BLACK);
+
+    let legend: [(Colour, &str); 4] = [
+        (MISMATCH[1], "mismatch"),
+        (TOLERATED[1], "within tolerance"),
+        (canvas::WHITE, "equal"),
+        (NOT_FINITE, "NaN or infinity"),
+    ];
+    let top = MARGIN + 2 * LINE_HEIGHT;
+    let mut left = MARGIN;
+    for (colour, meaning) in legend {
+        canvas.fill(left..left + 12, top + 2..top + 14, BLACK);
+        canvas.fill(left + 1..left + 11, top + 3..top + 13, colour);
+        canvas.text(left + 18, top, meaning, BLACK);
+        left += 42 + canvas::text_width(meaning);
+    }
+}

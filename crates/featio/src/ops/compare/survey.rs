@@ -1,0 +1,231 @@
+//! The one pass over both sides that gives the report.
+
+use super::Pair;
+use super::locate::{Bounds, index_of, is_flat, long_axes, slices};
+use super::operand::Prepared;
+use super::pairing::{Waiting, unpaired};
+use super::report::{Comparison, Difference, Tolerance};
+use super::score::Score;
+use super::side::{Side, Sides};
+use crate::base::error::{Result, Warning};
+use crate::base::values::Dtype;
+use crate::base::wording::{listed, tuple};
+use crate::records::Exact;
+
+/// Mismatches that a report shows.
+const SHOWN: usize = 5;
+
+struct Survey<'a> {
+    sides: Sides<'a>,
+    score: Score,
+    report: Comparison,
+    /// Which side's shape the positions will refer to is known only at the end, so each has a box.
+    actual_bounds: Bounds,
+    expected_bounds: Bounds,
+    /// The least and the greatest absolute tolerance that applied.
+    atols: Option<(f64, f64)>,
+    saw_epsilon: bool,
+    names_sources: bool,
+    /// Whether every mismatch so far would vanish as 32-bit floats.
+    same_as_f32: bool,
+}
+
+/// Goes over all values. The report's `ok` is left for the caller, who may add reasons.
+pub fn survey(pair: &Pair, tolerance: &Tolerance) -> Result<Comparison> {
+    let mut survey = Survey::new(pair, tolerance)?;
+    let mut actual = Vec::new();
+    let mut expected = Vec::new();
+    // An empty reference has an epsilon to report, too.
+    let mut atol = survey.score.atol(survey.sides.expected.epsilon());
+    survey.saw_epsilon = survey.sides.expected.epsilon().is_some();
+    loop {
+        let count = survey.sides.available()?;
+        survey.report.reasons.extend(survey.sides.pair_records());
+        if count == 0 {
+            survey.atols.get_or_insert((atol, atol));
+            return survey.finish(tolerance);
+        }
+        atol = survey.next_atol();
+        if survey.sides.have_same_bits(count) && !survey.score.needs_equal_values() {
+            survey.score.count += count;
+        } else {
+            survey.sides.actual.peek(count, &mut actual);
+            survey.sides.expected.peek(count, &mut expected);
+            survey.judge(&actual, &expected, atol);
+        }
+        survey.sides.advance(count);
+    }
+}
+
+fn bounds_for(operand: &Prepared, side: &Side) -> Bounds {
+    let unlisted = operand.shape_before_listing();
+    Bounds::new(unlisted.as_deref().or(side.schema.sizes()).unwrap_or_default())
+}
+
+fn column_names(side: &Side) -> Option<Vec<String>> {
+    let names = side.first_source.as_ref()?.header.fields().remove("columns")?;
+    serde_json::from_value(names).ok()
+}
+
+impl<'a> Survey<'a> {
+    fn new(pair: &Pair<'a>, tolerance: &Tolerance) -> Result<Self> {
+        let actual = Side::open_with(&pair.actual, Some(Waiting::default()))?;
+        let expected = Side::open_with(&pair.expected, Some(Waiting::default()))?;
+        Ok(Self {
+            score: Score::new(tolerance, [actual.schema.dtype, expected.schema.dtype]),
+            report: Comparison::default(),
+            actual_bounds: bounds_for(&pair.actual, &actual),
+            expected_bounds: bounds_for(&pair.expected, &expected),
+            atols: None,
+            saw_epsilon: false,
+            names_sources: pair.expected.file_count() > 1,
+            same_as_f32: pair.is_text() && actual.schema.dtype == Dtype::F64,
+            sides: Sides { actual, expected },
+        })
+    }
+
+    /// The absolute tolerance of the next block, which the report then counts among those applied.
+    fn next_atol(&mut self) -> f64 {
+        let epsilon = self.sides.expected.epsilon();
+        let atol = self.score.atol(epsilon);
+        let (least, most) = self.atols.unwrap_or((atol, atol));
+        self.atols = Some((least.min(atol), most.max(atol)));
+        self.saw_epsilon |= epsilon.is_some();
+        atol
+    }
+
+    fn judge(&mut self, actual: &[Exact], expected: &[Exact], atol: f64) {
+        let mut worst = None;
+        let mut run_start = None;
+        for (ahead, (&ours, &theirs)) in actual.iter().zip(expected).enumerate() {
+            let judged = self.score.add(ours, theirs, atol);
+            if judged.error > self.report.max_abs_error {
+                self.report.max_abs_error = judged.error;
+                worst = Some(ahead);
+            }
+            if judged.matches {
+                if let Some(start) = run_start.take() {
+                    self.add_run(start, ahead);
+                }
+                continue;
+            }
+            run_start.get_or_insert(ahead);
+            self.same_as_f32 &= ours.to_f64() as f32 == theirs.to_f64() as f32;
+            if self.report.first.len() < SHOWN {
+                self.report.first.push(self.difference(ahead));
+            }
+        }
+        if let Some(start) = run_start {
+            self.add_run(start, actual.len());
+        }
+        if let Some(ahead) = worst {
+            self.report.worst = Some(self.difference(ahead));
+        }
+    }
+
+    /// Notes consecutive mismatches, by their places in the block.
+    fn add_run(&mut self, start: usize, end: usize) {
+        let block = self.sides.expected.position;
+        self.actual_bounds.add(block + start..block + end);
+        self.expected_bounds.add(block + start..block + end);
+    }
+
+    fn difference(&self, ahead: usize) -> Difference {
+        let Sides { actual, expected } = &self.sides;
+        Difference {
+            offset: expected.position + ahead,
+            index: Vec::new(),
+            actual: actual.text(ahead),
+            expected: expected.text(ahead),
+            source: expected.source_name().filter(|_| self.names_sources).map(str::to_owned),
+        }
+    }
+
+    fn finish(mut self, tolerance: &Tolerance) -> Result<Comparison> {
+        let has_labels_left = self.sides.has_labels_left();
+        self.report.warnings.extend(self.sides.actual.finish()?);
+        self.report.warnings.extend(self.sides.expected.finish()?);
+        self.report.warnings.extend(self.remarks(tolerance));
+        self.report.actual_shape = self.sides.actual.shape();
+        self.report.expected_shape = self.sides.expected.shape();
+        if self.shapes_differ() {
+            let actual = tuple(&self.report.actual_shape);
+            let expected = tuple(&self.report.expected_shape);
+            self.report.reasons.insert(0, format!("shapes differ: {actual}, expected {expected}"));
+        } else if has_labels_left {
+            self.report.reasons.push(unpaired());
+        }
+        self.state_score(tolerance);
+        Ok(self.located())
+    }
+
+    fn shapes_differ(&self) -> bool {
+        let Sides { actual, expected } = &self.sides;
+        let either_flat = is_flat(&actual.shape()) || is_flat(&expected.shape());
+        actual.values_seen != expected.values_seen
+            || (self.sides.both_varying() && actual.records_seen != expected.records_seen)
+            || (!either_flat && long_axes(&actual.shape()) != long_axes(&expected.shape()))
+    }
+
+    /// What was left uncompared, or was asked for in vain.
+    fn remarks(&self, tolerance: &Tolerance) -> Vec<Warning> {
+        let Sides { actual, expected } = &self.sides;
+        let mut remarks = Vec::new();
+        if actual.schema.labelled != expected.schema.labelled {
+            remarks.push(Warning::note("only one side has labels, so they were not compared"));
+        }
+        if tolerance.ulp.is_some() && self.score.float.is_none() {
+            remarks.push(Warning::new("--ulp does not apply, as both sides hold integers"));
+        }
+        let names = column_names(actual).zip(column_names(expected));
+        if let Some((ours, theirs)) = names.filter(|(ours, theirs)| ours != theirs) {
+            remarks.push(Warning::new(format!(
+                "columns were compared by position, and their names differ: {}, expected {}",
+                listed(ours, 8),
+                listed(theirs, 8)
+            )));
+        }
+        remarks
+    }
+
+    fn state_score(&mut self, tolerance: &Tolerance) {
+        let Self { report, score, .. } = self;
+        report.reasons.extend(score.reasons());
+        report.count = score.count;
+        report.mismatches = score.mismatches;
+        report.max_ulp = score.float.map(|_| score.max_ulp);
+        report.rel_l2_error = score.rel_l2_error();
+        if self.same_as_f32 && score.has_too_many_for(score.count) {
+            report.hint = Some("they are equal as 32-bit floats: use --dtype f32".into());
+        }
+        let (least, most) = self.atols.unwrap_or_default();
+        report.atol = most;
+        report.least_atol = (least < most).then_some(least);
+        report.rtol = tolerance.rtol.unwrap_or(0.0);
+        report.ulp = tolerance.ulp;
+        report.tolerance = match (tolerance.takes_epsilon(), self.saw_epsilon) {
+            (false, _) => "options",
+            (true, true) => "epsilon",
+            (true, false) => "exact",
+        };
+    }
+
+    /// The report, with offsets turned into positions.
+    fn located(self) -> Comparison {
+        let mut report = self.report;
+        let actual_shape = self.actual_bounds.shape(self.sides.actual.values_seen);
+        let expected_shape = self.expected_bounds.shape(self.sides.expected.values_seen);
+        let (shape, bounds) = if is_flat(&expected_shape) && !is_flat(&actual_shape) {
+            (actual_shape, self.actual_bounds)
+        } else {
+            (expected_shape, self.expected_bounds)
+        };
+        for difference in report.first.iter_mut().chain(&mut report.worst) {
+            difference.index = index_of(difference.offset, &shape);
+        }
+        report.bounds = bounds.into_axes();
+        report.mismatch_box = report.bounds.as_deref().map(slices);
+        report.index_shape = shape;
+        report
+    }
+}
