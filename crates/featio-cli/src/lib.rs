@@ -1,17 +1,20 @@
-//! The `featio` command. It is a library too, so that the Python package can carry it.
+//! The `featio` command. It is a library too, so that the Python package can carry it, and the C and
+//! Java libraries share its options.
 
 mod args;
 mod commands;
+#[doc(hidden)]
+pub mod embedded;
+mod failure;
 mod signals;
 mod terminal;
 
 use std::ffi::OsString;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use clap::{CommandFactory, Parser};
-use featio::ErrorKind;
 
 use crate::commands::*;
+use crate::failure::{BAD_DATA, catching_panics};
 use crate::terminal::Terminal;
 
 /// Open, check and convert CASIA handwriting data, C3D video blobs and numeric text
@@ -85,27 +88,17 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     silence_panics();
     signals::clean_up_when_told_to_end();
     let terminal = Terminal::new();
-    let outcome = catch_unwind(AssertUnwindSafe(|| command.run(&terminal)));
+    let outcome = catching_panics(|| match command.run(&terminal) {
+        Err(error) if error.io_kind() == Some(std::io::ErrorKind::BrokenPipe) => Ok(true),
+        outcome => Ok(outcome?),
+    });
     terminal.hide_progress();
     match outcome {
-        Ok(Ok(passed)) => u8::from(!passed),
-        Ok(Err(error)) if error.io_kind() == Some(std::io::ErrorKind::BrokenPipe) => 0,
-        Ok(Err(error)) => {
-            terminal.tell(format_args!("error: {error}"));
-            if matches!(
-                error.kind(),
-                ErrorKind::Corrupt | ErrorKind::Unsupported | ErrorKind::Limit
-            ) {
-                1
-            } else {
-                2
-            }
-        }
-        Err(_) => {
-            terminal.tell(
-                "error: featio has a bug and panicked\nhint: set FEATIO_SHOW_PANICS=1 to see where",
-            );
-            2
+        Ok(true) => 0,
+        Ok(false) => BAD_DATA,
+        Err(failure) => {
+            terminal.tell(format_args!("error: {}", failure.message));
+            failure.status
         }
     }
 }
