@@ -214,3 +214,7 @@ def test_an_option_is_called_ignored_only_if_neither_side_heeds_it():
     save("e.csv", "7,7\n1,2")
     assert run("compare", "a.npy", "e.csv", "--skip-rows", 1).err == ""
     assert run("compare", "a.npy", "a.npy", "--skip-rows", 1).err.count("--skip-rows") == 1
+
+
+def test_reversed_shapes_bring_the_hint_even_if_no_value_differs():
+    assert "transpose" in featio.compare(np.ones((2, 3)), np.ones((3, 2))).hint

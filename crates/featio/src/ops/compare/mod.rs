@@ -1,6 +1,6 @@
 //! Comparing a result with a reference, across formats and in bounded memory.
 //!
-//! An [`operand`] is opened as a [`side`], which yields its values a block at a time. [`survey`]
+//! An [`operand`] is opened as a [`side`], which yields its values a block at a time. [`summary`]
 //! goes over both once: [`score`] judges each pair of values, [`pairing`] their records, and
 //! [`locate`] says where the mismatches are. [`transposed`] and [`picture`] go over them again.
 
@@ -13,23 +13,22 @@ mod picture;
 mod report;
 mod score;
 mod side;
-mod survey;
+mod summary;
 mod transposed;
 mod unread;
-
-use std::io::Write;
 
 pub use self::operand::Operand;
 use self::operand::Prepared;
 pub use self::report::{Comparison, Comparisons, Difference, FileComparison, Tolerance};
-use self::survey::survey;
-use crate::base::error::{Error, Result, Warning};
+use self::summary::summarize;
+use crate::base::error::{Result, Warning};
 use crate::base::options::ReadOptions;
 use crate::base::phrase::Phrase;
 use crate::base::values::Dtype;
 use crate::base::warning::WarningKind;
 use crate::engine::Plan;
-use crate::output::{Guard, Output, PendingFile};
+use crate::ops::preview::write_png;
+use crate::output::{Guard, Output};
 
 /// Both sides, ready to be gone over any number of times.
 struct Pair<'a> {
@@ -59,7 +58,7 @@ impl<'a> Pair<'a> {
     }
 
     fn compare(self, tolerance: &Tolerance) -> Result<(Self, Comparison)> {
-        let mut report = survey(&self, tolerance)?;
+        let mut report = summarize(&self, tolerance)?;
         if !report.reasons.is_empty() && report.hint.is_none() {
             report.hint = transposed::hint(&self, tolerance, &report)?;
         }
@@ -127,15 +126,9 @@ impl ReadOptions {
         picture: impl Into<Output>,
         force: bool,
     ) -> Result<Comparison> {
-        let output = picture.into();
-        let named = |error: Error| error.in_file(output.shown());
         let (pair, report) = self.compare_exactly(&actual.into(), &expected.into(), tolerance)?;
         let guard = Guard::new(force, || pair.plans().flat_map(Plan::input_paths).collect());
-        let (pending, mut file) = PendingFile::create(&output, &guard, true).map_err(named)?;
-        let png = picture::draw(&pair, tolerance, &report)?;
-        file.write_all(&png).map_err(|error| named(error.into()))?;
-        drop(file);
-        pending.commit().map_err(named)?;
+        write_png(&picture.into(), &guard, || picture::draw(&pair, tolerance, &report))?;
         Ok(report)
     }
 

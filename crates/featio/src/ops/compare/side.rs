@@ -15,7 +15,7 @@ use crate::records::{Exact, Scalar};
 const BLOCK: usize = 4096;
 
 /// Values at hand that come from one source, and so have one epsilon.
-struct Stretch {
+struct SourceSpan {
     end: usize,
     source: Option<Arc<Source>>,
     epsilon: Option<f64>,
@@ -28,7 +28,7 @@ pub struct Side<'a> {
     /// The chunk at hand.
     values: Values,
     used: usize,
-    stretches: VecDeque<Stretch>,
+    spans: VecDeque<SourceSpan>,
     /// The offset among all values of the next one.
     pub position: usize,
     pub records_seen: usize,
@@ -51,7 +51,7 @@ impl<'a> Side<'a> {
             schema: Schema::fixed(Dtype::U8, []),
             values: Values::new(Dtype::U8),
             used: 0,
-            stretches: VecDeque::new(),
+            spans: VecDeque::new(),
             position: 0,
             records_seen: 0,
             values_seen: 0,
@@ -69,16 +69,16 @@ impl<'a> Side<'a> {
             let Some(chunk) = self.feed.next()? else { return Ok(0) };
             self.take(chunk)?;
         }
-        while self.stretches[0].end <= self.used {
-            self.stretches.pop_front();
+        while self.spans[0].end <= self.used {
+            self.spans.pop_front();
         }
-        Ok((self.stretches[0].end - self.used).min(BLOCK))
+        Ok((self.spans[0].end - self.used).min(BLOCK))
     }
 
     fn take(&mut self, mut chunk: Chunk) -> Result<()> {
         self.values = chunk.take_values()?;
         self.used = 0;
-        self.stretches = self.stretches_of(&chunk);
+        self.spans = self.spans_of(&chunk);
         self.records_seen += chunk.columns.len;
         self.values_seen += self.values.len();
         if self.first_source.is_none() {
@@ -91,32 +91,32 @@ impl<'a> Side<'a> {
         Ok(())
     }
 
-    fn stretches_of(&self, chunk: &Chunk) -> VecDeque<Stretch> {
-        let mut stretches = VecDeque::new();
+    fn spans_of(&self, chunk: &Chunk) -> VecDeque<SourceSpan> {
+        let mut spans = VecDeque::new();
         let mut end = 0;
         for (source, records) in chunk.columns.sources.runs() {
             end += chunk.schema.values_in(&chunk.columns, records);
             let epsilon = source.header.fields().get("epsilon").and_then(|field| field.as_f64());
-            stretches.push_back(Stretch {
+            spans.push_back(SourceSpan {
                 end: end.min(self.values.len()),
                 source: Some(source.clone()),
                 epsilon: epsilon.filter(|_| !self.is_in_memory),
             });
         }
         // After `--shape`, the values may end inside a record that the next chunk completes.
-        let last = stretches.pop_back().unwrap_or(Stretch { end, source: None, epsilon: None });
-        stretches.push_back(Stretch { end: self.values.len(), ..last });
-        stretches
+        let last = spans.pop_back().unwrap_or(SourceSpan { end, source: None, epsilon: None });
+        spans.push_back(SourceSpan { end: self.values.len(), ..last });
+        spans
     }
 
     /// The epsilon of the next block's source.
     pub fn epsilon(&self) -> Option<f64> {
-        self.stretches.front()?.epsilon
+        self.spans.front()?.epsilon
     }
 
     /// The name of the next block's source.
     pub fn source_name(&self) -> Option<&str> {
-        Some(&self.stretches.front()?.source.as_ref()?.name)
+        Some(&self.spans.front()?.source.as_ref()?.name)
     }
 
     /// The next `count` values' bytes.

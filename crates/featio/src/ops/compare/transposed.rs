@@ -16,10 +16,7 @@ const MOST_HELD: usize = 1 << 22;
 
 pub fn hint(pair: &Pair, tolerance: &Tolerance, report: &Comparison) -> Result<Option<String>> {
     let shapes = candidates(report);
-    // What fails only beyond the values that are held may well be symmetric up to there.
-    let fails_early = report.first.first().is_some_and(|first| first.offset < MOST_HELD / 2);
-    let fails_as_a_whole = report.rel_l2_error.zip(tolerance.rel_l2).is_some_and(|(e, m)| e > m);
-    if shapes.is_empty() || !(fails_early || fails_as_a_whole) {
+    if shapes.is_empty() || !could_explain(tolerance, report) {
         return Ok(None);
     }
     let held = first_values(Side::open(&pair.actual)?)?;
@@ -29,6 +26,18 @@ pub fn hint(pair: &Pair, tolerance: &Tolerance, report: &Comparison) -> Result<O
         }
     }
     Ok(None)
+}
+
+/// Whether the failure is one that reversing the axes could mend, and the values held could show so.
+fn could_explain(tolerance: &Tolerance, report: &Comparison) -> bool {
+    // What fails only beyond the values that are held may well be symmetric up to there.
+    let fails_early = report.first.first().is_some_and(|first| first.offset < MOST_HELD / 2);
+    let norm = report.rel_l2_error.zip(tolerance.rel_l2);
+    let actual = long_axes(&report.actual_shape);
+    let expected = long_axes(&report.expected_shape);
+    fails_early
+        || norm.is_some_and(|(error, most)| error > most)
+        || (actual != expected && actual.iter().eq(expected.iter().rev()))
 }
 
 fn wording(tried: usize, count: usize) -> String {

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use noto_sans_mono_bitmap::{FontWeight, RasterHeight, get_raster, get_raster_width};
 
-pub type Colour = [u8; 3];
+use crate::ops::preview::Image;
+use crate::ops::preview::palette::{Colour, WHITE, mix};
 
 pub const BLACK: Colour = [0; 3];
-pub const WHITE: Colour = [255; 3];
 
 pub const LINE_HEIGHT: usize = 20;
 const FONT: RasterHeight = RasterHeight::Size16;
@@ -17,18 +17,16 @@ pub fn text_width(text: &str) -> usize {
     text.chars().count() * LETTER_WIDTH
 }
 
-/// The colour that lies the fraction `along` of the way between two.
-pub fn mix([from, to]: [Colour; 2], along: f64) -> Colour {
-    [0, 1, 2].map(|channel| {
-        let from = f64::from(from[channel]);
-        (from + (f64::from(to[channel]) - from) * along).round() as u8
-    })
+pub struct Canvas {
+    pixels: Vec<u8>,
+    width: usize,
+    height: usize,
 }
 
-pub struct Canvas {
-    pub pixels: Vec<u8>,
-    pub width: usize,
-    pub height: usize,
+impl From<Canvas> for Image {
+    fn from(Canvas { pixels, width, height }: Canvas) -> Self {
+        Self { pixels, height, width }
+    }
 }
 
 impl Canvas {

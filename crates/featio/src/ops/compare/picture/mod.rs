@@ -5,10 +5,10 @@ mod grid;
 mod panel;
 mod scale;
 
-use self::canvas::{BLACK, Canvas, Colour, LINE_HEIGHT};
+use self::canvas::{BLACK, Canvas, LINE_HEIGHT};
 use self::grid::{Errors, Grid, Matrix, Mean};
 use self::panel::Panel;
-use self::scale::{ErrorScale, MISMATCH, NOT_FINITE, TOLERATED, ValueScale};
+use self::scale::{ErrorScale, MISMATCH, TOLERATED, ValueScale};
 use super::Pair;
 use super::locate::is_flat;
 use super::report::{Comparison, Tolerance};
@@ -16,7 +16,8 @@ use super::score::Score;
 use super::side::{Side, Sides};
 use crate::base::error::Result;
 use crate::base::wording::tuple;
-use crate::format::kit::picture::encode;
+use crate::ops::preview::Image;
+use crate::ops::preview::palette::{Colour, NOT_FINITE, WHITE};
 use crate::records::Exact;
 use crate::records::product;
 
@@ -33,14 +34,13 @@ struct Grids {
     close_up: Grid<Errors>,
 }
 
-/// The bytes of a PNG.
-pub fn draw(pair: &Pair, tolerance: &Tolerance, report: &Comparison) -> Result<Vec<u8>> {
+pub fn draw(pair: &Pair, tolerance: &Tolerance, report: &Comparison) -> Result<Image> {
     let mut grids = Grids::new(report);
     grids.fill(Sides::open(pair)?, tolerance)?;
     let mut canvas = Canvas::new(2 * panel::WIDTH, HEADING + 2 * panel::HEIGHT);
     draw_heading(&mut canvas, report);
     grids.draw(&mut canvas, report);
-    encode(&canvas.pixels, canvas.height, canvas.width)
+    Ok(canvas.into())
 }
 
 /// The shape to draw a side in. A list takes that of the other side, if it fits.
@@ -143,7 +143,7 @@ fn draw_heading(canvas: &mut Canvas, report: &Comparison) {
     let legend: [(Colour, &str); 4] = [
         (MISMATCH[1], "mismatch"),
         (TOLERATED[1], "within tolerance"),
-        (canvas::WHITE, "equal"),
+        (WHITE, "equal"),
         (NOT_FINITE, "NaN or infinity"),
     ];
     let top = MARGIN + 2 * LINE_HEIGHT;

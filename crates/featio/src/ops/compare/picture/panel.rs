@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use super::canvas::{BLACK, Canvas, LINE_HEIGHT, WHITE, text_width};
+use super::canvas::{BLACK, Canvas, LINE_HEIGHT, text_width};
 use super::grid::{Axis, Errors, Grid};
 use super::scale::{ErrorScale, Scale};
+use crate::ops::preview::palette::WHITE;
 
 /// Pixels along each side of the cells.
 pub const SIDE: usize = 384;

@@ -1,13 +1,11 @@
 //! From a cell to its colour, and the bar that explains it.
 
-use super::canvas::{Colour, WHITE, mix};
 use super::grid::{Errors, Mean};
-use crate::ops::preview::colour;
+use crate::ops::preview::palette::{Colour, NOT_FINITE, WHITE, colour, mix, scale_ends};
 
 /// From the least error to the greatest.
 pub const MISMATCH: [Colour; 2] = [[255, 150, 30], [205, 0, 0]];
 pub const TOLERATED: [Colour; 2] = [[235, 238, 242], [150, 165, 185]];
-pub const NOT_FINITE: Colour = [255, 0, 255];
 /// Where an array has ended.
 const NO_VALUE: Colour = [250, 245, 220];
 
@@ -39,14 +37,8 @@ fn quarters((low, high): (f64, f64)) -> [f64; 5] {
 pub struct ValueScale((f64, f64));
 
 impl ValueScale {
-    /// A few wild values, as a faulty result has, must not flatten the rest, unless that is flat.
     pub fn new<'a>(cells: impl Iterator<Item = &'a Mean>) -> Self {
-        let mut means: Vec<_> =
-            cells.filter_map(Mean::get).filter(|mean| mean.is_finite()).collect();
-        means.sort_unstable_by(f64::total_cmp);
-        let without = |margin: usize| range(means[margin..means.len() - margin].iter().copied());
-        let most = without(means.len() / 200).filter(|(low, high)| low < high);
-        Self(most.or_else(|| without(0)).unwrap_or((0.0, 0.0)))
+        Self(scale_ends(cells.filter_map(Mean::get)).unwrap_or((0.0, 0.0)))
     }
 }
 

@@ -15,7 +15,7 @@ use crate::records::Exact;
 /// Mismatches that a report shows.
 const SHOWN: usize = 5;
 
-struct Survey<'a> {
+struct Summary<'a> {
     sides: Sides<'a>,
     score: Score,
     report: Comparison,
@@ -31,29 +31,29 @@ struct Survey<'a> {
 }
 
 /// Goes over all values. The report's `ok` is left for the caller, who may add reasons.
-pub fn survey(pair: &Pair, tolerance: &Tolerance) -> Result<Comparison> {
-    let mut survey = Survey::new(pair, tolerance)?;
+pub fn summarize(pair: &Pair, tolerance: &Tolerance) -> Result<Comparison> {
+    let mut summary = Summary::new(pair, tolerance)?;
     let mut actual = Vec::new();
     let mut expected = Vec::new();
     // An empty reference has an epsilon to report, too.
-    let mut atol = survey.score.atol(survey.sides.expected.epsilon());
-    survey.saw_epsilon = survey.sides.expected.epsilon().is_some();
+    let mut atol = summary.score.atol(summary.sides.expected.epsilon());
+    summary.saw_epsilon = summary.sides.expected.epsilon().is_some();
     loop {
-        let count = survey.sides.available()?;
-        survey.report.reasons.extend(survey.sides.pair_records());
+        let count = summary.sides.available()?;
+        summary.report.reasons.extend(summary.sides.pair_records());
         if count == 0 {
-            survey.atols.get_or_insert((atol, atol));
-            return survey.finish(tolerance);
+            summary.atols.get_or_insert((atol, atol));
+            return summary.finish(tolerance);
         }
-        atol = survey.next_atol();
-        if survey.sides.have_same_bits(count) && !survey.score.needs_equal_values() {
-            survey.score.count += count;
+        atol = summary.next_atol();
+        if summary.sides.have_same_bits(count) && !summary.score.needs_equal_values() {
+            summary.score.count += count;
         } else {
-            survey.sides.actual.peek(count, &mut actual);
-            survey.sides.expected.peek(count, &mut expected);
-            survey.judge(&actual, &expected, atol);
+            summary.sides.actual.peek(count, &mut actual);
+            summary.sides.expected.peek(count, &mut expected);
+            summary.judge(&actual, &expected, atol);
         }
-        survey.sides.advance(count);
+        summary.sides.advance(count);
     }
 }
 
@@ -67,7 +67,7 @@ fn column_names(side: &Side) -> Option<Vec<String>> {
     serde_json::from_value(names).ok()
 }
 
-impl<'a> Survey<'a> {
+impl<'a> Summary<'a> {
     fn new(pair: &Pair<'a>, tolerance: &Tolerance) -> Result<Self> {
         let actual = Side::open_with(&pair.actual, Some(Waiting::default()))?;
         let expected = Side::open_with(&pair.expected, Some(Waiting::default()))?;
