@@ -8,7 +8,7 @@ use super::operand::{Feed, Prepared};
 use super::pairing::Waiting;
 use crate::base::error::{Result, Warning};
 use crate::base::values::{Dtype, Values, with_vec};
-use crate::records::{Chunk, Schema, Source};
+use crate::records::{Chunk, Meta, Schema, Source};
 use crate::records::{Exact, Scalar};
 
 /// Values that are compared at a time.
@@ -34,6 +34,8 @@ pub struct Side<'a> {
     pub records_seen: usize,
     pub values_seen: usize,
     pub first_source: Option<Arc<Source>>,
+    /// The first source whose `# X` line is too large for an epsilon, and that number.
+    pub unused_epsilon: Option<(String, f64)>,
     /// The records that are not paired yet, if they are to be.
     pub waiting: Option<Waiting>,
 }
@@ -56,6 +58,7 @@ impl<'a> Side<'a> {
             records_seen: 0,
             values_seen: 0,
             first_source: None,
+            unused_epsilon: None,
             waiting,
         };
         // The first chunk gives the schema.
@@ -91,16 +94,20 @@ impl<'a> Side<'a> {
         Ok(())
     }
 
-    fn spans_of(&self, chunk: &Chunk) -> VecDeque<SourceSpan> {
+    fn spans_of(&mut self, chunk: &Chunk) -> VecDeque<SourceSpan> {
         let mut spans = VecDeque::new();
         let mut end = 0;
         for (source, records) in chunk.columns.sources.runs() {
             end += chunk.schema.values_in(&chunk.columns, records);
-            let epsilon = source.header.fields().get("epsilon").and_then(|field| field.as_f64());
+            let fields = if self.is_in_memory { Meta::new() } else { source.header.fields() };
+            let number = |name: &str| fields.get(name)?.as_f64();
+            if let Some(unused) = number("unused_epsilon") {
+                self.unused_epsilon.get_or_insert_with(|| (source.name.clone(), unused));
+            }
             spans.push_back(SourceSpan {
                 end: end.min(self.values.len()),
                 source: Some(source.clone()),
-                epsilon: epsilon.filter(|_| !self.is_in_memory),
+                epsilon: number("epsilon"),
             });
         }
         // After `--shape`, the values may end inside a record that the next chunk completes.

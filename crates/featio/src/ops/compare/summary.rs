@@ -33,28 +33,8 @@ struct Summary<'a> {
 /// Goes over all values. The report's `ok` is left for the caller, who may add reasons.
 pub fn summarize(pair: &Pair, tolerance: &Tolerance) -> Result<Comparison> {
     let mut summary = Summary::new(pair, tolerance)?;
-    let mut actual = Vec::new();
-    let mut expected = Vec::new();
-    // An empty reference has an epsilon to report, too.
-    let mut atol = summary.score.atol(summary.sides.expected.epsilon());
-    summary.saw_epsilon = summary.sides.expected.epsilon().is_some();
-    loop {
-        let count = summary.sides.available()?;
-        summary.report.reasons.extend(summary.sides.pair_records());
-        if count == 0 {
-            summary.atols.get_or_insert((atol, atol));
-            return summary.finish(tolerance);
-        }
-        atol = summary.next_atol();
-        if summary.sides.have_same_bits(count) && !summary.score.needs_equal_values() {
-            summary.score.count += count;
-        } else {
-            summary.sides.actual.peek(count, &mut actual);
-            summary.sides.expected.peek(count, &mut expected);
-            summary.judge(&actual, &expected, atol);
-        }
-        summary.sides.advance(count);
-    }
+    summary.go_over_values()?;
+    summary.finish(tolerance)
 }
 
 fn bounds_for(operand: &Prepared, side: &Side) -> Bounds {
@@ -82,6 +62,29 @@ impl<'a> Summary<'a> {
             same_as_f32: pair.is_text() && actual.schema.dtype == Dtype::F64,
             sides: Sides { actual, expected },
         })
+    }
+
+    fn go_over_values(&mut self) -> Result<()> {
+        let mut actual = Vec::new();
+        let mut expected = Vec::new();
+        // Even an empty reference has an epsilon to report.
+        self.next_atol();
+        loop {
+            let count = self.sides.available()?;
+            self.report.reasons.extend(self.sides.pair_records());
+            if count == 0 {
+                return Ok(());
+            }
+            let atol = self.next_atol();
+            if self.sides.have_same_bits(count) && !self.score.needs_equal_values() {
+                self.score.count += count;
+            } else {
+                self.sides.actual.peek(count, &mut actual);
+                self.sides.expected.peek(count, &mut expected);
+                self.judge(&actual, &expected, atol);
+            }
+            self.sides.advance(count);
+        }
     }
 
     /// The absolute tolerance of the next block, which the report then counts among those applied.
@@ -173,6 +176,15 @@ impl<'a> Summary<'a> {
         let mut remarks = Vec::new();
         if actual.schema.labelled != expected.schema.labelled {
             remarks.push(Warning::note("only one side has labels, so they were not compared"));
+        }
+        if let Some((name, epsilon)) = &expected.unused_epsilon
+            && tolerance.takes_epsilon()
+        {
+            let message = phrase!(
+                "an epsilon of 1 or more is not applied, as it may be a count: use [--atol {}]",
+                epsilon
+            );
+            remarks.push(Warning::new(message).in_file(name));
         }
         if tolerance.ulp.is_some() && self.score.float.is_none() {
             remarks.push(Warning::new("--ulp does not apply, as both sides hold integers"));
