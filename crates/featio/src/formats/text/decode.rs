@@ -2,25 +2,24 @@
 
 use std::borrow::Cow;
 
-use featio_numbers::{LONGEST_TOKEN, Layout, Progress, Refusal, parse, parse_lines};
+use featio_numbers::{LONGEST_TOKEN, LabelledLine, Layout, Progress, Refusal, Unlabeller, parse, parse_lines};
 
 use super::cut::LONG_LINE;
 use super::dialect::Dialect;
 use super::explain::explain;
 use super::fields::*;
+use super::labels::{KnownLabels, Spelling};
 use super::tidy::Tidier;
 use crate::base::error::{Error, Place, Result};
 use crate::base::parallel::lock;
 use crate::base::values::{Element, Values, with_type};
 use crate::base::wording::counted;
-use crate::records::{Chunk, Classes, Coding, Columns, Data, Event, Labels, Tally, intern};
+use crate::records::{Chunk, Coding, Columns, Data, Event, Labels, Tally, intern};
 
 /// Bad lines that a lenient reading lists for one piece.
 const MOST_FAULTS: usize = 1000;
 /// The most bytes that are rewritten at a time, so that they stay in the cache.
 const RUN: usize = 16 << 10;
-/// A piece with a new label copies the known ones, so there must not be many.
-const MOST_KNOWN: usize = 4096;
 
 /// Where a piece lies in its file.
 #[derive(Clone, Copy)]
@@ -76,7 +75,7 @@ struct Rows<'a> {
     dialect: &'a Dialect,
     values: Box<dyn Sink>,
     rows: usize,
-    label_table: Classes,
+    label_table: KnownLabels,
     label_keys: Vec<u32>,
     tally: Tally,
     /// The current line's offset in the file.
@@ -129,7 +128,7 @@ impl Rows<'_> {
         if matches!(word, Cow::Owned(_)) && str::from_utf8(field.text).is_err() {
             self.tally.count(Event::NotUtf8, 1, self.place(Some(field)));
         }
-        self.label_keys.push(intern(&mut self.label_table, &word));
+        self.label_keys.push(intern(&mut self.label_table.classes, &word));
         Ok(())
     }
 
@@ -260,6 +259,67 @@ impl Rows<'_> {
         progress.bytes
     }
 
+    /// Reads the lines at the start of `text` that are clean but for their label, and returns their
+    /// length. The text starts at `offset` in the file.
+    fn labelled_lines(
+        &mut self,
+        unlabeller: &mut Unlabeller,
+        text: &[u8],
+        offset: u64,
+    ) -> Result<usize> {
+        let mut at = 0;
+        loop {
+            // Runs start short, since what follows a line that is not clean is copied in vain.
+            let run = (2 * at).clamp(RUN / 8, RUN);
+            let rest = &text[at..];
+            unlabeller.take(&rest[..run.min(rest.len())]);
+            let lines = unlabeller.lines();
+            let comment = lines.iter().find(|line| is_comment_line(&rest[line.start..]));
+            let end = comment.map_or(unlabeller.text().len(), |line| line.start);
+            let rows_before = self.rows;
+            let values_before = self.values.len();
+            let clean = self.parse(&unlabeller.text()[..end], (self.dialect.width(), false), None);
+            // A label with no numbers has passed for a blank line.
+            if self.rows - rows_before != clean.lines {
+                self.rows = rows_before;
+                self.values.truncate(values_before);
+                return Ok(at);
+            }
+            for line in &lines[..clean.lines] {
+                self.label_by_spelling(rest, line, offset + at as u64)?;
+                self.tally.lines += 1;
+            }
+            at += clean.bytes;
+            if lines.is_empty() || clean.lines < lines.len() {
+                return Ok(at);
+            }
+        }
+    }
+
+    /// Adds the label of a line of `text`, which starts at `offset` in the file.
+    #[inline(always)]
+    fn label_by_spelling(&mut self, text: &[u8], line: &LabelledLine, offset: u64) -> Result<()> {
+        let spelling = Spelling::of(text, &line.label);
+        if let Some(key) = spelling.and_then(|spelling| self.label_table.key(spelling)) {
+            self.label_keys.push(key);
+            return Ok(());
+        }
+        let splitter = self.dialect.splitter;
+        let row = &text[line.start..line.label.end];
+        let index = splitter.label.unwrap_or(0);
+        let field = splitter.split_from(row, line.label.start - line.start, index).next();
+        let field = field.expect("where there is a separator, no bytes are still a field");
+        self.offset = offset + line.start as u64;
+        self.label(&field)?;
+        // A label that is not UTF-8 is counted each time.
+        if let (Some(spelling), Some(&key)) = (spelling, self.label_keys.last())
+            && str::from_utf8(field.text).is_ok()
+        {
+            self.label_table.remember(spelling, key);
+        }
+        Ok(())
+    }
+
     /// Reads the lines at the start of `text` that are clean once rewritten, and returns their
     /// length. The text starts at `offset` in the file.
     fn tidy_lines<'a>(
@@ -319,13 +379,17 @@ pub fn decode(text: &[u8], dialect: &Dialect, stretch: PiecePlace) -> Result<Chu
         .map(|columns| columns.iter().map(index).collect::<Option<Vec<_>>>());
     let vectors = !matches!(kept, Some(None)) && rows.can_use_vectors();
     let (kept, mut tidier) = (kept.flatten(), None);
+    let mut unlabeller = dialect.unlabeller();
     // After lines that the vector parser refused at once, it is asked less and less often.
     let (mut at, mut pause, mut wait) = (0, 0, 0);
     while at < text.len() {
         if vectors && wait == 0 {
-            let mut taken = match dialect.splitter.label {
+            let mut taken = match &mut unlabeller {
+                Some(unlabeller) => {
+                    rows.labelled_lines(unlabeller, &text[at..], stretch.offset + at as u64)?
+                }
+                None if dialect.splitter.label.is_some() => 0,
                 None => rows.clean_lines(&text[at..], kept.as_deref()),
-                Some(_) => 0,
             };
             if at + taken < text.len()
                 && let Some(tidier) =
@@ -366,12 +430,8 @@ pub fn decode(text: &[u8], dialect: &Dialect, stretch: PiecePlace) -> Result<Chu
             (text.len() - memchr::memrchr2(b'\n', b'\r', text).map_or(0, |end| end + 1)) as u64;
     }
     let values = rows.values.finish();
-    let mut known = lock(&dialect.known_labels);
-    if (known.len() + 1..=MOST_KNOWN).contains(&rows.label_table.len()) {
-        *known = rows.label_table.clone();
-    }
-    drop(known);
-    let labels = Labels { coding: Coding::Table(rows.label_table), keys: rows.label_keys };
+    lock(&dialect.known_labels).learn_from(&rows.label_table);
+    let labels = Labels { coding: Coding::Table(rows.label_table.classes), keys: rows.label_keys };
     let columns = Columns {
         labels: dialect.splitter.label.map(|_| labels),
         ..Columns::new(if dialect.fields.is_some() { rows.rows } else { values.len() })

@@ -2,12 +2,15 @@
 
 use std::sync::Mutex;
 
+use featio_numbers::{LabelSide, Unlabeller};
+
 use super::fields::Splitter;
+use super::labels::KnownLabels;
 use crate::base::error::{Error, Result};
 use crate::base::limits::Limits;
 use crate::base::options::ReadOptions;
 use crate::base::values::Dtype;
-use crate::records::{Classes, Schema};
+use crate::records::Schema;
 
 #[derive(Debug)]
 pub struct Dialect {
@@ -27,7 +30,7 @@ pub struct Dialect {
     pub limits: Limits,
     pub lenient: bool,
     /// Labels that earlier pieces have met. Starting from them saves a piece its own table.
-    pub known_labels: Mutex<Classes>,
+    pub known_labels: Mutex<KnownLabels>,
 }
 
 impl Dialect {
@@ -35,6 +38,17 @@ impl Dialect {
     pub fn width(&self) -> Option<usize> {
         let all = self.fields? - usize::from(self.splitter.label.is_some());
         Some(self.columns.as_ref().map_or(all, Vec::len))
+    }
+
+    /// For the commonest labelled rows: a label at one end, and a separator between the fields.
+    pub fn unlabeller(&self) -> Option<Unlabeller> {
+        let side = match self.splitter.label? {
+            _ if self.closing || self.columns.is_some() || self.literal.is_some() => return None,
+            0 => LabelSide::First,
+            label if label + 1 == self.fields? => LabelSide::Last,
+            _ => return None,
+        };
+        Some(Unlabeller::new(self.splitter.separator.filter(|&byte| byte != b' ')?, side))
     }
 
     pub fn schema(&self) -> Schema {

@@ -10,6 +10,7 @@ mod dialect;
 mod encode;
 mod explain;
 mod fields;
+mod labels;
 mod sniff;
 mod tidy;
 mod top;
