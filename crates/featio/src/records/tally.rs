@@ -10,12 +10,25 @@ use crate::base::wording::counted;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Event {
     Missing,
+    /// A value that the user has declared to be missing.
+    #[allow(dead_code)]
+    DeclaredMissing,
+    #[allow(dead_code)]
+    MissingLabel,
     Lost(Loss),
     NotUtf8,
     /// A row of bare separators with data after it.
     EmptyRow,
     /// A row of bare separators that no data has followed yet.
     LastEmptyRow,
+}
+
+/// What many bad lines of a file may have in common.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Cause {
+    pub name: &'static str,
+    /// What tells two causes of one name apart, such as the column.
+    pub detail: usize,
 }
 
 /// Lines count from the start of the piece until [`Tally::absorb`] places them in the file.
@@ -30,6 +43,8 @@ pub struct Tally {
     pub warnings: Vec<Warning>,
     /// Bad lines that were passed over, when the caller wants all faults instead of the first.
     pub faults: Vec<Error>,
+    /// For each of those, its cause if it stands for all of the file's lines that have that cause.
+    pub causes: Vec<Option<Cause>>,
     /// Records whose label is not among the classes.
     pub left_out: u64,
 }
@@ -64,6 +79,20 @@ impl Tally {
         error
     }
 
+    /// Takes the faults out of the next piece whose cause an earlier piece has stated.
+    #[allow(dead_code)]
+    pub fn drop_repeated_faults(&mut self, next: &mut Self) {
+        let mut causes = std::mem::take(&mut next.causes).into_iter();
+        next.faults.retain(|_| {
+            let cause = causes.next().flatten();
+            let is_new = cause.is_none() || !self.causes.contains(&cause);
+            if cause.is_some() && is_new {
+                self.causes.push(cause);
+            }
+            is_new
+        });
+    }
+
     /// Adds the next piece's counts.
     pub fn absorb(&mut self, next: &Self, has_data: bool) {
         if has_data {
@@ -82,6 +111,10 @@ impl Tally {
         self.events.iter().filter_map(|&(event, count, first)| {
             let (noun, outcome) = match event {
                 Event::Missing => ("missing value", "read as NaN"),
+                Event::DeclaredMissing => ("value", "read as NaN, as --missing asks"),
+                Event::MissingLabel => {
+                    ("missing label", "read as U+FFFD, which stands for no label")
+                }
                 Event::Lost(Loss::Overflow) => ("number", "overflowed to infinity"),
                 Event::Lost(Loss::Underflow) => ("number", "underflowed to zero"),
                 Event::Lost(Loss::Inexact) => {
@@ -96,7 +129,11 @@ impl Tally {
                 _ => WarningKind::Other,
             };
             let message = phrase!("{} ", counted(count, noun)).then(outcome);
-            Some(Warning::new(message).at(first).of_kind(kind))
+            let warning = match event {
+                Event::DeclaredMissing => Warning::note(message),
+                _ => Warning::new(message),
+            };
+            Some(warning.at(first).of_kind(kind))
         })
     }
 }

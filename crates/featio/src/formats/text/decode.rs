@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 
-use featio_numbers::{LONGEST_TOKEN, LabelledLine, Layout, Progress, Refusal, Unlabeller, parse, parse_lines};
+use featio_numbers::{
+    LONGEST_TOKEN, LabelledLine, Layout, Progress, Refusal, Unlabeller, parse, parse_lines,
+};
 
 use super::cut::LONG_LINE;
 use super::dialect::Dialect;
