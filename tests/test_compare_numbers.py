@@ -218,3 +218,21 @@ def test_an_option_is_called_ignored_only_if_neither_side_heeds_it():
 
 def test_reversed_shapes_bring_the_hint_even_if_no_value_differs():
     assert "transpose" in featio.compare(np.ones((2, 3)), np.ones((3, 2))).hint
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_report_agrees_with_numpy(seed):
+    generator = np.random.default_rng(seed)
+    shape = tuple(generator.integers(2, 70, generator.integers(1, 4)))
+    expected = generator.normal(0, 100, shape).astype(["f8", "f4", "i8", "i2"][seed % 4])
+    noise = generator.normal(0, 1, shape) * (generator.random(shape) < 9 / expected.size)
+    actual = expected + noise
+    errors = abs(actual - expected)
+    wrong = np.argwhere(errors > 0.1 + 0.001 * abs(expected.astype("f8")))
+    report = featio.compare(actual, expected, atol=0.1, rtol=0.001, rel_l2=1)
+    assert report.mismatches == len(wrong)
+    assert [difference.index for difference in report.first] == wrong[:5].tolist()
+    assert report.bounds == np.stack([wrong.min(0), wrong.max(0) + 1], 1).tolist()
+    assert (report.max_abs_error, report.worst.offset) == (errors.max(), errors.argmax())
+    norm = np.linalg.norm(errors) / np.linalg.norm(expected.astype("f8"))
+    assert report.rel_l2_error == pytest.approx(norm, rel=1e-12)

@@ -1,7 +1,5 @@
 //! From offsets among all values to positions in an array.
 
-use std::ops::Range;
-
 use crate::records::product;
 
 /// The sizes of a shape that are not 1.
@@ -37,19 +35,32 @@ impl Bounds {
         Self { record_shape: record_shape.to_vec(), axes: Vec::new() }
     }
 
-    /// Grows to hold a run of consecutive values, which is not empty.
-    pub fn add(&mut self, offsets: Range<usize>) {
+    /// Grows to hold the values that do not match, among those from the offset `start` on.
+    pub fn add_mismatches(&mut self, start: usize, matches: &[bool]) {
+        let row = self.record_shape.last().copied().unwrap_or(usize::MAX);
+        let mut offset = start;
+        let mut rest = matches;
+        // Within a row, only the first and the last mismatch matter.
+        while !rest.is_empty() {
+            let in_row = &rest[..(row - offset % row).min(rest.len())];
+            if let Some(first) = in_row.iter().position(|&matches| !matches) {
+                let last = in_row.iter().rposition(|&matches| !matches).unwrap_or(first);
+                self.add(offset + first);
+                self.add(offset + last);
+            }
+            offset += in_row.len();
+            rest = &rest[in_row.len()..];
+        }
+    }
+
+    fn add(&mut self, offset: usize) {
         self.axes.resize(self.record_shape.len() + 1, (usize::MAX, 0));
         let sizes = self.record_shape.iter().rev().chain(&[usize::MAX]);
-        let mut first = offsets.start;
-        let mut last = offsets.end - 1;
+        let mut rest = offset;
         for ((start, end), &size) in self.axes.iter_mut().rev().zip(sizes) {
-            // A run that goes on into the next row touches both ends of this axis.
-            let wraps = first / size != last / size;
-            *start = (*start).min(if wraps { 0 } else { first % size });
-            *end = (*end).max(if wraps { size } else { last % size + 1 });
-            first /= size;
-            last /= size;
+            *start = (*start).min(rest % size);
+            *end = (*end).max(rest % size + 1);
+            rest /= size;
         }
     }
 
@@ -80,7 +91,8 @@ mod tests {
         for start in 0..24 {
             for end in start + 1..=24 {
                 let mut bounds = Bounds::new(&shape[1..]);
-                bounds.add(start..end);
+                let matches: Vec<_> = (start..24).map(|offset| offset >= end).collect();
+                bounds.add_mismatches(start, &matches);
                 let along = |axis: usize| {
                     let stride = [8, 4, 1][axis];
                     let positions = || (start..end).map(|offset| offset / stride % shape[axis]);

@@ -4,6 +4,7 @@
 //! goes over both once: [`score`] judges each pair of values, [`pairing`] their records, and
 //! [`locate`] says where the mismatches are. [`transposed`] and [`picture`] go over them again.
 
+mod block;
 mod each;
 mod locate;
 mod memory;

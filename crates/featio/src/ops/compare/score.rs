@@ -1,11 +1,9 @@
 //! Judging pairs of values, and what their verdicts add up to.
 
-use half::f16;
-
+use super::block::{Block, OUT_OF_REACH, are_finite};
 use super::report::Tolerance;
 use crate::base::values::Dtype;
 use crate::base::wording::counted;
-use crate::records::{Exact, Scalar};
 
 /// A sum of squares that neither overflows nor underflows.
 #[derive(Default)]
@@ -15,12 +13,15 @@ struct Norm {
 }
 
 impl Norm {
-    fn add(&mut self, value: f64) {
-        if value > self.scale {
-            self.squares = 1.0 + self.squares * (self.scale / value).powi(2);
-            self.scale = value;
-        } else if value > 0.0 {
-            self.squares += (value / self.scale).powi(2);
+    /// The values are not negative.
+    fn add(&mut self, values: impl Iterator<Item = f64> + Clone) {
+        if values.clone().fold(false, |any, value| any | (value > self.scale)) {
+            let scale = values.clone().fold(0.0, f64::max);
+            self.squares *= (self.scale / scale).powi(2);
+            self.scale = scale;
+        }
+        if self.scale > 0.0 {
+            self.squares += values.map(|value| (value / self.scale).powi(2)).sum::<f64>();
         }
     }
 
@@ -32,57 +33,13 @@ impl Norm {
     }
 }
 
-/// |a − b| of finite values, with integers subtracted exactly.
-#[inline]
-fn distance(a: Exact, b: Exact) -> f64 {
-    match (a, b) {
-        (Exact::Float(a), Exact::Float(b)) => (a - b).abs(),
-        // No two values of 64 bits are further apart than 65 bits hold, and converting 128 is slow.
-        (Exact::Int(a), Exact::Int(b)) => match u64::try_from(a.abs_diff(b)) {
-            Ok(near) => near as f64,
-            Err(_) => a.abs_diff(b) as f64,
-        },
-        (Exact::Int(int), Exact::Float(float)) | (Exact::Float(float), Exact::Int(int)) => {
-            if float.abs() < 1e30 {
-                ((int - float as i128) as f64 - float.fract()).abs()
-            } else {
-                float.abs()
-            }
-        }
-    }
-}
-
-/// How many floats of a type lie from zero to the one nearest `value`, negative below zero. Both
-/// zeros are 0. `None` if the value is beyond the type's range.
-#[inline]
-fn rank(value: Exact, float: Dtype) -> Option<i64> {
-    let (is_finite, magnitude) = match float {
-        Dtype::F16 => {
-            let (nearest, _) = f16::nearest(value);
-            (nearest.is_finite(), i64::from(nearest.to_bits() & 0x7fff))
-        }
-        Dtype::F32 => {
-            let (nearest, _) = f32::nearest(value);
-            (nearest.is_finite(), i64::from(nearest.abs().to_bits()))
-        }
-        _ => (true, value.to_f64().abs().to_bits() as i64),
-    };
-    is_finite.then_some(if value.to_f64() < 0.0 { -magnitude } else { magnitude })
-}
-
-/// The steps of a float type between two finite values. One that the type cannot reach is further
-/// than any tolerance.
-#[inline]
-fn steps(a: Exact, b: Exact, float: Dtype) -> Option<u64> {
-    Some(rank(a, float)?.abs_diff(rank(b, float)?))
-}
-
-/// The verdict on one pair of values.
-#[derive(Clone, Copy)]
-pub struct Judged {
-    pub matches: bool,
+/// The verdict on each pair of a block.
+#[derive(Default)]
+pub struct Verdicts {
+    pub matches: Vec<bool>,
     /// Their distance, or 0 unless both are finite.
-    pub error: f64,
+    pub errors: Vec<f64>,
+    steps: Vec<u64>,
 }
 
 /// The verdicts so far.
@@ -122,37 +79,61 @@ impl Score {
         self.tolerance.rel_l2.is_some()
     }
 
-    #[inline]
-    pub fn add(&mut self, actual: Exact, expected: Exact, atol: f64) -> Judged {
-        let ours = actual.to_f64();
-        let theirs = expected.to_f64();
-        let judged = if ours.is_finite() && theirs.is_finite() {
-            self.add_finite(actual, expected, atol)
-        } else {
-            Judged { matches: ours == theirs || (ours.is_nan() && theirs.is_nan()), error: 0.0 }
-        };
-        self.count += 1;
-        self.mismatches += usize::from(!judged.matches);
-        judged
+    /// Judges two blocks of one length, and says how many pairs mismatch. `verdicts` is replaced.
+    pub fn add(
+        &mut self,
+        actual: &Block,
+        expected: &Block,
+        atol: f64,
+        verdicts: &mut Verdicts,
+    ) -> usize {
+        actual.distances(expected, &mut verdicts.errors);
+        self.judge_distances(actual, expected, atol, verdicts);
+        if let Some(float) = self.float {
+            actual.steps(expected, float, &mut verdicts.steps);
+            self.max_ulp = verdicts.steps.iter().copied().fold(self.max_ulp, u64::max);
+            self.judge_steps(actual, expected, verdicts);
+        }
+        if self.tolerance.rel_l2.is_some() {
+            let size = |(ours, theirs): (f64, f64)| {
+                if are_finite(ours, theirs) { theirs.abs() } else { 0.0 }
+            };
+            self.errors.add(verdicts.errors.iter().copied());
+            self.reference.add(actual.pairs(expected).map(size));
+        }
+        let mismatches = verdicts.matches.iter().filter(|&&matches| !matches).count();
+        self.count += verdicts.matches.len();
+        self.mismatches += mismatches;
+        mismatches
     }
 
-    #[inline]
-    fn add_finite(&mut self, actual: Exact, expected: Exact, atol: f64) -> Judged {
-        let Tolerance { rtol, ulp, rel_l2, .. } = self.tolerance;
-        let error = distance(actual, expected);
-        let size = expected.to_f64().abs();
-        let mut matches = error <= atol + rtol.unwrap_or(0.0) * size;
-        if let Some(float) = self.float.filter(|_| error > 0.0) {
-            let steps = steps(actual, expected, float);
-            self.max_ulp = self.max_ulp.max(steps.unwrap_or(u64::MAX));
-            matches |= steps.zip(ulp).is_some_and(|(steps, most)| steps <= most);
+    /// NaN and the infinities match only themselves.
+    fn judge_distances(
+        &self,
+        actual: &Block,
+        expected: &Block,
+        atol: f64,
+        verdicts: &mut Verdicts,
+    ) {
+        let only_norm = self.tolerance.rel_l2.is_some() && !self.tolerance.limits_each_value();
+        let atol = if only_norm { f64::INFINITY } else { atol };
+        let rtol = self.tolerance.rtol.unwrap_or(0.0);
+        let judge = |((ours, theirs), &error): ((f64, f64), &f64)| {
+            let is_near = error <= atol + rtol * theirs.abs();
+            let is_same = (ours == theirs) | (ours.is_nan() & theirs.is_nan());
+            if are_finite(ours, theirs) { is_near } else { is_same }
+        };
+        verdicts.matches.clear();
+        verdicts.matches.extend(actual.pairs(expected).zip(&verdicts.errors).map(judge));
+    }
+
+    fn judge_steps(&self, actual: &Block, expected: &Block, verdicts: &mut Verdicts) {
+        let Some(most) = self.tolerance.ulp else { return };
+        let most = most.min(OUT_OF_REACH - 1);
+        let each = verdicts.matches.iter_mut().zip(&verdicts.steps).zip(actual.pairs(expected));
+        for ((matches, &steps), (ours, theirs)) in each {
+            *matches |= are_finite(ours, theirs) & (steps <= most);
         }
-        if rel_l2.is_some() {
-            self.errors.add(error);
-            self.reference.add(size);
-            matches |= !self.tolerance.limits_each_value();
-        }
-        Judged { matches, error: error.min(f64::MAX) }
     }
 
     pub fn rel_l2_error(&self) -> Option<f64> {
@@ -176,35 +157,5 @@ impl Score {
             reasons.push(format!("the relative L2 error {error:e} is over {most:e}"));
         }
         reasons
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn apart(a: f64, b: f64, float: Dtype) -> Option<u64> {
-        steps(Exact::Float(a), Exact::Float(b), float)
-    }
-
-    #[test]
-    fn steps_run_through_zero_as_one_point() {
-        let least = f64::from(f32::from_bits(1));
-        assert_eq!(apart(-0.0, 0.0, Dtype::F32), Some(0));
-        assert_eq!(apart(-least, least, Dtype::F32), Some(2));
-        assert_eq!(apart(f64::MIN, f64::MAX, Dtype::F64), Some(2 * f64::MAX.to_bits()));
-    }
-
-    #[test]
-    fn a_binade_has_a_step_for_each_significand() {
-        assert_eq!(apart(1.0, 2.0, Dtype::F16), Some(1 << 10));
-        assert_eq!(apart(-2.0, -1.0, Dtype::F32), Some(1 << 23));
-        assert_eq!(apart(1.0, 2.0, Dtype::F64), Some(1 << 52));
-    }
-
-    #[test]
-    fn a_value_beyond_the_narrower_type_is_not_one_step_from_its_greatest() {
-        assert_eq!(apart(f32::MAX.into(), 1e300, Dtype::F32), None);
-        assert_eq!(apart(65504.0, 70000.0, Dtype::F16), None);
     }
 }

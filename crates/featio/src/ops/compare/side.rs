@@ -4,15 +4,15 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::Pair;
+use super::block::Block;
 use super::operand::{Feed, Prepared};
 use super::pairing::Waiting;
 use crate::base::error::{Result, Warning};
 use crate::base::values::{Dtype, Values, with_vec};
 use crate::records::{Chunk, Meta, Schema, Source};
-use crate::records::{Exact, Scalar};
 
-/// Values that are compared at a time.
-const BLOCK: usize = 4096;
+/// Values that are compared at a time. All that is worked out about them fits the nearest cache.
+const BLOCK: usize = 1024;
 
 /// Values at hand that come from one source, and so have one epsilon.
 struct SourceSpan {
@@ -132,12 +132,14 @@ impl<'a> Side<'a> {
         &self.values.as_bytes()[self.used * size..][..count * size]
     }
 
-    /// Replaces `block` by the next `count` values.
-    pub fn peek(&self, count: usize, block: &mut Vec<Exact>) {
-        block.clear();
-        with_vec!(&self.values, vec => {
-            block.extend(vec[self.used..][..count].iter().map(|value| value.exact()));
-        });
+    /// Fills `block` with the next `count` values.
+    pub fn peek(&self, count: usize, block: &mut Block) {
+        with_vec!(&self.values, vec => block.fill(vec[self.used..][..count].iter().copied()));
+    }
+
+    /// Fills `block` with the values that lie these many places on.
+    pub fn pick(&self, aheads: &[usize], block: &mut Block) {
+        with_vec!(&self.values, vec => block.fill(aheads.iter().map(|ahead| vec[self.used + ahead])));
     }
 
     /// The value `ahead` places on, with every digit.

@@ -1,16 +1,16 @@
 //! The one pass over both sides that gives the report.
 
 use super::Pair;
+use super::block::Block;
 use super::locate::{Bounds, index_of, is_flat, long_axes, slices};
 use super::operand::Prepared;
 use super::pairing::{Waiting, unpaired};
 use super::report::{Comparison, Difference, Tolerance};
-use super::score::Score;
+use super::score::{Score, Verdicts};
 use super::side::{Side, Sides};
 use crate::base::error::{Result, Warning};
 use crate::base::values::Dtype;
 use crate::base::wording::{listed, tuple};
-use crate::records::Exact;
 
 /// Mismatches that a report shows.
 const SHOWN: usize = 5;
@@ -65,8 +65,9 @@ impl<'a> Summary<'a> {
     }
 
     fn go_over_values(&mut self) -> Result<()> {
-        let mut actual = Vec::new();
-        let mut expected = Vec::new();
+        let mut actual = Block::default();
+        let mut expected = Block::default();
+        let mut verdicts = Verdicts::default();
         // Even an empty reference has an epsilon to report.
         self.next_atol();
         loop {
@@ -81,7 +82,10 @@ impl<'a> Summary<'a> {
             } else {
                 self.sides.actual.peek(count, &mut actual);
                 self.sides.expected.peek(count, &mut expected);
-                self.judge(&actual, &expected, atol);
+                if self.score.add(&actual, &expected, atol, &mut verdicts) > 0 {
+                    self.note_mismatches(&actual, &expected, &verdicts.matches);
+                }
+                self.note_worst(&verdicts.errors);
             }
             self.sides.advance(count);
         }
@@ -97,40 +101,30 @@ impl<'a> Summary<'a> {
         atol
     }
 
-    fn judge(&mut self, actual: &[Exact], expected: &[Exact], atol: f64) {
-        let mut worst = None;
-        let mut run_start = None;
-        for (ahead, (&ours, &theirs)) in actual.iter().zip(expected).enumerate() {
-            let judged = self.score.add(ours, theirs, atol);
-            if judged.error > self.report.max_abs_error {
-                self.report.max_abs_error = judged.error;
-                worst = Some(ahead);
-            }
-            if judged.matches {
-                if let Some(start) = run_start.take() {
-                    self.add_run(start, ahead);
-                }
-                continue;
-            }
-            run_start.get_or_insert(ahead);
-            self.same_as_f32 &= ours.to_f64() as f32 == theirs.to_f64() as f32;
-            if self.report.first.len() < SHOWN {
-                self.report.first.push(self.difference(ahead));
-            }
+    fn note_mismatches(&mut self, actual: &Block, expected: &Block, matches: &[bool]) {
+        let mismatches = || (0..matches.len()).filter(|&ahead| !matches[ahead]);
+        for ahead in mismatches().take(SHOWN - self.report.first.len()) {
+            self.report.first.push(self.difference(ahead));
         }
-        if let Some(start) = run_start {
-            self.add_run(start, actual.len());
-        }
-        if let Some(ahead) = worst {
-            self.report.worst = Some(self.difference(ahead));
-        }
+        let same_as_f32 =
+            |ahead: usize| actual.floats[ahead] as f32 == expected.floats[ahead] as f32;
+        self.same_as_f32 = self.same_as_f32 && mismatches().all(same_as_f32);
+        let block = self.sides.expected.position;
+        self.actual_bounds.add_mismatches(block, matches);
+        self.expected_bounds.add_mismatches(block, matches);
     }
 
-    /// Notes consecutive mismatches, by their places in the block.
-    fn add_run(&mut self, start: usize, end: usize) {
-        let block = self.sides.expected.position;
-        self.actual_bounds.add(block + start..block + end);
-        self.expected_bounds.add(block + start..block + end);
+    fn note_worst(&mut self, errors: &[f64]) {
+        let so_far = self.report.max_abs_error;
+        // Unlike `any`, this runs on vectors, and nearly always finds nothing.
+        if !errors.iter().fold(false, |any, &error| any | (error > so_far)) {
+            return;
+        }
+        let worst = errors.iter().copied().fold(so_far, f64::max);
+        let ahead = errors.iter().position(|&error| error == worst);
+        self.report.worst = ahead.map(|ahead| self.difference(ahead));
+        // JSON has no infinity, which the distance of two finite values can be.
+        self.report.max_abs_error = worst.min(f64::MAX);
     }
 
     fn difference(&self, ahead: usize) -> Difference {

@@ -2,13 +2,13 @@
 //! MATLAB, which keep a matrix column by column.
 
 use super::Pair;
+use super::block::Block;
 use super::locate::{is_flat, long_axes};
 use super::report::{Comparison, Tolerance};
-use super::score::Score;
+use super::score::{Score, Verdicts};
 use super::side::Side;
 use crate::base::error::Result;
 use crate::base::values::{Values, with_vec};
-use crate::records::Scalar;
 use crate::records::product;
 
 /// The most values of the result that are held, and so tried.
@@ -94,16 +94,16 @@ fn matches_reversed(
     tolerance: &Tolerance,
 ) -> Result<bool> {
     let mut score = Score::new(tolerance, [held.dtype(), expected.schema.dtype]);
-    let mut block = Vec::new();
+    let mut ours = Block::default();
+    let mut theirs = Block::default();
+    let mut verdicts = Verdicts::default();
     while let count @ 1.. = expected.available()? {
-        expected.peek(count, &mut block);
-        let atol = score.atol(expected.epsilon());
-        for (offset, &theirs) in (expected.position..).zip(&block) {
-            let moved = column_major(offset, shape);
-            if let Some(ours) = with_vec!(held, vec => vec.get(moved).map(|value| value.exact())) {
-                score.add(ours, theirs, atol);
-            }
-        }
+        let moved = (0..count).map(|ahead| (ahead, column_major(expected.position + ahead, shape)));
+        let (aheads, offsets): (Vec<_>, Vec<_>) =
+            moved.filter(|(_, offset)| *offset < held.len()).unzip();
+        with_vec!(held, vec => ours.fill(offsets.iter().map(|&offset| vec[offset])));
+        expected.pick(&aheads, &mut theirs);
+        score.add(&ours, &theirs, score.atol(expected.epsilon()), &mut verdicts);
         if score.has_too_many_for(held.len()) {
             return Ok(false);
         }

@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use crate::ops::compare::locate::{index_of, long_axes};
-use crate::ops::compare::score::Judged;
 use crate::records::product;
 
 /// A last axis this short holds the channels of a pixel, which then share a cell.
@@ -161,7 +160,7 @@ pub enum Errors {
 }
 
 impl Errors {
-    pub fn add(&mut self, Judged { matches, error }: Judged) {
+    pub fn add(&mut self, matches: bool, error: f64) {
         let added = match matches {
             true => Self::Tolerated(error),
             false if error > 0.0 => Self::Mismatch(error),

@@ -10,15 +10,15 @@ use self::grid::{Errors, Grid, Matrix, Mean};
 use self::panel::Panel;
 use self::scale::{ErrorScale, MISMATCH, TOLERATED, ValueScale};
 use super::Pair;
+use super::block::Block;
 use super::locate::is_flat;
 use super::report::{Comparison, Tolerance};
-use super::score::Score;
+use super::score::{Score, Verdicts};
 use super::side::{Side, Sides};
 use crate::base::error::Result;
 use crate::base::wording::tuple;
 use crate::ops::preview::Image;
 use crate::ops::preview::palette::{Colour, NOT_FINITE, WHITE};
-use crate::records::Exact;
 use crate::records::product;
 
 /// Rows and columns of the close-up.
@@ -50,11 +50,20 @@ fn drawn_shape<'a>(own: &'a [usize], report: &'a Comparison) -> &'a [usize] {
 }
 
 /// Adds a side's next `count` values to its grid, and leaves them in `block`.
-fn add_values(grid: &mut Grid<Mean>, side: &Side, count: usize, block: &mut Vec<Exact>) {
+fn add_values(grid: &mut Grid<Mean>, side: &Side, count: usize, block: &mut Block) {
     side.peek(count, block);
-    for (offset, value) in (side.position..).zip(block) {
+    for (offset, &value) in (side.position..).zip(&block.floats) {
         if let Some(cell) = grid.cell_of(offset) {
-            cell.add(value.to_f64());
+            cell.add(value);
+        }
+    }
+}
+
+fn add_errors(grid: &mut Grid<Errors>, start: usize, verdicts: &Verdicts) {
+    for (offset, (&matches, &error)) in (start..).zip(verdicts.matches.iter().zip(&verdicts.errors))
+    {
+        if let Some(cell) = grid.cell_of(offset) {
+            cell.add(matches, error.min(f64::MAX));
         }
     }
 }
@@ -75,21 +84,16 @@ impl Grids {
     fn fill(&mut self, mut sides: Sides, tolerance: &Tolerance) -> Result<()> {
         let types = [sides.actual.schema.dtype, sides.expected.schema.dtype];
         let mut score = Score::new(tolerance, types);
-        let mut actual = Vec::new();
-        let mut expected = Vec::new();
+        let mut actual = Block::default();
+        let mut expected = Block::default();
+        let mut verdicts = Verdicts::default();
         while let count @ 1.. = sides.available()? {
             add_values(&mut self.actual, &sides.actual, count, &mut actual);
             add_values(&mut self.expected, &sides.expected, count, &mut expected);
             let atol = score.atol(sides.expected.epsilon());
-            let pairs = actual.iter().zip(&expected);
-            for (offset, (&ours, &theirs)) in (sides.expected.position..).zip(pairs) {
-                let judged = score.add(ours, theirs, atol);
-                for grid in [&mut self.errors, &mut self.close_up] {
-                    if let Some(cell) = grid.cell_of(offset) {
-                        cell.add(judged);
-                    }
-                }
-            }
+            score.add(&actual, &expected, atol, &mut verdicts);
+            add_errors(&mut self.errors, sides.expected.position, &verdicts);
+            add_errors(&mut self.close_up, sides.expected.position, &verdicts);
             sides.advance(count);
         }
         // The longer side is drawn whole.
