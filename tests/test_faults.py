@@ -172,10 +172,9 @@ def test_an_archive_far_larger_than_memory_streams_but_is_not_read():
     )
 
 
-def test_gzip_data_under_another_name_is_not_unpacked_whole():
+def test_gzip_data_under_another_name_is_read_like_any_other():
     content = gzip.compress(mpf_header(40 << 10, 1022) + bytes(40 << 20))
-    with pytest.raises(featio.FormatError, match=r"add \.gz"):
-        featio.read(save("a.mpf", content))
+    assert featio.read(save("a.mpf", content)).data.shape == (40 << 10, 1022)
     assert featio.read(save("a.mpf.gz", content)).data.shape == (40 << 10, 1022)
 
 

@@ -30,7 +30,9 @@ where
 fn format_names(able: fn(&Format) -> bool) -> PossibleValuesParser {
     let named = |format: &'static Format| {
         let aliases = format.extensions.iter().filter(|&&extension| extension != format.name);
-        clap::builder::PossibleValue::new(format.name).aliases(aliases)
+        // Bare values come in dozens of types and byte orders, which would swamp the help.
+        let is_variant = format.extensions.is_empty();
+        clap::builder::PossibleValue::new(format.name).aliases(aliases).hide(is_variant)
     };
     PossibleValuesParser::new(featio::formats().iter().filter(|format| able(format)).map(named))
 }
@@ -75,15 +77,29 @@ pub struct Inputs {
 
 impl Inputs {
     pub fn list(&self) -> impl Iterator<Item = Input> {
-        self.inputs.iter().map(|path| input(path))
+        // Elsewhere the shell has expanded the wildcards.
+        let paths =
+            |path: &PathBuf| if cfg!(windows) { expanded(path) } else { vec![path.clone()] };
+        self.inputs.iter().flat_map(paths).map(|path| input(&path))
     }
+}
+
+/// The files that a path with `*` or `?` stands for, or else the path itself.
+fn expanded(path: &Path) -> Vec<PathBuf> {
+    let has_wildcards = |text: &&str| text.contains(['*', '?']) && !path.exists();
+    // Brackets are ordinary characters in Windows' patterns.
+    let pattern = path.to_str().filter(has_wildcards).map(|text| text.replace('[', "[[]"));
+    let options = glob::MatchOptions { case_sensitive: false, ..glob::MatchOptions::new() };
+    let matches = pattern.and_then(|pattern| glob::glob_with(&pattern, options).ok());
+    let found: Vec<_> = matches.into_iter().flatten().flatten().collect();
+    if found.is_empty() { vec![path.to_owned()] } else { found }
 }
 
 #[derive(Args)]
 #[command(next_help_heading = "Reading")]
 pub struct Reading {
-    /// Skip detection; `featio formats` lists the names
-    #[arg(long, value_name = "FORMAT", value_parser = format_names(Format::readable), ignore_case = true, hide_possible_values = true)]
+    /// Skip detection; `featio formats` lists raw dumps too
+    #[arg(long, value_name = "FORMAT", value_parser = format_names(Format::readable), ignore_case = true)]
     from: Option<String>,
     /// The format of files that detection does not recognise, such as raw-f32
     #[arg(long, value_name = "FORMAT", value_parser = format_names(Format::readable), ignore_case = true, hide_possible_values = true)]
@@ -244,8 +260,8 @@ pub struct Writing {
     /// The file to write, the folder for --per, --shard and png, or - for standard output
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
-    /// The format; `featio formats` lists the names [default: by the extension]
-    #[arg(long, value_name = "FORMAT", value_parser = format_names(Format::writable), ignore_case = true, hide_possible_values = true)]
+    /// The format; `featio formats` lists raw dumps too [default: by the extension]
+    #[arg(long, value_name = "FORMAT", value_parser = format_names(Format::writable), ignore_case = true)]
     to: Option<String>,
     /// Write one output for each file or video into a folder
     #[arg(long, value_name = "UNIT", value_parser = one_of::<Per>(&["file", "video"]))]
@@ -277,5 +293,17 @@ impl Writing {
             .epsilon(self.epsilon.and_then(|Epsilon(value)| value))
             .no_epsilon(matches!(self.epsilon, Some(Epsilon(None))));
         (output(&self.output), options.compress(self.compress).layout(self.layout))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wildcards_expand_in_any_letter_case_or_stay_as_they_are() {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR"));
+        assert_eq!(expanded(&folder.join("CARG?.*")), [folder.join("Cargo.toml")]);
+        assert_eq!(expanded(&folder.join("*.none")), [folder.join("*.none")]);
     }
 }

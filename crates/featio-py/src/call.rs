@@ -11,7 +11,7 @@ use pyo3::exceptions::{PyKeyboardInterrupt, PyOSError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
-use crate::spelling::{keyword, text_of};
+use crate::spelling::{keyword, text_of, text_of_warning};
 
 pyo3::create_exception!(
     featio,
@@ -82,7 +82,7 @@ pub fn to_json(value: &impl serde::Serialize) -> PyResult<String> {
 pub type Warnings = Vec<(bool, String)>;
 
 pub fn warnings(warnings: &[Warning]) -> Warnings {
-    warnings.iter().map(|warning| (warning.note, warning.spelled(&keyword).to_string())).collect()
+    warnings.iter().map(|warning| (warning.note, text_of_warning(warning))).collect()
 }
 
 pub fn exception(py: Python, error: &featio::Error) -> PyErr {

@@ -42,20 +42,29 @@ pub fn keyword(option: &str, value: Option<&str>) -> String {
     }
 }
 
-/// The text of an exception. Programs match on the command's names for the options in a hint, so
-/// those follow it.
-pub fn text_of(error: &featio::Error) -> String {
-    let flags = RefCell::new(Vec::new());
-    let spelt = error.spelled(&|option, value| {
-        flags.borrow_mut().insert(0, format!("--{option}"));
-        keyword(option, value)
+/// The keywords for the options that `spell` comes across, in the order of its text.
+fn keywords_in(spell: impl FnOnce(&dyn Fn(&str, Option<&str>) -> String)) -> Option<String> {
+    let found = RefCell::new(Vec::new());
+    spell(&|option, value| {
+        found.borrow_mut().push(keyword(option, value));
+        String::new()
     });
-    let mut flags = flags.into_inner();
-    flags.dedup();
-    match error.hint() {
-        Some(_) if spelt.hint() != error.hint() => {
-            format!("{spelt} (in the command: {})", flags.join(", "))
-        }
-        _ => spelt.to_string(),
+    let mut found = found.into_inner();
+    found.dedup();
+    (!found.is_empty()).then(|| found.join(", "))
+}
+
+/// Programs match on the words of the command in an exception, so its keywords follow those.
+pub fn text_of(error: &featio::Error) -> String {
+    match keywords_in(|spelling| drop(error.spelled(spelling))) {
+        Some(keywords) => format!("{error}\nin Python: {keywords}"),
+        None => error.to_string(),
+    }
+}
+
+pub fn text_of_warning(warning: &featio::Warning) -> String {
+    match keywords_in(|spelling| drop(warning.spelled(spelling))) {
+        Some(keywords) => format!("{warning} (in Python: {keywords})"),
+        None => warning.to_string(),
     }
 }

@@ -1,4 +1,4 @@
-use featio::{Kind, Stats, printable};
+use featio::{ArrayInfo, FileInfo, Kind, Stats, printable};
 use serde_json::Value;
 
 use crate::args::{Inputs, Lists, Reading};
@@ -14,6 +14,9 @@ pub struct Args {
     /// Read all values, for their range, mean, zeros, NaN and counts per class
     #[arg(long)]
     stats: bool,
+    /// Say what each file and each array is, or why it cannot be read
+    #[arg(long, conflicts_with_all = ["stats", "labels_out", "classes_out"])]
+    files: bool,
     /// Print the summary as JSON
     #[arg(long)]
     json: bool,
@@ -96,12 +99,45 @@ fn rows(kind: &Kind) -> Vec<(String, String)> {
     rows
 }
 
+/// A name, and what to say about it.
+type Row<'a> = (&'a str, String);
+
+fn array_row(array: &ArrayInfo) -> Row<'_> {
+    let shape = array.shape.as_deref().map(tuple);
+    let words = [array.dtype.map(|dtype| dtype.to_string()), shape, array.problem.clone()];
+    (&array.name, words.into_iter().flatten().collect::<Vec<_>>().join(" "))
+}
+
+fn file_row(file: &FileInfo) -> Row<'_> {
+    let text = match (&file.format, file.dtype, &file.shape) {
+        (Some(format), Some(dtype), Some(shape)) => {
+            format!("{format:<11} {dtype:<3} {}", tuple(shape))
+        }
+        _ => file.problem.clone().unwrap_or_default(),
+    };
+    (&file.name, text)
+}
+
+/// Lines whose texts start in one column, but for those of very long names.
+fn aligned<'a>(rows: impl Iterator<Item = Row<'a>>) -> impl Iterator<Item = String> {
+    let rows: Vec<_> = rows.map(|(name, text)| (printable(name).into_owned(), text)).collect();
+    let width = rows.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0).min(48);
+    rows.into_iter().map(move |(name, text)| format!("{name:<width$}  {}", printable(&text)))
+}
+
 pub fn run(args: Args, terminal: &Terminal) -> featio::Result<bool> {
-    let (reading, lists) = (args.reading.options(terminal)?, args.lists.options());
-    let info = reading.info(args.inputs.list(), args.stats)?;
-    if lists.labels_out.is_some() || lists.classes_out.is_some() {
-        reading.columns_of(args.inputs.list(), &lists)?;
+    let reading = args.reading.options(terminal)?;
+    if args.files {
+        let list = reading.info_files(args.inputs.list())?;
+        terminal.warn(&list.warnings);
+        if args.json {
+            return terminal.print_json(&list).map(|()| true);
+        }
+        return aligned(list.files.iter().map(file_row))
+            .try_for_each(|line| terminal.print(line))
+            .map(|()| true);
     }
+    let info = reading.info_with_lists(args.inputs.list(), args.stats, &args.lists.options())?;
     terminal.warn(&info.warnings);
     if args.json {
         return terminal.print_json(&info).map(|()| true);
@@ -117,6 +153,22 @@ pub fn run(args: Args, terminal: &Terminal) -> featio::Result<bool> {
             if index > 0 { "\n" } else { "" },
             lines.collect::<Vec<_>>().join("\n")
         ))?;
+    }
+    if let Some((arrays, file)) = info.arrays.as_ref().zip(info.arrays_of.as_ref()) {
+        let gap = if info.kinds.is_empty() { "" } else { "\n" };
+        terminal.print(format_args!(
+            "{gap}{} in {}",
+            counted(arrays.len(), "array"),
+            printable(file)
+        ))?;
+        // A file that reads as it is may have an array for each of thousands of videos.
+        let most = if info.kinds.is_empty() { usize::MAX } else { SHOWN };
+        aligned(arrays.iter().take(most).map(array_row))
+            .try_for_each(|line| terminal.print(format_args!("  {line}")))?;
+        if arrays.len() > most {
+            terminal
+                .print(format_args!("  and {} more, which --files lists", arrays.len() - most))?;
+        }
     }
     Ok(true)
 }

@@ -38,25 +38,22 @@ fn lines(batch: &Records) -> impl Iterator<Item = String> {
 
 pub fn run(args: Args, terminal: &Terminal) -> featio::Result<bool> {
     let mut options = args.reading.options(terminal)?;
-    let rows = options.rows.take().map_or(Rows::new(0, Some(10)), Ok)?;
-    let start = rows.start() as usize;
-    let end = rows.end().map_or(usize::MAX, |end| end as usize);
-    let mut batches = options.batches(args.inputs.list(), end.clamp(1, 256))?;
-    let mut seen = 0;
-    while seen < end && !terminal.is_closed() {
+    let rows = options.rows.map_or(Rows::new(0, Some(10)), Ok)?;
+    // An input with fewer records than would be shown is nothing to warn of.
+    options.rows = Some(Rows::new(rows.start(), None)?);
+    let count = rows.end().map_or(usize::MAX, |end| (end - rows.start()) as usize);
+    let mut batches = options.batches(args.inputs.list(), count.clamp(1, 256))?;
+    let mut shown = 0;
+    while shown < count && !terminal.is_closed() {
         let Some(batch) = batches.next().transpose()? else { break };
-        if seen + batch.len() > start {
-            for (record, line) in
-                (seen..end).zip(lines(&batch)).filter(|(record, _)| *record >= start)
-            {
-                terminal.print(format_args!("{record:>6}  {line}"))?;
-            }
+        for line in lines(&batch).take(count - shown) {
+            terminal.print(format_args!("{:>6}  {line}", rows.start() + shown as u64))?;
+            shown += 1;
         }
-        seen += batch.len();
     }
     terminal.warn(&batches.take_warnings());
-    if seen <= start && start < end {
-        terminal.tell(format_args!("note: there are only {seen} records"));
+    if shown == 0 && count > 0 {
+        terminal.tell(format_args!("note: there is no record {}", rows.start()));
     }
     Ok(true)
 }

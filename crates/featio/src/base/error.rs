@@ -160,7 +160,6 @@ impl Error {
     }
 
     /// Whether the file is sound, and the options only fail to say which of its arrays to read.
-    #[allow(dead_code)]
     pub(crate) fn is_undecided(&self) -> bool {
         self.0.is_undecided
     }

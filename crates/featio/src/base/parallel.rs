@@ -26,9 +26,26 @@ pub fn thread_count(wanted: Option<usize>) -> usize {
 /// Each task under way may hold a file open.
 const MOST_UNDER_WAY: usize = 96;
 
-struct Queue<R> {
+/// Which threads do the work.
+#[derive(Clone, Copy)]
+pub struct Threads {
+    /// Default: all cores.
+    pub count: Option<usize>,
+    /// Whether only the calling thread may ask the iterator for the next task.
+    pub only_caller_cuts: bool,
+}
+
+impl From<Option<usize>> for Threads {
+    fn from(count: Option<usize>) -> Self {
+        Self { count, only_caller_cuts: false }
+    }
+}
+
+struct Queue<T, R> {
     /// The weight and, once it is done, the result of each task under way.
     slots: VecDeque<(usize, Option<R>)>,
+    /// Tasks that the caller has cut for the others, each with its index.
+    waiting: VecDeque<(usize, T)>,
     delivered: usize,
     weight: usize,
     exhausted: bool,
@@ -36,26 +53,40 @@ struct Queue<R> {
     sleepers: usize,
 }
 
-struct Shared<I, R> {
+struct Shared<I: Iterator, R> {
     tasks: Mutex<I>,
-    queue: Mutex<Queue<R>>,
+    queue: Mutex<Queue<I::Item, R>>,
     changed: Condvar,
     window: usize,
 }
 
+type Locked<'a, T, R> = MutexGuard<'a, Queue<T, R>>;
+
 impl<I: Iterator, R> Shared<I, R> {
-    fn has_room(&self, queue: &Queue<R>) -> bool {
+    fn new(tasks: I, window: usize) -> Self {
+        let queue = Queue {
+            slots: VecDeque::new(),
+            waiting: VecDeque::new(),
+            delivered: 0,
+            weight: 0,
+            exhausted: false,
+            stopped: false,
+            sleepers: 0,
+        };
+        Self { tasks: Mutex::new(tasks), queue: Mutex::new(queue), changed: Condvar::new(), window }
+    }
+
+    fn has_room(&self, queue: &Queue<I::Item, R>) -> bool {
         !queue.exhausted && queue.slots.len() < self.window && queue.weight < BUDGET
     }
 
-    fn wait<'a>(&self, mut queue: MutexGuard<'a, Queue<R>>) -> MutexGuard<'a, Queue<R>> {
+    fn wait(&self, mut queue: Locked<I::Item, R>) {
         queue.sleepers += 1;
         queue = self.changed.wait(queue).unwrap_or_else(PoisonError::into_inner);
         queue.sleepers -= 1;
-        queue
     }
 
-    fn update(&self, change: impl FnOnce(&mut Queue<R>)) {
+    fn update(&self, change: impl FnOnce(&mut Queue<I::Item, R>)) {
         let mut queue = lock(&self.queue);
         change(&mut queue);
         if queue.sleepers > 0 {
@@ -63,29 +94,52 @@ impl<I: Iterator, R> Shared<I, R> {
         }
     }
 
-    fn work_once(&self, weigh: &impl Fn(&I::Item) -> usize, work: &impl Fn(usize, I::Item) -> R) {
+    /// The next task and its index, if there is one and room for it.
+    fn cut(&self, weigh: &impl Fn(&I::Item) -> usize) -> Option<(usize, I::Item)> {
         let mut tasks = lock(&self.tasks);
         if !self.has_room(&lock(&self.queue)) {
-            return;
+            return None;
         }
-        let Some(task) = tasks.next() else { return self.update(|queue| queue.exhausted = true) };
-        let (weight, mut queue) = (weigh(&task), lock(&self.queue));
-        let index = queue.delivered + queue.slots.len();
+        let Some(task) = tasks.next() else {
+            self.update(|queue| queue.exhausted = true);
+            return None;
+        };
+        let weight = weigh(&task);
+        let mut queue = lock(&self.queue);
         queue.slots.push_back((weight, None));
         queue.weight += weight;
-        drop((queue, tasks));
-        let result = work(index, task);
-        self.update(|queue| queue.slots[index - queue.delivered].1 = Some(result));
+        Some((queue.delivered + queue.slots.len() - 1, task))
+    }
+
+    fn work_on(&self, task: Option<(usize, I::Item)>, work: &impl Fn(usize, I::Item) -> R) {
+        if let Some((index, task)) = task {
+            let result = work(index, task);
+            self.update(|queue| queue.slots[index - queue.delivered].1 = Some(result));
+        }
+    }
+
+    /// Takes the next result in order, if it is done.
+    fn next_result(&self, queue: &mut Queue<I::Item, R>) -> Option<R> {
+        let result = queue.slots.front_mut()?.1.take()?;
+        queue.weight -= queue.slots.pop_front().map_or(0, |(weight, _)| weight);
+        queue.delivered += 1;
+        if queue.sleepers > 0 {
+            self.changed.notify_all();
+        }
+        Some(result)
     }
 }
 
 /// Stops the other threads when one leaves early, by an error or a panic.
-struct StopOthers<'a, I: Iterator, R>(&'a Shared<I, R>, bool);
+struct StopOthers<'a, I: Iterator, R> {
+    shared: &'a Shared<I, R>,
+    always: bool,
+}
 
 impl<I: Iterator, R> Drop for StopOthers<'_, I, R> {
     fn drop(&mut self) {
-        if self.1 || thread::panicking() {
-            self.0.update(|queue| queue.stopped = true);
+        if self.always || thread::panicking() {
+            self.shared.update(|queue| queue.stopped = true);
         }
     }
 }
@@ -94,71 +148,63 @@ impl<I: Iterator, R> Drop for StopOthers<'_, I, R> {
 /// tasks' order on the calling thread. Tasks start in order, and each one that starts is finished.
 /// `weigh` gives the bytes that a task holds, which bounds how far work runs ahead of `sink`.
 pub fn ordered<T: Send, R: Send>(
-    threads: Option<usize>,
+    threads: impl Into<Threads>,
     tasks: impl Iterator<Item = T> + Send,
     weigh: impl Fn(&T) -> usize + Sync,
     work: impl Fn(usize, T) -> R + Sync,
     mut sink: impl FnMut(R) -> Result<()>,
 ) -> Result<()> {
+    let Threads { count, only_caller_cuts } = threads.into();
     let mut tasks = tasks.fuse().peekable();
     let first = tasks.next();
-    let alone = threads == Some(1) || tasks.peek().is_none() || thread_count(threads) == 1;
+    let is_alone = count == Some(1) || tasks.peek().is_none() || thread_count(count) == 1;
     let tasks = first.into_iter().chain(tasks);
-    if alone {
+    if is_alone {
         return tasks.enumerate().try_for_each(|(index, task)| sink(work(index, task)));
     }
-    let threads = thread_count(threads);
-    let queue = Queue {
-        slots: VecDeque::new(),
-        delivered: 0,
-        weight: 0,
-        exhausted: false,
-        stopped: false,
-        sleepers: 0,
-    };
-    let window = (8 * threads).min(MOST_UNDER_WAY);
-    let shared = Shared {
-        tasks: Mutex::new(tasks),
-        queue: Mutex::new(queue),
-        changed: Condvar::new(),
-        window,
-    };
+    let count = thread_count(count);
+    let shared = Shared::new(tasks, (8 * count).min(MOST_UNDER_WAY));
     let help = || {
-        let _guard = StopOthers(&shared, false);
+        let _guard = StopOthers { shared: &shared, always: false };
         loop {
-            let queue = lock(&shared.queue);
-            if queue.stopped || queue.exhausted {
+            let mut queue = lock(&shared.queue);
+            if queue.stopped || (queue.exhausted && queue.waiting.is_empty()) {
                 return;
-            } else if shared.has_room(&queue) {
+            } else if let waiting @ Some(_) = queue.waiting.pop_front() {
                 drop(queue);
-                shared.work_once(&weigh, &work);
+                shared.work_on(waiting, &work);
+            } else if !only_caller_cuts && shared.has_room(&queue) {
+                drop(queue);
+                shared.work_on(shared.cut(&weigh), &work);
             } else {
-                drop(shared.wait(queue));
+                shared.wait(queue);
             }
         }
     };
     thread::scope(|scope| {
-        let _guard = StopOthers(&shared, true);
-        for _ in 1..threads {
+        let _guard = StopOthers { shared: &shared, always: true };
+        for _ in 1..count {
             // If the system refuses a thread, the others do its share.
             let _ = thread::Builder::new().spawn_scoped(scope, help);
         }
         loop {
             let mut queue = lock(&shared.queue);
-            if let Some(result) = queue.slots.front_mut().and_then(|(_, result)| result.take()) {
+            if let Some(result) = shared.next_result(&mut queue) {
                 drop(queue);
-                shared.update(|queue| {
-                    queue.weight -= queue.slots.pop_front().map_or(0, |(weight, _)| weight);
-                    queue.delivered += 1;
-                });
                 sink(result)?;
             } else if queue.stopped || (queue.exhausted && queue.slots.is_empty()) {
                 return Ok(());
             } else if shared.has_room(&queue) {
                 drop(queue);
-                shared.work_once(&weigh, &work);
+                match shared.cut(&weigh) {
+                    task if only_caller_cuts => shared.update(|queue| queue.waiting.extend(task)),
+                    task => shared.work_on(task, &work),
+                }
+            } else if let waiting @ Some(_) = queue.waiting.pop_front() {
+                drop(queue);
+                shared.work_on(waiting, &work);
             } else {
-                drop(shared.wait(queue));
+                shared.wait(queue);
             }
         }
     })
@@ -225,6 +271,39 @@ mod tests {
             };
             ordered(Some(threads), 0..2000usize, |_| BUDGET / 3, |_, n| n * n, sink).unwrap();
             assert!(seen.into_iter().eq((0..2000).map(|n| n * n)));
+        }
+    }
+
+    #[test]
+    fn the_caller_alone_cuts_if_it_must() {
+        let caller = thread::current().id();
+        let tasks = (0..500usize).inspect(|_| assert_eq!(thread::current().id(), caller));
+        let mut seen = Vec::new();
+        let sink = |n| {
+            seen.push(n);
+            Ok(())
+        };
+        ordered(Threads { count: Some(3), only_caller_cuts: true }, tasks, |_| 0, |_, n| n, sink)
+            .unwrap();
+        assert!(seen.into_iter().eq(0..500));
+    }
+
+    #[test]
+    fn nobody_waits_for_ever_for_a_task_that_panicked_or_a_caller_that_left() {
+        for only_caller_cuts in [false, true] {
+            let run = |panics_at: usize, fails_at: usize| {
+                let turns = Turns::default();
+                let work = |index, n: usize| {
+                    let turn = turns.of(index);
+                    assert_ne!(n, panics_at, "this task is meant to panic");
+                    turn.wait();
+                    n
+                };
+                let sink = |n| if n == fails_at { Err(Error::corrupt("stop")) } else { Ok(()) };
+                ordered(Threads { count: Some(4), only_caller_cuts }, 0..200, |_| 0, work, sink)
+            };
+            assert!(std::panic::catch_unwind(|| run(50, 200)).is_err());
+            assert!(run(200, 50).is_err());
         }
     }
 

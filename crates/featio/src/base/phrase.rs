@@ -72,19 +72,21 @@ impl Phrase {
 
     /// The text with each option spelt by `spelling`.
     pub fn spelled(&self, spelling: Spelling) -> String {
-        let mut text = self.text.clone();
-        for at in self.options.iter().rev() {
+        let mut text = String::new();
+        let mut done = 0;
+        for at in &self.options {
             // A caller may have edited a warning's message since the options were found.
-            let Some(option) = text.get(at.clone()).and_then(|own| own.strip_prefix("--")) else {
-                continue;
-            };
-            let spelt = match option.split_once(' ') {
+            let before = self.text.get(done..at.start);
+            let option = self.text.get(at.clone()).and_then(|own| own.strip_prefix("--"));
+            let Some((before, option)) = before.zip(option) else { continue };
+            text.push_str(before);
+            text.push_str(&match option.split_once(' ') {
                 Some((name, value)) => spelling(name, Some(value)),
                 None => spelling(option, None),
-            };
-            text.replace_range(at.clone(), &spelt);
+            });
+            done = at.end;
         }
-        text
+        text + &self.text[done..]
     }
 }
 

@@ -6,6 +6,7 @@ use std::ops::Range;
 use serde::Serialize;
 
 use super::error::{Error, Place, write_located};
+use super::options::FormatOption;
 use super::phrase::{Phrase, Spelling};
 use super::wording::counted;
 
@@ -19,6 +20,8 @@ pub enum WarningKind {
     DroppedLabels,
     /// Whole numbers lost digits in a float.
     RoundedIntegers,
+    /// No input has a use for this option.
+    UnusedOption(FormatOption),
 }
 
 /// Something the caller should hear about, although the work was done.
@@ -103,7 +106,8 @@ impl fmt::Display for Warning {
 }
 
 /// Makes one warning of those that the parts of an input gave about records outside the classes,
-/// and drops those that only repeat an earlier one.
+/// and drops those that only repeat an earlier one. A warning is kept for each file, but a mere
+/// note only for the first.
 pub fn merged(warnings: Vec<Warning>) -> Vec<Warning> {
     let mut outside = 0;
     let mut seen = std::collections::HashSet::new();
@@ -111,7 +115,9 @@ pub fn merged(warnings: Vec<Warning>) -> Vec<Warning> {
     for warning in warnings {
         match warning.kind {
             WarningKind::OutsideClasses(records) => outside += records,
-            _ if warning.file.is_some() || seen.insert(warning.message.clone()) => {
+            _ if (warning.file.is_some() && !warning.note)
+                || seen.insert(warning.message.clone()) =>
+            {
                 kept.push(warning)
             }
             _ => {}

@@ -201,6 +201,14 @@ fn zip(name: &str, bytes: &[u8]) -> Vec<u8> {
     zip.finish().unwrap().into_inner()
 }
 
+fn tar(name: &str, bytes: &[u8]) -> Vec<u8> {
+    let mut header = tar::Header::new_gnu();
+    header.set_size(bytes.len() as u64);
+    let mut tar = tar::Builder::new(Vec::new());
+    tar.append_data(&mut header, name, bytes).unwrap();
+    tar.into_inner().unwrap()
+}
+
 #[test]
 fn files_pipes_and_archives_give_the_same() {
     for case in cases() {
@@ -214,6 +222,7 @@ fn files_pipes_and_archives_give_the_same() {
             );
             case.assert_reads("gzip", &options, case.file(&format!("{name}.gz"), &gzip(bytes)));
             case.assert_reads("misnamed gzip", &options, case.file(name, &gzip(bytes)));
+            case.assert_reads("tar", &options, case.file("archive.tar", &tar(name, bytes)));
             // With the format named, an archive could be taken for a file of that format.
             if case.sample.is_detected || case.format.claims_zip.is_none() {
                 case.assert_reads("zip", &options, case.file("archive.zip", &zip(name, bytes)));
@@ -243,6 +252,34 @@ fn shards_join_to_the_whole() {
             let shard = |index| case.tiny().shard(Shard::new(index, count)?).read([case.path()]);
             let shards: Result<Vec<_>> = (0..count).map(shard).collect();
             case.assert_all("shards", &case.unwrap("shards", shards));
+        }
+    }
+}
+
+#[test]
+fn a_range_of_rows_is_that_part_of_the_whole() {
+    for case in cases() {
+        let count = case.sample.shape[0];
+        for (start, end) in [(0, 1), (1, 2), (1, count), (count - 1, count), (1, 1)] {
+            for options in [case.options(), case.tiny()] {
+                let rows = Rows::new(start as u64, Some(end as u64)).unwrap();
+                let part = case.unwrap("rows", options.rows(rows).read([case.path()]));
+                assert_eq!(case.assert_from("rows", start, &[part]), end, "{}", case.format.name);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_file_that_changes_its_size_after_it_was_listed_is_an_error() {
+    for case in cases() {
+        for changed in [case.bytes[..case.bytes.len() - 1].to_vec(), case.bytes.repeat(2)] {
+            // A lone small file would be read as it is listed.
+            let paths = [case.file(&format!("first-{}", case.name), &case.bytes), case.path()];
+            let mut batches = case.unwrap("listing", case.options().batches(&paths, 1));
+            fs::write(&paths[1], changed).unwrap();
+            let error = batches.find_map(Result::err).expect("the change is noticed");
+            assert!(error.message().contains("while it was read"), "{}: {error}", case.format.name);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Loading the class list that `--classes` names.
+//! Loading the lists that `--classes` and `--labels` name.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -9,12 +9,14 @@ use crate::engine::{Joiner, Mode, Plan};
 use crate::formats::for_extension;
 use crate::records::{Classes, Columns, Names, gb};
 use crate::source::{read_lines, split_extension};
-use crate::transform::Transform;
+use crate::transform::{LabelList, Transform};
 
 /// The steps that the options ask for, with the lists that they name loaded.
 pub fn transform_for(options: &ReadOptions) -> Result<Transform> {
     let classes = options.classes.as_ref().map(|list| load(list, options)).transpose()?;
-    Transform::new(options, classes)
+    let read_list =
+        |path: &std::path::PathBuf| LabelList::new(&path.display().to_string(), &read_lines(path)?);
+    Transform::new(options, classes, options.labels.as_ref().map(read_list).transpose()?)
 }
 
 fn load(list: &ClassList, options: &ReadOptions) -> Result<Classes> {
@@ -63,7 +65,8 @@ fn of_output(path: &Path, options: &ReadOptions) -> Result<Classes> {
     let plain =
         ReadOptions { threads: options.threads, limits: options.limits, ..ReadOptions::default() };
     let plan = Arc::new(Plan::for_one_array([path], &plain)?);
-    let (mut joiner, mut all) = (Joiner::new(&plan, Mode::Decode)?, Columns::default());
+    let mut joiner = Joiner::new(&plan, Mode::Decode)?;
+    let mut all = Columns::default();
     let alone = plan.selection.files.len() == 1;
     loop {
         let over = joiner.run(if alone { 1 } else { usize::MAX }, None, |chunk, _| {

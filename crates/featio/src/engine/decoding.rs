@@ -1,84 +1,53 @@
-//! One pass over some files: tasks run in parallel, and their outcomes are placed and delivered in order.
+//! Decoding some files once: tasks run in parallel, and their outcomes are delivered in order.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::alignment::ColumnOrder;
+use super::cutting::Request;
 use super::fill::FillTask;
-use super::tasks::{Mode, Outcome, Task, Tasks};
-use super::{Plan, SharedArray};
-use crate::base::error::{Place, Result, Warning};
-use crate::base::parallel;
-use crate::records::Tally;
+use super::log::WarningLog;
+use super::tasks::{Task, Tasks};
+use super::{Mode, Outcome, Plan, SharedArray};
+use crate::base::error::{Result, Warning};
+use crate::base::parallel::{self, Threads};
+use crate::transform::Unwanted;
 
 /// Input bytes after which a limited run stops, since its caller holds all that it gives.
 const ROUND: usize = 10 << 20;
 
 pub struct Decoding {
+    request: Arc<Request>,
     tasks: Tasks,
-    mode: Mode,
+    has_stream: bool,
+    /// Set by whoever gets the outcomes, once no more of them are needed.
+    pub is_satisfied: Arc<AtomicBool>,
     pub threads: Option<usize>,
     pub log: WarningLog,
 }
 
-/// Adds up what the chunks of each file report.
-pub struct WarningLog {
-    plan: Arc<Plan>,
-    file: usize,
-    tally: Tally,
-    /// Records whose labels are not among the classes.
-    pub left_out: u64,
-    pub warnings: Vec<Warning>,
-}
-
-impl WarningLog {
-    fn close_file(&mut self) {
-        let shown = &self.plan.file(self.file).entry.shown;
-        self.warnings.extend(std::mem::take(&mut self.tally).summary().map(|w| w.in_file(shown)));
-    }
-
-    /// Gives the outcome's errors their file and line.
-    fn enter(&mut self, outcome: &mut Outcome) {
-        if outcome.file != self.file {
-            self.close_file();
-            self.file = outcome.file;
-        }
-        let (shown, from_top) = (&self.plan.file(self.file).entry.shown, outcome.from_top);
-        let forget_line = |place: &mut Place| (place.line, place.column) = (None, None);
-        let locate = |error: &mut crate::Error| {
-            if from_top {
-                self.tally.locate(error.place_mut())
-            } else {
-                forget_line(error.place_mut())
-            }
-            *error = error.clone().in_file(shown);
-        };
-        match &mut outcome.result {
-            Err(error) => locate(error),
-            Ok(chunk) => {
-                chunk.tally.faults.iter_mut().for_each(locate);
-                if !from_top {
-                    chunk.tally.events.iter_mut().for_each(|(.., place)| forget_line(place));
-                }
-                self.warnings.extend(chunk.tally.warnings.drain(..).map(|w| w.in_file(shown)));
-                self.left_out += chunk.tally.left_out;
-                self.tally.absorb(&chunk.tally, chunk.columns.len > 0);
-            }
-        }
-    }
-}
-
 impl Decoding {
     pub fn new(plan: &Arc<Plan>, files: Vec<usize>, mode: Mode) -> Self {
-        let (tally, warnings) = (Tally::default(), Vec::new());
-        let log = WarningLog { plan: plan.clone(), file: 0, tally, left_out: 0, warnings };
+        // The columns of every shard must have the order of the whole input's first file.
+        let all_files = plan.options.shard.map(|_| (0..plan.selection.files.len()).collect());
+        let order = ColumnOrder::new(all_files.unwrap_or_else(|| files.clone()));
+        let request = Arc::new(Request { plan: plan.clone(), mode, order });
         Self {
-            tasks: Tasks::new(plan.clone(), files, mode),
-            mode,
+            has_stream: files.iter().any(|&file| plan.file(file).entry.is_stream()),
+            tasks: Tasks::new(request.clone(), files),
+            request,
+            is_satisfied: Arc::default(),
             threads: plan.options.threads,
-            log,
+            log: WarningLog::default(),
         }
     }
 
-    /// Runs up to `most` tasks, and says whether the pass is over. With an arena, the threads decode
+    /// Lets records at the start be counted instead of read, where their format allows it.
+    pub fn pass_over(&mut self, unwanted: Unwanted) {
+        self.tasks.unwanted = unwanted;
+    }
+
+    /// Runs up to `most` tasks, and says whether all are done. With an array, the threads decode
     /// the values into it and `sink` gets only their count.
     pub fn run(
         &mut self,
@@ -86,43 +55,61 @@ impl Decoding {
         array: Option<&SharedArray>,
         mut sink: impl FnMut(Outcome) -> Result<()>,
     ) -> Result<bool> {
-        let (plan, mode, log) = (self.log.plan.clone(), self.mode, &mut self.log);
+        let Self { request, log, is_satisfied, .. } = self;
+        let plan = &request.plan;
+        let is_satisfied = || is_satisfied.load(Ordering::Relaxed);
         // Tasks that were cut but not run would be lost, so the limit goes on the cutting.
         let mut room = if most == usize::MAX { usize::MAX } else { ROUND };
         let tasks = std::iter::from_fn(|| {
-            (room > 0)
-                .then(|| self.tasks.next())?
-                .inspect(|task| room = room.saturating_sub(task.weight()))
+            let task = (room > 0 && !is_satisfied()).then(|| self.tasks.next())??;
+            room = room.saturating_sub(task.weight());
+            Some(task)
         });
         let mut tasks = tasks.take(most).peekable();
-        let deliver = |outcomes: Vec<Outcome>| {
+        let mut deliver = |outcomes: Vec<Outcome>| {
             let position = outcomes.last().map_or(0, |outcome| outcome.position);
-            for mut outcome in outcomes {
-                log.enter(&mut outcome);
+            // How far the threads have got beyond what is needed must not show in the result.
+            for mut outcome in outcomes.into_iter().take_while(|_| !is_satisfied()) {
+                log.enter(&mut outcome, plan);
                 sink(outcome)?;
             }
             plan.report(position)
         };
+        // A stream may block for ever, and only the caller's own thread can be interrupted then.
+        let threads = Threads { count: self.threads, only_caller_cuts: self.has_stream };
         if let Some(array) = array {
-            let works = std::iter::from_fn(|| FillTask::next(&mut tasks));
-            let fill = |index, work: FillTask| work.fill(&plan, array, array.turn(index));
-            parallel::ordered(self.threads, works, FillTask::weight, fill, deliver)?;
-            drop(tasks);
+            let tasks = std::iter::from_fn(|| FillTask::next(&mut tasks));
+            let fill = |index, task: FillTask| task.fill(request, array, array.turn(index));
+            parallel::ordered(threads, tasks, FillTask::weight, fill, deliver)?;
         } else {
-            let run = |_, task: Task| task.run(&plan, mode);
-            parallel::ordered(self.threads, tasks, Task::weight, run, deliver)?;
+            let run = |_, task: Task| task.run(request);
+            parallel::ordered(
+                threads,
+                tasks.by_ref(),
+                Task::weight,
+                run,
+                |(outcomes, mut rest)| {
+                    deliver(outcomes)?;
+                    while let Some(task) = rest.take().filter(|_| !is_satisfied()) {
+                        let outcomes;
+                        (outcomes, rest) = task.run(request);
+                        deliver(outcomes)?;
+                    }
+                    Ok(())
+                },
+            )?;
         }
-        let over = self.tasks.is_done();
-        if over {
-            log.close_file();
+        drop(tasks);
+        let is_over = is_satisfied() || self.tasks.is_done();
+        if is_over {
+            self.log.close(&self.request.plan);
         }
-        Ok(over)
+        Ok(is_over)
     }
 
-    /// Runs the whole pass, and returns its warnings.
+    /// Decodes everything, and returns the warnings.
     pub fn run_all(mut self, sink: impl FnMut(Outcome) -> Result<()>) -> Result<Vec<Warning>> {
         self.run(usize::MAX, None, sink)?;
-        self.log.warnings.extend(Warning::outside_classes(self.log.left_out));
         Ok(self.log.warnings)
     }
 }

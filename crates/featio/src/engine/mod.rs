@@ -4,11 +4,15 @@
 //! that work and hands on each file's chunks in order, and [`joiner`] makes one array's records of
 //! them. [`fill`] is how `read` gets the values into its result without holding them twice.
 
+mod alignment;
 pub(crate) mod classes;
+mod cutting;
 mod decoding;
 pub(crate) mod fill;
 pub(crate) mod groups;
 mod joiner;
+mod log;
+mod piece;
 mod tasks;
 
 use std::path::PathBuf;
@@ -17,11 +21,12 @@ use std::sync::Arc;
 pub(crate) use self::decoding::Decoding;
 pub(crate) use self::fill::SharedArray;
 pub(crate) use self::joiner::{Joiner, mismatch};
-pub(crate) use self::tasks::{Mode, Outcome};
+pub(crate) use self::piece::{Mode, Outcome};
 use crate::base::error::{Error, Result, Warning};
 use crate::base::options::{ClassList, OnError, ReadOptions};
 use crate::base::parallel;
-use crate::format::{Context, Scan};
+use crate::format::kit::container::ArrayInfo;
+use crate::format::{Context, Format, Scan};
 use crate::records::Schema;
 use crate::select::{DataFile, Selection};
 use crate::source::{Input, Reader};
@@ -58,6 +63,7 @@ impl Plan {
         transform: Transform,
         options: &ReadOptions,
     ) -> Result<Self> {
+        let transform = transform.below(|| selection.listing.root_path());
         let prefix_sources = selection.files.len() > 1 && !selection.is_one_set_of_parts();
         Ok(Self { selection, options: options.clone(), transform, starts: vec![0], prefix_sources })
     }
@@ -154,13 +160,29 @@ impl Plan {
         self.selection.files.iter().enumerate().find_map(|(index, DataFile { entry, .. })| {
             entry.keep();
             let mut reader = entry.open(&self.options.limits).ok()?;
-            Some(self.scan(index, Mode::Skim, &mut reader).ok()?.schema)
+            Some(self.scan(index, Mode::Skim, &mut reader).ok()?.1.schema)
         })
     }
 
     /// What there is to say about the choice of files.
     pub fn warnings(&self) -> Vec<Warning> {
         self.selection.warnings(&self.options)
+    }
+
+    /// What the list of labels has to say once all sources have been seen.
+    pub fn closing_warnings(&self) -> Result<Vec<Warning>> {
+        let saw_all = self.options.shard.is_none() && self.options.rows.is_none();
+        self.transform.closing_warnings(saw_all)
+    }
+
+    /// The arrays of a file, if it is of a format that may have several.
+    pub fn arrays(&self, file: usize) -> Result<Option<Vec<ArrayInfo>>> {
+        let data = self.file(file);
+        let listed = data.entry.open(&self.options.limits).and_then(|mut reader| {
+            let format = data.own_format(&mut reader, &self.options)?;
+            format.arrays(&mut reader, &self.context(file, Mode::Skim))
+        });
+        listed.map_err(|error| error.in_file(&data.entry.shown))
     }
 
     /// Every file on disk that the run reads, and that no output may therefore replace.
@@ -176,12 +198,17 @@ impl Plan {
         distinct.into_iter().map(PathBuf::from).collect()
     }
 
-    /// Reads the top of a file.
-    fn scan(&self, file: usize, mode: Mode, reader: &mut Reader) -> Result<Scan> {
+    /// Reads the top of a file, with the format that it proves to have.
+    fn scan(
+        &self,
+        file: usize,
+        mode: Mode,
+        reader: &mut Reader,
+    ) -> Result<(&'static Format, Scan)> {
         let format = self.file(file).own_format(reader, &self.options)?;
         let scan = format.scan(reader, &self.context(file, mode))?;
         self.options.limits.check_rank(scan.schema.sizes().map_or(0, <[_]>::len) + 1)?;
-        Ok(scan)
+        Ok((format, scan))
     }
 
     fn context(&self, file: usize, mode: Mode) -> Context<'_> {

@@ -129,8 +129,12 @@ impl Format {
         }
     }
 
+    /// Whether a file may have several arrays.
+    pub(crate) fn has_arrays(&self) -> bool {
+        self.list.is_some() || matches!(self.reading, Some(Reading::Container(_)))
+    }
+
     /// The arrays of a file, if it is of a format that may have several.
-    #[allow(dead_code)]
     pub(crate) fn arrays(
         &self,
         reader: &mut Reader,

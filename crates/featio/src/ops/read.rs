@@ -13,6 +13,13 @@ use crate::records::{Chunk, Columns, Records};
 use crate::source::Input;
 
 /// Reads a file, a folder or an archive with the default options.
+///
+/// ```
+/// let table = featio::Input::from_reader("table.txt", &b"1 2 3\n4 5 6\n"[..]);
+/// let records = featio::read(table)?;
+/// assert_eq!(records.shape(), [2, 3]);
+/// # Ok::<(), featio::Error>(())
+/// ```
 pub fn read(input: impl Into<Input>) -> Result<Records> {
     ReadOptions::new().read([input])
 }
@@ -22,7 +29,8 @@ pub fn read(input: impl Into<Input>) -> Result<Records> {
 fn refuse_early(plan: &Arc<Plan>) -> Result<()> {
     let limits = plan.options.limits;
     let may_shrink = plan.file(0).format.parses
-        || plan.transform.classes.is_some()
+        || !plan.transform.keeps_all()
+        || plan.options.rows.is_some()
         || plan.options.resize.is_some();
     if may_shrink
         || plan.selection.files.len() < 2
@@ -52,11 +60,13 @@ impl ReadOptions {
         let plan = Arc::new(plan.measured()?);
         refuse_early(&plan)?;
         let mut joiner = Joiner::new(&plan, Mode::Decode)?;
-        let array = SharedArray::new(
-            plan.total_bytes() / self.shard.map_or(1, |shard| shard.count),
-            self.limits,
-        );
-        let (mut schema, mut columns) = (None, Columns::default());
+        if self.rows.is_some() {
+            return self.read_range(joiner);
+        }
+        let share = plan.total_bytes() / self.shard.map_or(1, |shard| shard.count);
+        let array = SharedArray::new(share, self.limits);
+        let mut schema = None;
+        let mut columns = Columns::default();
         joiner.run(usize::MAX, Some(&array), |chunk, _| {
             columns.append(&chunk.columns);
             schema.get_or_insert(chunk.schema);
@@ -67,7 +77,32 @@ impl ReadOptions {
         Ok(Records { schema, values, columns, warnings: joiner.take_warnings() })
     }
 
+    /// Which values belong to a range of records is known only in order, so one thread gathers them.
+    fn read_range(&self, joiner: Joiner) -> Result<Records> {
+        let mut queue: Option<RecordQueue> = None;
+        let warnings = joiner.run_all(|chunk| {
+            let queue = queue.get_or_insert_with(|| RecordQueue::new(&chunk.schema));
+            self.limits.check_memory(queue.bytes() as u64)?;
+            queue.push(&chunk)
+        })?;
+        Ok(Records { warnings, ..queue.expect("every file gives a chunk").into_records() })
+    }
+
     /// Reads `size` records at a time, in bounded memory.
+    ///
+    /// ```
+    /// let table = featio::Input::from_reader("table.csv", &b"1,2\n3,\n5,6\n"[..]);
+    /// let mut lengths = Vec::new();
+    /// let mut warnings = Vec::new();
+    /// for batch in featio::ReadOptions::new().batches([table], 2)? {
+    ///     let batch = batch?;
+    ///     lengths.push(batch.len());
+    ///     warnings.extend(batch.warnings().iter().map(ToString::to_string));
+    /// }
+    /// assert_eq!(lengths, [2, 1]);
+    /// assert!(warnings[0].contains("1 missing value"));
+    /// # Ok::<(), featio::Error>(())
+    /// ```
     pub fn batches(
         &self,
         inputs: impl IntoIterator<Item = impl Into<Input>>,
@@ -80,7 +115,7 @@ impl ReadOptions {
     }
 }
 
-/// A flow whose chunks are asked for one at a time.
+/// Joined records whose chunks are asked for one at a time.
 pub(crate) struct Chunks {
     joiner: Joiner,
     ready: VecDeque<Chunk>,
@@ -103,7 +138,7 @@ impl Chunks {
         })
     }
 
-    pub fn next(&mut self) -> Result<Option<Chunk>> {
+    fn decode_more(&mut self) {
         while self.ready.is_empty() && self.end.is_none() {
             let ran = self.joiner.run(self.round, None, |chunk, _| {
                 self.ready.push_back(chunk);
@@ -112,6 +147,16 @@ impl Chunks {
             self.end = ran.map(|over| over.then_some(())).transpose();
             self.round = (self.round * 2).min(self.most);
         }
+    }
+
+    /// Whether the next call gives an error. The records before an error are delivered first.
+    fn fails_next(&mut self) -> bool {
+        self.decode_more();
+        self.ready.is_empty() && matches!(self.end, Some(Err(_)))
+    }
+
+    pub fn next(&mut self) -> Result<Option<Chunk>> {
+        self.decode_more();
         match self.ready.pop_front() {
             Some(chunk) => Ok(Some(chunk)),
             None => self.end.replace(Ok(())).unwrap_or(Ok(())).map(|()| None),
@@ -129,25 +174,39 @@ pub struct Batches {
     chunks: Chunks,
     queue: Option<RecordQueue>,
     size: usize,
+    /// Warnings that were given with a batch, and not yet by `take_warnings`.
+    given: Vec<Warning>,
 }
 
 impl Batches {
     pub(crate) fn new(plan: &Arc<Plan>, size: usize) -> Result<Self> {
-        Ok(Self { chunks: Chunks::new(plan)?, queue: None, size })
+        Ok(Self { chunks: Chunks::new(plan)?, queue: None, size, given: Vec::new() })
     }
 
-    /// The warnings that came up since the last call.
+    /// The warnings that came up since the last call. The batches carry the same ones, so this is
+    /// needed only for an input without records.
     pub fn take_warnings(&mut self) -> Vec<Warning> {
-        self.chunks.take_warnings()
+        self.given.extend(self.chunks.take_warnings());
+        std::mem::take(&mut self.given)
     }
 
     fn fill(&mut self) -> Result<Option<Records>> {
-        while self.queue.as_ref().is_none_or(|queue| queue.len() < self.size) {
+        // Looking one record further shows which batch is the last, and so gets the last warnings.
+        while self.queue.as_ref().is_none_or(|queue| queue.len() <= self.size) {
+            let is_full = self.queue.as_ref().is_some_and(|queue| queue.len() == self.size);
+            if is_full && self.chunks.fails_next() {
+                break;
+            }
             let Some(chunk) = self.chunks.next()? else { break };
             self.queue.get_or_insert_with(|| RecordQueue::new(&chunk.schema)).push(&chunk)?;
         }
         let queue = self.queue.as_mut().filter(|queue| queue.len() > 0);
-        queue.map(|queue| queue.take(queue.len().min(self.size))).transpose()
+        let batch = queue.map(|queue| queue.take(queue.len().min(self.size))).transpose()?;
+        Ok(batch.map(|batch| {
+            let warnings = self.chunks.take_warnings();
+            self.given.extend(warnings.iter().cloned());
+            Records { warnings, ..batch }
+        }))
     }
 }
 

@@ -4,9 +4,9 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::{Guard, Output, Temporary, exists, parent};
+use super::commit::{Commit, Move};
+use super::{Guard, Output, Temporary, parent};
 use crate::base::error::{Error, Result};
-use crate::base::temporary::uninterrupted;
 
 pub enum PendingFile {
     Renamed {
@@ -15,7 +15,11 @@ pub enum PendingFile {
         force: bool,
     },
     /// A pipe or device that gets the bytes once they are complete.
-    Copied(Temporary, File),
+    Copied {
+        temporary: Temporary,
+        device: File,
+        shown: String,
+    },
     /// A pipe or device that gets them as they come.
     Direct,
 }
@@ -36,7 +40,7 @@ impl PendingFile {
                 return Ok((Self::Direct, device));
             }
             let (temporary, file) = Temporary::spool(None)?;
-            Ok((Self::Copied(temporary, device), file))
+            Ok((Self::Copied { temporary, device, shown: output.shown() }, file))
         };
         let Some(path) = output.path() else { return device(stdout()?) };
         let (target, permissions) = match fs::metadata(path) {
@@ -65,28 +69,34 @@ impl PendingFile {
     /// Where the bytes are for now. Empty if they go straight out.
     pub fn path(&self) -> &Path {
         match self {
-            Self::Renamed { temporary, .. } | Self::Copied(temporary, _) => temporary.path(),
+            Self::Renamed { temporary, .. } | Self::Copied { temporary, .. } => temporary.path(),
             Self::Direct => Path::new(""),
         }
     }
 
-    pub fn commit(self) -> Result<()> {
+    /// What is left to do once all bytes are written.
+    pub fn into_commit(self) -> Commit {
+        let mut commit = Commit::default();
         match self {
             Self::Renamed { temporary, target, force } => {
-                if target.exists() {
-                    if !force {
-                        return Err(exists(&target));
-                    }
-                    // The old file goes for good, so the new one must be on disk first.
-                    File::options().write(true).open(temporary.path())?.sync_all()?;
-                }
-                uninterrupted(|| fs::rename(temporary.path(), &target))?;
+                commit.moves.push(Move {
+                    from: temporary.path().into(),
+                    to: target,
+                    replaces: force,
+                });
+                commit.temporaries.push(temporary);
             }
-            Self::Copied(temporary, mut device) => {
-                io::copy(&mut File::open(temporary.path())?, &mut device)?;
+            Self::Copied { temporary, device, shown } => {
+                commit.copies.push((temporary.path().into(), device, shown));
+                commit.temporaries.push(temporary);
             }
             Self::Direct => {}
         }
-        Ok(())
+        commit
+    }
+
+    /// Moves the file into place, if it is the run's only output.
+    pub fn commit(self) -> Result<()> {
+        self.into_commit().run()
     }
 }

@@ -3,15 +3,17 @@
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
+use super::commit::{Commit, Move};
 use super::{Guard, Temporary, parent};
 use crate::base::error::{Error, Result};
-use crate::base::temporary::uninterrupted;
 
 pub struct PendingFolder {
     staging: Temporary,
     target: PathBuf,
     /// Whether the files join those in an existing folder.
     merging: bool,
+    /// Whether an earlier output is there, and may go.
+    replaces: bool,
 }
 
 impl PendingFolder {
@@ -26,7 +28,7 @@ impl PendingFolder {
         let merging = target.is_dir();
         fs::create_dir_all(parent(target))?;
         let staging = Temporary::folder(if merging { target } else { parent(target) }, target)?;
-        Ok(Self { staging, target: target.to_owned(), merging })
+        Ok(Self { staging, target: target.to_owned(), merging, replaces: false })
     }
 
     /// A folder that will hold nothing else. Only an earlier output, known by its `marker` file, is
@@ -44,7 +46,12 @@ impl PendingFolder {
         }
         guard.may_replace(target)?;
         let target = target.canonicalize()?;
-        Ok(Self { staging: Temporary::folder(parent(&target), &target)?, target, merging: false })
+        Ok(Self {
+            staging: Temporary::folder(parent(&target), &target)?,
+            target,
+            merging: false,
+            replaces: true,
+        })
     }
 
     pub fn path(&self) -> &Path {
@@ -64,31 +71,41 @@ impl PendingFolder {
         Ok(path)
     }
 
-    pub fn commit(self) -> Result<()> {
-        if self.merging {
-            return Ok(uninterrupted(|| merge(self.path(), &self.target))?);
+    /// What is left to do once all files are written.
+    pub fn into_commit(self, force: bool) -> Result<Commit> {
+        let mut commit = Commit::default();
+        match self.merging {
+            true => add_moves(self.path(), &self.target, force, &mut commit.moves)?,
+            false => commit.moves.push(Move {
+                from: self.path().into(),
+                to: self.target,
+                replaces: self.replaces,
+            }),
         }
-        let aside =
-            self.target.exists().then(|| Temporary::folder(parent(&self.target), &self.target));
-        let Some(aside) = aside.transpose()? else {
-            return Ok(uninterrupted(|| fs::rename(self.path(), &self.target))?);
-        };
-        let old = aside.path().join("old");
-        Ok(uninterrupted(|| {
-            fs::rename(&self.target, &old)?;
-            fs::rename(self.path(), &self.target)
-                .or_else(|error| fs::rename(&old, &self.target).and(Err(error)))
-        })?)
+        commit.temporaries.push(self.staging);
+        Ok(commit)
+    }
+
+    #[allow(dead_code)]
+    pub fn commit(self) -> Result<()> {
+        self.into_commit(true)?.run()
     }
 }
 
-fn merge(from: &Path, into: &Path) -> std::io::Result<()> {
-    for child in fs::read_dir(from)?.collect::<Result<Vec<_>, _>>()? {
-        let target = into.join(child.file_name());
-        if child.file_type()?.is_dir() && target.is_dir() {
-            merge(&child.path(), &target)?;
+/// The moves that make the files of `from` join those of `into`.
+fn add_moves(
+    from: &Path,
+    into: &Path,
+    replaces: bool,
+    moves: &mut Vec<Move>,
+) -> std::io::Result<()> {
+    for child in fs::read_dir(from)? {
+        let child = child?;
+        let to = into.join(child.file_name());
+        if child.file_type()?.is_dir() && to.is_dir() {
+            add_moves(&child.path(), &to, replaces, moves)?;
         } else {
-            fs::rename(child.path(), target)?;
+            moves.push(Move { from: child.path(), to, replaces });
         }
     }
     Ok(())

@@ -4,13 +4,22 @@ use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use super::commit::Commit;
 use super::{Guard, Output, PendingFile};
 use crate::base::error::{Error, Result};
 use crate::base::options::WriteOptions;
 use crate::records::Columns;
 
 /// The files of `--labels-out` and `--classes-out`.
-pub struct Lists(Vec<(Output, bool, PendingFile, File)>);
+pub struct Lists(Vec<List>);
+
+struct List {
+    output: Output,
+    /// Whether it has a line for each record, or else one for each class.
+    per_record: bool,
+    pending: PendingFile,
+    file: File,
+}
 
 impl Lists {
     pub fn create(options: &WriteOptions, main: &Output, guard: &Guard) -> Result<Self> {
@@ -26,7 +35,7 @@ impl Lists {
             let output = if path == Path::new("-") { Output::stdout() } else { path.into() };
             let (pending, file) = PendingFile::create(&output, guard, false)
                 .map_err(|e| e.in_file(output.shown()))?;
-            lists.push((output, per_record, pending, file));
+            lists.push(List { output, per_record, pending, file });
         }
         Ok(Self(lists))
     }
@@ -35,8 +44,9 @@ impl Lists {
         if labelled || self.0.is_empty() {
             return Ok(());
         }
-        Err(Error::option("there are no labels for --labels-out or --classes-out")
-            .with_hint("give the records labels with --label-column or --label-regex"))
+        Err(Error::option("there are no labels for --labels-out or --classes-out").with_hint(
+            "give the records labels with --label-column, --label-key, --label-regex or --labels",
+        ))
     }
 
     pub fn write(&mut self, all: &Columns) -> Result<()> {
@@ -49,7 +59,7 @@ impl Lists {
                 "the label \"{label}\" does not fit on one line"
             )));
         }
-        for (output, per_record, _, file) in &mut self.0 {
+        for List { output, per_record, file, .. } in &mut self.0 {
             let mut out = BufWriter::new(file);
             let written = match per_record {
                 true => ids.iter().try_for_each(|&id| writeln!(out, "{}", classes[id as usize])),
@@ -62,10 +72,18 @@ impl Lists {
         Ok(())
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Moves the lists into place together with the run's `main` output.
+    pub fn commit_with(self, main: Commit) -> Result<()> {
+        let lists = self.0.into_iter().map(|list| list.pending.into_commit());
+        lists.fold(Commit::default(), Commit::and).and(main).run()
+    }
+
+    /// Moves the lists into place, if they are the run's only outputs.
     pub fn commit(self) -> Result<()> {
-        let commit = |(output, _, pending, _): (Output, _, PendingFile, _)| {
-            pending.commit().map_err(|error| error.in_file(output.shown()))
-        };
-        self.0.into_iter().try_for_each(commit)
+        self.commit_with(Commit::default())
     }
 }

@@ -1,5 +1,6 @@
 //! Outputs that appear whole or not at all.
 
+mod commit;
 mod file;
 mod folder;
 mod lists;

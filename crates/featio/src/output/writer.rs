@@ -4,10 +4,11 @@ use std::fs::File;
 
 use serde::Serialize;
 
+use super::commit::closed_pipe;
 use super::{Guard, Lists, Output, PendingFile, PendingFolder};
 use crate::base::error::{Error, Result, Warning};
 use crate::base::options::{ReadOptions, WriteOptions};
-use crate::base::paths::split_extension;
+use crate::base::paths::{split_extension, without_compression};
 use crate::base::phrase::Phrase;
 use crate::base::values::Dtype;
 use crate::base::warning::WarningKind;
@@ -54,8 +55,8 @@ pub fn format_for(
     default: Option<&str>,
 ) -> Result<&'static Format> {
     let shown = output.shown().to_lowercase();
-    let by_extension =
-        formats::for_extension(split_extension(&shown).1).filter(|_| !shown.ends_with(".gz"));
+    let by_extension = formats::for_extension(split_extension(&shown).1)
+        .filter(|_| without_compression(&shown) == shown);
     let name = options.to.as_deref().or(default).or(output.path().is_none().then_some(usual::TEXT));
     let name = name.or(by_extension.map(|format| format.name)).ok_or_else(|| {
         Error::option("the extension names no format that featio writes")
@@ -180,6 +181,10 @@ impl<'a> Writer<'a> {
         self.encoder.as_mut().map_or(Ok(()), |(encoder, _)| encoder.write(batch))
     }
 
+    fn blame(&self, error: Error) -> Error {
+        closed_pipe(error, !self.lists.is_empty()).in_file(&self.shown)
+    }
+
     /// Writes records that are in memory. `between` runs after each batch, and may stop the work.
     pub fn write(
         &mut self,
@@ -189,7 +194,7 @@ impl<'a> Writer<'a> {
         let average = records.bytes.len() / records.len().max(1);
         let most = self.format.batch_bytes;
         records.in_batches((most / average.max(1)).max(1), |batch| {
-            self.encode(batch).map_err(|error| error.in_file(&self.shown))?;
+            self.encode(batch).map_err(|error| self.blame(error))?;
             between(self.values * batch.schema.dtype.size())
         })
     }
@@ -204,7 +209,7 @@ impl<'a> Writer<'a> {
         let Some(mut queue) = self.queue.take() else { return Ok(()) };
         let written = queue.lend(queue.len(), |batch| self.encode(&batch));
         self.queue = Some(queue);
-        written.map_err(|error| error.in_file(&self.shown))
+        written.map_err(|error| self.blame(error))
     }
 
     /// Labels that a caller handed over are missed more than those that a file happened to have.
@@ -236,7 +241,8 @@ impl<'a> Writer<'a> {
         self.drain()?;
         let (encoder, schema) =
             self.encoder.take().ok_or_else(|| Error::corrupt("there is nothing to write"))?;
-        let named = |error: Error| error.in_file(&self.shown);
+        let has_lists = !self.lists.is_empty();
+        let named = |error: Error| closed_pipe(error, has_lists).in_file(&self.shown);
         encoder.finish(&self.all).map_err(named)?;
         self.lists.write(&self.all)?;
         let mut warnings: Vec<_> = self.remarks().into_iter().collect();
@@ -245,11 +251,13 @@ impl<'a> Writer<'a> {
                 "an --epsilon of 1 or more is not applied when the file is compared",
             ));
         }
-        match self.pending {
-            Pending::File(pending, _) => pending.commit().map_err(named)?,
-            Pending::Folder(pending) => pending.commit().map_err(named)?,
-        }
-        self.lists.commit()?;
+        // This is the last moment at which a request to stop can leave the old outputs.
+        self.origin.reading.report(0, 0)?;
+        let main = match self.pending {
+            Pending::File(pending, _) => pending.into_commit(),
+            Pending::Folder(pending) => pending.into_commit(self.options.force).map_err(named)?,
+        };
+        self.lists.commit_with(main)?;
         let written = Written {
             output: self.shown,
             format: self.format.name.into(),

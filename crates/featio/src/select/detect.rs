@@ -4,17 +4,17 @@ use crate::base::error::{Error, Place, Result};
 use crate::base::options::ReadOptions;
 use crate::format::{Format, Match, Probe};
 use crate::formats::{for_extension, formats};
-use crate::source::{Reader, archive};
+use crate::source::{Reader, archive, is_archive};
 
 pub enum Content {
     Format(&'static Format, Match),
-    /// A zip archive that no format knows by its first bytes.
-    Zip,
+    /// An archive that no format knows by its first bytes.
+    Archive,
     /// Nothing that featio reads, and why.
     Unknown(Error),
 }
 
-/// Members that show a zip archive to be one document of another program, whose other members are
+/// Members that show an archive to be one document of another program, whose other members are
 /// that program's bookkeeping. Each comes with what the document is, and what to do about it.
 const DOCUMENTS: &[(&str, &str, &str)] = &[
     ("xl/workbook.xml", "a spreadsheet", "save it as CSV"),
@@ -24,12 +24,17 @@ const DOCUMENTS: &[(&str, &str, &str)] = &[
     ("[Content_Types].xml", "an office document", "save its numbers as CSV"),
     ("META-INF/MANIFEST.MF", "a Java archive", "unpack the files that hold data"),
     ("model.weights.h5", "a Keras model", "unpack model.weights.h5, which holds its arrays"),
+    (
+        "sys_info",
+        "a PyTorch file of the oldest, tar layout",
+        "load it with PyTorch and save it again",
+    ),
     (".zarray", "a Zarr store", "save the array with NumPy"),
     (".zgroup", "a Zarr store", "save the arrays with NumPy"),
     ("zarr.json", "a Zarr store", "save the arrays with NumPy"),
 ];
 
-/// What a zip archive with these members is, if it is one document instead of a folder.
+/// What an archive with these members is, if it is one document instead of a folder.
 pub fn document(members: &[&str]) -> Option<Content> {
     let claims = |format: &&Format| format.claims_zip.is_some_and(|claims| claims(members));
     if let Some(format) = formats().iter().find(claims) {
@@ -92,7 +97,7 @@ pub fn identify(
     let probe = probe(reader, Probe::HEAD, extension, options, is_trusted)?;
     Ok(match best(&probe) {
         Some((format, found)) if found > Match::Maybe => Content::Format(format, found),
-        _ if archive::is_zip(probe.head) => Content::Zip,
+        _ if is_archive(probe.head) => Content::Archive,
         Some((format, found)) => Content::Format(format, found),
         None => Content::Unknown(unknown(&probe)),
     })

@@ -45,3 +45,14 @@ pub fn filter(entries: &mut Vec<Entry>, options: &ReadOptions) -> Result<()> {
     }
     Ok(())
 }
+
+/// A list of labels often lies among the files that it is about, and is not one of them.
+pub fn leave_out_lists(entries: &mut Vec<Entry>, options: &ReadOptions) {
+    let Some(list) = options.labels.as_ref().and_then(|path| path.canonicalize().ok()) else {
+        return;
+    };
+    let is_list = |path: &std::path::Path| {
+        path.file_name() == list.file_name() && path.canonicalize().is_ok_and(|real| real == list)
+    };
+    entries.retain(|entry| !entry.plain_path().is_some_and(is_list));
+}

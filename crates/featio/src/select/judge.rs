@@ -7,10 +7,10 @@ use crate::base::error::{Error, Result};
 use crate::base::options::ReadOptions;
 use crate::format::{Format, Match};
 use crate::formats::{for_extension, to_read, usual};
-use crate::source::{Entry, Reader, archive, base_name};
+use crate::source::{Entry, Reader, base_name, member_names};
 
 /// Frames and videos often lie beside their features, in numbers that make probing them slow.
-const MEDIA: &[&str] = &["jpg", "jpeg", "png", "bmp", "avi", "mp4", "mkv", "webm"];
+pub const MEDIA: &[&str] = &["jpg", "jpeg", "png", "bmp", "avi", "mp4", "mkv", "webm"];
 
 pub enum Verdict {
     Data(&'static Format),
@@ -42,7 +42,7 @@ pub fn by_extension(entries: &[Entry]) -> Vec<(String, Vec<usize>)> {
     groups.into_iter().map(|((extension, _), members)| (extension, members)).collect()
 }
 
-/// What one file holds. A zip archive that gets here was not opened as a folder.
+/// What one file holds. An archive that gets here was not opened as a folder.
 fn look(
     reader: &mut Reader,
     extension: &str,
@@ -50,11 +50,11 @@ fn look(
     is_trusted: bool,
 ) -> Result<Content> {
     let content = identify(reader, extension, options, is_trusted)?;
-    if !matches!(content, Content::Zip) {
+    if !matches!(content, Content::Archive) {
         return Ok(content);
     }
-    let members = archive::members(&reader.rest()?).unwrap_or_default();
-    let names: Vec<&str> = members.iter().map(|(name, _)| name.as_str()).collect();
+    let members = member_names(&reader.rest()?);
+    let names: Vec<&str> = members.iter().map(String::as_str).collect();
     Ok(document(&names).unwrap_or(content))
 }
 
@@ -94,13 +94,14 @@ pub fn judge<'a>(
                 likely = likely.or(Some(format))
             }
             Ok((Content::Format(..), _)) => otherwise = Some(Verdict::WithoutData),
-            Ok((Content::Zip, _)) => unknown(
-                Error::unsupported("this is a zip archive").with_hint("give it the extension .zip"),
+            Ok((Content::Archive, _)) => unknown(
+                Error::unsupported("this is an archive")
+                    .with_hint("give it the extension .zip or .tar"),
             ),
             Ok((Content::Unknown(error), _)) => unknown(error),
             Err(error) if entry.is_stream() => return Err(error.in_file(&entry.shown)),
             // What cannot be opened may be data, so it must not vanish quietly.
-            Err(_) => likely = likely.or(named).or(entry.is_gzipped().then_some(general)),
+            Err(_) => likely = likely.or(named).or(entry.is_named_compressed().then_some(general)),
         }
     }
     // The extension alone makes a damaged file an error, unless the user has said what such files are.

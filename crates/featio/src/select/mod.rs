@@ -8,12 +8,15 @@ mod parts;
 
 use self::detect::{Content, document, identify};
 use self::judge::{Verdict, by_extension, judge};
+pub use self::kinds::FileKind;
 use crate::base::error::{Error, Result, Warning};
 use crate::base::options::ReadOptions;
+use crate::base::warning::WarningKind;
 use crate::base::wording::{counted, listed};
 use crate::format::Format;
 use crate::formats::{for_extension, formats, to_read, usual};
-use crate::source::{Entry, Input, Listing, Reader};
+use crate::source::archive::is_zip;
+use crate::source::{Entry, Input, Listing, Reader, is_archive_extension};
 
 #[derive(Clone)]
 pub struct DataFile {
@@ -53,6 +56,19 @@ pub enum Reason {
 }
 
 impl Reason {
+    /// The reason that a file's name alone gives, unless the user named that very file.
+    pub fn by_name(entry: &Entry) -> Option<Self> {
+        let is_companion =
+            |format: &Format| format.is_companion.is_some_and(|test| test(&entry.name));
+        match entry.explicit {
+            false if formats().iter().any(is_companion) => Some(Self::Companion),
+            false if judge::MEDIA.contains(&&*entry.extension().to_lowercase()) => {
+                Some(Self::Media)
+            }
+            _ => None,
+        }
+    }
+
     /// The reason as the error that reading the file would be.
     pub fn error(&self) -> Error {
         match self {
@@ -80,16 +96,20 @@ pub struct Selection {
 
 /// Replaces the archives among the entries by their members.
 fn unpack(listing: &mut Listing, forced: Option<&Format>, options: &ReadOptions) -> Result<()> {
-    let is_wanted_whole = forced.is_some_and(|format| format.claims_zip.is_some());
+    let reads_zips = forced.is_some_and(|format| format.claims_zip.is_some());
+    let is_wanted_whole = |entry: &Entry| {
+        reads_zips
+            && entry.inspect(&options.limits, |reader| Ok(is_zip(reader.peek(4)?))).unwrap_or(false)
+    };
     // An archive may go by any name, and must be opened before the filters see its members.
-    let is_unnamed_zip = |entry: &Entry| {
+    let is_unnamed_archive = |entry: &Entry| {
         let extension = entry.extension().to_lowercase();
         let look = |reader: &mut Reader| identify(reader, &extension, options, true);
         for_extension(&extension).is_none()
-            && matches!(entry.inspect(&options.limits, look), Ok(Content::Zip))
+            && matches!(entry.inspect(&options.limits, look), Ok(Content::Archive))
     };
-    let is_archive = |entry: &Entry| match entry.extension().eq_ignore_ascii_case("zip") {
-        named if entry.explicit => !is_wanted_whole && (named || is_unnamed_zip(entry)),
+    let is_archive = |entry: &Entry| match is_archive_extension(entry.extension()) {
+        named if entry.explicit => (named || is_unnamed_archive(entry)) && !is_wanted_whole(entry),
         named => named,
     };
     listing.unpack(options, is_archive, |members| document(members).is_some())
@@ -100,6 +120,7 @@ pub fn list(inputs: Vec<Input>, options: &ReadOptions) -> Result<Listing> {
     let mut listing = Listing::new(inputs, options)?;
     unpack(&mut listing, options.format.as_deref().map(to_read).transpose()?, options)?;
     filter::filter(&mut listing.entries, options)?;
+    filter::leave_out_lists(&mut listing.entries, options);
     listing.make_names_unique();
     Ok(listing)
 }
@@ -218,14 +239,6 @@ impl Selection {
         }
     }
 
-    /// Some of the files, as if they were all that the inputs hold.
-    #[allow(dead_code)]
-    pub fn only(&self, files: &[usize]) -> Self {
-        let files: Vec<_> = files.iter().map(|&file| self.files[file].clone()).collect();
-        let listing = self.listing.narrowed_to(&files[0].entry);
-        Self { files, passed_over: Vec::new(), listing }
-    }
-
     /// What there is to say about the choice: the files that were passed over, and the options
     /// that no chosen file has a use for.
     pub fn warnings(&self, options: &ReadOptions) -> Vec<Warning> {
@@ -243,11 +256,8 @@ impl Selection {
         for option in options.particular() {
             if !self.files.iter().any(|file| file.format.heeds(option)) {
                 let format = self.files[0].format.name;
-                warnings.push(Warning::new(phrase!(
-                    "--{} does not apply to {}, and was ignored",
-                    option,
-                    format
-                )));
+                let cause = phrase!("--{} does not apply to {}, and was ignored", option, format);
+                warnings.push(Warning::new(cause).of_kind(WarningKind::UnusedOption(option)));
             }
         }
         warnings

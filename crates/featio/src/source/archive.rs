@@ -1,84 +1,30 @@
-//! Zip members read in place, and gzip streams. Every checksum is verified.
+//! Zip archives, whose members are read in place. Every checksum is verified.
 
-use std::io::{self, BufReader, Read};
+use std::io::BufReader;
 
+use encoding_rs::{Encoding, GBK, UTF_8};
 use zip::CompressionMethod;
 
 use super::buffer;
+use super::checked::{Checked, WRONG_CHECKSUM, WRONG_SIZE, damaged};
 use super::reader::{Reader, Stream};
 use super::region::Region;
 use crate::base::error::{Error, Place, Result};
+
+/// The flag of a member whose name is UTF-8.
+const MARKED_UTF8: u16 = 1 << 11;
 
 pub fn is_zip(head: &[u8]) -> bool {
     head.starts_with(b"PK\x03\x04") || head.starts_with(b"PK\x05\x06")
 }
 
-pub fn is_gzip(head: &[u8]) -> bool {
-    head.starts_with(b"\x1f\x8b\x08")
-}
-
 /// The error for an archive of a type that featio cannot open.
 pub fn foreign_archive(head: &[u8]) -> Option<Error> {
-    let signatures: [(usize, &[u8], _); 7] = [
-        (0, b"Rar!\x1a\x07", "RAR"),
-        (0, b"ALZ\x01", "ALZ"),
-        (0, b"7z\xbc\xaf\x27\x1c", "7z"),
-        (0, b"\xfd7zXZ\0", "xz"),
-        (0, b"\x28\xb5\x2f\xfd", "Zstandard"),
-        (4, b"1AY&SY", "bzip2"),
-        (257, b"ustar", "tar"),
-    ];
-    let found = |&(at, magic, _): &(usize, &[u8], _)| head.get(at..at + magic.len()) == Some(magic);
-    signatures.into_iter().find(found).map(|(.., name)| {
-        Error::unsupported(format!("this is an archive of type {name}"))
-            .with_hint("unpack it first; featio opens only zip and gzip")
-    })
-}
-
-/// Blames the data for whatever a decompressor rejects, and checks a member's size and checksum.
-struct Checked {
-    inner: Stream,
-    read: u64,
-    expected: Option<(u64, u32)>,
-    crc: crc32fast::Hasher,
-}
-
-fn damaged(cause: impl std::fmt::Display, byte: u64) -> Error {
-    Error::corrupt(format!("the archive is damaged or cut short: {cause}")).at(Place::byte(byte))
-}
-
-impl Checked {
-    fn reader(inner: Stream, expected: Option<(u64, u32)>) -> Reader {
-        let checked = Self { inner, read: 0, expected, crc: crc32fast::Hasher::new() };
-        Reader::stream(Box::new(checked), expected.map(|(size, _)| size))
-    }
-}
-
-impl Read for Checked {
-    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
-        let count = self.inner.read(into).map_err(|error| {
-            let passed_on = error.raw_os_error().is_some() || error.kind() == io::ErrorKind::Other;
-            if passed_on { error } else { io::Error::other(damaged(error, self.read)) }
-        })?;
-        self.read += count as u64;
-        if let Some((size, crc)) = self.expected {
-            self.crc.update(&into[..count]);
-            if self.read > size || (count == 0 && !into.is_empty() && self.read < size) {
-                return Err(io::Error::other(damaged(WRONG_SIZE, self.read)));
-            }
-            if self.read == size && self.crc.clone().finalize() != crc {
-                return Err(io::Error::other(damaged(WRONG_CHECKSUM, self.read)));
-            }
-        }
-        Ok(count)
-    }
-}
-
-const WRONG_SIZE: &str = "the member is not of its stated size";
-const WRONG_CHECKSUM: &str = "the CRC checksum does not match";
-
-pub fn gunzip(compressed: Reader) -> Reader {
-    Checked::reader(Box::new(flate2::read::MultiGzDecoder::new(compressed.into_stream())), None)
+    let signatures: [(&[u8], _); 3] =
+        [(b"Rar!\x1a\x07", "RAR"), (b"ALZ\x01", "ALZ"), (b"7z\xbc\xaf\x27\x1c", "7z")];
+    let (_, name) = signatures.into_iter().find(|(magic, _)| head.starts_with(magic))?;
+    let error = Error::unsupported(format!("this is an archive of type {name}"));
+    Some(error.with_hint("unpack it first; featio opens zip and tar"))
 }
 
 /// A file in a zip archive, as the central directory describes it.
@@ -90,6 +36,44 @@ pub struct Member {
     crc: u32,
     method: CompressionMethod,
     encrypted: bool,
+}
+
+/// The encoding of the names that an archive does not mark as UTF-8. Chinese editions of Windows
+/// write them in GBK, while macOS and many Unix tools write UTF-8 without the mark.
+///
+/// Some GBK is valid UTF-8 too: 一 reads as the Cyrillic `һ`. Two-byte UTF-8 that is meant as such
+/// lies in a few alphabets, and comes in words. So GBK is taken where UTF-8 would give letters
+/// that are rare or stand alone, and GBK gives only the everyday characters of GB2312.
+fn encoding_of<'a>(names: impl Iterator<Item = &'a [u8]>) -> &'static Encoding {
+    let mut is_everyday_gbk = true;
+    let mut is_odd_as_utf8 = false;
+    for name in names.filter(|name| !name.is_ascii()) {
+        let Ok(text) = str::from_utf8(name) else { return GBK };
+        for word in text.split(|c: char| c.is_ascii()).filter(|word| !word.is_empty()) {
+            is_everyday_gbk &=
+                word.chars().all(|c| c.len_utf8() == 2) && word.bytes().all(|byte| byte >= 0xa1);
+            is_odd_as_utf8 |= !is_likely_word(word, text);
+        }
+    }
+    if is_everyday_gbk && is_odd_as_utf8 { GBK } else { UTF_8 }
+}
+
+/// Whether some letters outside ASCII are likely to be a part of `name`: accents or signs in a
+/// name that has Latin letters beside them, or a word in one of the commoner alphabets.
+fn is_likely_word(word: &str, name: &str) -> bool {
+    let start = word.as_ptr().addr() - name.as_ptr().addr();
+    let neighbours = [name[..start].chars().next_back(), name[start + word.len()..].chars().next()];
+    let is_in_latin_word = neighbours.into_iter().flatten().any(|c| c.is_ascii_alphanumeric());
+    let all_in =
+        |alphabet: std::ops::RangeInclusive<char>| word.chars().all(|c| alphabet.contains(&c));
+    let alphabets = [
+        '\u{386}'..='\u{3ce}',
+        '\u{400}'..='\u{45f}',
+        '\u{5d0}'..='\u{5ea}',
+        '\u{621}'..='\u{64a}',
+    ];
+    (is_in_latin_word && all_in('\u{a1}'..='\u{17f}'))
+        || ((is_in_latin_word || word.chars().count() > 1) && alphabets.into_iter().any(all_in))
 }
 
 /// The names and descriptions of an archive's entries. Folders end in `/`.
@@ -105,11 +89,14 @@ pub fn members(archive: &Region) -> Result<Vec<(String, Member)>> {
     if zip.has_duplicate_names() {
         return Err(Error::corrupt("the zip archive holds two members of the same name"));
     }
-    let describe = |index| {
-        let entry = zip.by_index_data(index).map_err(unreadable)?;
-        // Chinese editions of Windows write member names in GBK, without marking them.
-        let name = str::from_utf8(entry.name_raw())
-            .map_or_else(|_| encoding_rs::GBK.decode(entry.name_raw()).0, Into::into);
+    let entries = (0..zip.len()).map(|index| zip.by_index_data(index).map_err(unreadable));
+    let entries = entries.collect::<Result<Vec<_>>>()?;
+    let is_marked = |entry: &&zip::read::ZipFileEntry| entry.flags().as_u16() & MARKED_UTF8 != 0;
+    let unmarked = entries.iter().filter(|entry| !is_marked(entry)).map(|entry| entry.name_raw());
+    let of_unmarked = encoding_of(unmarked);
+    let describe = |entry: &zip::read::ZipFileEntry| {
+        let encoding = if is_marked(&entry) { UTF_8 } else { of_unmarked };
+        let (name, _) = encoding.decode_without_bom_handling(entry.name_raw());
         let member = Member {
             size: entry.size(),
             header_start: entry.header_start(),
@@ -118,9 +105,9 @@ pub fn members(archive: &Region) -> Result<Vec<(String, Member)>> {
             method: entry.compression(),
             encrypted: entry.encrypted(),
         };
-        Ok((name.replace('\\', "/"), member))
+        (name.replace('\\', "/"), member)
     };
-    (0..zip.len()).map(describe).collect()
+    Ok(entries.iter().map(describe).collect())
 }
 
 impl Member {
@@ -161,6 +148,20 @@ impl Member {
         Ok(Checked::reader(stream, Some((self.size, self.crc))))
     }
 
+    /// The member's bytes for positional reads, once its checksum is verified. One that is not
+    /// compressed stays where it is. Some programs can be told to leave the checksum at zero.
+    #[allow(dead_code)]
+    pub fn region(&self, archive: &Region) -> Result<Region> {
+        if self.method != CompressionMethod::STORE {
+            return self.open(archive)?.rest();
+        }
+        if self.crc != 0 {
+            let mut whole = BufReader::with_capacity(1 << 18, self.open(archive)?.into_stream());
+            std::io::copy(&mut whole, &mut std::io::sink())?;
+        }
+        self.stored(archive)
+    }
+
     /// Reads a small member at once, which inflates faster.
     pub fn load(&self, archive: &Region) -> Result<Region> {
         let bytes = match self.method {
@@ -184,5 +185,28 @@ impl Member {
             return Err(damaged(WRONG_CHECKSUM, self.size));
         }
         Ok(bytes.into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn encoding(names: &[&str], written_in: &'static Encoding) -> &'static str {
+        let encoded: Vec<_> = names.iter().map(|name| written_in.encode(name).0).collect();
+        encoding_of(encoded.iter().map(|name| &name[..])).name()
+    }
+
+    #[test]
+    fn unmarked_names_are_decided_once_for_the_archive() {
+        for names in [&["一/a.txt", "二/a.txt"][..], &["一/a.txt"], &["小/1", "写/1"], &["去.txt"]]
+        {
+            assert_eq!(encoding(names, GBK), "GBK", "{names:?}");
+        }
+        for names in
+            [&["一/a.txt"][..], &["café/a.txt"], &["где/a.txt"], &["données/é.txt", "Über"]]
+        {
+            assert_eq!(encoding(names, UTF_8), "UTF-8", "{names:?}");
+        }
     }
 }

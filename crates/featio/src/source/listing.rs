@@ -7,11 +7,11 @@ use std::sync::Arc;
 
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use super::walk::{self, Folder, is_hidden, join};
-use super::{Disk, Entry, Given, Input, Origin, Region, archive, base_name};
+use super::pipe::Pipe;
+use super::walk::{self, Folder};
+use super::{Disk, Entry, Given, Input, Origin, Region, base_name};
 use crate::base::error::{Error, Result};
 use crate::base::options::ReadOptions;
-use crate::base::wording::natural_paths;
 
 /// A lone file up to this size is read as it is listed, which saves opening it again.
 const PRELOADED: u64 = 256 << 10;
@@ -24,7 +24,7 @@ pub struct Listing {
     /// The first input, for messages about all of them.
     pub first: String,
     /// The folder that names are relative to.
-    root: PathBuf,
+    pub(super) root: PathBuf,
 }
 
 /// The lines of a list that a user wrote, without their ends.
@@ -101,8 +101,8 @@ impl Listing {
             .collect();
         let is_folder =
             |about: &std::io::Result<fs::Metadata>| about.as_ref().is_ok_and(|a| a.is_dir());
-        let (names, root) =
-            names(&paths.iter().map(|(p, about)| (*p, is_folder(about))).collect::<Vec<_>>());
+        let kinds: Vec<_> = paths.iter().map(|(path, about)| (*path, is_folder(about))).collect();
+        let (names, root) = names(&kinds);
         let mut found = paths.into_iter().zip(names);
         let first = match &inputs[0].0 {
             Given::Path(path) => shown(path),
@@ -149,10 +149,10 @@ impl Listing {
         }
         let disk = Arc::new(Disk::Path(path.to_owned()));
         let origin = if !about.is_file() {
-            let pipe = super::Reader::stream(Box::new(File::open(path)?), None);
+            let pipe = super::Reader::stream(Box::new(Pipe::open(path, options)?), None);
             Origin::Stream(Arc::new(super::Once::Unread(pipe).into()))
         } else if alone && about.len() <= PRELOADED {
-            let region = Region::open(&disk, about.len())?.read()?.into();
+            let region = Region::load(&disk, about.len())?;
             Origin::Loaded(disk, region)
         } else {
             Origin::File(disk)
@@ -161,96 +161,14 @@ impl Listing {
         Ok(())
     }
 
-    /// A listing for messages about one of this one's entries.
-    pub fn narrowed_to(&self, entry: &Entry) -> Self {
-        Self { first: entry.shown.clone(), root: self.root.clone(), ..Self::default() }
+    /// The whole path of the folder that names are relative to.
+    pub fn root_path(&self) -> String {
+        parts(&self.root).join("/")
     }
 
     /// The name of the folder that names are relative to.
     pub fn root_name(&self) -> String {
         parts(&self.root).pop().unwrap_or_else(|| "root".into())
-    }
-
-    /// Replaces each entry that `is_archive` picks by its members, as if it were a folder.
-    /// One whose members show that it `is_document` stays as it is.
-    pub fn unpack(
-        &mut self,
-        options: &ReadOptions,
-        is_archive: impl Fn(&Entry) -> bool,
-        is_document: impl Fn(&[&str]) -> bool,
-    ) -> Result<()> {
-        let is_archive = |entry: &Entry| entry.broken().is_none() && is_archive(entry);
-        let Some(first) = self.entries.iter().position(is_archive) else { return Ok(()) };
-        let alone = matches!(&self.entries[..], [entry] if entry.explicit);
-        let mut waiting = self.entries.split_off(first);
-        waiting.reverse();
-        while let Some(entry) = waiting.pop() {
-            if !is_archive(&entry) {
-                self.entries.push(entry);
-                continue;
-            }
-            options.report(0, 0)?;
-            // The members of the only input are named as if it were the folder that was given.
-            let is_root = alone && entry.explicit;
-            let folder = if is_root { "" } else { &entry.name };
-            entry.keep();
-            match self
-                .members(&entry, folder, options, &is_document)
-                .map_err(|error| error.in_file(&entry.shown))
-            {
-                Ok(None) => self.entries.push(entry),
-                Ok(Some(members)) => {
-                    if is_root {
-                        self.root = super::split_extension(&entry.name).0.into();
-                    }
-                    waiting.extend(members.into_iter().rev());
-                }
-                // Going on would unpack every branch of a bomb as deep as the limit.
-                Err(error) if error.kind() == crate::ErrorKind::Limit => return Err(error),
-                Err(error) => self.entries.push(Entry { origin: Origin::Broken(error), ..entry }),
-            }
-        }
-        Ok(())
-    }
-
-    fn members(
-        &mut self,
-        archive: &Entry,
-        folder: &str,
-        options: &ReadOptions,
-        is_document: impl Fn(&[&str]) -> bool,
-    ) -> Result<Option<Vec<Entry>>> {
-        let depth = archive.depth + 1;
-        options.limits.check_nesting(depth)?;
-        let region = archive.open(&options.limits)?.rest()?;
-        let disk = match &archive.origin {
-            Origin::Loaded(disk, loaded) if loaded.len() == region.len() => disk.clone(),
-            _ => region.to_disk()?,
-        };
-        let mut members = archive::members(&region)?;
-        if is_document(&Vec::from_iter(members.iter().map(|(name, _)| name.as_str()))) {
-            return Ok(None);
-        }
-        for (name, _) in &mut members {
-            let parts: Vec<_> =
-                name.split('/').filter(|part| !matches!(*part, "" | "." | "..")).collect();
-            *name = parts.join("/") + if name.ends_with('/') { "/" } else { "" };
-        }
-        members.retain(|(name, _)| !name.is_empty() && !name.split('/').any(is_hidden));
-        members.sort_by(|(a, _), (b, _)| natural_paths(a, b));
-        let mut entries = Vec::with_capacity(members.len());
-        let mut members = members.into_iter().peekable();
-        while let Some((name, member)) = members.next() {
-            let shown = join(&archive.shown, name.trim_end_matches('/'));
-            if !name.ends_with('/') {
-                let (name, size) = (join(folder, &name), member.size);
-                let origin = Origin::Member(disk.clone(), region.len(), member);
-                entries.push(Entry { shown, name, size, explicit: false, depth, origin });
-            } else if !members.peek().is_some_and(|(next, _)| next.starts_with(&name)) {
-                self.leaves.push(shown);
-            }
-        }
-        Ok(Some(entries))
     }
 
     /// Tells entries of the same name apart, as when one file is given twice.

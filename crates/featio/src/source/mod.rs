@@ -1,10 +1,15 @@
-//! Named bytes: files, folders, zip members, gzip and streams. Nothing here knows a format.
+//! Named bytes: files, folders, archive members and streams, unpacked if need be. Nothing here knows a format.
 
 pub(crate) mod archive;
 mod buffer;
+mod checked;
+mod compression;
 mod listing;
+mod pipe;
 mod reader;
 mod region;
+mod tar;
+mod unpack;
 mod walk;
 
 use std::fmt;
@@ -12,14 +17,17 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use self::compression::unpacked;
 pub(crate) use self::listing::{Listing, read_lines};
 pub(crate) use self::reader::Reader;
 #[cfg(feature = "parquet")]
 pub(crate) use self::region::RegionReader;
-pub(crate) use self::region::{Disk, Region, Spool, read_exact_at};
+pub(crate) use self::region::{Disk, OpenFile, Region, Spool, read_exact_at};
+pub(crate) use self::unpack::{is_archive, is_archive_extension, member_names};
 use crate::base::error::{Error, Result};
 use crate::base::limits::Limits;
 use crate::base::parallel::lock;
+use crate::base::paths::without_compression;
 pub(crate) use crate::base::paths::{base_name, split_extension};
 
 /// Something to read: a file, a folder, an archive or any stream. Paths convert to it.
@@ -42,7 +50,6 @@ impl Input {
     }
 
     /// A file of a folder or archive, as if the user had named it.
-    #[allow(dead_code)]
     pub(crate) fn of_entry(entry: Entry) -> Self {
         Self(Given::Listed(Box::new(Entry { explicit: true, ..entry })))
     }
@@ -85,8 +92,12 @@ enum Origin {
     Unmeasured(Arc<Disk>),
     /// A small file that was read when it was listed.
     Loaded(Arc<Disk>, Region),
-    /// The archive, its size and the member.
+    /// A zip archive, its size and the member.
     Member(Arc<Disk>, u64, archive::Member),
+    /// A tar archive, its size, and the offset of the member.
+    Slice(Arc<Disk>, u64, u64),
+    /// A member that fails to open, which matters only if it proves to be data.
+    Unreadable(Error),
     Stream(Arc<Mutex<Once>>),
     /// A folder or archive that could not be listed.
     Broken(Error),
@@ -99,7 +110,7 @@ pub(crate) struct Entry {
     pub shown: String,
     /// The path below the inputs' common folder.
     pub name: String,
-    /// Bytes, before any gunzipping; 0 for a stream, and until [`Entry::measure`] for a file in a folder.
+    /// Bytes, before any decompression; 0 for a stream, and until [`Entry::measure`] for a file in a folder.
     pub size: u64,
     /// Whether the user named this very file.
     pub explicit: bool,
@@ -108,21 +119,17 @@ pub(crate) struct Entry {
     origin: Origin,
 }
 
-fn gunzipped(mut reader: Reader, mut depth: usize, limits: &Limits) -> Result<Reader> {
-    while archive::is_gzip(reader.peek(3)?) {
-        depth += 1;
-        limits.check_nesting(depth)?;
-        reader = archive::gunzip(reader);
-    }
-    Ok(reader)
-}
-
 impl Entry {
     pub fn extension(&self) -> &str {
         split_extension(&self.name).1
     }
 
     pub fn is_member(&self) -> bool {
+        matches!(self.origin, Origin::Member(..) | Origin::Slice(..))
+    }
+
+    /// Whether it is a member that is inflated faster whole than piece by piece.
+    pub fn is_zip_member(&self) -> bool {
         matches!(self.origin, Origin::Member(..))
     }
 
@@ -130,9 +137,9 @@ impl Entry {
         matches!(self.origin, Origin::Stream(_))
     }
 
-    pub fn is_gzipped(&self) -> bool {
-        let (stem, extension) = split_extension(&self.name);
-        stem.len() + extension.len() + 1 < self.name.len()
+    /// Whether its name ends like that of a compressed file.
+    pub fn is_named_compressed(&self) -> bool {
+        without_compression(&self.name).len() < self.name.len()
     }
 
     pub fn broken(&self) -> Option<&Error> {
@@ -150,6 +157,7 @@ impl Entry {
             Origin::File(disk)
             | Origin::Unmeasured(disk)
             | Origin::Loaded(disk, _)
+            | Origin::Slice(disk, ..)
             | Origin::Member(disk, ..) => Some(disk.path()),
             _ => None,
         }
@@ -161,9 +169,13 @@ impl Entry {
     }
 
     /// Opens a file that this one names, as an index names its archives. A relative `path` starts
-    /// from the working directory, or else from this file's folder.
+    /// from the working directory, or else from this file's folder. A member of an archive finds
+    /// the archive's other members first.
     #[allow(dead_code)]
     pub fn neighbour(&self, path: &str, limits: &Limits) -> Result<Region> {
+        if let Some(member) = self.fellow_member(path)? {
+            return member.open(limits)?.rest();
+        }
         let folder = self.plain_path().and_then(Path::parent).unwrap_or(Path::new(""));
         let places = [PathBuf::from(path), folder.join(path)];
         let found = places.into_iter().find(|place| place.is_file()).ok_or_else(|| {
@@ -171,7 +183,7 @@ impl Entry {
         })?;
         let size = found.metadata()?.len();
         let region = Region::open(&Arc::new(Disk::Path(found)), size)?;
-        gunzipped(region.into(), self.depth, limits)?.rest()
+        unpacked(region.into(), self.depth, limits)?.rest()
     }
 
     /// Finds the size of a file in a folder. One that has gone fails when it is opened.
@@ -184,12 +196,22 @@ impl Entry {
 
     /// Opens the entry for reading piece by piece.
     pub fn open(&self, limits: &Limits) -> Result<Reader> {
+        Ok(self.open_watched(limits)?.0)
+    }
+
+    /// Also gives the file on disk that the bytes come from, to tell later whether it has changed.
+    pub fn open_watched(&self, limits: &Limits) -> Result<(Reader, Option<Arc<OpenFile>>)> {
+        let mut watched = None;
+        let mut open = |disk, size| {
+            Region::open(disk, size).inspect(|region| watched = region.file().cloned())
+        };
         let reader = match &self.origin {
-            Origin::File(disk) => Region::open(disk, self.size)?.into(),
-            Origin::Unmeasured(disk) => Region::open(disk, disk.path().metadata()?.len())?.into(),
+            Origin::File(disk) => open(disk, self.size)?.into(),
+            Origin::Unmeasured(disk) => open(disk, disk.path().metadata()?.len())?.into(),
             Origin::Loaded(_, region) => region.clone().into(),
-            Origin::Member(disk, size, member) => member.open(&Region::open(disk, *size)?)?,
-            Origin::Broken(error) => return Err(error.clone()),
+            Origin::Member(disk, size, member) => member.open(&open(disk, *size)?)?,
+            Origin::Slice(disk, size, start) => open(disk, *size)?.slice(*start, self.size).into(),
+            Origin::Broken(error) | Origin::Unreadable(error) => return Err(error.clone()),
             Origin::Stream(once) => {
                 let mut once = lock(once);
                 match std::mem::replace(&mut *once, Once::Spent) {
@@ -206,17 +228,17 @@ impl Entry {
                 }
             }
         };
-        gunzipped(reader, self.depth, limits)
+        Ok((unpacked(reader, self.depth, limits)?, watched))
     }
 
     /// Opens a small entry by reading all of it at once.
     pub fn load(&self, limits: &Limits) -> Result<Reader> {
         let region: Region = match &self.origin {
-            Origin::File(disk) => Region::open(disk, self.size)?.read()?.into(),
+            Origin::File(disk) => Region::load(disk, self.size)?,
             Origin::Member(disk, size, member) => member.load(&Region::open(disk, *size)?)?,
             _ => return self.open(limits),
         };
-        gunzipped(region.into(), self.depth, limits)
+        unpacked(region.into(), self.depth, limits)
     }
 
     /// Lets `look` peek at the entry without using up a stream.

@@ -7,6 +7,7 @@ use bytes::Bytes;
 use super::region::Region;
 use crate::base::error::{Error, Result};
 use crate::base::limits::no_memory;
+use crate::base::options::ReadOptions;
 
 /// A stream that ends within this many bytes is held in memory instead of being spooled.
 const HELD: usize = 8 << 20;
@@ -79,7 +80,8 @@ impl Reader {
                 if start < *window_start || end > *window_start + window.len() as u64 {
                     *window = Bytes::new();
                     let len = if region.in_memory() { u64::MAX } else { end - start };
-                    (*window, *window_start) = (region.slice(start, len).read()?, start);
+                    *window = region.slice(start, len).read()?;
+                    *window_start = start;
                 }
                 Ok(&window[(start - *window_start) as usize..(end - *window_start) as usize])
             }
@@ -136,13 +138,22 @@ impl Reader {
 
     /// What is left, for positional reads. A long stream is spooled to a temporary file.
     pub fn rest(&mut self) -> Result<Region> {
+        self.spooled(|| Ok(()))
+    }
+
+    /// Like [`rest`](Self::rest), and stops if the progress hook says so.
+    pub fn rest_with_progress(&mut self, options: &ReadOptions) -> Result<Region> {
+        self.spooled(|| options.report(0, 0))
+    }
+
+    fn spooled(&mut self, go_on: impl Fn() -> Result<()>) -> Result<Region> {
         if let Backing::Region { region, .. } = &self.backing {
             return Ok(region.slice(self.position, u64::MAX));
         }
         let region = if self.peek(HELD)?.len() < HELD {
             self.take(HELD)?
         } else {
-            Region::spool(std::mem::take(self).into_stream())?
+            Region::spool(std::mem::take(self).into_stream(), go_on)?
         };
         *self = region.clone().into();
         Ok(region)

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use bytes::Bytes;
 
@@ -27,9 +28,36 @@ impl Disk {
     }
 }
 
+/// An open file, and what it was like when it was opened.
+pub struct OpenFile {
+    file: File,
+    disk: Arc<Disk>,
+    len: u64,
+    modified: Option<SystemTime>,
+}
+
+fn resized(before: u64, now: u64) -> Error {
+    let change = if now < before { "shrank" } else { "grew" };
+    Error::corrupt(format!("the file {change} while it was read")).at(Place::byte(now.min(before)))
+}
+
+impl OpenFile {
+    /// Fails if the file has been written to, so that what was read may be of two versions.
+    pub fn check_unchanged(&self) -> Result<()> {
+        let about = self.file.metadata()?;
+        if about.len() != self.len {
+            return Err(resized(self.len, about.len()));
+        }
+        if self.modified.is_some_and(|before| about.modified().ok() != Some(before)) {
+            return Err(Error::corrupt("the file changed while it was read"));
+        }
+        Ok(())
+    }
+}
+
 #[derive(Clone)]
 enum Store {
-    File(Arc<File>, Arc<Disk>),
+    File(Arc<OpenFile>),
     Memory(Bytes),
 }
 
@@ -68,18 +96,53 @@ impl From<Bytes> for Region {
 }
 
 impl Region {
+    /// A file that had `len` bytes when it was listed, and must still have them.
     pub fn open(disk: &Arc<Disk>, len: u64) -> Result<Self> {
-        Ok(Self {
-            store: Store::File(Arc::new(File::open(disk.path())?), disk.clone()),
-            start: 0,
-            len,
-        })
+        let file = File::open(disk.path())?;
+        let about = file.metadata()?;
+        if about.len() != len {
+            return Err(resized(len, about.len()));
+        }
+        let opened = OpenFile { file, disk: disk.clone(), len, modified: about.modified().ok() };
+        Ok(Self { store: Store::File(Arc::new(opened)), start: 0, len })
+    }
+
+    /// Like [`open`](Self::open), for a small file that is read at once.
+    pub fn load(disk: &Disk, len: u64) -> Result<Self> {
+        let mut file = File::open(disk.path())?;
+        // Asking for a byte more shows a longer file at no cost, where asking for its size would
+        // be one more system call for each of many small files.
+        let bytes = buffer::filled(len as usize + 1, |into| {
+            let mut count = file.read(into)?;
+            while count < len as usize {
+                match file.read(&mut into[count..])? {
+                    0 => break,
+                    more => count += more,
+                }
+            }
+            if count as u64 == len { Ok(()) } else { Err(resized(len, count as u64)) }
+        })?;
+        Ok(bytes.slice(..len as usize).into())
+    }
+
+    /// The open file that the region is a part of.
+    pub fn file(&self) -> Option<&Arc<OpenFile>> {
+        match &self.store {
+            Store::File(file) => Some(file),
+            Store::Memory(_) => None,
+        }
     }
 
     /// Copies a stream into a temporary file.
-    pub fn spool(mut stream: impl Read) -> Result<Self> {
+    /// `go_on` is asked now and then, and may stop the work.
+    pub fn spool(mut stream: impl Read, go_on: impl Fn() -> Result<()>) -> Result<Self> {
         let mut spool = Spool::new()?;
-        io::copy(&mut stream, &mut spool)?;
+        let mut part = Vec::new();
+        while stream.by_ref().take(1 << 20).read_to_end(&mut part)? > 0 {
+            spool.write_all(&part)?;
+            part.clear();
+            go_on()?;
+        }
         Ok(spool.into_region())
     }
 
@@ -103,17 +166,14 @@ impl Region {
 
     /// The file and the offset in it at which the region starts.
     pub fn on_disk(&self) -> Option<(&Arc<Disk>, u64)> {
-        match &self.store {
-            Store::File(_, disk) => Some((disk, self.start)),
-            Store::Memory(_) => None,
-        }
+        self.file().map(|opened| (&opened.disk, self.start))
     }
 
     /// A file that holds just this region: its own where possible, else a copy.
     pub fn to_disk(&self) -> Result<Arc<Disk>> {
         match &self.store {
-            Store::File(file, disk) if file.metadata()?.len() == self.len => Ok(disk.clone()),
-            _ => Self::spool(self.reader())?.to_disk(),
+            Store::File(opened) if opened.len == self.len => Ok(opened.disk.clone()),
+            _ => Self::spool(self.reader(), || Ok(()))?.to_disk(),
         }
     }
 
@@ -122,9 +182,9 @@ impl Region {
             Store::Memory(bytes) => {
                 Ok(bytes.slice(self.start as usize..(self.start + self.len) as usize))
             }
-            Store::File(file, _) => {
-                buffer::filled(self.len as usize, |into| read_exact_at(file, into, self.start))
-            }
+            Store::File(opened) => buffer::filled(self.len as usize, |into| {
+                read_exact_at(&opened.file, into, self.start)
+            }),
         }
     }
 
@@ -148,7 +208,8 @@ impl Spool {
 
     pub fn into_region(self) -> Region {
         let disk = Arc::new(Disk::Spooled(self.temporary));
-        Region { store: Store::File(Arc::new(self.file), disk), start: 0, len: self.len }
+        let opened = OpenFile { file: self.file, disk, len: self.len, modified: None };
+        Region { store: Store::File(Arc::new(opened)), start: 0, len: self.len }
     }
 }
 
@@ -170,11 +231,13 @@ pub struct RegionReader {
 impl Read for RegionReader {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
         let count = self.region.len.saturating_sub(self.position).min(into.len() as u64) as usize;
-        let (into, start) =
-            (&mut into[..count], self.region.start + self.position.min(self.region.len));
+        let into = &mut into[..count];
+        let start = self.region.start + self.position.min(self.region.len);
         match &self.region.store {
             Store::Memory(bytes) => into.copy_from_slice(&bytes[start as usize..][..count]),
-            Store::File(file, _) => read_exact_at(file, into, start).map_err(io::Error::other)?,
+            Store::File(opened) => {
+                read_exact_at(&opened.file, into, start).map_err(io::Error::other)?
+            }
         }
         self.position += count as u64;
         Ok(count)

@@ -1,21 +1,30 @@
 //! What happens to records between decoding and delivery.
 
+mod label_list;
 mod resample;
 mod reshape;
 pub(crate) mod resize;
+mod rows;
+
+use std::sync::Arc;
 
 use regex::Regex;
 
+pub(crate) use self::label_list::LabelList;
 pub(crate) use self::reshape::Reshape;
-use crate::base::error::{Error, Result};
+pub(crate) use self::rows::{RowRange, Unwanted};
+use crate::base::error::{Error, Result, Warning};
 use crate::base::options::ReadOptions;
 use crate::base::values::Dtype;
-use crate::records::{Chunk, Classes, Labels, Schema, Shape, Table};
+use crate::records::{Chunk, Classes, Labels, Schema, Shape, Sources, Table};
 
 /// The steps that need no other chunk, so that any thread can take them.
 #[derive(Clone, Default)]
 pub(crate) struct Transform {
     label_regex: Option<Regex>,
+    label_list: Option<Arc<LabelList>>,
+    /// The path of the folder that sources are named from.
+    root: String,
     pub classes: Option<Classes>,
     resize: Option<usize>,
     dtype: Option<Dtype>,
@@ -23,8 +32,12 @@ pub(crate) struct Transform {
 }
 
 impl Transform {
-    /// `classes` is the list that the options name, already loaded.
-    pub fn new(options: &ReadOptions, classes: Option<Classes>) -> Result<Self> {
+    /// The two lists are those that the options name, already loaded.
+    pub fn new(
+        options: &ReadOptions,
+        classes: Option<Classes>,
+        label_list: Option<LabelList>,
+    ) -> Result<Self> {
         let regex = |pattern: &str| {
             Regex::new(pattern).map_err(|error| {
                 let cause = error.to_string();
@@ -35,9 +48,13 @@ impl Transform {
         if options.resize.is_some_and(|side| !(1..=4096).contains(&side)) {
             return Err(Error::option("--resize takes a side from 1 to 4096"));
         }
+        if options.labels.is_some() && options.label_regex.is_some() {
+            return Err(Error::option("--labels and --label-regex exclude each other"));
+        }
         Ok(Self {
             label_regex: options.label_regex.as_deref().map(regex).transpose()?,
             classes,
+            label_list: label_list.map(Arc::new),
             ..Self::of_values(options)
         })
     }
@@ -60,41 +77,72 @@ impl Transform {
         Ok(chunk.schema)
     }
 
+    /// Lets the names in the list of labels reach into the folder that sources are named from.
+    #[must_use]
+    pub fn below(self, root: impl FnOnce() -> String) -> Self {
+        Self { root: self.label_list.as_ref().map(|_| root()).unwrap_or_default(), ..self }
+    }
+
+    /// Whether every record is kept, so that a header's count holds for the result.
+    pub fn keeps_all(&self) -> bool {
+        self.classes.is_none() && self.label_list.is_none()
+    }
+
+    fn listed_label<'a>(
+        &self,
+        list: &'a LabelList,
+        source: &str,
+        is_clip: bool,
+    ) -> Option<&'a str> {
+        let label = list.label(&format!("{}/{source}", self.root), is_clip);
+        if label.is_none() {
+            list.note_unlisted(source, is_clip);
+        }
+        label
+    }
+
+    /// Whether there is a list of labels that lacks this source, which then need not be read.
+    pub fn leaves_out(&self, source: &str, is_clip: bool) -> bool {
+        self.label_list
+            .as_ref()
+            .is_some_and(|list| self.listed_label(list, source, is_clip).is_none())
+    }
+
+    /// What the list of labels has to say at the end of a run, which `saw_all` sources or only some.
+    pub fn closing_warnings(&self, saw_all: bool) -> Result<Vec<Warning>> {
+        self.label_list.as_ref().map_or(Ok(Vec::new()), |list| list.warnings(saw_all))
+    }
+
+    /// Labels the records of the listed sources, and drops the other sources.
+    fn label_from_list(&self, list: &LabelList, chunk: &mut Chunk) -> Result<()> {
+        let is_clip = chunk.columns.frames.is_some();
+        let mut texts = Vec::new();
+        let mut kept = Vec::new();
+        let mut sources = Sources::default();
+        for (source, records) in chunk.columns.sources.runs() {
+            if let Some(label) = self.listed_label(list, &source.name, is_clip) {
+                texts.extend(std::iter::repeat_n(label, records.len()));
+                sources.push(source, records.len());
+                kept.extend(records);
+            }
+        }
+        if kept.len() < chunk.columns.len {
+            chunk.keep(&kept)?;
+        }
+        chunk.columns.sources = sources;
+        set_labels(chunk, Labels::from_texts(texts));
+        Ok(())
+    }
+
     /// Labels the records by their source's name, and keeps those of the wanted classes.
     pub fn select(&self, chunk: &mut Chunk) -> Result<()> {
+        if let Some(list) = &self.label_list {
+            self.label_from_list(list, chunk)?;
+        }
         if let Some(regex) = &self.label_regex {
-            let mut texts = Vec::with_capacity(chunk.columns.len);
-            for (source, records) in chunk.columns.sources.runs().filter(|(_, run)| !run.is_empty())
-            {
-                let groups = regex.captures(&source.name);
-                let label = groups
-                    .and_then(|groups| groups.iter().skip(1).flatten().next().or(groups.get(0)));
-                let label = label.ok_or_else(|| {
-                    Error::corrupt(phrase!(
-                        "[--label-regex {}] does not match \"{}\"",
-                        regex,
-                        source.name
-                    ))
-                })?;
-                texts.extend(std::iter::repeat_n(label.as_str(), records.len()));
-            }
-            (chunk.columns.labels, chunk.columns.classes) = (Some(Labels::from_texts(texts)), None);
-            chunk.schema.labelled = true;
+            label_by_regex(regex, chunk)?;
         }
-        if let Some(classes) = &self.classes {
-            let labels = chunk.columns.labels.as_ref().ok_or_else(|| {
-                Error::option("--classes needs labels, and these records have none")
-                    .with_hint("give them labels with --label-column or --label-regex")
-            })?;
-            let ids = labels.ids(classes);
-            let kept: Vec<_> = (0..ids.len()).filter(|&record| ids[record] >= 0).collect();
-            chunk.tally.left_out += (ids.len() - kept.len()) as u64;
-            if kept.len() < ids.len() {
-                chunk.keep(&kept)?;
-            }
-            chunk.columns.classes = Some(classes.clone());
-        }
-        Ok(())
+        self.classes.as_ref().map_or(Ok(()), |classes| keep_classes(classes, chunk))
     }
 
     /// Resizes, casts and flattens. `first_record` is the chunk's position in its file.
@@ -116,4 +164,41 @@ impl Transform {
         }
         Ok(())
     }
+}
+
+fn set_labels(chunk: &mut Chunk, labels: Labels) {
+    chunk.columns.labels = Some(labels);
+    chunk.columns.classes = None;
+    chunk.schema.labelled = true;
+}
+
+fn label_by_regex(regex: &Regex, chunk: &mut Chunk) -> Result<()> {
+    let mut texts = Vec::with_capacity(chunk.columns.len);
+    for (source, records) in chunk.columns.sources.runs().filter(|(_, run)| !run.is_empty()) {
+        let groups = regex.captures(&source.name);
+        let label =
+            groups.and_then(|groups| groups.iter().skip(1).flatten().next().or(groups.get(0)));
+        let label = label.ok_or_else(|| {
+            Error::corrupt(phrase!("[--label-regex {}] does not match \"{}\"", regex, source.name))
+        })?;
+        texts.extend(std::iter::repeat_n(label.as_str(), records.len()));
+    }
+    set_labels(chunk, Labels::from_texts(texts));
+    Ok(())
+}
+
+fn keep_classes(classes: &Classes, chunk: &mut Chunk) -> Result<()> {
+    let labels = chunk.columns.labels.as_ref().ok_or_else(|| {
+        Error::option("--classes needs labels, and these records have none").with_hint(
+            "give them labels with --label-column, --label-key, --label-regex or --labels",
+        )
+    })?;
+    let ids = labels.ids(classes);
+    let kept: Vec<_> = (0..ids.len()).filter(|&record| ids[record] >= 0).collect();
+    chunk.tally.left_out += (ids.len() - kept.len()) as u64;
+    if kept.len() < ids.len() {
+        chunk.keep(&kept)?;
+    }
+    chunk.columns.classes = Some(classes.clone());
+    Ok(())
 }

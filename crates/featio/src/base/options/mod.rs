@@ -155,6 +155,9 @@ options! {
         /// The bytes to aim for in a piece, for tests of where pieces end.
         #[serde(skip)]
         pub(crate) piece_bytes: Option<usize>,
+        /// Whether each source is treated alone, so that its records need not be like the others'.
+        #[serde(skip)]
+        pub(crate) sources_may_differ: bool,
     }
 }
 
@@ -170,6 +173,12 @@ impl ReadOptions {
     /// Whether the records get their labels from their sources' names.
     pub(crate) fn labels_by_name(&self) -> bool {
         self.label_regex.is_some() || self.labels.is_some()
+    }
+
+    /// Whether the records of one file may differ in shape, since they do not become one array as
+    /// they are.
+    pub(crate) fn allows_mixed_shapes(&self) -> bool {
+        self.shape.is_some() || self.sources_may_differ
     }
 
     pub(crate) fn report(&self, done: u64, total: u64) -> Result<()> {

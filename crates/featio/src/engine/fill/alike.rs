@@ -43,7 +43,7 @@ impl Model {
         let mut reader = plan.file(0).entry.open(&plan.options.limits).ok()?;
         let size = reader.size().filter(|&size| size <= PIECE as u64)? as usize;
         let mut head = reader.peek(size).ok()?.to_vec();
-        let mut scan = plan.scan(0, Mode::Decode, &mut reader).ok()?;
+        let (_, mut scan) = plan.scan(0, Mode::Decode, &mut reader).ok()?;
         let piece = (scan.cutter)(&mut reader).ok()??;
         head.truncate(piece.bytes.on_disk()?.1 as usize);
         let chunk = piece.run().ok()?;
@@ -71,7 +71,8 @@ impl Model {
     /// Reads some files into `into`, and gives the rest of what is known of their records.
     fn read_files(&self, plan: &Plan, files: Range<usize>, into: &mut [u8]) -> Result<Chunk> {
         let values = Data::Counted(into.len() / self.schema.dtype.size());
-        let (mut columns, mut head) = (Columns::new(files.len() * self.records), self.head.clone());
+        let mut columns = Columns::new(files.len() * self.records);
+        let mut head = self.head.clone();
         for (file, values) in files.clone().zip(into.chunks_exact_mut(self.len)) {
             let entry = &plan.file(file).entry;
             self.read_file(entry, &mut head, values).ok_or_else(unlike)?;
@@ -95,7 +96,8 @@ impl Model {
         let work = |task: usize, into: &mut [u8]| {
             self.read_files(plan, task * step..task * step + into.len() / self.len, into)
         };
-        let (mut schema, mut columns) = (self.schema.clone(), Columns::default());
+        let mut schema = self.schema.clone();
+        let mut columns = Columns::default();
         let tasks = values.as_bytes_mut().chunks_mut(step * self.len);
         parallel::ordered(
             plan.options.threads,
@@ -116,7 +118,8 @@ impl Model {
 impl Plan {
     /// All records, if the files are alike. The plan need not be measured.
     pub fn read_alike(&self) -> Result<Option<Records>> {
-        let (files, options) = (&self.selection.files, &self.options);
+        let files = &self.selection.files;
+        let options = &self.options;
         let all_as_they_are = options.shard.is_none()
             && options.rows.is_none()
             && options.labels.is_none()

@@ -1,13 +1,14 @@
 //! The array of a `read`, which all threads fill at once.
 //!
 //! A task learns how many values it has only by reading its bytes. It then waits for its turn,
-//! claims the next stretch of the array, passes the turn on, and copies while the others go on.
+//! claims the next part of the array, passes the turn on, and copies while the others go on.
 //! So each file is read once, and the result is never held twice.
 //!
-//! Where headers tell the number, a task claims a long stretch before it reads. It then fills the
+//! Where headers tell the number, a task claims a long part before it reads. It then fills the
 //! pages that it has itself just had cleared, while they are in its cache.
 #![allow(unsafe_code)]
 
+use std::borrow::Borrow;
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError, RwLock, RwLockReadGuard};
 
@@ -19,7 +20,7 @@ use crate::base::values::{Dtype, Values, with_vec};
 use crate::engine::Outcome;
 use crate::records::{Chunk, Data};
 
-/// Threads with stretches this long seldom meet on a page.
+/// Threads with claims this long seldom meet on a page.
 pub const LONG_CLAIM: usize = 2 * HUGE_PAGE;
 
 /// A vector and the address of its buffer, which threads write through.
@@ -73,7 +74,8 @@ impl Block {
             let mut reserve = |bytes: usize| vec.try_reserve_exact((bytes - filled) / size);
             let fallback = needed.saturating_add(needed / 8);
             reserve(wanted).or_else(|_| reserve(fallback)).map_err(|_| no_memory(needed))?;
-            (self.address, self.capacity) = (vec.as_mut_ptr() as usize, vec.capacity() * size);
+            self.address = vec.as_mut_ptr() as usize;
+            self.capacity = vec.capacity() * size;
         });
         ask_for_huge_pages(&self.values);
         Ok(())
@@ -93,13 +95,14 @@ impl Claim<'_> {
     /// Moves the chunk's values into the array. One of another type than the array's stays as it
     /// is, to be refused in order.
     pub fn put(&mut self, chunk: &mut Chunk) {
-        let (dtype, first) = (chunk.schema.dtype, self.left.start);
+        let dtype = chunk.schema.dtype;
+        let first = self.left.start;
         if self.block.as_ref().is_none_or(|block| block.values.dtype() != dtype) {
             return;
         }
         for part in chunk.parts() {
             assert!(part.len() <= self.left.len(), "a task has more values than it claimed");
-            // SAFETY: a stretch lies within the capacity and overlaps no other. The read lock keeps
+            // SAFETY: a claim lies within the capacity and overlaps no other. The read lock keeps
             // the buffer where it is.
             unsafe { copy(part, self.left.start as *mut u8) };
             self.left.start += part.len();
@@ -122,43 +125,63 @@ impl Drop for Claim<'_> {
 }
 
 impl SharedArray {
-    /// The next `bytes` of the array. `weight` is the input that they come from.
+    pub fn new(input_bytes: u64, limits: Limits) -> Self {
+        Self {
+            block: RwLock::default(),
+            claims: Mutex::default(),
+            turns: Turns::default(),
+            input_bytes,
+            limits,
+        }
+    }
+
+    fn block(&self) -> RwLockReadGuard<'_, Option<Block>> {
+        self.block.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Makes room for `needed` bytes, and for as many more as the rest of the input promises.
+    fn make_room(&self, claims: &Claims, dtype: Dtype, needed: usize) -> Result<()> {
+        // Untouched pages cost nothing, so a generous guess is cheaper than growing again.
+        let share = claims.consumed.max(1) as f64 / self.input_bytes.max(1) as f64;
+        let guess = if share < 1.0 { (needed as f64 / share * 1.125) as usize } else { needed };
+        let wanted = guess.min(needed.saturating_mul(1 << 14)).max(needed + claims.filled / 2);
+        let mut block = self.block.write().unwrap_or_else(PoisonError::into_inner);
+        let empty = || Block { values: Values::new(dtype), address: 0, capacity: 0 };
+        block.get_or_insert_with(empty).grow(claims.filled, needed, wanted.next_multiple_of(8))
+    }
+
+    /// The next `bytes` of the array, once it is the task's turn. `weight` is the input that they
+    /// come from.
     pub fn claim(
         &self,
-        turn: Turn,
+        turn: &Turn,
         dtype: Dtype,
         bytes: usize,
         weight: usize,
     ) -> Result<Claim<'_>> {
         turn.wait();
-        let read = || self.block.read().unwrap_or_else(PoisonError::into_inner);
         let mut claims = lock(&self.claims);
-        let (start, needed) = (claims.filled, claims.filled + bytes);
+        let start = claims.filled;
+        let needed = start + bytes;
         claims.consumed += weight as u64;
         self.limits.check_memory(needed as u64)?;
-        if read().as_ref().is_none_or(|block| block.capacity < needed) {
-            // Untouched pages cost nothing, so a generous guess is cheaper than growing again.
-            let share = claims.consumed.max(1) as f64 / self.input_bytes.max(1) as f64;
-            let guess = if share < 1.0 { (needed as f64 / share * 1.125) as usize } else { needed };
-            let wanted = guess.min(needed.saturating_mul(1 << 14)).max(needed + start / 2);
-            let mut block = self.block.write().unwrap_or_else(PoisonError::into_inner);
-            let empty = || Block { values: Values::new(dtype), address: 0, capacity: 0 };
-            block.get_or_insert_with(empty).grow(start, needed, wanted.next_multiple_of(8))?;
+        if self.block().as_ref().is_none_or(|block| block.capacity < needed) {
+            self.make_room(&claims, dtype, needed)?;
         }
-        let (block, mut left, mut ahead) = (read(), 0..0, 0..0);
-        if let Some(Block { address, capacity, .. }) =
-            block.as_ref().filter(|block| block.values.dtype() == dtype)
-        {
-            (claims.filled, left) = (needed, address + start..address + needed);
-            // Two threads with short stretches would fault on one huge page and each clear one, so
+        let mut claim = Claim { block: self.block(), left: 0..0, ahead: 0..0 };
+        let of_this_type = claim.block.as_ref().filter(|block| block.values.dtype() == dtype);
+        if let Some(&Block { address, capacity, .. }) = of_this_type {
+            claims.filled = needed;
+            claim.left = address + start..address + needed;
+            // Two threads with short claims would fault on one huge page and each clear one, so
             // one of them asks for the next page before anyone needs it.
-            let end = (left.end + HUGE_PAGE).next_multiple_of(HUGE_PAGE) - address;
-            if bytes < LONG_CLAIM && *capacity >= 2 * HUGE_PAGE && end > claims.populated {
+            let end = (claim.left.end + HUGE_PAGE).next_multiple_of(HUGE_PAGE) - address;
+            if bytes < LONG_CLAIM && capacity >= 2 * HUGE_PAGE && end > claims.populated {
                 let page = (end - HUGE_PAGE).max(std::mem::replace(&mut claims.populated, end));
-                ahead = address + page..address + end.min(*capacity);
+                claim.ahead = address + page..address + end.min(capacity);
             }
         }
-        Ok(Claim { block, left, ahead })
+        Ok(claim)
     }
 
     /// Fails if the records that a header promises would be over the memory limit.
@@ -166,27 +189,33 @@ impl SharedArray {
         self.limits.check_memory(records.saturating_mul(record_bytes as u64))
     }
 
-    /// Claims a stretch for the leading chunks of one type, and moves them there.
-    pub fn place(&self, turn: Turn, outcomes: &mut [Outcome], weight: usize) {
+    /// Claims room for the leading chunks of one type, and moves them there. A turn that is handed
+    /// over is passed on before the copying, so that the other threads need not wait for it.
+    pub fn place<'a>(&self, turn: impl Borrow<Turn<'a>>, outcomes: &mut [Outcome], weight: usize) {
         fn leading(outcomes: &mut [Outcome], dtype: Dtype) -> impl Iterator<Item = &mut Chunk> {
             let chunks = outcomes.iter_mut().map_while(|outcome| outcome.result.as_mut().ok());
-            chunks.take_while(move |chunk| chunk.schema.dtype == dtype)
+            chunks.take_while(move |chunk| chunk.schema.dtype == dtype || is_left_out(chunk))
         }
-        let Some(Ok(first)) = outcomes.first().map(|outcome| &outcome.result) else { return };
+        /// Nothing is left of a file that the list of labels leaves out, and its type does not count.
+        fn is_left_out(chunk: &Chunk) -> bool {
+            chunk.columns.is_empty() && chunk.columns.sources.is_empty() && chunk.value_count() == 0
+        }
+        let counts = |outcome: &Outcome| !outcome.result.as_ref().is_ok_and(is_left_out);
+        let Some(first) = outcomes.iter().position(counts) else { return };
+        let outcomes = &mut outcomes[first..];
+        let Ok(first) = &outcomes[0].result else { return };
         let dtype = first.schema.dtype;
         let record = first.schema.width().unwrap_or(0).saturating_mul(dtype.size());
-        let bytes =
-            leading(outcomes, dtype).map(|c| c.parts().map(<[u8]>::len).sum::<usize>()).sum();
+        let bytes = leading(outcomes, dtype)
+            .map(|chunk| chunk.parts().map(<[u8]>::len).sum::<usize>())
+            .sum();
         let allowed = self.check_promise(outcomes[0].promised, record);
-        match allowed.and_then(|()| self.claim(turn, dtype, bytes, weight)) {
-            Ok(mut stretch) => leading(outcomes, dtype).for_each(|chunk| stretch.put(chunk)),
+        let claimed = allowed.and_then(|()| self.claim(turn.borrow(), dtype, bytes, weight));
+        drop(turn);
+        match claimed {
+            Ok(mut claim) => leading(outcomes, dtype).for_each(|chunk| claim.put(chunk)),
             Err(error) => outcomes[0].result = Err(error),
         }
-    }
-
-    pub fn new(input_bytes: u64, limits: Limits) -> Self {
-        let (block, claims, turns) = Default::default();
-        Self { block, claims, turns, input_bytes, limits }
     }
 
     pub fn turn(&self, index: usize) -> Turn<'_> {

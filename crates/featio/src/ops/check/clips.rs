@@ -72,7 +72,8 @@ impl Checker<'_> {
                 );
             }
             for pair in clips.windows(2) {
-                let ((before, earlier), (after, file)) = (pair[0], pair[1]);
+                let (before, earlier) = pair[0];
+                let (after, file) = pair[1];
                 if before == after {
                     let message = format!("frame {after} is also in {}", shown(earlier));
                     self.add((ERROR, "repeated_frame"), shown(file), Place::default(), message);
@@ -119,7 +120,8 @@ impl Checker<'_> {
     /// The list's paths are those of the machine that extracted, so a line need only end with a
     /// file's path below the input folder.
     pub(super) fn expected(&mut self, list: &Path, files: &[usize]) -> Result<()> {
-        let (plan, root) = (self.plan, self.plan.selection.listing.root_name());
+        let plan = self.plan;
+        let root = plan.selection.listing.root_name();
         let present: HashSet<_> = files
             .iter()
             .map(|&file| clip_key(split_extension(&plan.file(file).entry.name).0))

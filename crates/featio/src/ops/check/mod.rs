@@ -4,6 +4,7 @@ mod clips;
 
 use std::collections::HashMap;
 use std::fmt;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -11,15 +12,16 @@ use indexmap::IndexMap;
 use serde::Serialize;
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::base::error::{Error, Place, Result, write_located};
+use crate::base::error::{Error, Place, Result, Warning, write_located};
 use crate::base::options::ReadOptions;
 
-use crate::base::values::with_vec;
+use crate::base::values::{Values, with_vec};
 use crate::base::wording::counted;
 use crate::engine::{Decoding, Joiner, Mode, Outcome, Plan};
 use crate::records::Scalar;
-use crate::records::{Chunk, Coding, Schema, gb};
-use crate::source::Input;
+use crate::records::{Chunk, Coding, Labels, RecordsView, Schema, gb};
+use crate::select::Reason;
+use crate::source::{Entry, Input};
 
 /// Findings of one type that are listed for one file. The rest are counted.
 const MOST_LISTED: usize = 100;
@@ -66,6 +68,18 @@ pub struct Check {
     pub warnings: usize,
     /// Errors, then warnings.
     pub findings: Vec<Finding>,
+    /// The files that were passed over.
+    pub unchecked: Vec<Unchecked>,
+}
+
+/// A file that a check passed over.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Unchecked {
+    /// The file.
+    pub file: String,
+    /// Why, and the option that would have it read if there is one.
+    pub reason: String,
 }
 
 const ERROR: &str = "error";
@@ -76,6 +90,7 @@ type Type = (&'static str, &'static str);
 #[derive(Default)]
 struct Current {
     file: usize,
+    family: &'static str,
     records: u64,
     failed: bool,
     nonzero: bool,
@@ -83,11 +98,12 @@ struct Current {
 }
 
 struct Checker<'a> {
-    plan: &'a Plan,
+    plan: &'a Arc<Plan>,
     report: Check,
     counts: IndexMap<(Type, String), usize>,
     current: Option<Current>,
-    schemas: Vec<Option<Schema>>,
+    /// Each file's family of formats and the schema of its records.
+    schemas: Vec<Option<(&'static str, Schema)>>,
     clips: HashMap<(String, u128), usize>,
 }
 
@@ -118,7 +134,8 @@ impl Checker<'_> {
 
     fn close_file(&mut self) {
         let Some(done) = self.current.take() else { return };
-        let (plan, file) = (self.plan, self.plan.file(done.file));
+        let plan = self.plan;
+        let file = plan.file(done.file);
         if !file.format.is_clip || done.failed || done.records == 0 {
             return;
         } else if !done.nonzero {
@@ -139,12 +156,15 @@ impl Checker<'_> {
         }
     }
 
-    fn outcome(&mut self, Outcome { file, result, .. }: Outcome) -> Result<()> {
+    fn outcome(&mut self, Outcome { file, format, result, .. }: Outcome) -> Result<()> {
         if self.current.as_ref().is_some_and(|current| current.file != file) {
             self.close_file();
         }
-        let mut current =
-            self.current.take().unwrap_or_else(|| Current { file, ..Current::default() });
+        let mut current = self.current.take().unwrap_or_else(|| Current {
+            file,
+            family: format.family,
+            ..Current::default()
+        });
         match result {
             Err(error) if !error.is_about_one_file() => return Err(error),
             // After a piece that failed, line numbers would be wrong.
@@ -161,34 +181,13 @@ impl Checker<'_> {
 
     fn chunk(&mut self, mut chunk: Chunk, current: &mut Current) -> Result<()> {
         let file = self.plan.file(current.file);
-        let (shown, first) = (&file.entry.shown, current.records);
         chunk.tally.faults.iter().for_each(|fault| self.add_error("damaged", fault));
-        self.schemas[current.file] = Some(chunk.schema.clone());
+        let is_left_out = self.plan.options.labels.is_some() && chunk.columns.sources.is_empty();
+        if !is_left_out {
+            self.schemas[current.file] = Some((current.family, chunk.schema.clone()));
+        }
         if let Some(labels) = &chunk.columns.labels {
-            let undecodable =
-                |label: &str| matches!(labels.coding, Coding::Gb) && label.starts_with("0x");
-            for (record, doubt) in labels
-                .map(|label| (label.contains(gb::UNLABELLED), undecodable(label)))
-                .into_iter()
-                .enumerate()
-            {
-                let (place, label) = (Place::record(first + record as u64), || labels.text(record));
-                match doubt {
-                    (true, _) => self.add(
-                        (WARNING, "unlabelled"),
-                        shown,
-                        place,
-                        "the record is unlabelled, wholly or in part",
-                    ),
-                    (_, true) => self.add(
-                        (WARNING, "bad_label"),
-                        shown,
-                        place,
-                        format!("the label {} is not a GBK code", label()),
-                    ),
-                    _ => {}
-                }
-            }
+            self.labels(labels, &file.entry.shown, current.records);
         }
         let values = chunk.take_values()?;
         if file.format.is_clip {
@@ -196,33 +195,61 @@ impl Checker<'_> {
             current.nonzero |=
                 with_vec!(&values, vec => vec.iter().any(|value| value.exact().to_f64() != 0.0));
         }
-        let count_bad = |range: std::ops::Range<usize>| with_vec!(&values, vec => vec[range].iter().filter(|value| !value.exact().to_f64().is_finite()).count());
-        if values.dtype().is_float() && !file.format.parses && count_bad(0..values.len()) > 0 {
-            let view = crate::records::RecordsView {
-                schema: chunk.schema.clone(),
+        // In text, NaN and infinity are spelt out and so were meant.
+        if !file.format.parses {
+            let records = RecordsView {
+                schema: chunk.schema,
                 bytes: values.as_bytes(),
                 columns: &chunk.columns,
             };
-            for (record, (_, range)) in view.extents().enumerate() {
-                if let bad @ 1.. = count_bad(range) {
-                    let message = format!("NaN or infinity in {}", counted(bad, "value"));
-                    self.add(
-                        (ERROR, "not_finite"),
-                        shown,
-                        Place::record(first + record as u64),
-                        message,
-                    );
-                }
-            }
+            self.finite(&records, &values, &file.entry.shown, current.records);
         }
         current.records += chunk.columns.len as u64;
         self.report.records += chunk.columns.len;
         Ok(())
     }
 
+    /// `first` is the index in the file of the first label's record.
+    fn labels(&mut self, labels: &Labels, file: &str, first: u64) {
+        let is_undecodable =
+            |label: &str| matches!(labels.coding, Coding::Gb) && label.starts_with("0x");
+        let doubts = labels.map(|label| (label.contains(gb::UNLABELLED), is_undecodable(label)));
+        for (record, (is_unlabelled, is_undecodable)) in doubts.into_iter().enumerate() {
+            let place = Place::record(first + record as u64);
+            if is_unlabelled {
+                self.add(
+                    (WARNING, "unlabelled"),
+                    file,
+                    place,
+                    "the record is unlabelled, wholly or in part",
+                );
+            } else if is_undecodable {
+                let message = format!("the label {} is not a GBK code", labels.text(record));
+                self.add((WARNING, "bad_label"), file, place, message);
+            }
+        }
+    }
+
+    fn finite(&mut self, records: &RecordsView, values: &Values, file: &str, first: u64) {
+        let count_bad = |range: Range<usize>| {
+            with_vec!(values, vec => {
+                vec[range].iter().filter(|value| !value.exact().to_f64().is_finite()).count()
+            })
+        };
+        if !values.dtype().is_float() || count_bad(0..values.len()) == 0 {
+            return;
+        }
+        for (record, (_, range)) in (first..).zip(records.extents()) {
+            if let bad @ 1.. = count_bad(range) {
+                let message = format!("NaN or infinity in {}", counted(bad, "value"));
+                self.add((ERROR, "not_finite"), file, Place::record(record), message);
+            }
+        }
+    }
+
     /// Blames the files whose records differ from those of most.
     fn shapes(&mut self, files: &[usize]) {
-        let mut by_schema: IndexMap<Schema, Vec<usize>> = IndexMap::new();
+        let mut by_schema: IndexMap<_, Vec<usize>> = IndexMap::new();
         for &file in files {
             self.schemas[file]
                 .take()
@@ -230,10 +257,13 @@ impl Checker<'_> {
                 .for_each(|schema| by_schema.entry(schema).or_default().push(file));
         }
         by_schema.sort_by(|_, a, _, b| b.len().cmp(&a.len()));
-        let Some((usual, most)) = by_schema.first() else { return };
-        for (schema, files) in by_schema.iter().skip(1) {
-            let message =
-                format!("holds {schema}, unlike {} with {usual}", counted(most.len(), "file"));
+        let Some(((usual_family, usual), most)) = by_schema.first() else { return };
+        for ((family, schema), files) in by_schema.iter().skip(1) {
+            let others = counted(most.len(), "file");
+            let message = match family == usual_family {
+                true => format!("holds {schema}, unlike {others} with {usual}"),
+                false => format!("it is {family}, unlike {others} of {usual_family}"),
+            };
             for &file in files {
                 self.add(
                     (ERROR, "mixed_shapes"),
@@ -246,9 +276,118 @@ impl Checker<'_> {
     }
 }
 
+impl<'a> Checker<'a> {
+    fn new(plan: &'a Arc<Plan>) -> Self {
+        Self {
+            plan,
+            report: Check::default(),
+            counts: IndexMap::new(),
+            current: None,
+            schemas: vec![None; plan.selection.files.len()],
+            clips: HashMap::new(),
+        }
+    }
+
+    fn decode(&mut self, files: &[usize]) -> Result<()> {
+        let plan = self.plan;
+        let options = &plan.options;
+        if options.shape.is_some() {
+            plan.keep_streams(files);
+        }
+        let mut warnings = plan.warnings();
+        let decoding = Decoding::new(plan, files.to_vec(), Mode::Check);
+        warnings.extend(decoding.run_all(|outcome| self.outcome(outcome))?);
+        self.close_file();
+        if options.shape.is_some() && self.report.findings.is_empty() {
+            let joiner = Joiner::of(plan, files.to_vec(), Mode::Skim, options.threads);
+            match joiner.and_then(|joiner| joiner.run_all(|_| Ok(()))) {
+                Err(error) if error.is_about_one_file() => self.add_error("mixed_shapes", &error),
+                other => drop(other?),
+            }
+        }
+        match plan.closing_warnings() {
+            Ok(closing) => warnings.extend(closing),
+            Err(error) => self.add_error("missing", &error),
+        }
+        if options.rows.is_some() {
+            warnings.push(Warning::new("check reads all records, so --rows was ignored"));
+        }
+        for warning in warnings.into_iter().filter(|warning| !warning.note) {
+            let file = warning.file.as_deref().unwrap_or(&plan.selection.listing.first);
+            self.add((WARNING, "values"), file, warning.place, &warning.message);
+        }
+        Ok(())
+    }
+
+    /// Checks what no single file shows.
+    fn compare_files(&mut self, expect: Option<&Path>) -> Result<()> {
+        let plan = self.plan;
+        let options = &plan.options;
+        let kinds = plan.selection.kinds();
+        let has_clips = kinds.keys().any(|kind| kind.layer.is_some());
+        for (kind, files) in &kinds {
+            if options.shape.is_none() {
+                self.shapes(files);
+            }
+            if kind.layer.is_some() {
+                self.gaps(&plan.videos(files));
+            }
+            if let Some(list) = expect.filter(|_| kind.layer.is_some() || !has_clips) {
+                self.expected(list, files)?;
+            }
+        }
+        if has_clips && options.glob.is_none() && options.globs.is_empty() {
+            self.empty_folders();
+        }
+        plan.require_all_parts().unwrap_or_else(|error| self.add_error("missing", &error));
+        Ok(())
+    }
+
+    fn into_report(self) -> Check {
+        let Self { plan, mut report, counts, .. } = self;
+        for (((severity, kind), file), count) in counts {
+            if count > MOST_LISTED {
+                let message = format!("and at least {} more of the same kind", count - MOST_LISTED);
+                report.findings.push(Finding {
+                    severity,
+                    kind,
+                    file,
+                    place: Place::default(),
+                    message,
+                });
+            }
+        }
+        report.findings.sort_by_key(|finding| finding.severity != ERROR);
+        report.errors = report.findings.iter().filter(|finding| finding.severity == ERROR).count();
+        report.warnings = report.findings.len() - report.errors;
+        report.ok = report.errors == 0;
+        report.passed_over = plan.selection.passed_over.len();
+        report.unchecked = unchecked(plan);
+        report
+    }
+}
+
+/// The files that were passed over, but for the bookkeeping of those that were checked.
+fn unchecked(plan: &Plan) -> Vec<Unchecked> {
+    let passed_over = plan.selection.passed_over.iter();
+    let describe = |(entry, reason): &(Entry, Reason)| Unchecked {
+        file: entry.shown.clone(),
+        reason: reason.error().cause_and_hint().text,
+    };
+    passed_over.filter(|(_, reason)| !matches!(reason, Reason::Companion)).map(describe).collect()
+}
+
 impl ReadOptions {
     /// Decodes every file and reports all that is wrong. `expect` is a list of the clips that
     /// should be there, one path a line, as the C3D extractor takes it.
+    ///
+    /// ```
+    /// let table = featio::Input::from_reader("table.txt", &b"1 2\n3 x\n5 6\n"[..]);
+    /// let check = featio::ReadOptions::new().check([table], None)?;
+    /// assert!(!check.ok);
+    /// assert_eq!(check.findings[0].place.line, Some(2));
+    /// # Ok::<(), featio::Error>(())
+    /// ```
     pub fn check(
         &self,
         inputs: impl IntoIterator<Item = impl Into<Input>>,
@@ -256,74 +395,9 @@ impl ReadOptions {
     ) -> Result<Check> {
         let plan = Arc::new(Plan::new(inputs, self)?);
         let files = plan.files();
-        let report = Check {
-            files: files.len(),
-            passed_over: plan.selection.passed_over.len(),
-            ..Check::default()
-        };
-        let schemas = vec![None; plan.selection.files.len()];
-        let mut checker = Checker {
-            plan: &plan,
-            report,
-            counts: IndexMap::new(),
-            current: None,
-            schemas,
-            clips: HashMap::new(),
-        };
-        if self.shape.is_some() {
-            plan.keep_streams(&files);
-        }
-        let warnings = Decoding::new(&plan, files.clone(), Mode::Check)
-            .run_all(|outcome| checker.outcome(outcome))?;
-        checker.close_file();
-        if self.shape.is_some() && checker.report.findings.is_empty() {
-            match Joiner::of(&plan, files, Mode::Skim, self.threads)
-                .and_then(|joiner| joiner.run_all(|_| Ok(())))
-            {
-                Err(error) if error.is_about_one_file() => {
-                    checker.add_error("mixed_shapes", &error)
-                }
-                other => drop(other?),
-            }
-        }
-        for warning in warnings.into_iter().filter(|warning| !warning.note) {
-            let file = warning.file.as_deref().unwrap_or(&plan.selection.listing.first);
-            checker.add((WARNING, "values"), file, warning.place, &warning.message);
-        }
-        let kinds = plan.selection.kinds();
-        for (kind, files) in &kinds {
-            let layer = &kind.layer;
-            if self.shape.is_none() {
-                checker.shapes(files);
-            }
-            if layer.is_some() {
-                checker.gaps(&plan.videos(files));
-            }
-            let has_clips = kinds.keys().any(|kind| kind.layer.is_some());
-            if let Some(list) = expect.filter(|_| layer.is_some() || !has_clips) {
-                checker.expected(list, files)?;
-            }
-        }
-        if kinds.keys().any(|kind| kind.layer.is_some()) && self.glob.is_none() {
-            checker.empty_folders();
-        }
-        plan.require_all_parts().unwrap_or_else(|error| checker.add_error("missing", &error));
-        let Checker { mut report, counts, .. } = checker;
-        for (((severity, kind), file), count) in
-            counts.into_iter().filter(|(_, count)| *count > MOST_LISTED)
-        {
-            let message = format!("and at least {} more of the same kind", count - MOST_LISTED);
-            report.findings.push(Finding {
-                severity,
-                kind,
-                file,
-                place: Place::default(),
-                message,
-            });
-        }
-        report.findings.sort_by_key(|finding| finding.severity != ERROR);
-        report.errors = report.findings.iter().filter(|finding| finding.severity == ERROR).count();
-        (report.warnings, report.ok) = (report.findings.len() - report.errors, report.errors == 0);
-        Ok(report)
+        let mut checker = Checker::new(&plan);
+        checker.decode(&files)?;
+        checker.compare_files(expect)?;
+        Ok(Check { files: files.len(), ..checker.into_report() })
     }
 }

@@ -14,17 +14,17 @@ use crate::records::{Chunk, Schema, Sources};
 use crate::source::Reader;
 
 /// A key in which each `*` stands for any text, slashes included.
-struct Pattern(Regex);
+pub struct Pattern(Regex);
 
 impl Pattern {
-    fn new(key: &str) -> Result<Self> {
+    pub fn new(key: &str) -> Result<Self> {
         let parts: Vec<_> = key.trim_start_matches('/').split('*').map(regex::escape).collect();
         let regex = Regex::new(&format!("(?s)^/*{}$", parts.join("(.*)")));
         regex.map(Self).map_err(|error| Error::option(error.to_string()))
     }
 
     /// What the stars matched, joined by slashes.
-    fn matched(&self, name: &str) -> Option<String> {
+    pub fn matched(&self, name: &str) -> Option<String> {
         let groups = self.0.captures(name)?;
         let parts: Vec<_> = groups.iter().skip(1).flatten().map(|group| group.as_str()).collect();
         Some(parts.join("/"))
@@ -73,11 +73,15 @@ fn find_all(
             _ => passed_over.push(name),
         }
     }
+    if found.iter().any(|own| !container.is_aside(own.index)) {
+        let aside = found.extract_if(.., |own| container.is_aside(own.index));
+        passed_over.extend(aside.map(|own| &container.names()[own.index]));
+    }
     if !passed_over.is_empty() {
         let count = counted(passed_over.len(), "item");
         let names = listed(passed_over, 8);
         warnings
-            .push(Warning::new(format!("passed over {count} without numbers to read: {names}")));
+            .push(Warning::new(format!("passed over {count} with no array of numbers: {names}")));
     }
     Ok(found)
 }
@@ -91,8 +95,7 @@ fn common_schema(found: &[Matched], context: &Context) -> Result<Schema> {
     for other in filled {
         let schema = &other.layout.schema;
         let same_shape = schema.shape == expected.shape;
-        // The option `shape` cuts all values anew, and `dtype` casts them all.
-        let shapes_agree = same_shape || context.options.shape.is_some();
+        let shapes_agree = same_shape || context.options.allows_mixed_shapes();
         let types_agree = schema.dtype == expected.dtype || context.options.dtype.is_some();
         if !(shapes_agree && types_agree) {
             let error = Error::corrupt(format!(

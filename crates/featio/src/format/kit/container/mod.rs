@@ -6,6 +6,8 @@ mod matching;
 use serde::Serialize;
 
 use self::labels::{labels_of, unused_labels};
+#[allow(unused_imports)]
+pub use self::matching::Pattern;
 use super::array::Array;
 use super::layout::{Beside, DATA, SmallArray};
 use crate::base::error::{Error, ErrorKind, Result};
@@ -39,6 +41,12 @@ pub trait Container: Send {
     /// are listed. An array of a kind that featio cannot read gives an error that is `Unsupported`,
     /// which a pattern passes over with a warning. Any other error stops the work.
     fn open(&self, index: usize) -> Result<Item>;
+
+    /// Whether the item is a lone number or string, such as a setting. It is read only when it is
+    /// asked for by name, or when there is nothing else.
+    fn is_aside(&self, _index: usize) -> bool {
+        false
+    }
 
     /// The key to use if the user names none, for a layout that the format knows.
     fn default_key(&self) -> Option<&str> {
@@ -134,7 +142,11 @@ fn obvious(container: &dyn Container, context: &Context) -> Result<usize> {
         return Ok(data);
     }
     let is_array = |&index: &usize| !matches!(container.open(index), Ok(Item::Other(_)));
-    let mut arrays = (0..names.len()).filter(|&index| Some(index) != labels).filter(is_array);
+    let mut others: Vec<_> = (0..names.len()).filter(|&index| Some(index) != labels).collect();
+    if others.iter().any(|&index| !container.is_aside(index) && is_array(&index)) {
+        others.retain(|&index| !container.is_aside(index));
+    }
+    let mut arrays = others.into_iter().filter(is_array);
     match (arrays.next(), arrays.next()) {
         (Some(only), None) => Ok(only),
         _ => find(container, DATA, FormatOption::Key),

@@ -1,0 +1,192 @@
+//! Cutting one file into the pieces that are wanted of it.
+
+use std::cmp::Ordering;
+use std::sync::Arc;
+
+use super::alignment::ColumnOrder;
+use super::fill::ExpectedSize;
+use super::piece::{FileFacts, FilePiece};
+use super::{Mode, Plan};
+use crate::base::error::{Result, Warning};
+use crate::format::{Cutter, Piece};
+use crate::records::{Chunk, Columns, Data, Schema, Source};
+use crate::source::{OpenFile, Reader};
+use crate::transform::Unwanted;
+
+/// What is wanted of some files.
+pub struct Request {
+    pub plan: Arc<Plan>,
+    pub mode: Mode,
+    pub order: ColumnOrder,
+}
+
+/// A file that is being cut.
+pub struct FileCutter {
+    facts: Arc<FileFacts>,
+    reader: Reader,
+    cutter: Cutter,
+    schema: Schema,
+    /// The size of one record's values, if a task may claim room for them before it reads.
+    record_size: Option<ExpectedSize>,
+    /// The file's records, or else its bytes: the unit in which a piece's position is known.
+    count: Option<u64>,
+    size: Option<u64>,
+    warnings: Vec<Warning>,
+    /// The records that were cut so far, as far as the pieces tell.
+    records: u64,
+    from_top: bool,
+    gave_any: bool,
+    ended: bool,
+    /// A piece that was cut while looking for the end of the unwanted ones.
+    held: Option<FilePiece>,
+}
+
+impl FileCutter {
+    pub fn new(
+        request: &Request,
+        file: usize,
+        mut reader: Reader,
+        watched: Option<Arc<OpenFile>>,
+    ) -> Result<Self> {
+        let Request { plan, mode, order } = request;
+        let is_long = reader.size().is_some_and(|size| size > plan.piece_bytes() as u64);
+        let (format, mut scan) = plan.scan(file, *mode, &mut reader)?;
+        let name = plan.file(file).entry.name.clone();
+        let is_left_out = !scan.has_sources && plan.transform.leaves_out(&name, format.is_clip);
+        let names = scan.names.filter(|names| scan.schema.sizes() == Some(&[names.len()]));
+        let to_align = names.as_ref().filter(|_| *mode != Mode::Skim && !is_left_out);
+        let alignment =
+            to_align.and_then(|names| order.align(plan, file, names, &mut scan.warnings));
+        // The arrays of a container need not be alike if their values are to be cut anew.
+        let is_uniform = !(scan.has_sources && plan.options.allows_mixed_shapes());
+        let source = (!scan.has_sources).then(|| Arc::new(Source { name, header: scan.header }));
+        Ok(Self {
+            facts: Arc::new(FileFacts { file, format, source, names, alignment, watched }),
+            record_size: (is_long && is_uniform)
+                .then(|| ExpectedSize::of_record(plan, &scan.schema))
+                .flatten(),
+            size: reader.size(),
+            reader,
+            cutter: scan.cutter,
+            schema: scan.schema,
+            count: scan.count,
+            warnings: scan.warnings,
+            records: 0,
+            from_top: true,
+            gave_any: false,
+            ended: is_left_out,
+            held: None,
+        })
+    }
+
+    pub fn file(&self) -> usize {
+        self.facts.file
+    }
+
+    /// How far into all files the cutting has come.
+    fn position(&self, plan: &Plan) -> u64 {
+        let start = plan.starts[self.file()];
+        let span = plan.end_of(self.file()) - start;
+        let (done, all) = match (self.count, self.size) {
+            (Some(count), _) => (self.records, count),
+            (None, Some(size)) => (self.reader.position(), size),
+            (None, None) => (0, 1),
+        };
+        let share = u128::from(span) * u128::from(done) / u128::from(all.max(1));
+        start + (share as u64).min(span - 1)
+    }
+
+    fn placed(&mut self, plan: &Plan, piece: Piece, first_record: u64, position: u64) -> FilePiece {
+        let is_all_wanted = plan.options.shard.is_none() && plan.transform.keeps_all();
+        let is_unread = piece.bytes.on_disk().is_some() && piece.bytes.len() > 0;
+        let unread = piece.records.filter(|_| is_unread);
+        let is_first = !std::mem::replace(&mut self.gave_any, true);
+        FilePiece {
+            piece,
+            facts: self.facts.clone(),
+            first_record,
+            position,
+            from_top: self.from_top,
+            promised: self.count.filter(|_| is_all_wanted && is_first).unwrap_or(0),
+            expected: self.record_size.zip(unread).map(|(size, records)| size.times(records)),
+            is_blank: false,
+            warnings: std::mem::take(&mut self.warnings),
+        }
+    }
+
+    /// Stands in for `records` records whose values nobody needs.
+    fn blank(&mut self, request: &Request, records: usize, position: u64) -> Result<FilePiece> {
+        let plan = &request.plan;
+        let mut schema = plan.transform.schema_after(&self.schema)?;
+        if request.mode == Mode::Index {
+            schema = self.schema.clone().labelled(schema.labelled);
+        }
+        let values = records.saturating_mul(schema.width().unwrap_or(0));
+        let chunk = Chunk::new(schema, Data::Counted(values), Columns::new(records));
+        let piece = Piece { weight: 0, ..Piece::ready(chunk) };
+        Ok(FilePiece { is_blank: true, ..self.placed(plan, piece, 0, position) })
+    }
+
+    /// The next piece of the wanted shard, with the index of its first record and its position.
+    fn cut(&mut self, plan: &Plan, is_sharded: bool) -> Result<Option<(Piece, u64, u64)>> {
+        while !self.ended {
+            let position = self.position(plan);
+            let first_record = self.records;
+            let against = if is_sharded { plan.against_shard(position) } else { Ordering::Equal };
+            // One piece past the shard is still cut: if there is none, that checks the file's end.
+            let Some(piece) = (self.cutter)(&mut self.reader)?.filter(|_| against.is_le()) else {
+                break;
+            };
+            self.records += piece.records.unwrap_or(0) as u64;
+            if against.is_eq() {
+                return Ok(Some((piece, first_record, position)));
+            }
+            self.from_top = false;
+        }
+        self.ended = true;
+        Ok(None)
+    }
+
+    /// The next piece. A file gives at least one, so that even an empty one has a schema. Pieces
+    /// that lie within what is `unwanted` are not read, and one blank stands for them all.
+    pub fn next(
+        &mut self,
+        request: &Request,
+        unwanted: &mut Unwanted,
+    ) -> Result<Option<FilePiece>> {
+        if let Some(held) = self.held.take() {
+            return Ok(Some(held));
+        }
+        let Request { plan, mode, .. } = request;
+        let is_sharded = plan.options.shard.is_some() && *mode != Mode::Verify;
+        let only_counts =
+            *mode == Mode::Skim && self.schema.width().is_some() && plan.transform.keeps_all();
+        let start = self.position(plan);
+        if let Some(count) = self.count.filter(|_| only_counts && !is_sharded && !self.ended) {
+            self.ended = true;
+            return self.blank(request, count as usize, start).map(Some);
+        }
+        let mut passed = 0;
+        while let Some((piece, first_record, position)) = self.cut(plan, is_sharded)? {
+            if unwanted.covers(piece.records, &self.schema) {
+                passed += piece.records.unwrap_or(0);
+                self.from_top = false;
+                continue;
+            }
+            let next = match piece.records.filter(|_| only_counts) {
+                Some(records) => self.blank(request, records, position)?,
+                None => self.placed(plan, piece, first_record, position),
+            };
+            if passed == 0 {
+                return Ok(Some(next));
+            }
+            self.held = Some(next);
+            break;
+        }
+        if passed > 0 {
+            return self.blank(request, passed, start).map(Some);
+        }
+        let empty = (!self.gave_any).then(|| Piece::ready(Chunk::empty(self.schema.clone())));
+        Ok(empty.map(|piece| self.placed(plan, piece, 0, self.position(plan))))
+    }
+}

@@ -1,0 +1,318 @@
+//! Summing up what inputs hold, reading as little as possible.
+
+mod files;
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use serde::Serialize;
+
+pub use self::files::{FileInfo, FileList};
+use super::stats::Stats;
+use crate::base::error::{Error, Result, Warning};
+use crate::base::options::{ReadOptions, WriteOptions};
+use crate::base::values::Dtype;
+use crate::base::warning::merged;
+use crate::base::wording::counted;
+use crate::engine::{Decoding, Joiner, Mode, Outcome, Plan};
+use crate::format::Format;
+use crate::format::kit::container::ArrayInfo;
+use crate::output::{Lists, Output};
+use crate::records::{Chunk, Columns, Meta, Schema};
+use crate::select::FileKind;
+use crate::source::Input;
+
+/// Files that can form one array.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Kind {
+    /// The format's name.
+    pub format: String,
+    /// The layer, for C3D blobs.
+    pub layer: Option<String>,
+    /// The type of the values.
+    pub dtype: Dtype,
+    /// The shape of the array that they would form.
+    pub shape: Vec<usize>,
+    /// Whether each record has its own shape. The array then has one axis.
+    pub varying: bool,
+    /// The number of records: samples, clips or rows.
+    pub records: usize,
+    /// The number of files.
+    pub files: usize,
+    /// The number of videos, for C3D blobs.
+    pub videos: Option<usize>,
+    /// Whether the records have labels.
+    pub labelled: bool,
+    /// The first file.
+    pub first: String,
+    /// The first file's header fields.
+    pub meta: Meta,
+    /// A summary of the values, if it was asked for.
+    pub stats: Option<Stats>,
+}
+
+/// What inputs hold.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Info {
+    /// The only kind, if there is just one. In JSON its fields stand at the top.
+    #[serde(flatten)]
+    only: Option<Kind>,
+    /// The number of data files, where the only kind does not give it.
+    #[serde(rename = "files", skip_serializing_if = "Option::is_none")]
+    all_files: Option<usize>,
+    /// The format, where no kind gives it.
+    #[serde(rename = "format", skip_serializing_if = "Option::is_none")]
+    container_format: Option<String>,
+    /// The arrays of the first container among the inputs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub arrays: Option<Vec<ArrayInfo>>,
+    /// That container.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub arrays_of: Option<String>,
+    /// Each layer, format and record shape.
+    pub kinds: Vec<Kind>,
+    /// The size of the data files, with zip members counted unpacked.
+    pub bytes: u64,
+    /// The number of files that are not data.
+    pub passed_over: usize,
+    /// What came up.
+    pub warnings: Vec<Warning>,
+}
+
+struct KindSummary {
+    format: &'static Format,
+    files: Vec<usize>,
+    records: usize,
+    values: usize,
+    meta: Option<Meta>,
+    stats: Stats,
+    labels: Columns,
+}
+
+impl KindSummary {
+    fn new(format: &'static Format) -> Self {
+        Self {
+            format,
+            files: Vec::new(),
+            records: 0,
+            values: 0,
+            meta: None,
+            stats: Stats::default(),
+            labels: Columns::default(),
+        }
+    }
+
+    fn add(&mut self, mut chunk: Chunk, stats: bool) -> Result<()> {
+        self.records += chunk.columns.len;
+        self.values += chunk.value_count();
+        let header = || chunk.columns.sources.first().map(|source| source.header.fields());
+        self.meta.get_or_insert_with(|| header().unwrap_or_default());
+        if stats {
+            self.stats.add(&chunk.take_values()?);
+            let Columns { len, labels, classes, .. } = chunk.columns;
+            self.labels.append(&Columns { len, labels, classes, ..Columns::default() });
+        }
+        Ok(())
+    }
+
+    fn into_kind(mut self, plan: &Plan, schema: &Schema, stats: bool) -> Kind {
+        if let Some((classes, ids)) = self.labels.numbering() {
+            self.stats.class_counts = classes.iter().map(|class| (class.clone(), 0)).collect();
+            ids.into_iter().for_each(|id| self.stats.class_counts[id as usize] += 1);
+        }
+        let first = plan.file(self.files[0]);
+        Kind {
+            format: self.format.name.into(),
+            layer: Some(first.entry.extension().to_owned())
+                .filter(|layer| first.format.is_clip && !layer.is_empty()),
+            dtype: schema.dtype,
+            shape: schema.array_shape(self.records, self.values),
+            varying: schema.sizes().is_none(),
+            records: self.records,
+            files: self.files.len(),
+            videos: first.format.is_clip.then(|| plan.videos(&self.files).len()),
+            labelled: schema.labelled,
+            first: first.entry.shown.clone(),
+            meta: self.meta.unwrap_or_default(),
+            stats: stats.then_some(self.stats),
+        }
+    }
+}
+
+/// What the files have given so far.
+struct Survey<'a> {
+    plan: &'a Arc<Plan>,
+    stats: bool,
+    kinds: IndexMap<(FileKind, Schema), KindSummary>,
+    /// Containers of several arrays, among which no option chooses.
+    undecided: Vec<usize>,
+}
+
+impl Survey<'_> {
+    fn add(&mut self, file: usize, format: &'static Format, chunk: Chunk) -> Result<()> {
+        let kind = FileKind { family: format.family, ..self.plan.file(file).kind() };
+        let summary = self
+            .kinds
+            .entry((kind, chunk.schema.clone()))
+            .or_insert_with(|| KindSummary::new(format));
+        if summary.files.last() != Some(&file) {
+            summary.files.push(file);
+        }
+        summary.add(chunk, self.stats)
+    }
+
+    fn read(&mut self, files: Vec<usize>) -> Result<Vec<Warning>> {
+        let plan = self.plan;
+        let options = &plan.options;
+        let mode = if self.stats { Mode::Decode } else { Mode::Skim };
+        if needs_one_array(options) {
+            let joiner = Joiner::of(plan, files.clone(), mode, options.threads)?;
+            let warnings =
+                joiner.run_all(|chunk| self.add(files[0], plan.file(files[0]).format, chunk))?;
+            self.kinds[0].files = files;
+            return Ok(warnings);
+        }
+        let may_be_undecided = options.key.is_none() && options.label_key.is_none();
+        Decoding::new(plan, files, mode).run_all(
+            |Outcome { file, format, result, .. }| match result {
+                Err(error) if error.is_undecided() && may_be_undecided => {
+                    self.undecided.push(file);
+                    Ok(())
+                }
+                Ok(chunk) if options.labels.is_some() && chunk.columns.sources.is_empty() => Ok(()),
+                result => self.add(file, format, result?),
+            },
+        )
+    }
+}
+
+/// These options count through all files, so the files must form one array.
+fn needs_one_array(options: &ReadOptions) -> bool {
+    options.shape.is_some() || options.rows.is_some()
+}
+
+fn summarise(plan: &Arc<Plan>, stats: bool) -> Result<Info> {
+    plan.require_all_parts()?;
+    let mut warnings = Vec::new();
+    let files = plan.sound_files(&mut warnings)?;
+    let bytes = files.iter().map(|&file| plan.file(file).entry.size).sum();
+    let container = files.iter().copied().find(|&file| plan.file(file).format.has_arrays());
+    plan.keep_streams(container.as_slice());
+    let mut survey = Survey { plan, stats, kinds: IndexMap::new(), undecided: Vec::new() };
+    warnings.extend(survey.read(files)?);
+    warnings.extend(plan.closing_warnings()?);
+    let Survey { kinds, undecided, .. } = survey;
+    if !undecided.is_empty() {
+        let verb = if undecided.len() == 1 { "holds" } else { "hold" };
+        let files = counted(undecided.len(), "file");
+        warnings.push(Warning::note(phrase!("{} {} several arrays; --key picks one", files, verb)));
+    }
+    let kinds: Vec<_> = kinds
+        .into_iter()
+        .map(|((_, schema), summary)| summary.into_kind(plan, &schema, stats))
+        .collect();
+    let only = kinds.first().filter(|_| kinds.len() == 1 && undecided.is_empty()).cloned();
+    let listed = undecided.first().copied().or(container);
+    let file_count = undecided.len() + kinds.iter().map(|kind| kind.files).sum::<usize>();
+    Ok(Info {
+        all_files: only.is_none().then_some(file_count),
+        container_format: listed
+            .filter(|_| kinds.is_empty())
+            .map(|file| plan.file(file).format.name.into()),
+        arrays: listed.map(|file| plan.arrays(file)).transpose()?.flatten(),
+        arrays_of: listed.map(|file| plan.file(file).entry.shown.clone()),
+        only,
+        kinds,
+        bytes,
+        passed_over: plan.selection.passed_over.len(),
+        warnings: merged(warnings),
+    })
+}
+
+/// Goes through all records for their columns, and writes the lists that `options` names.
+fn write_lists(plan: &Arc<Plan>, options: &WriteOptions) -> Result<(Columns, Vec<Warning>)> {
+    let mut lists = Lists::create(options, &Output::stdout(), &plan.guard(options.force))?;
+    let mut all = Columns::default();
+    let warnings = Joiner::new(plan, Mode::Index)?.run_all(|chunk| {
+        all.append(&chunk.columns);
+        Ok(())
+    })?;
+    lists.write(&all)?;
+    lists.commit().map(|()| (all, warnings))
+}
+
+impl ReadOptions {
+    /// Sums up the inputs. With `stats`, all values are read.
+    ///
+    /// ```
+    /// let table = featio::Input::from_reader("table.csv", &b"x,y\n1,2\n3,4\n5,6\n"[..]);
+    /// let info = featio::ReadOptions::new().info([table], false)?;
+    /// assert_eq!(info.kinds[0].shape, [3, 2]);
+    /// # Ok::<(), featio::Error>(())
+    /// ```
+    pub fn info(
+        &self,
+        inputs: impl IntoIterator<Item = impl Into<Input>>,
+        stats: bool,
+    ) -> Result<Info> {
+        self.info_with_lists(inputs, stats, &WriteOptions::new())
+    }
+
+    /// Like [`info`](Self::info), and also writes the lists that `lists` names in `labels_out` and
+    /// `classes_out`.
+    pub fn info_with_lists(
+        &self,
+        inputs: impl IntoIterator<Item = impl Into<Input>>,
+        stats: bool,
+        lists: &WriteOptions,
+    ) -> Result<Info> {
+        let has_lists = lists.labels_out.is_some() || lists.classes_out.is_some();
+        let plan = Arc::new(match has_lists || needs_one_array(self) {
+            true => Plan::for_one_array(inputs, self)?,
+            false => Plan::new(inputs, self)?,
+        });
+        if !has_lists {
+            return summarise(&plan, stats);
+        }
+        plan.keep_streams(&plan.files());
+        let info = summarise(&plan, stats)?;
+        write_lists(&plan, lists).map(|_| info)
+    }
+
+    /// The arrays of a container, without reading their values.
+    pub fn arrays(&self, input: impl Into<Input>) -> Result<Vec<ArrayInfo>> {
+        let plan = Plan::new([input], self)?;
+        let refused =
+            |cause: String| Error::unsupported(cause).in_file(&plan.selection.listing.first);
+        if let files @ 2.. = plan.selection.files.len() {
+            return Err(refused(format!("it holds {files} files, not one container"))
+                .with_hint("pick one with --glob"));
+        }
+        let format = plan.file(0).format.name;
+        plan.arrays(0)?.ok_or_else(|| refused(format!("it is {format}, which has no named arrays")))
+    }
+
+    /// The inputs' size in bytes and whether their records have labels, which is what choosing
+    /// shards takes. Only the top of one file is read.
+    pub fn glance(
+        &self,
+        inputs: impl IntoIterator<Item = impl Into<Input>>,
+    ) -> Result<(u64, bool)> {
+        let plan = Plan::for_one_array(inputs, self)?;
+        let labelled =
+            self.labels_by_name() || plan.stored_schema().is_some_and(|schema| schema.labelled);
+        Ok((plan.total_bytes(), labelled))
+    }
+
+    /// The columns of all records, without keeping their values. The lists that `options` names
+    /// in `labels_out` and `classes_out` are written.
+    pub fn columns_of(
+        &self,
+        inputs: impl IntoIterator<Item = impl Into<Input>>,
+        options: &WriteOptions,
+    ) -> Result<(Columns, Vec<Warning>)> {
+        write_lists(&Arc::new(Plan::for_one_array(inputs, self)?), options)
+    }
+}
