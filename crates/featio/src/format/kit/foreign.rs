@@ -1,8 +1,38 @@
-//! Calling the crates that parse other programs' containers.
+//! Other programs' containers: calling the crates that parse them, and bounding what they claim.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::base::error::{Error, Result};
+use crate::base::limits::Limits;
+
+/// Deflate gives at most this many bytes for one.
+pub const MOST_INFLATION: usize = 1032;
+/// Real files nest their names a few levels deep, and each level takes room on the stack.
+const MOST_LEVELS: usize = 64;
+
+/// Bounds the nested names of a container. With links or compression a small file can have any
+/// number of them.
+pub struct NameBudget {
+    limits: Limits,
+    bytes: u64,
+}
+
+impl NameBudget {
+    pub fn new(limits: Limits) -> Self {
+        Self { limits, bytes: 0 }
+    }
+
+    /// Counts one more name, as a part of the file's header.
+    pub fn charge(&mut self, name: &str) -> Result<()> {
+        if name.matches('/').count() >= MOST_LEVELS {
+            return Err(Error::limit(format!(
+                "its names nest more than {MOST_LEVELS} levels deep"
+            )));
+        }
+        self.bytes += name.len() as u64 + 8;
+        self.limits.check_header(self.bytes)
+    }
+}
 
 /// Runs another crate's parser, some of which panic on damaged input.
 pub fn guarded<T>(parse: impl FnOnce() -> Result<T>) -> Result<T> {

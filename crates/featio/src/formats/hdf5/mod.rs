@@ -1,9 +1,19 @@
 //! HDF5, with one dataset for each [named array](crate::format::kit::layout), or in ActivityNet's layout: a group
 //! for each video, holding `c3d_features` of shape (clips, dim).
 
+mod attributes;
+mod chunks;
+mod dataset;
+mod location;
+mod matlab;
+mod outside;
 mod read;
+mod sparse;
+mod types;
+mod walk;
 mod write;
 
+pub use self::read::open_as_matlab;
 use crate::format::*;
 
 pub const FORMATS: &[Format] = &[Format {
@@ -17,6 +27,11 @@ pub const FORMATS: &[Format] = &[Format {
 }];
 
 const FEATURES: &str = "c3d_features";
+
+/// Whether a dataset's path is that of a video in ActivityNet's layout.
+fn is_video(name: &str) -> bool {
+    name.rsplit_once('/').is_some_and(|(_, last)| last == FEATURES)
+}
 
 fn detect(probe: &Probe) -> Match {
     // MATLAB's version 7.3 files put a user block of 512 bytes first.

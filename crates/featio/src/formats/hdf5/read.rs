@@ -1,116 +1,62 @@
-//! Reading HDF5 datasets a few rows at a time.
+//! An HDF5 file as a container of named arrays.
 
-use std::ops::Range;
 use std::sync::Arc;
 
-use rust_hdf5::format::messages::datatype::DatatypeMessage;
-use rust_hdf5::{H5Dataset, H5File};
-
-use super::FEATURES;
-use crate::base::error::{Error, Result};
-use crate::base::limits::Limits;
-use crate::base::values::{Dtype, Values};
-use crate::base::wording::natural_paths;
-use crate::format::kit::array::{Array, Rows, Storage};
-use crate::format::kit::container::{Container, Item};
-use crate::format::kit::foreign::{foreign, guarded};
+use super::attributes::Attributes;
+use super::dataset::Dataset;
+use super::location::{Found, Input, Location};
+use super::sparse::ENCODING;
+use super::walk::{Node, Walk};
+use super::{FEATURES, is_video, matlab};
+use crate::base::error::{Result, Warning};
+use crate::base::options::ReadOptions;
+use crate::base::wording::{counted, listed, natural_paths};
+use crate::format::kit::container::{Container, Item, position};
+use crate::format::kit::foreign::guarded;
+use crate::format::kit::layout::DATA;
 use crate::format::*;
-use crate::records::{Data, Tally, product};
 use crate::source::{Disk, Reader};
 
-/// A dataset of numbers.
-struct Numbers {
-    dataset: H5Dataset,
-    dtype: Dtype,
-    shape: Vec<usize>,
-    /// A spooled copy of the file must outlast the reading.
-    _disk: Arc<Disk>,
-}
-
-impl Numbers {
-    fn new(dataset: H5Dataset, disk: Arc<Disk>) -> Result<Self> {
-        let dtype = match dataset.datatype().map_err(foreign)? {
-            DatatypeMessage::FixedPoint { size, signed, .. } => {
-                Dtype::of(if signed { 'i' } else { 'u' }, size as usize)
-            }
-            DatatypeMessage::FloatingPoint { size, .. } => Dtype::of('f', size as usize),
-            _ => None,
-        };
-        let dtype =
-            dtype.ok_or_else(|| Error::unsupported("it is not an array of integers or floats"))?;
-        let shape =
-            dataset.shape().map_err(foreign)?.into_iter().map(|size| size as usize).collect();
-        Ok(Self { dataset, dtype, shape, _disk: disk })
-    }
-
-    /// A range of the first axis.
-    fn read(&self, rows: Range<usize>) -> Result<Values> {
-        let (mut starts, mut counts) =
-            (vec![0; self.shape.len()], Vec::from_iter(self.shape.iter().map(|&s| s as u64)));
-        if !self.shape.is_empty() {
-            (starts[0], counts[0]) = (rows.start as u64, rows.len() as u64);
-        }
-        macro_rules! read {
-            ($type:ty) => {
-                Values::from(match self.shape[..] {
-                    [] => self.dataset.read_numeric_as::<$type>().map_err(foreign)?,
-                    _ if counts.contains(&0) => Vec::new(),
-                    _ => self
-                        .dataset
-                        .read_numeric_slice_as::<$type>(&starts, &counts)
-                        .map_err(foreign)?,
-                })
-            };
-        }
-        let values = match self.dtype {
-            Dtype::U8 => read!(u8),
-            Dtype::I8 => read!(i8),
-            Dtype::U16 => read!(u16),
-            Dtype::I16 => read!(i16),
-            Dtype::U32 => read!(u32),
-            Dtype::I32 => read!(i32),
-            Dtype::U64 => read!(u64),
-            Dtype::I64 => read!(i64),
-            Dtype::F16 => {
-                crate::records::cast(&read!(f32), Dtype::F16, &mut Tally::default(), |_| 0)?
-            }
-            Dtype::F32 => read!(f32),
-            Dtype::F64 => read!(f64),
-        };
-        let expected = counts.iter().product::<u64>();
-        if values.len() as u64 == expected {
-            Ok(values)
-        } else {
-            Err(Error::corrupt("a dataset is cut short"))
-        }
-    }
-}
-
-impl Rows for Arc<Numbers> {
-    /// Whole chunks, so that none is inflated again and again.
-    fn piece_bytes(&self, usual: usize) -> usize {
-        let rows = self.dataset.chunk_dims().and_then(|chunk| chunk.first().copied()).unwrap_or(1);
-        let row_bytes =
-            product(self.shape.get(1..).unwrap_or_default()).saturating_mul(self.dtype.size());
-        let bytes = row_bytes.saturating_mul(rows as usize).max(1);
-        (4 * usual).checked_next_multiple_of(bytes).unwrap_or(usize::MAX).min(64 << 20)
-    }
-
-    fn take(&mut self, rows: Range<usize>) -> Result<Piece<Data>> {
-        let numbers = self.clone();
-        let values = rows.len().saturating_mul(product(self.shape.get(1..).unwrap_or_default()));
-        let bytes = values.saturating_mul(self.dtype.size());
-        Ok(Piece::computed(rows.len(), bytes, move || {
-            guarded(|| numbers.read(rows)).map(Data::Owned)
-        }))
-    }
-}
+const VIDEOS: &str = "*/c3d_features";
+/// A file with more names than this is not searched for being one dataset with several.
+const MOST_ALIASES: usize = 8;
+const SOME_COLUMNS: &str =
+    "this is only the columns of one type: pandas keeps the others in blocks beside it";
+const BOOKKEEPING: &str =
+    "this array is another program's bookkeeping, such as an index, and not its data";
 
 struct Datasets {
-    file: H5File,
-    disk: Arc<Disk>,
     names: Vec<String>,
-    limits: Limits,
+    nodes: Vec<Node>,
+    default_key: Option<String>,
+    /// Whether axes are given in MATLAB's order, which is the reverse of the stored one.
+    as_matlab: bool,
+    /// They go with whichever datasets are read.
+    warnings: Vec<Warning>,
+}
+
+impl Datasets {
+    fn dataset(&self, location: &Location, warning: Option<&'static str>) -> Result<Item> {
+        Ok(match matlab::item(Dataset::open(location)?)? {
+            Item::Numbers(mut array) => {
+                array
+                    .warnings
+                    .extend(self.warnings.iter().cloned().chain(warning.map(Warning::new)));
+                Item::Numbers(array.transposed_if(self.as_matlab))
+            }
+            other => other,
+        })
+    }
+
+    fn strings(&self, positions: &[Location]) -> Result<Vec<String>> {
+        let mut all = Vec::new();
+        for location in positions {
+            if let Item::Strings(own) = self.dataset(location, None)? {
+                all.extend(own);
+            }
+        }
+        Ok(all)
+    }
 }
 
 impl Container for Datasets {
@@ -119,39 +65,101 @@ impl Container for Datasets {
     }
 
     fn open(&self, index: usize) -> Result<Item> {
-        guarded(|| {
-            let dataset = self.file.dataset(&self.names[index]).map_err(foreign)?;
-            if let DatatypeMessage::VarLenString { .. } | DatatypeMessage::FixedString { .. } =
-                dataset.datatype().map_err(foreign)?
-            {
-                let count = dataset.total_elements().map_err(foreign)?;
-                self.limits.check_record(count.saturating_mul(32))?;
-                return dataset.read_strings().map(Item::Strings).map_err(foreign);
-            }
-            let numbers = Arc::new(Numbers::new(dataset, self.disk.clone())?);
-            let storage = Storage::Other(Box::new(numbers.clone()));
-            Ok(Item::Numbers(Array::new(numbers.dtype, &numbers.shape, storage)))
+        guarded(|| match &self.nodes[index] {
+            Node::Dataset(location) => self.dataset(location, None),
+            Node::SomeColumns(location) => self.dataset(location, Some(SOME_COLUMNS)),
+            Node::Bookkeeping(location) => self.dataset(location, Some(BOOKKEEPING)),
+            Node::Parted(parted, group) => parted.item(group),
+            Node::MatlabSparse(group) => matlab::sparse(group).map(Item::Numbers),
+            Node::MatlabStrings(positions) => self.strings(positions).map(Item::Strings),
+            Node::Other(what) => Ok(Item::Other(what.clone())),
+            Node::Broken(error) => Err(error.clone()),
         })
     }
 
-    /// In ActivityNet's layout, each video is a source.
     fn default_key(&self) -> Option<&str> {
-        let is_video =
-            |name: &String| name.rsplit_once('/').is_some_and(|(_, last)| last == FEATURES);
-        (!self.names.is_empty() && self.names.iter().all(is_video)).then_some("*/c3d_features")
+        self.default_key.as_deref()
     }
 }
 
-pub fn open(reader: &mut Reader, context: &Context) -> Result<Box<dyn Container>> {
-    header_bytes(reader, 8, context)?;
-    let disk = reader.rest()?.to_disk()?;
-    guarded(|| {
-        let file = H5File::options().no_locking().open(disk.path()).map_err(foreign)?;
-        let all = file.dataset_names().map_err(foreign)?;
-        let mut names: Vec<_> =
-            all.iter().map(|name| name.trim_start_matches('/').to_owned()).collect();
-        names.sort_by(|a, b| natural_paths(a, b));
-        Ok(Box::new(Datasets { file, disk, names, limits: context.options.limits })
-            as Box<dyn Container>)
+/// The key for a layout that says which arrays are the data.
+fn default_key(root: &Location, walk: &Walk) -> Option<String> {
+    let has = |wanted: &str| walk.found.iter().any(|(name, _)| name == wanted);
+    let mut sound =
+        walk.found.iter().filter(|(_, node)| !matches!(node, Node::Broken(_) | Node::Other(_)));
+    if walk.found.iter().any(|(name, _)| is_video(name)) && sound.all(|(name, _)| is_video(name)) {
+        return Some(VIDEOS.to_owned());
+    }
+    let encoding = Attributes::of_group(&root.group().ok()?).ok()?.text(ENCODING);
+    if encoding.is_some_and(|encoding| encoding == "anndata") && has("X") {
+        return Some("X".to_owned());
+    }
+    let may_be_aliases = (2..=MOST_ALIASES).contains(&walk.found.len())
+        && !walk.has_external_links
+        && walk.found.iter().all(|(_, node)| matches!(node, Node::Dataset(_)));
+    (may_be_aliases && !has(DATA)).then(|| root.only_dataset()).flatten()
+}
+
+/// A broken link may have been a group with matches in it, so a pattern must not go past it.
+fn check_pattern(key: &str, found: &[(String, Node)]) -> Result<()> {
+    let Some((start, _)) = key.trim_start_matches('/').split_once('*') else { return Ok(()) };
+    let may_match = |name: &str| name.starts_with(start) || start.starts_with(&format!("{name}/"));
+    found.iter().try_for_each(|(name, node)| match node {
+        Node::Broken(error) if may_match(name) => Err(error.clone().within(name)),
+        _ => Ok(()),
     })
+}
+
+fn datasets(root: &Location, options: &ReadOptions) -> Result<Datasets> {
+    let mut walk = Walk::of(root)?;
+    let keys = Vec::from_iter(options.key.iter().chain(&options.label_key).cloned());
+    walk.found.retain(|(name, node)| {
+        !matches!(node, Node::Bookkeeping(_)) || position(&keys, name).is_some()
+    });
+    walk.found.sort_by(|(a, _), (b, _)| natural_paths(a, b));
+    let default_key = default_key(root, &walk);
+    let key = options.key.as_deref().or(default_key.as_deref());
+    key.map_or(Ok(()), |key| check_pattern(key, &walk.found))?;
+    let mut warnings = Vec::new();
+    if key == Some(VIDEOS) && !walk.empty_groups.is_empty() {
+        let count = counted(walk.empty_groups.len(), "group");
+        let names = listed(&walk.empty_groups, 8);
+        warnings.push(Warning::new(format!("passed over {count} without {FEATURES}: {names}")));
+    }
+    let (names, nodes) = walk.found.into_iter().unzip();
+    Ok(Datasets { names, nodes, default_key, as_matlab: false, warnings })
+}
+
+fn open_datasets(reader: &mut Reader, context: &Context) -> Result<Datasets> {
+    header_bytes(reader, 8, context)?;
+    let region = reader.rest_with_progress(context.options)?;
+    let size = region.len();
+    // A small file may have been read into memory, but its folder is needed to find its neighbours.
+    let is_unwrapped = |path: &&std::path::Path| path.metadata().is_ok_and(|own| own.len() == size);
+    let own_path = context.entry.plain_path().filter(is_unwrapped);
+    let disk = match own_path {
+        Some(path) if region.in_memory() => Arc::new(Disk::Path(path.to_owned())),
+        _ => region.to_disk()?,
+    };
+    let home = matches!(*disk, Disk::Path(_)).then(|| Found { path: disk.path().into(), size });
+    let input = Arc::new(Input { disk, size, limits: context.options.limits });
+    guarded(|| datasets(&Location::root(input, home)?, context.options))
+}
+
+pub fn open(reader: &mut Reader, context: &Context) -> Result<Box<dyn Container>> {
+    let head = reader.peek(128)?;
+    let is_matlab = head.starts_with(b"MATLAB 7.3") || head.get(124..) == Some(b"\0\x02IM");
+    let mut datasets = open_datasets(reader, context)?;
+    if is_matlab && context.options.format.is_none() {
+        datasets.warnings.push(Warning::new(
+            "this MATLAB file was read as HDF5, which has the axes reversed; \
+             [--from mat] gives them as MATLAB shows them",
+        ));
+    }
+    Ok(Box::new(datasets))
+}
+
+/// Opens a MAT file of version 7.3.
+pub fn open_as_matlab(reader: &mut Reader, context: &Context) -> Result<Box<dyn Container>> {
+    Ok(Box::new(Datasets { as_matlab: true, ..open_datasets(reader, context)? }))
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fs::File;
 
 use rust_hdf5::format::messages::datatype::DatatypeMessage as Type;
-use rust_hdf5::{H5Dataset, H5File};
+use rust_hdf5::{H5Dataset, H5File, LibverBound};
 
 use super::FEATURES;
 use crate::base::error::{Error, Result};
@@ -66,7 +66,8 @@ impl Growing {
         let builder = builder.shape(with_rows(0)).chunk(&with_rows(rows)).max_shape(&limits);
         let dataset =
             if compress { builder.deflate(4) } else { builder }.create(name).map_err(foreign)?;
-        let (shape, chunk_bytes) = (with_rows(0), rows * row_bytes);
+        let shape = with_rows(0);
+        let chunk_bytes = rows * row_bytes;
         let mut growing =
             Self { dataset, shape, row_bytes, chunk_bytes, chunks: 0, waiting: Vec::new() };
         growing.push(first).map(|()| growing)
@@ -134,8 +135,9 @@ pub fn begin(file: File, setup: &Setup) -> Result<Box<dyn Encoder>> {
     if videos.is_some() {
         setup.schema.sizes_for("ActivityNet's layout")?;
     }
-    let file =
-        H5File::options().no_locking().track_times(false).create(setup.path).map_err(foreign)?;
+    // MATLAB has library 1.8 up to R2021a.
+    let options = H5File::options().no_locking().track_times(false).libver(LibverBound::V18);
+    let file = options.create(setup.path).map_err(foreign)?;
     Ok(Box::new(Hdf5Encoder {
         current: None,
         file: OpenFile(Some(file)),
@@ -174,11 +176,13 @@ impl Hdf5Encoder {
 
 impl Encoder for Hdf5Encoder {
     fn write(&mut self, batch: &RecordsView) -> Result<()> {
-        let (dtype, sizes) = (batch.schema.dtype, batch.schema.sizes().unwrap_or_default());
+        let dtype = batch.schema.dtype;
+        let sizes = batch.schema.sizes().unwrap_or_default();
         let Some(lone) = self.videos.as_ref().map(|(lone, _)| lone.clone()) else {
             return self.append(DATA, dtype, sizes, batch.bytes);
         };
-        let (columns, record_bytes) = (batch.columns, product(sizes) * dtype.size());
+        let columns = batch.columns;
+        let record_bytes = product(sizes) * dtype.size();
         // A pooled video is one record, whose segments become the rows.
         let dim = if let [_, dim] = *sizes { dim } else { product(sizes) };
         let mut runs: Vec<_> =

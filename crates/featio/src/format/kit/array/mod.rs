@@ -1,13 +1,18 @@
 //! An array whose rows are records, and which is read a range of rows at a time.
 
+mod compressed;
+
 use std::io::{BufWriter, Write};
 use std::ops::Range;
 use std::sync::Arc;
 
+#[cfg(feature = "hdf5")]
+pub use self::compressed::indices;
+pub use self::compressed::{by_columns, converted};
 use super::fixed::check_claim;
 use super::layout::RecordLayout;
 use super::sparse::Sparse;
-use super::strided::{Encoding, Strided};
+use super::strided::{Blocked, Encoding, Strided};
 use crate::base::error::{Error, Result, Warning};
 use crate::base::limits::Limits;
 use crate::base::values::{Dtype, Values};
@@ -22,6 +27,12 @@ pub trait Rows: Send {
         usual
     }
 
+    /// Work that the next rows will need. It is offered as pieces without records, so that threads
+    /// share it and a run can stop in between. The rows must not depend on those pieces being run.
+    fn ahead(&mut self) -> Option<Piece<()>> {
+        None
+    }
+
     /// A range of the first axis. Each call's range starts where the last one's ended.
     fn take(&mut self, rows: Range<usize>) -> Result<Piece<Data>>;
 
@@ -33,9 +44,15 @@ pub trait Rows: Send {
 
 /// How an array's values lie.
 pub enum Storage {
-    Strided(Strided, Reader),
+    Strided(Box<Strided>, Reader),
     Sparse(Sparse),
+    #[cfg_attr(not(feature = "hdf5"), allow(dead_code))]
+    Blocked(Blocked),
+    /// Finding the values takes work, which is put off until they are read. The function gives
+    /// the same array, with another storage.
+    Deferred(Box<dyn FnOnce() -> Result<Array> + Send>),
     /// In a way that only the format knows.
+    #[allow(dead_code)]
     Other(Box<dyn Rows>),
 }
 
@@ -62,6 +79,15 @@ impl Array {
             storage,
             is_reversed: false,
         }
+    }
+
+    /// An array that `open` gives once its values are read. That must have this type and shape.
+    pub fn deferred(
+        dtype: Dtype,
+        shape: &[usize],
+        open: impl FnOnce() -> Result<Self> + Send + 'static,
+    ) -> Self {
+        Self::new(dtype, shape, Storage::Deferred(Box::new(open)))
     }
 
     /// All records of a file, which are decoded into a temporary file for this.
@@ -110,27 +136,31 @@ impl Array {
         Ok(RecordLayout { schema, columns: Columns::new(self.shape[0]) })
     }
 
-    fn into_rows(self) -> Result<Box<dyn Rows>> {
+    fn into_rows(self, usual: usize) -> Result<Box<dyn Rows>> {
         match self.storage {
-            Storage::Strided(strided, reader) => strided.reversed_if(self.is_reversed).rows(reader),
+            Storage::Strided(strided, reader) => {
+                strided.reversed_if(self.is_reversed).rows(reader, usual)
+            }
+            Storage::Blocked(blocked) => Ok(blocked.rows(self.is_reversed, usual)),
             Storage::Sparse(sparse) => Ok(sparse.rows(self.is_reversed)),
+            Storage::Deferred(open) => open()?.transposed_if(self.is_reversed).into_rows(usual),
             Storage::Other(rows) if self.is_reversed => {
                 let shape: Vec<usize> = self.shape.iter().rev().copied().collect();
                 let mut spool = Spool::new()?;
                 Self::new(self.dtype, &shape, Storage::Other(rows))
                     .for_each_part(|part| Ok(spool.write_all(part)?))?;
                 let strided = Strided::c_order(Encoding::from(self.dtype), &shape);
-                strided.reversed_if(true).rows(spool.into_region().into())
+                strided.reversed_if(true).rows(spool.into_region().into(), usual)
             }
             Storage::Other(rows) => Ok(rows),
         }
     }
 
     /// Hands the bytes of all values to `user`, in order and on this thread.
-    fn for_each_part(self, mut user: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+    pub fn for_each_part(self, mut user: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
         let schema = Schema::fixed(self.dtype, &self.shape[1..]);
         let layout = RecordLayout { schema, columns: Columns::new(self.shape[0]) };
-        let mut cutter = self.cutter(layout, 1 << 20);
+        let mut cutter = self.cutter(layout, 256 << 10);
         while let Some(piece) = cutter(&mut Reader::default())? {
             piece.run()?.parts().try_for_each(&mut user)?;
         }
@@ -154,10 +184,17 @@ impl Array {
         let mut opened = None;
         Box::new(move |_| {
             if let Some(array) = unopened.take() {
-                let rows = array.into_rows()?;
+                let rows = array.into_rows(usual)?;
                 opened = Some((layout.pieces(rows.piece_bytes(usual)), rows));
             }
             let Some((pieces, rows)) = &mut opened else { return Ok(None) };
+            if let Some(work) = rows.ahead() {
+                let layout = layout.clone();
+                return Ok(Some(work.map(move |()| {
+                    let nothing = Data::Owned(Values::new(layout.schema.dtype));
+                    Ok(Chunk::new(layout.schema.clone(), nothing, layout.columns.slice(0..0)))
+                })));
+            }
             let Some((records, values)) = pieces.next() else {
                 return rows.finish().map(|()| None);
             };

@@ -1,0 +1,101 @@
+//! Reading blocks of a strided array from a file or a stream.
+
+use std::sync::Mutex;
+
+use super::block::{Block, c_strides, copy, moves};
+use super::blocked::{Blocks, CHEAP_READ};
+use super::{Strided, span};
+use crate::base::error::Result;
+use crate::base::parallel::lock;
+use crate::base::values::Values;
+use crate::format::kit::fixed::Promised;
+use crate::source::{Reader, Region};
+
+/// The most that is read at once, so that it is still in the cache when it is copied.
+const LONGEST_READ: usize = 256 << 10;
+
+/// Values at any offsets of a file.
+pub struct Gathered {
+    pub strided: Strided,
+    pub region: Region,
+}
+
+impl Gathered {
+    /// Copies a box of the file, whose first value is at `from`, to the `values` from `to` on. A box
+    /// whose values lie far apart is halved until reading the gaps costs little.
+    fn fill(&self, part: &mut Part, from: usize, values: &mut Values, to: usize) -> Result<()> {
+        let Strided { encoding, strides, .. } = &self.strided;
+        let size = encoding.size();
+        let wanted = part.shape.iter().product::<usize>() * size;
+        let spanned = span(&part.shape, strides) * size;
+        if spanned <= (wanted + wanted / 8).clamp(CHEAP_READ, LONGEST_READ) {
+            let bytes = self.region.slice((from * size) as u64, spanned as u64).read()?;
+            copy(&moves(&part.shape, strides, &part.out_strides), &bytes, values, to);
+            return Ok(());
+        }
+        let axes = 0..strides.len();
+        let widest = axes.max_by_key(|&axis| (part.shape[axis] - 1) * strides[axis]).unwrap_or(0);
+        let whole = part.shape[widest];
+        let half = whole / 2;
+        part.shape[widest] = half;
+        self.fill(part, from, values, to)?;
+        part.shape[widest] = whole - half;
+        let second_to = to + half * part.out_strides[widest];
+        self.fill(part, from + half * strides[widest], values, second_to)?;
+        part.shape[widest] = whole;
+        Ok(())
+    }
+}
+
+/// A box within the block that is being read.
+struct Part {
+    shape: Vec<usize>,
+    /// The strides of the whole block's values.
+    out_strides: Vec<usize>,
+}
+
+impl Blocks for Gathered {
+    fn grain(&self) -> Vec<usize> {
+        vec![1; self.strided.shape.len()]
+    }
+
+    fn read(&self, block: &Block) -> Result<Values> {
+        let Strided { encoding, shape, strides } = &self.strided;
+        let first = Block::whole(shape).offset_of(block, strides);
+        let mut part = Part { shape: block.shape(), out_strides: c_strides(&block.shape()) };
+        let mut values = Values::zeros(encoding.stored, block.value_count())?;
+        self.fill(&mut part, first, &mut values, 0)?;
+        encoding.convert(values)
+    }
+}
+
+/// Values that lie end to end in a stream.
+pub struct Streamed {
+    pub strided: Strided,
+    pub promised: Promised,
+    pub reader: Mutex<Reader>,
+}
+
+impl Blocks for Streamed {
+    fn grain(&self) -> Vec<usize> {
+        vec![1; self.strided.shape.len()]
+    }
+
+    fn is_stream(&self) -> bool {
+        true
+    }
+
+    fn read(&self, block: &Block) -> Result<Values> {
+        let Strided { encoding, shape, .. } = &self.strided;
+        let mut reader = lock(&self.reader);
+        let len = block.value_count() * encoding.size();
+        let bytes = reader.take(len)?.read()?;
+        if bytes.len() < len {
+            self.promised.check_size(reader.position())?;
+        }
+        if block.0.iter().zip(shape).all(|(range, &size)| range.end == size) {
+            self.promised.expect_end(&mut reader)?;
+        }
+        encoding.values(&bytes)
+    }
+}

@@ -1,0 +1,230 @@
+//! The one decoder of arrays whose values lie at even distances: in either byte order, and in C
+//! order, Fortran order or any view of a larger array.
+
+mod block;
+mod blocked;
+mod gather;
+mod layer;
+mod letters;
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use bytes::Bytes;
+
+#[cfg(feature = "hdf5")]
+pub use self::block::{Block, grown};
+use self::block::{c_strides, in_order};
+pub use self::blocked::Blocked;
+#[cfg(feature = "hdf5")]
+pub use self::blocked::{Blocks, CHEAP_READ};
+use self::gather::{Gathered, Streamed};
+pub use self::letters::rows_as_strings;
+use super::array::{Array, Rows, Storage, converted};
+use super::fixed::Promised;
+use crate::base::error::Result;
+use crate::base::values::{Dtype, Values, with_type};
+use crate::format::Piece;
+use crate::records::{Data, product};
+use crate::source::Reader;
+
+/// A stream of up to this many usual pieces is rearranged in memory.
+const SHORT_STREAM: usize = 30;
+
+/// How one value is stored, and the type that it is delivered in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Encoding {
+    stored: Dtype,
+    delivered: Dtype,
+    is_big_endian: bool,
+    /// Whether the stored 16 bits are the upper half of an f32.
+    is_bfloat: bool,
+}
+
+impl From<Dtype> for Encoding {
+    fn from(dtype: Dtype) -> Self {
+        Self { stored: dtype, delivered: dtype, is_big_endian: false, is_bfloat: false }
+    }
+}
+
+impl Encoding {
+    pub const BFLOAT16: Self =
+        Self { stored: Dtype::U16, delivered: Dtype::F32, is_big_endian: false, is_bfloat: true };
+
+    #[must_use]
+    pub fn big_endian_if(self, is_big_endian: bool) -> Self {
+        Self { is_big_endian: is_big_endian && self.size() > 1, ..self }
+    }
+
+    /// For values that are stored in a narrower type than their own.
+    #[must_use]
+    pub fn delivered_as(self, delivered: Dtype) -> Self {
+        Self { delivered, ..self }
+    }
+
+    /// The bytes of a stored value.
+    pub fn size(self) -> usize {
+        self.stored.size()
+    }
+
+    /// Values that need no change stay in the bytes that were read.
+    pub fn decode(self, bytes: Bytes) -> Result<Data> {
+        if self == self.stored.into() {
+            return Ok(Data::all_of(bytes));
+        }
+        self.values(&bytes).map(Data::Owned)
+    }
+
+    pub fn values(self, bytes: &[u8]) -> Result<Values> {
+        self.convert(Values::from_bytes(self.stored, bytes)?)
+    }
+
+    fn convert(self, mut values: Values) -> Result<Values> {
+        if self.is_big_endian {
+            swap_bytes(&mut values);
+        }
+        if let Some(halves) = values.as_slice::<u16>().filter(|_| self.is_bfloat) {
+            let widen = |&half: &u16| f32::from_bits(u32::from(half) << 16);
+            values = halves.iter().map(widen).collect::<Vec<_>>().into();
+        }
+        converted(values, self.delivered)
+    }
+}
+
+pub fn swap_bytes(values: &mut Values) {
+    with_type!(values.dtype(), T => {
+        values.as_bytes_mut().chunks_exact_mut(size_of::<T>()).for_each(<[u8]>::reverse)
+    });
+}
+
+/// Where each value of an array lies.
+#[derive(Clone)]
+pub struct Strided {
+    encoding: Encoding,
+    shape: Vec<usize>,
+    /// For each axis, the distance between neighbours in the file, counted in values.
+    strides: Vec<usize>,
+}
+
+impl Strided {
+    /// `strides` count values, and may be 0.
+    pub fn view(encoding: Encoding, shape: &[usize], strides: &[usize]) -> Self {
+        if shape.is_empty() {
+            return Self::view(encoding, &[1], &[1]);
+        }
+        Self { encoding, shape: shape.to_vec(), strides: strides.to_vec() }
+    }
+
+    pub fn c_order(encoding: Encoding, shape: &[usize]) -> Self {
+        Self::view(encoding, shape, &c_strides(shape))
+    }
+
+    pub fn fortran_order(encoding: Encoding, shape: &[usize]) -> Self {
+        let reversed: Vec<usize> = shape.iter().rev().copied().collect();
+        Self::c_order(encoding, &reversed).reversed_if(true)
+    }
+
+    #[must_use]
+    pub fn reversed_if(mut self, wanted: bool) -> Self {
+        if wanted {
+            self.shape.reverse();
+            self.strides.reverse();
+        }
+        self
+    }
+
+    /// The bytes from the first value to the end of the last.
+    pub fn span(&self) -> u64 {
+        span(&self.shape, &self.strides).saturating_mul(self.encoding.size()) as u64
+    }
+
+    /// Whether the values lie end to end in C order, so that they can be read front to back.
+    fn is_c_order(&self) -> bool {
+        let dense = c_strides(&self.shape);
+        let fits = |axis: usize| self.shape[axis] == 1 || self.strides[axis] == dense[axis];
+        self.span() == 0 || (0..dense.len()).all(fits)
+    }
+
+    /// The stored values as records, for the message about a file of another size.
+    fn promised(&self, start: u64) -> Promised {
+        let shape = &self.shape;
+        let row_bytes = product(&shape[1..]).saturating_mul(self.encoding.size()) as u64;
+        let as_rows = Promised { start, count: shape[0] as u64, stride: row_bytes };
+        if as_rows.count.saturating_mul(row_bytes) == self.span() {
+            return as_rows;
+        }
+        Promised { start, count: 1, stride: self.span() }
+    }
+
+    /// The array whose [`span`](Self::span) is exactly the rest of `reader`.
+    pub fn array(self, reader: Reader) -> Result<Array> {
+        if let Some(size) = reader.size() {
+            self.promised(reader.position()).check_size(size)?;
+        }
+        Ok(Array::new(
+            self.encoding.delivered,
+            &self.shape.clone(),
+            Storage::Strided(self.into(), reader),
+        ))
+    }
+
+    /// The same values with the axes sorted so that the last runs fastest, and where each axis went.
+    fn as_stored(&self) -> (Self, Vec<usize>) {
+        let mut sorted: Vec<usize> = (0..self.shape.len()).collect();
+        sorted.sort_by_key(|&axis| Reverse(self.strides[axis]));
+        let mut places: Vec<usize> = (0..sorted.len()).collect();
+        places.sort_by_key(|&place| sorted[place]);
+        let shape = in_order(&self.shape, &sorted);
+        (Self::view(self.encoding, &shape, &in_order(&self.strides, &sorted)), places)
+    }
+
+    pub(super) fn rows(self, mut reader: Reader, usual: usize) -> Result<Box<dyn Rows>> {
+        let promised = self.promised(reader.position());
+        if self.is_c_order() {
+            return Ok(Box::new(InOrder { encoding: self.encoding, promised, reader }));
+        }
+        let (strided, order) = self.as_stored();
+        let dtype = self.encoding.delivered;
+        let shape = strided.shape.clone();
+        let is_long = self.span() > (SHORT_STREAM * usual) as u64;
+        let is_on_disk = reader.take(0)?.on_disk().is_some();
+        let blocked = if !is_on_disk && is_long && strided.is_c_order() {
+            Blocked::new(Streamed { strided, promised, reader: reader.into() }, dtype, &shape)
+        } else {
+            let region = reader.rest()?;
+            promised.check_size(promised.start + region.len())?;
+            Blocked::new(Gathered { strided, region }, dtype, &shape)
+        };
+        Ok(blocked.in_order(order).rows(false, usual))
+    }
+}
+
+/// The values from the first of a box to its last.
+fn span(shape: &[usize], strides: &[usize]) -> usize {
+    if shape.contains(&0) {
+        return 0;
+    }
+    let reach = |(&size, &stride): (&usize, &usize)| (size - 1).saturating_mul(stride);
+    shape.iter().zip(strides).map(reach).fold(1, usize::saturating_add)
+}
+
+struct InOrder {
+    encoding: Encoding,
+    promised: Promised,
+    reader: Reader,
+}
+
+impl Rows for InOrder {
+    fn take(&mut self, rows: Range<usize>) -> Result<Piece<Data>> {
+        let bytes = self.promised.take(&mut self.reader, rows.len() as u64)?;
+        let encoding = self.encoding;
+        Ok(Piece::new(bytes, Some(rows.len()), move |bytes| encoding.decode(bytes)))
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        self.promised.expect_end(&mut self.reader)
+    }
+}
+
+#[cfg(test)]
+mod tests;

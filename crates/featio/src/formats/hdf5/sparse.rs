@@ -1,0 +1,138 @@
+//! Groups that hold one array in parts: the sparse matrices of AnnData, 10x and h5sparse, which
+//! have SciPy's members, and AnnData's categories.
+
+use super::attributes::Attributes;
+use super::dataset::Dataset;
+use super::location::Location;
+use crate::base::error::{Error, Result};
+use crate::base::values::Values;
+use crate::format::kit::array::{Array, by_columns, indices};
+use crate::format::kit::container::Item;
+use crate::format::kit::foreign::foreign;
+use crate::format::kit::sparse::Sparse;
+use crate::records::label_texts;
+
+/// AnnData's attribute for what a group is.
+pub const ENCODING: &str = "encoding-type";
+const MATRIX_PARTS: [&str; 7] = ["data", "indices", "indptr", "row", "col", "shape", "format"];
+
+#[derive(Clone, Copy)]
+pub enum Parted {
+    /// By rows or by columns.
+    Compressed,
+    Coordinates,
+    Categories,
+}
+
+fn part(group: &Location, name: &str) -> Result<Array> {
+    Dataset::open(&group.child(name)).and_then(Dataset::array).map_err(|error| error.within(name))
+}
+
+fn load(group: &Location, name: &str) -> Result<Values> {
+    part(group, name)?.load(&group.input.limits)
+}
+
+impl Parted {
+    pub fn of(group: &Location, attributes: &Attributes, members: &[String]) -> Option<Self> {
+        let has = |name: &str| members.iter().any(|member| member == name);
+        let has_list =
+            || group.child("data").dataset().is_ok_and(|own| matches!(own.ndims(), Ok(1)));
+        match attributes.text(ENCODING).as_deref() {
+            Some("categorical") => Some(Self::Categories),
+            Some("csr_matrix" | "csc_matrix") => Some(Self::Compressed),
+            _ if has("indices") && has("indptr") && has_list() => Some(Self::Compressed),
+            _ if has("row") && has("col") && (has("shape") || attributes.has("shape")) => {
+                has_list().then_some(Self::Coordinates)
+            }
+            _ => None,
+        }
+    }
+
+    /// The members that are not arrays in their own right.
+    pub fn parts(self) -> &'static [&'static str] {
+        match self {
+            Self::Compressed | Self::Coordinates => &MATRIX_PARTS,
+            Self::Categories => &["codes", "categories"],
+        }
+    }
+
+    pub fn item(self, group: &Location) -> Result<Item> {
+        match self {
+            Self::Compressed => compressed(group).map(Item::Numbers),
+            Self::Coordinates => coordinates(group).map(Item::Numbers),
+            Self::Categories => categories(group).map(Item::Strings),
+        }
+    }
+}
+
+fn shape(group: &Location) -> Result<[usize; 2]> {
+    let attributes = Attributes::of_group(&group.group()?)?;
+    let stated = attributes.sizes("shape").or_else(|| attributes.sizes("h5sparse_shape"));
+    let sizes = stated.or_else(|| {
+        let sizes = indices(load(group, "shape").ok()?).ok()?;
+        Some(sizes.into_iter().map(|size| size as usize).collect())
+    });
+    let shape = sizes.and_then(|sizes| sizes.try_into().ok());
+    shape.ok_or_else(|| Error::unsupported("it is a sparse matrix that does not give its shape"))
+}
+
+/// Whether a matrix with `runs` runs of entries has one for each row, and not for each column.
+fn is_by_rows(location: &Location, [rows, columns]: [usize; 2], runs: usize) -> Result<bool> {
+    let group = location.group()?;
+    let attributes = Attributes::of_group(&group)?;
+    let stated =
+        [ENCODING, "h5sparse_format", "format"].iter().find_map(|name| attributes.text(name));
+    let is_10x = group.link_names().map_err(foreign)?.iter().any(|member| member == "barcodes");
+    match stated.as_deref().and_then(|format| format.get(..3)) {
+        Some("csr") => Ok(true),
+        Some("csc") => Ok(false),
+        _ if is_10x => Ok(false),
+        _ if rows != columns => Ok(runs == rows),
+        _ => Err(Error::unsupported(
+            "it is a square sparse matrix that does not say whether it is stored by rows or columns",
+        )),
+    }
+}
+
+fn compressed(group: &Location) -> Result<Array> {
+    let mut shape = shape(group)?;
+    let starts = part(group, "indptr")?;
+    let is_by_rows = is_by_rows(group, shape, starts.shape[0].saturating_sub(1))?;
+    if is_by_rows {
+        shape.reverse();
+    }
+    let positions = part(group, "indices")?;
+    let values = part(group, "data")?;
+    let limits = group.input.limits;
+    let matrix = Array::deferred(values.dtype, &shape, move || {
+        let values = values.load(&limits)?;
+        by_columns(shape, starts.load(&limits)?, positions.load(&limits)?, &values, &limits)
+    });
+    Ok(matrix.transposed_if(is_by_rows))
+}
+
+fn coordinates(group: &Location) -> Result<Array> {
+    let shape = shape(group)?;
+    let rows = part(group, "row")?;
+    let columns = part(group, "col")?;
+    let values = part(group, "data")?;
+    let limits = group.input.limits;
+    Ok(Array::deferred(values.dtype, &shape, move || {
+        let cells = indices(rows.load(&limits)?)?.into_iter().zip(indices(columns.load(&limits)?)?);
+        let cells = cells.map(|(row, column)| [row as usize, column as usize]).collect();
+        Sparse { shape, cells, values: values.load(&limits)? }.array()
+    }))
+}
+
+fn categories(group: &Location) -> Result<Vec<String>> {
+    let names = match Dataset::open(&group.child("categories"))?.item()? {
+        Item::Strings(names) => names,
+        _ => label_texts(&load(group, "categories")?),
+    };
+    // A missing category has the code -1.
+    let missing = || Error::unsupported("some of its records have no category");
+    let codes = indices(load(group, "codes")?).map_err(|_| missing())?;
+    let longest = names.iter().map(String::len).max().unwrap_or(0);
+    group.input.limits.check_memory(codes.len().saturating_mul(longest + 32) as u64)?;
+    codes.into_iter().map(|code| names.get(code as usize).cloned().ok_or_else(missing)).collect()
+}
