@@ -1,0 +1,165 @@
+//! One matrix element of versions 5 to 7. It holds these elements:
+//!
+//! | Element | Content |
+//! | --- | --- |
+//! | flags | the class in the lowest byte, `0x200` if logical, `0x800` if complex |
+//! | dimensions | two or more, but an opaque object lacks this element |
+//! | name | empty within a cell or struct |
+//! | numbers, letters | the values, often in a narrower type than their class |
+//! | sparse | row indices, where each column starts among them, and values |
+//! | cell | a matrix for each position |
+//! | struct | the width of a name, the names, and for each position a matrix for each field |
+
+use super::complex_numbers;
+use super::elements::{Elements, NUMBERS, UTF8};
+use super::source::Source;
+use crate::base::error::{Error, Result};
+use crate::base::values::{Dtype, Values};
+use crate::base::wording::tuple;
+use crate::format::kit::array::{Array, by_columns, converted};
+use crate::format::kit::strided::{Strided, rows_as_strings};
+use crate::records::product;
+
+pub const CELL: u8 = 1;
+pub const STRUCT: u8 = 2;
+pub const CHAR: u8 = 4;
+pub const SPARSE: u8 = 5;
+pub const DOUBLE: u8 = 6;
+pub const FUNCTION: u8 = 16;
+pub const OBJECT: u8 = 3;
+pub const OPAQUE: u8 = 17;
+
+const LOGICAL: u32 = 0x200;
+const COMPLEX: u32 = 0x800;
+
+/// What the first elements of a matrix say.
+pub struct Matrix {
+    pub class: u8,
+    flags: u32,
+    pub shape: Vec<usize>,
+    pub name: String,
+}
+
+impl Matrix {
+    pub fn read(elements: &mut Elements) -> Result<Self> {
+        elements.look_ahead()?;
+        // A cell that was never assigned to has no elements at all.
+        if elements.reader.at_end()? {
+            return Ok(Self { class: DOUBLE, flags: 0, shape: vec![0, 0], name: String::new() });
+        }
+        let [flags, _] = elements.words()?[..] else {
+            return Err(Error::corrupt("a matrix does not start with its flags"));
+        };
+        let class = flags as u8;
+        let sizes = if class == OPAQUE { vec![1, 1] } else { elements.words()? };
+        elements.limits.check_rank(sizes.len())?;
+        if sizes.is_empty() || sizes.iter().any(|&size| i32::try_from(size).is_err()) {
+            return Err(Error::corrupt("a matrix has impossible dimensions"));
+        }
+        let shape = sizes.into_iter().map(|size| size as usize).collect();
+        let name = String::from_utf8_lossy(&elements.field()?).into_owned();
+        Ok(Self { class, flags, shape, name })
+    }
+
+    pub fn value_count(&self) -> usize {
+        product(&self.shape)
+    }
+
+    /// Whether it is one string, as those in a cell of labels are.
+    pub fn is_string(&self) -> bool {
+        self.class == CHAR && (self.shape[0] == 1 || self.value_count() == 0)
+    }
+
+    pub fn is_vector(&self) -> bool {
+        self.shape.iter().filter(|&&size| size != 1).count() <= 1
+    }
+
+    /// The type in which the values are delivered.
+    pub fn dtype(&self) -> Result<Dtype> {
+        let of_class = NUMBERS.iter().find(|(.., class)| *class == self.class).map(|row| row.0);
+        match of_class.or((self.class == SPARSE).then_some(Dtype::F64)) {
+            None => Err(Error::corrupt(format!("there is no class {}", self.class))),
+            Some(_) if self.flags & COMPLEX != 0 => Err(complex_numbers()),
+            Some(_) if self.flags & LOGICAL != 0 => Ok(Dtype::U8),
+            Some(dtype) => Ok(dtype),
+        }
+    }
+
+    fn misfit(&self, found: usize, unit: &str) -> Error {
+        Error::corrupt(format!("{found} {unit} do not make a matrix of {}", tuple(&self.shape)))
+    }
+
+    pub fn numbers(&self, mut elements: Elements, source: &Source) -> Result<Array> {
+        let dtype = self.dtype()?;
+        if self.value_count() == 0 && elements.reader.at_end()? {
+            return Strided::c_order(dtype.into(), &self.shape).array(Default::default());
+        }
+        let tag = elements.tag()?;
+        let encoding = elements.order.encoding(tag.dtype()?).delivered_as(dtype);
+        let strided = Strided::fortran_order(encoding, &self.shape);
+        if strided.span() != tag.len as u64 {
+            return Err(self.misfit(tag.len, "bytes"));
+        }
+        strided.array(source.last_payload(elements, tag)?)
+    }
+
+    pub fn sparse(&self, mut elements: Elements, source: Source) -> Result<Array> {
+        let dtype = self.dtype()?;
+        let [rows, columns] = self.shape[..] else {
+            return Err(Error::corrupt("a sparse matrix does not have two dimensions"));
+        };
+        Ok(Array::deferred(dtype, &self.shape, move || {
+            let matrix = entries(&mut elements, dtype, [rows, columns])?;
+            source.verify(elements).map(|()| matrix)
+        }))
+    }
+
+    /// A string for each row.
+    pub fn strings(&self, elements: &mut Elements) -> Result<Vec<String>> {
+        if self.value_count() == 0 {
+            return Ok(vec![String::new()]);
+        }
+        if self.shape.len() > 2 {
+            return Err(Error::unsupported("it is text of more than two dimensions"));
+        }
+        let tag = elements.tag()?;
+        elements.limits.check_memory(32 * tag.len as u64)?;
+        let units = elements.numbers(tag, tag.dtype()?)?;
+        let letters = match tag.kind {
+            UTF8 => self.letters_of_utf8(units.as_bytes()),
+            _ => letters(units)?,
+        };
+        if letters.len() != self.value_count() && !self.is_string() {
+            return Err(self.misfit(letters.len(), "letters"));
+        }
+        rows_as_strings(&letters, self.shape[0])
+    }
+
+    /// SciPy's dimensions count code points, and MATLAB's count UTF-16 units.
+    fn letters_of_utf8(&self, bytes: &[u8]) -> Vec<u32> {
+        let text = String::from_utf8_lossy(bytes);
+        if text.chars().count() == self.value_count() {
+            return text.chars().map(u32::from).collect();
+        }
+        text.encode_utf16().map(u32::from).collect()
+    }
+}
+
+fn entries(elements: &mut Elements, dtype: Dtype, shape: [usize; 2]) -> Result<Array> {
+    let mut indices = || {
+        let tag = elements.tag()?;
+        elements.numbers(tag, tag.dtype()?)
+    };
+    let rows = indices()?;
+    let starts = indices()?;
+    let tag = elements.tag()?;
+    // MATLAB tags logical values as doubles, although each is one byte.
+    let are_bytes = dtype == Dtype::U8 && tag.len <= rows.len();
+    let stored = if are_bytes { Dtype::U8 } else { tag.dtype()? };
+    let values = converted(elements.numbers(tag, stored)?, dtype)?;
+    by_columns(shape, starts, rows, &values, &elements.limits)
+}
+
+pub fn letters(units: Values) -> Result<Vec<u32>> {
+    Ok(converted(units, Dtype::U32)?.into_vec().expect("that type was asked for"))
+}

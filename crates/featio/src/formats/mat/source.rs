@@ -1,0 +1,92 @@
+//! Where a matrix lies: plainly in the file, or in a zlib stream.
+
+use std::io::{self, BufReader, Read};
+
+use flate2::bufread::ZlibDecoder;
+
+use super::elements::{ByteOrder, Elements, MATRIX, Tag, cut_short};
+use crate::base::error::{Error, Result};
+use crate::base::limits::Limits;
+use crate::format::kit::foreign::{MOST_INFLATION, foreign};
+use crate::source::{Reader, Region};
+
+/// The bytes of compressed data that are read at once.
+const INPUT_BUFFER: u64 = 64 << 10;
+
+#[derive(Clone)]
+pub enum Source {
+    /// The payload of a matrix element.
+    Plain(Region),
+    /// The payload of a compressed element, which inflates to one matrix element.
+    Compressed(Region),
+}
+
+impl Source {
+    /// The elements within the matrix.
+    pub fn elements(&self, order: ByteOrder, limits: Limits) -> Result<Elements> {
+        let region = match self {
+            Self::Plain(region) => {
+                return Ok(Elements { reader: region.clone().into(), order, limits });
+            }
+            Self::Compressed(region) => region,
+        };
+        let input =
+            BufReader::with_capacity(region.len().min(INPUT_BUFFER) as usize, region.reader());
+        let reader = Reader::stream(Box::new(Inflating(ZlibDecoder::new(input))), None);
+        let mut elements = Elements { reader, order, limits };
+        if elements.tag()?.kind != MATRIX {
+            return Err(Error::corrupt("the compressed data is no matrix"));
+        }
+        Ok(elements)
+    }
+
+    /// The payload of the tag that was just read, as the last thing that is wanted of the matrix.
+    pub fn last_payload(&self, mut elements: Elements, tag: Tag) -> Result<Reader> {
+        let Self::Compressed(region) = self else { return Ok(elements.payload(tag)?.into()) };
+        let most = region.len() * MOST_INFLATION as u64;
+        if tag.len as u64 > most {
+            return Err(cut_short(tag.len, most));
+        }
+        let payload = LastPayload { stream: elements.reader.into_stream(), left: tag.len };
+        Ok(Reader::stream(Box::new(payload), Some(tag.len as u64)))
+    }
+
+    /// Reads what is left, since only the end of a zlib stream shows whether it was sound.
+    pub fn verify(&self, elements: Elements) -> Result<()> {
+        if let Self::Compressed(_) = self {
+            io::copy(&mut elements.reader.into_stream(), &mut io::sink())?;
+        }
+        Ok(())
+    }
+}
+
+/// A decoder whose complaints are about the data, and not the system's.
+struct Inflating<R>(R);
+
+impl<R: Read> Read for Inflating<R> {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        self.0.read(into).map_err(|error| io::Error::other(foreign(error)))
+    }
+}
+
+/// The start of a stream. With its last bytes the rest is read too, which verifies the checksum.
+struct LastPayload<R> {
+    stream: R,
+    left: usize,
+}
+
+impl<R: Read> Read for LastPayload<R> {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        let wanted = self.left.min(into.len());
+        let count = self.stream.read(&mut into[..wanted])?;
+        if count == 0 && wanted > 0 {
+            let cause = format!("cut short: the compressed values lack {} bytes", self.left);
+            return Err(io::Error::other(Error::corrupt(cause)));
+        }
+        self.left -= count;
+        if self.left == 0 {
+            io::copy(&mut self.stream, &mut io::sink())?;
+        }
+        Ok(count)
+    }
+}

@@ -1,0 +1,172 @@
+//! Version 4, which is variables end to end.
+//!
+//! | Offset | Bytes | Field |
+//! | --- | --- | --- |
+//! | 0 | 4 | decimal digits: the byte order, 0, the type of the values, and the kind of matrix |
+//! | 4 | 4, 4 | rows and columns |
+//! | 12 | 4 | 1 if complex |
+//! | 16 | 4 | the length of the name, with its NUL |
+//! | 20 | | the name, the real parts, the imaginary parts |
+//!
+//! The class is always double. A sparse matrix is a table of row, column and value, counted from 1,
+//! whose last row gives the shape.
+
+use indexmap::IndexMap;
+
+use super::complex_numbers;
+use super::elements::ByteOrder;
+use super::matrix::letters;
+use crate::base::error::{Error, Place, Result};
+use crate::base::limits::Limits;
+use crate::base::values::Dtype;
+use crate::format::kit::array::Array;
+use crate::format::kit::container::{Container, Item};
+use crate::format::kit::sparse::Sparse;
+use crate::format::kit::strided::{Encoding, Strided, rows_as_strings};
+use crate::format::*;
+use crate::source::Region;
+
+const FIELDS: usize = 20;
+const LONGEST_NAME: usize = 108;
+const TYPES: [Dtype; 6] = [Dtype::F64, Dtype::F32, Dtype::I32, Dtype::I16, Dtype::U16, Dtype::U8];
+
+#[derive(Clone, Copy)]
+enum Kind {
+    Numbers,
+    Text,
+    Sparse,
+}
+
+struct Variable {
+    name: String,
+    kind: Kind,
+    encoding: Encoding,
+    shape: [usize; 2],
+    is_complex: bool,
+    /// The bytes before the values.
+    header: u64,
+}
+
+impl Variable {
+    /// The variable that `head` starts with, if it does with one.
+    fn parse(head: &[u8]) -> Option<Self> {
+        let fields = head.get(..FIELDS)?;
+        let is_little = ByteOrder::Little.word(fields, 0) < 1000;
+        let order = if is_little { ByteOrder::Little } else { ByteOrder::Big };
+        let field = |index: usize| usize::try_from(order.word(fields, 4 * index) as i32).ok();
+        let digits = field(0)?.checked_sub(if is_little { 0 } else { 1000 })?;
+        let [name @ .., 0] = head.get(FIELDS..FIELDS + field(4)?)? else { return None };
+        let is_name = name.first()?.is_ascii_alphabetic()
+            && name.len() < LONGEST_NAME
+            && name.iter().all(u8::is_ascii_graphic);
+        if !is_name {
+            return None;
+        }
+        Some(Self {
+            name: String::from_utf8_lossy(name).into_owned(),
+            kind: *[Kind::Numbers, Kind::Text, Kind::Sparse].get(digits % 10)?,
+            encoding: order.encoding(*TYPES.get(digits / 10)?).delivered_as(Dtype::F64),
+            shape: [field(1)?, field(2)?],
+            is_complex: *[false, true].get(field(3)?)?,
+            header: (FIELDS + name.len() + 1) as u64,
+        })
+    }
+
+    fn strided(&self) -> Strided {
+        Strided::fortran_order(self.encoding, &self.shape)
+    }
+
+    /// The bytes of the whole variable.
+    fn size(&self) -> u64 {
+        let parts = if self.is_complex { 2 } else { 1 };
+        self.strided().span().saturating_mul(parts).saturating_add(self.header)
+    }
+}
+
+pub fn starts(head: &[u8]) -> bool {
+    Variable::parse(head).is_some()
+}
+
+/// There is no magic number, so the variables must end exactly where the file does.
+pub fn detect(probe: &Probe) -> Match {
+    let mut end = 0;
+    while let Some(variable) = probe.head.get(end..).and_then(Variable::parse) {
+        end = end.saturating_add(variable.size() as usize);
+    }
+    let is_out_of_sight =
+        !probe.is_whole() && end.saturating_add(FIELDS + LONGEST_NAME) > probe.head.len();
+    match probe.size {
+        _ if end == 0 => Match::No,
+        Some(size) if size == end as u64 => Match::Sure,
+        size if is_out_of_sight && size.is_none_or(|size| size > end as u64) => Match::Fits,
+        _ => Match::Maybe,
+    }
+}
+
+/// The matrix that a table of entries stands for. `table` has its columns end to end.
+fn sparse(table: &[f64], shape: [usize; 2]) -> Result<Array> {
+    let rows = match shape {
+        [rows, 3] if rows > 0 => rows,
+        [_, 4] => return Err(complex_numbers()),
+        _ => return Err(Error::corrupt("a sparse matrix is not a table of three columns")),
+    };
+    let whole = |number: f64, first: usize| {
+        let index = (number as usize).checked_sub(first).filter(|_| number.fract() == 0.0);
+        index.ok_or_else(|| Error::corrupt(format!("a sparse matrix has the index {number}")))
+    };
+    let pair =
+        |row: usize, first| Ok([whole(table[row], first)?, whole(table[rows + row], first)?]);
+    let cells = (0..rows - 1).map(|row| pair(row, 1)).collect::<Result<_>>()?;
+    let values = table[2 * rows..3 * rows - 1].to_vec().into();
+    Sparse { shape: pair(rows - 1, 0)?, cells, values }.array()
+}
+
+struct Variables {
+    names: Vec<String>,
+    /// Each variable, with its real parts.
+    variables: Vec<(Variable, Region)>,
+    limits: Limits,
+}
+
+impl Container for Variables {
+    fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    fn open(&self, index: usize) -> Result<Item> {
+        let (variable, region) = &self.variables[index];
+        let load = || {
+            self.limits.check_memory(32 * region.len())?;
+            variable.encoding.values(&region.read()?)
+        };
+        match variable.kind {
+            _ if variable.is_complex => Err(complex_numbers()),
+            Kind::Numbers => variable.strided().array(region.clone().into()).map(Item::Numbers),
+            Kind::Text => rows_as_strings(&letters(load()?)?, variable.shape[0]).map(Item::Strings),
+            Kind::Sparse => {
+                sparse(load()?.as_slice().expect("the class is double"), variable.shape)
+                    .map(Item::Numbers)
+            }
+        }
+    }
+}
+
+pub fn open(file: &Region, context: &Context) -> Result<Box<dyn Container>> {
+    let mut found = IndexMap::new();
+    let mut start = 0;
+    while start < file.len() {
+        let damaged = |cause: String| Error::corrupt(cause).at(Place::byte(start));
+        let head = file.slice(start, (FIELDS + LONGEST_NAME) as u64).read()?;
+        let variable = Variable::parse(&head)
+            .ok_or_else(|| damaged("damaged or cut short where a variable should start".into()))?;
+        let size = variable.size();
+        if size > file.len() - start {
+            return Err(damaged(format!("cut short: \"{}\" needs {size} bytes", variable.name)));
+        }
+        let values = file.slice(start + variable.header, variable.strided().span());
+        found.insert(variable.name.clone(), (variable, values));
+        start += size;
+    }
+    let (names, variables) = found.into_iter().unzip();
+    Ok(Box::new(Variables { names, variables, limits: context.options.limits }))
+}
