@@ -87,12 +87,10 @@ def test_a_bad_video_fails_or_is_skipped_whole(tree):
     assert files("out") == ["run/a_C.txt", "walk/a_C.txt"]
 
 
-def test_only_one_videos_matrix_is_a_video(tree):
-    featio.convert("in", "all.npz")
+def test_a_flat_list_is_no_video():
     np.save("flat.npy", np.ones(4))
-    for name, words in ("all.npz", "several videos"), ("flat.npy", "--shape"):
-        with pytest.raises(featio.FormatError, match=words):
-            featio.pool(name, recipe="mean")
+    with pytest.raises(featio.FormatError, match="--shape"):
+        featio.pool("flat.npy", recipe="mean")
 
 
 def test_activitynet_layout(tree):

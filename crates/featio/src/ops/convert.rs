@@ -1,65 +1,37 @@
-//! Writing records, from memory or streamed from inputs.
+//! Streaming inputs into one output, a shard's part, or a folder of outputs.
 
+use std::collections::HashMap;
 use std::fs;
+use std::io::ErrorKind;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::folder::write_each;
+use super::folder::{Target, write_each};
+use super::videos::{Made, VideoPlan};
+use super::write::narrowing;
 use crate::base::error::{Error, Result, Warning};
 use crate::base::options::{Per, ReadOptions, Shard, WriteOptions};
 use crate::base::temporary::prefix;
-use crate::base::values::Dtype;
-use crate::engine::groups::Group;
+use crate::engine::groups::{Group, Video, Videos};
 use crate::engine::{Joiner, Mode, Plan};
 use crate::format::Format;
 use crate::formats::usual;
-use crate::output::{Guard, Origin, Output, Writer, Written, format_for};
-use crate::records::RecordsView;
+use crate::output::{Output, Writer, Written, format_for};
 use crate::source::{Input, split_extension};
 
-/// Writes records that are in memory. The output appears whole or not at all.
-pub fn write(
-    output: impl Into<Output>,
-    records: RecordsView,
-    options: &WriteOptions,
-) -> Result<Written> {
-    ReadOptions::new().write(output, records, options)
-}
-
-/// The warning for a format that holds only narrower floats than the data's.
-fn narrowing(format: &Format, found: Dtype) -> Option<Warning> {
-    let only = format.dtype.filter(|only| only.is_float() && only.size() < found.size())?;
-    Some(Warning::new(format!("{} holds {only}, so {found} values were rounded", format.name)))
-}
-
 impl ReadOptions {
-    /// Like [`write`](fn@write), with these options' `dtype`, `threads` and progress hook.
-    pub fn write(
-        &self,
-        output: impl Into<Output>,
-        records: RecordsView,
-        options: &WriteOptions,
-    ) -> Result<Written> {
-        let output = output.into();
-        if options.per.is_some() {
-            return Err(Error::option("--per applies to convert and pool"));
-        }
-        let format = format_for(&output, options, None)?;
-        let classes = records.columns.classes.clone();
-        let origin = Origin { classes, root: "video".into(), reading: self.clone() };
-        let guard = Guard::new(options.force, Vec::new);
-        let mut writer = Writer::new(&output, format, options, &guard, origin)?;
-        let found = records.schema.dtype;
-        let wanted = self.dtype.or(format.dtype).filter(|&dtype| dtype != found);
-        let cast = wanted.map(|dtype| records.cast(dtype)).transpose()?;
-        let mut warnings = cast.as_ref().map(|cast| cast.warnings.clone()).unwrap_or_default();
-        warnings.extend(narrowing(format, found).filter(|_| self.dtype.is_none()));
-        let records = cast.as_ref().map_or(records, |cast| cast.view());
-        writer.write(&records, |done| self.report(done as u64, records.bytes.len() as u64))?;
-        Ok(writer.finish()?.0.after(warnings))
-    }
-
     /// Streams all inputs into one output, or with `per` or `shard` into a folder.
+    ///
+    /// ```
+    /// use featio::{Dtype, Input, ReadOptions, WriteOptions};
+    ///
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let path = folder.path().join("table.npy");
+    /// let table = Input::from_reader("table.csv", &b"1,2,3\n4,5,6\n"[..]);
+    /// let written = ReadOptions::new().dtype(Dtype::U8).convert([table], &path, &WriteOptions::new())?;
+    /// assert_eq!(written.shape, Some(vec![2, 3]));
+    /// # Ok::<(), featio::Error>(())
+    /// ```
     pub fn convert(
         &self,
         inputs: impl IntoIterator<Item = impl Into<Input>>,
@@ -70,130 +42,145 @@ impl ReadOptions {
         let default = self.shard.map(|_| usual::COMPLETE).or(options.per.map(|_| usual::ARRAY));
         let format = format_for(&output, options, default)?;
         // Text is parsed straight to the one type that the format holds.
-        let reading = self.clone().dtype(self.dtype.or(format.dtype));
-        let plan = Arc::new(Plan::for_one_array(inputs, &reading)?);
-        let guard = plan.guard(options.force);
-        let narrowed = self.dtype.is_none()
-            && format.dtype.is_some_and(Dtype::is_float)
-            && !plan.file(0).format.parses;
-        let narrowed = narrowed.then(|| narrowing(format, plan.stored_schema()?.dtype)).flatten();
+        let mut reading = self.clone().dtype(self.dtype.or(format.dtype));
+        reading.sources_may_differ = options.per == Some(Per::Video);
+        let plan = Arc::new(match options.per {
+            // Each file has its own output, so they need not be of one kind.
+            Some(Per::File) => Plan::new(inputs, &reading)?,
+            _ => Plan::for_one_array(inputs, &reading)?,
+        });
+        let narrowed = self.dtype.is_none().then(|| first_narrowed(&plan, format)).flatten();
+        let to = Target { output: &output, format, options };
         let written = match (options.per, self.shard) {
             (Some(_), Some(_)) => Err(Error::option("--per and --shard exclude each other")),
-            (None, Some(shard)) => write_shard(&plan, output.folder()?, format, options, shard),
-            (Some(per), None) => convert_each(&plan, &output, format, options, per),
-            (None, None) => stream(
-                &plan,
-                Writer::new(&output, format, options, &guard, plan.origin())?,
-                options,
-            ),
+            (None, Some(shard)) => write_shard(&plan, to, shard),
+            (Some(Per::File), None) => convert_each(&plan, each_file(&plan, format)?, to),
+            (Some(Per::Video), None) => convert_each(&plan, Videos::new(&plan, false)?, to),
+            (None, None) => stream(&plan, to),
         };
         Ok(written?.after(narrowed.into_iter().collect()))
     }
 }
 
+/// The warning for the first kind of file whose floats are wider than the only ones that `format` holds.
+fn first_narrowed(plan: &Plan, format: &Format) -> Option<Warning> {
+    format.dtype.filter(|only| only.is_float())?;
+    let of_kind = |files: Vec<usize>| {
+        let mut storing = files.into_iter().filter(|&file| !plan.file(file).format.parses);
+        narrowing(format, storing.find_map(|file| plan.top_of(file))?.schema.dtype)
+    };
+    plan.selection.kinds().into_values().find_map(of_kind)
+}
+
 /// This names a whole command, which is spelt alike for the users of every face.
 const LIST_LABELS: &str = "use gb2312-1, or list the labels with `featio info --classes-out FILE`";
 
-fn stream(plan: &Arc<Plan>, mut writer: Writer, options: &WriteOptions) -> Result<Written> {
+fn stream(plan: &Arc<Plan>, to: Target) -> Result<Written> {
+    let guard = plan.guard(to.options.force);
+    let mut writer = Writer::new(to.output, to.format, to.options, &guard, plan.origin())?;
     let mut warnings = Vec::new();
     let mut files = plan.sound_files(&mut warnings)?;
-    if options.layout.is_some() {
+    if to.options.layout.is_some() {
         files = plan.videos(&files).into_iter().flat_map(|video| video.files).collect();
     }
     let needs_classes = plan.options.shard.is_some() && plan.transform.classes.is_none();
-    warnings.extend(Joiner::of(plan, files, Mode::Decode, plan.options.threads)?.run_all(
-        |chunk| {
-            if needs_classes && chunk.schema.labelled {
-                return Err(Error::option(
-                    "shards of labelled data need --classes, so that their ids agree",
-                )
-                .with_hint(LIST_LABELS.to_owned()));
-            }
-            writer.push(&chunk)
-        },
-    )?);
+    let joiner = Joiner::of(plan, files, Mode::Decode, plan.options.threads)?;
+    warnings.extend(joiner.run_all(|chunk| {
+        if needs_classes && chunk.schema.labelled {
+            let cause = "shards of labelled data need --classes, so that their ids agree";
+            return Err(Error::option(cause).with_hint(LIST_LABELS.to_owned()));
+        }
+        writer.push(&chunk)
+    })?);
+    warnings.extend(plan.closing_warnings()?);
     Ok(writer.finish()?.0.after(warnings))
 }
 
-fn write_shard(
-    plan: &Arc<Plan>,
-    folder: &Path,
-    format: &'static Format,
-    options: &WriteOptions,
-    shard: Shard,
-) -> Result<Written> {
+fn write_shard(plan: &Arc<Plan>, to: Target, shard: Shard) -> Result<Written> {
+    let Target { output, format, options } = to;
+    let folder = output.folder()?;
     if format.writes_folder() {
-        return Err(Error::option(phrase!(
-            "--shard writes single files, and {} is a folder",
-            format.name
-        )));
+        let cause = phrase!("--shard writes single files, and {} is a folder", format.name);
+        return Err(Error::option(cause));
     }
-    let part =
-        folder.join(format!("part-{}-of-{}.{}", shard.index, shard.count, format.extension()));
+    let name = format!("part-{}-of-{}.{}", shard.index, shard.count, format.extension());
+    let part = folder.join(name);
+    let output = &Output::from(&part);
     let is_done = || !options.force && part.is_file();
-    let output = Output::from(&part);
-    let attempt = (!is_done()).then(|| {
-        fs::create_dir_all(folder).map_err(|error| Error::from(error).in_file(folder.display()))?;
-        stream(
-            plan,
-            Writer::new(&output, format, options, &plan.guard(options.force), plan.origin())?,
-            options,
-        )
-    });
-    // A scheduler may run one shard twice at once. The run that loses finds the part there.
-    let written = attempt.filter(|attempt| attempt.is_ok() || !is_done()).unwrap_or_else(|| {
-        let warnings = vec![
-            Warning::note("this part is finished already; --force writes it again")
-                .in_file(part.display()),
-        ];
-        Ok(Written {
+    let finished_already = || {
+        let note = Warning::note("this part is finished already; --force writes it again");
+        Written {
             output: output.shown(),
             format: format.name.into(),
-            warnings,
+            warnings: vec![note.in_file(part.display())],
             ..Written::default()
-        })
-    })?;
-    // Runs that were killed leave their temporary files.
-    for left in fs::read_dir(folder).into_iter().flatten().flatten() {
-        if left.file_name().to_string_lossy().starts_with(&prefix(&part)) {
-            let _ = fs::remove_file(left.path());
         }
-    }
+    };
+    let written = if is_done() {
+        finished_already()
+    } else {
+        fs::create_dir_all(folder).map_err(|error| Error::from(error).in_file(folder.display()))?;
+        match stream(plan, Target { output, ..to }) {
+            Err(error) if is_lost_race(&error, output) && is_done() => finished_already(),
+            attempt => attempt?,
+        }
+    };
+    remove_leftovers(folder, &part);
     Ok(written)
 }
 
-fn convert_each(
-    plan: &Arc<Plan>,
-    output: &Output,
-    format: &'static Format,
-    options: &WriteOptions,
-    per: Per,
-) -> Result<Written> {
+/// A scheduler may run one shard twice at once. The run that loses finds the part there, or finds
+/// that the winner has cleared its temporary file away.
+fn is_lost_race(error: &Error, part: &Output) -> bool {
+    matches!(error.io_kind(), Some(ErrorKind::AlreadyExists | ErrorKind::NotFound))
+        && error.file() == Some(&part.shown())
+}
+
+/// Removes the temporary files of runs that were killed while they wrote `part`.
+fn remove_leftovers(folder: &Path, part: &Path) {
+    for left in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if left.file_name().to_string_lossy().starts_with(&prefix(part)) {
+            let _ = fs::remove_file(left.path());
+        }
+    }
+}
+
+/// The extension of the output that is made from an input file. A clip's is its layer, which a copy
+/// keeps.
+fn extension_for<'a>(plan: &'a Plan, file: usize, format: &Format) -> &'a str {
+    let file = plan.file(file);
+    if format.is_clip && file.format.is_clip { file.entry.extension() } else { format.extension() }
+}
+
+/// Each file as a group of its own. Files that differ only in their extensions keep them in their
+/// names, so that their outputs stay apart.
+fn each_file(plan: &Arc<Plan>, format: &Format) -> Result<Videos> {
+    plan.require_all_parts()?;
     let mut warnings = Vec::new();
     let files = plan.sound_files(&mut warnings)?;
-    let alone = |&file: &usize| Group {
-        name: split_extension(&plan.file(file).entry.name).0.into(),
-        files: vec![file],
+    let name_of = |file: usize| plan.file(file).entry.name.as_str();
+    let output_of = |file| (split_extension(name_of(file)).0, extension_for(plan, file, format));
+    let mut uses: HashMap<_, usize> = HashMap::new();
+    files.iter().for_each(|&file| *uses.entry(output_of(file)).or_default() += 1);
+    let alone = |&file: &usize| {
+        let output = output_of(file);
+        let name = if uses[&output] > 1 { name_of(file) } else { output.0 };
+        Group { name: name.into(), files: vec![file] }
     };
-    let groups =
-        if per == Per::Video { plan.videos(&files) } else { files.iter().map(alone).collect() };
-    // A blob's extension is its layer, which a copy keeps.
-    let first = plan.file(files[0]);
-    let extension = if format.is_clip && first.format.is_clip {
-        first.entry.extension()
-    } else {
-        format.extension()
+    Ok(Videos::listed(plan, files.iter().map(alone).collect(), warnings))
+}
+
+fn convert_each(plan: &Arc<Plan>, videos: Videos, to: Target) -> Result<Written> {
+    let ending = |file| format!(".{}", extension_for(plan, file, to.format));
+    let fill = |video: &Video, threads, writer: &mut Writer| {
+        let mut has_source = false;
+        let read = video.read(plan, Mode::Decode, threads, |chunk, _| {
+            has_source |= !chunk.columns.sources.is_empty();
+            writer.push(&chunk)
+        });
+        let warnings = read.map_err(|error| error.in_file(&video.name))?;
+        let is_unlisted = !has_source && plan.options.labels.is_some();
+        Ok(Made { result: (!is_unlisted).then_some(()), warnings })
     };
-    let written = write_each(
-        plan,
-        groups,
-        &format!(".{extension}"),
-        (output, format, options),
-        |group, threads, writer| {
-            Joiner::of(plan, group.files.clone(), Mode::Decode, threads)?
-                .run_all(|chunk| writer.push(&chunk))
-                .map(Ok)
-        },
-    );
-    Ok(written?.after(warnings))
+    write_each(&VideoPlan::of_clips(plan), videos, to, ending, fill)
 }

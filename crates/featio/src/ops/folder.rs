@@ -1,97 +1,156 @@
-//! `--per`: one output for each group of files, in a folder that mirrors the input.
+//! `--per`: one output for each file or video, in a folder that mirrors the input.
 
 use std::collections::HashSet;
+use std::fs;
+use std::path::PathBuf;
+use std::sync::Mutex;
 
-use crate::base::warning::{WarningKind, merged};
-
-use crate::base::error::{Error, Result, Warning};
-use crate::base::options::WriteOptions;
-use crate::base::parallel;
-use crate::engine::Plan;
-use crate::engine::groups::Group;
+use super::videos::{Made, VideoPlan, concluded};
+use crate::base::error::{Error, ErrorKind, Result, Warning};
+use crate::base::options::{OnError, WriteOptions};
+use crate::base::parallel::lock;
+use crate::base::warning::WarningKind;
+use crate::engine::groups::{Video, Videos};
 use crate::format::Format;
-use crate::output::{Lists, Output, PendingFolder, Writer, Written};
+use crate::output::{Guard, Lists, Output, PendingFolder, Writer, Written};
 use crate::records::Columns;
 
-/// Threads go to the groups if there are many, and else to the pieces within each.
-pub fn split_threads(plan: &Plan, groups: usize) -> (Option<usize>, Option<usize>) {
-    let threads = plan.options.threads;
-    if groups >= parallel::thread_count(threads) { (threads, Some(1)) } else { (Some(1), threads) }
+/// Where to write, and how.
+#[derive(Clone, Copy)]
+pub struct Target<'a> {
+    pub output: &'a Output,
+    pub format: &'static Format,
+    pub options: &'a WriteOptions,
 }
 
-/// Writes `<group's name><ending>` for each group. `fill` feeds a group's records to its writer and
-/// gives its warnings, as `Err` if the group is to be left out.
-pub fn write_each(
-    plan: &Plan,
-    groups: Vec<Group>,
-    ending: &str,
-    (output, format, options): (&Output, &'static Format, &WriteOptions),
-    fill: impl Fn(&Group, Option<usize>, &mut Writer) -> Result<Result<Vec<Warning>, Vec<Warning>>>
-    + Sync,
-) -> Result<Written> {
-    if format.writes_folder() {
-        return Err(Error::option(phrase!(
-            "{} is a folder itself, so --per does not apply",
-            format.name
-        )));
+/// The folder that is being filled, as all threads share it.
+struct Filling<'a> {
+    input: &'a VideoPlan,
+    /// Its options are those for each file, which has no lists of its own.
+    to: Target<'a>,
+    folder: &'a PendingFolder,
+    taken: Mutex<HashSet<PathBuf>>,
+}
+
+impl Filling<'_> {
+    /// Where to write the file of this name. Whether it may replace one is asked elsewhere, by the
+    /// one thread that has the list of inputs.
+    fn claim(&self, name: &str) -> Result<PathBuf> {
+        let path = self.folder.place(name, &Guard::new(true, Vec::new))?;
+        if lock(&self.taken).insert(path.clone()) {
+            Ok(path)
+        } else {
+            Err(Error::corrupt(format!("two inputs would both become {name}")))
+        }
     }
-    let guard = plan.guard(options.force);
+
+    fn write(
+        &self,
+        name: &str,
+        threads: Option<usize>,
+        fill: impl FnOnce(&mut Writer) -> Result<Made<()>>,
+    ) -> Result<(Written, Columns)> {
+        let Target { output, format, options } = self.to;
+        let path = self.claim(name).map_err(|error| error.in_file(output.shown()))?;
+        let shown = format!("{}/{name}", output.shown());
+        let guard = self.input.plan.guard(false);
+        let writer = Writer::new(&path.into(), format, options, &guard, self.input.origin());
+        let mut writer = writer.map_err(|error| error.about(&shown))?;
+        writer.shown = shown;
+        writer.origin.reading.threads = threads;
+        let Made { result, warnings } = fill(&mut writer)?;
+        let (written, columns) =
+            if result.is_some() { writer.finish()? } else { Default::default() };
+        Ok((written.after(warnings), columns))
+    }
+
+    /// Among files of several kinds, the format may be unable to hold some.
+    fn skip_if_allowed(&self, error: Error) -> Result<(Written, Columns)> {
+        let skips = self.input.plan.options.on_error == OnError::Skip;
+        if !skips || error.kind() != ErrorKind::Unsupported {
+            return Err(error);
+        }
+        let warnings = vec![Warning::skipped("the output", &error)];
+        Ok((Written::default().after(warnings), Columns::default()))
+    }
+
+    /// Removes the folders that were made only for videos that were then left out.
+    fn remove_empty_folders(self) {
+        for path in lock(&self.taken).iter().filter(|path| !path.exists()) {
+            let mut folders = path.ancestors().skip(1).take_while(|&own| own != self.folder.path());
+            // A folder that holds anything refuses, and then so would those above it.
+            let _ = folders.try_for_each(fs::remove_dir);
+        }
+    }
+}
+
+/// Writes a file for each video, named by it and the `ending` for its first input file. `fill`
+/// feeds a video's records to its writer, or leaves it out.
+pub fn write_each(
+    input: &VideoPlan,
+    videos: Videos,
+    to: Target,
+    ending: impl Fn(usize) -> String + Sync,
+    fill: impl Fn(&Video, Option<usize>, &mut Writer) -> Result<Made<()>> + Sync,
+) -> Result<Written> {
+    let Target { output, format, options } = to;
+    if format.writes_folder() {
+        let cause = phrase!("{} is a folder itself, so --per does not apply", format.name);
+        return Err(Error::option(cause));
+    }
+    let guard = input.plan.guard(options.force);
     let named = |error: Error| error.in_file(output.shown());
     let folder = PendingFolder::adding_to(output.folder()?).map_err(named)?;
     let mut lists = Lists::create(options, output, &guard)?;
-    let (mut paths, mut taken) = (Vec::new(), HashSet::new());
-    for group in &groups {
-        let path = folder.place(&format!("{}{ending}", group.name), &guard).map_err(named)?;
-        if !taken.insert(path.clone()) {
-            return Err(named(Error::corrupt(format!(
-                "two inputs would both become {}{ending}",
-                group.name
-            ))));
-        }
-        paths.push(path);
+    // Where the outputs are known, a file that may not be replaced stops the run before any work.
+    let may_write = |name: &str| folder.place(name, &guard).map(drop).map_err(named);
+    let known = if input.transform.keeps_all() { videos.known() } else { &[] };
+    let are_known = !known.is_empty();
+    for video in known {
+        may_write(&format!("{}{}", video.name, ending(video.files[0])))?;
     }
+
     let each = WriteOptions { labels_out: None, classes_out: None, ..options.clone() };
-    let (outer, inner) = split_threads(plan, groups.len());
-    let work = |_, (group, path): (&Group, std::path::PathBuf)| {
-        let shown = format!("{}/{}{ending}", output.shown(), group.name);
-        let writer = Writer::new(&path.into(), format, &each, &plan.guard(false), plan.origin());
-        let mut writer = writer.map_err(|error| error.about(&shown))?;
-        writer.shown = shown;
-        writer.origin.reading.threads = inner;
-        Ok(match fill(group, inner, &mut writer)? {
-            Ok(warnings) => {
-                writer.finish().map(|(written, columns)| (written.after(warnings), columns))?
-            }
-            Err(warnings) => (Written { warnings, ..Written::default() }, Columns::default()),
-        })
+    let to = Target { options: &each, ..to };
+    let filling = Filling { input, to, folder: &folder, taken: Mutex::default() };
+    let work = |video: Video, threads| {
+        let name = format!("{}{}", video.name, ending(video.file));
+        let done = filling.write(&name, threads, |writer| fill(&video, threads, writer));
+        Ok((name, done.or_else(|error| filling.skip_if_allowed(error))?))
     };
     let mut total =
         Written { output: output.shown(), format: format.name.into(), ..Written::default() };
     let mut all = Columns::default();
-    // Each writer holds a batch, so the weight keeps their number within the memory bound.
-    parallel::ordered(
-        outer,
-        groups.iter().zip(paths),
-        |_| 1 << 20,
-        work,
-        |done: Result<(Written, Columns)>| {
-            let (written, columns) = done?;
-            (total.files, total.records) =
-                (total.files + written.files, total.records + written.records);
-            total.dtype = total.dtype.or(written.dtype);
-            total.warnings.extend(written.warnings);
+    let warnings = videos.for_each(work, |(name, (written, columns))| {
+        if !are_known && written.files > 0 {
+            may_write(&name)?;
+        }
+        add_to(&mut total, written);
+        if !lists.is_empty() {
             all.append(&columns);
-            Ok(())
-        },
-    )?;
-    total.warnings = merged(total.warnings);
+        }
+        Ok(())
+    })?;
+    filling.remove_empty_folders();
+
+    let total = summed_up(total.after(warnings), input, options)?;
+    lists.write(&all)?;
+    lists.commit_with(folder.into_commit(options.force).map_err(named)?)?;
+    Ok(total)
+}
+
+fn add_to(total: &mut Written, one: Written) {
+    total.files += one.files;
+    total.records += one.records;
+    total.dtype = total.dtype.or(one.dtype);
+    total.warnings.extend(one.warnings);
+}
+
+/// Says each thing once, and fails if nothing was written.
+fn summed_up(mut total: Written, input: &VideoPlan, options: &WriteOptions) -> Result<Written> {
+    total.warnings = concluded(total.warnings, &input.transform, total.files > 0)?;
     if options.labels_out.is_some() {
         total.warnings.retain(|warning| warning.kind != WarningKind::DroppedLabels);
     }
-    if total.files == 0 {
-        return Err(crate::ops::pool::nothing_left(&total.warnings));
-    }
-    lists.write(&all)?;
-    folder.commit().map_err(named)?;
-    lists.commit().map(|()| total)
+    Ok(total)
 }

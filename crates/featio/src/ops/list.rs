@@ -1,6 +1,6 @@
 //! Flat number lists, as the CUDA and JCuda samples keep their reference data.
 
-use super::convert::write;
+use super::write::write;
 use crate::base::error::{Error, Result};
 use crate::base::options::{ReadOptions, WriteOptions};
 use crate::base::values::Element;

@@ -11,6 +11,8 @@ pub mod pool;
 pub mod preview;
 pub mod read;
 pub mod stats;
+mod videos;
+pub mod write;
 
 use crate::engine::Plan;
 use crate::output::{Guard, Origin};

@@ -85,11 +85,6 @@ impl PendingFolder {
         commit.temporaries.push(self.staging);
         Ok(commit)
     }
-
-    #[allow(dead_code)]
-    pub fn commit(self) -> Result<()> {
-        self.into_commit(true)?.run()
-    }
 }
 
 /// The moves that make the files of `from` join those of `into`.

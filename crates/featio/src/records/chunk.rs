@@ -108,6 +108,15 @@ impl Chunk {
         Ok(Records::from_parts(self.schema, values, self.columns))
     }
 
+    /// The bytes that [`record_spans`](Self::record_spans) index.
+    pub fn spanned_bytes(&self) -> &[u8] {
+        match &self.data {
+            Data::Owned(values) => values.as_bytes(),
+            Data::Spans(bytes, _) => bytes,
+            Data::Counted(_) => &[],
+        }
+    }
+
     /// Each record's byte range, within the piece or within the owned values.
     pub fn record_spans(&self) -> Vec<Range<usize>> {
         let mut start = match &self.data {

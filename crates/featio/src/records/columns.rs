@@ -1,5 +1,6 @@
 //! Everything about records but their values.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -7,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::gb;
 use super::labels::{Classes, Coding, Labels};
-use super::sources::{Meta, Sources};
+use super::sources::{Meta, Source, Sources};
 use crate::base::error::{Error, Result};
 
 /// What is known of each record beside its values: label, source, frame, shape and box.
@@ -71,11 +72,44 @@ impl Columns {
     /// Gives each record a label.
     pub fn with_labels<S: AsRef<str>>(self, labels: impl IntoIterator<Item = S>) -> Result<Self> {
         let labels = Labels::from_texts(labels);
-        if labels.keys.len() != self.len {
-            let (labels, records) = (labels.keys.len(), self.len);
-            return Err(Error::option(format!("there are {labels} labels for {records} records")));
-        }
+        self.require_one_each(labels.keys.len(), "labels")?;
         Ok(Self { labels: Some(labels), classes: None, ..self })
+    }
+
+    /// Gives each record the name of its source. A run of records with one source is a video.
+    pub fn with_sources<S: AsRef<str>>(self, names: impl IntoIterator<Item = S>) -> Result<Self> {
+        let mut known: HashMap<String, Arc<Source>> = HashMap::new();
+        let mut sources = Sources::default();
+        let mut count = 0;
+        for name in names {
+            let name = name.as_ref();
+            if !known.contains_key(name) {
+                known.insert(name.to_owned(), Source::named(name));
+            }
+            sources.push(&known[name], 1);
+            count += 1;
+        }
+        self.require_one_each(count, "sources")?;
+        Ok(Self { sources, ..self })
+    }
+
+    /// Names the values of a record, or with `None` drops their names.
+    #[must_use]
+    pub fn with_names(self, names: Option<Vec<String>>) -> Self {
+        Self { names: names.map(Into::into), ..self }
+    }
+
+    /// The same columns for records that are all of one shape.
+    #[must_use]
+    pub fn without_shapes(self) -> Self {
+        Self { shapes: None, ..self }
+    }
+
+    fn require_one_each(&self, count: usize, what: &str) -> Result<()> {
+        if count == self.len {
+            return Ok(());
+        }
+        Err(Error::option(format!("there are {count} {what} for {} records", self.len)))
     }
 
     /// The number of records.

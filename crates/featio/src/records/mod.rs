@@ -100,7 +100,8 @@ pub(crate) fn product(sizes: &[usize]) -> usize {
 
 impl fmt::Display for Schema {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let (labelled, dtype) = (if self.labelled { "labelled " } else { "" }, self.dtype);
+        let labelled = if self.labelled { "labelled " } else { "" };
+        let dtype = self.dtype;
         match &self.shape {
             Shape::Fixed(sizes) => write!(f, "{labelled}{dtype} records of shape {}", tuple(sizes)),
             Shape::Varying(rank) => write!(f, "{labelled}{dtype} records of {rank} varying sizes"),
@@ -206,9 +207,11 @@ impl<'a> RecordsView<'a> {
         };
         let needed = schema.values_in(columns, 0..columns.len);
         if needed != values.len() || schema.array_shape(columns.len, needed) != shape {
-            let (values, shape, records) = (values.len(), tuple(shape), columns.len);
             return Err(Error::option(format!(
-                "{values} values of shape {shape} do not fit {records} records"
+                "{} values of shape {} do not fit {} records",
+                values.len(),
+                tuple(shape),
+                columns.len
             )));
         }
         let schema = schema.labelled(columns.labels.is_some());
@@ -248,7 +251,8 @@ impl<'a> RecordsView<'a> {
     }
 
     pub(crate) fn extents(&self) -> impl Iterator<Item = (Vec<usize>, Range<usize>)> + use<'a> {
-        let (sizes, columns) = (self.schema.sizes().unwrap_or_default().to_vec(), self.columns);
+        let sizes = self.schema.sizes().unwrap_or_default().to_vec();
+        let columns = self.columns;
         let mut start = 0;
         (0..columns.len).map(move |record| {
             let own =
@@ -268,7 +272,8 @@ impl<'a> RecordsView<'a> {
     ) -> Result<()> {
         let mut rest = self.bytes;
         (0..self.len().max(1)).step_by(count).try_for_each(|start| {
-            let (records, bytes) = (start..(start + count).min(self.len()), rest);
+            let records = start..(start + count).min(self.len());
+            let bytes = rest;
             let len =
                 self.schema.values_in(self.columns, records.clone()) * self.schema.dtype.size();
             rest = &bytes[len..];
@@ -282,7 +287,8 @@ impl<'a> RecordsView<'a> {
 
     /// Each record's shape and bytes.
     pub(crate) fn each(&self) -> impl Iterator<Item = (Vec<usize>, &'a [u8])> + use<'a> {
-        let (bytes, size) = (self.bytes, self.schema.dtype.size());
+        let bytes = self.bytes;
+        let size = self.schema.dtype.size();
         self.extents()
             .map(move |(shape, range)| (shape, &bytes[range.start * size..range.end * size]))
     }

@@ -118,6 +118,12 @@ impl Sources {
             .map(move |run| (&run.source, std::mem::replace(&mut start, run.end)..run.end))
     }
 
+    /// Forgets the sources that are listed without records.
+    pub fn drop_empty_runs(&mut self) {
+        let mut start = 0;
+        self.runs.retain(|run| std::mem::replace(&mut start, run.end) < run.end);
+    }
+
     pub fn first(&self) -> Option<&Arc<Source>> {
         self.runs.first().map(|run| &run.source)
     }

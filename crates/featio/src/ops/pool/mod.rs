@@ -1,179 +1,201 @@
 //! Pooling each video's clips into segments, by the recipes of the papers that use them.
 
 mod recipes;
+mod sums;
 
-use std::sync::Arc;
-
-use self::recipes::Sums;
-pub use self::recipes::{Pooling, Recipe};
-use super::folder::{split_threads, write_each};
+pub use self::recipes::{Crops, Pooling, Recipe};
+use self::sums::{Means, Sums};
+use super::folder::{Target, write_each};
+use super::videos::{Labelling, Made, SharedLabel, VideoPlan, VideoRecord, concluded};
 use crate::base::error::{Error, Result, Warning};
-use crate::base::options::{OnError, Per, ReadOptions, WriteOptions};
-use crate::base::parallel;
+use crate::base::options::{Per, ReadOptions, WriteOptions};
 use crate::base::values::Dtype;
-use crate::base::warning::merged;
-use crate::engine::classes::transform_for;
-use crate::engine::groups::Group;
-use crate::engine::{Joiner, Mode, Plan, mismatch};
+use crate::engine::groups::{Video, Videos};
+use crate::engine::{Mode, mismatch};
 use crate::formats::usual;
 use crate::output::{Output, Writer, Written, format_for};
-use crate::records::RecordQueue;
-use crate::records::groups::video_of;
-use crate::records::{Chunk, Columns, Data, Records, Schema, Shape, Source, Sources};
+use crate::records::{Chunk, Data, RecordQueue, Records, Schema, Shape};
 use crate::source::Input;
-use crate::transform::Transform;
 
-struct Pool {
-    plan: Arc<Plan>,
+pub(super) struct Pool {
+    pub input: VideoPlan,
     pooling: Pooling,
-    /// Labels and selects videos, and casts the results.
-    transform: Transform,
-    on_error: OnError,
-    videos: Vec<Group>,
 }
 
-/// A video's record, or none if it is left out, and its warnings.
-type Pooled = (Option<Chunk>, Vec<Warning>);
-
-/// The error for a run that left out every video.
-pub fn nothing_left(warnings: &[Warning]) -> Error {
-    let first = warnings.iter().find(|warning| !warning.note);
-    Error::corrupt(format!(
-        "no video is left{}",
-        first.map(|warning| format!(": {warning}")).unwrap_or_default()
-    ))
+/// What a video gave, and where it came from.
+struct Pooled {
+    name: String,
+    file: usize,
+    schema: Schema,
 }
 
 impl Pool {
-    fn new(
+    /// The results are of `dtype` unless the options name another type.
+    pub fn new(
         inputs: impl IntoIterator<Item = impl Into<Input>>,
         options: &ReadOptions,
         pooling: &Pooling,
         dtype: Dtype,
     ) -> Result<Self> {
-        if pooling.segments.is_some_and(|count| !(1..=1 << 20).contains(&count))
-            || options.shard.is_some()
-        {
-            return Err(Error::option("pool takes 1 to 1048576 --segments, and no --shard"));
-        }
-        // Labels belong to videos here, and clips are summed in the type that they have.
-        let of_clips = ReadOptions {
-            label_regex: None,
-            classes: None,
-            dtype: None,
-            flatten: false,
-            ..options.clone()
-        };
-        let of_videos =
-            ReadOptions { resize: None, ..options.clone() }.dtype(options.dtype.unwrap_or(dtype));
-        let transform = transform_for(&of_videos)?;
-        let plan = Arc::new(Plan::for_one_array(inputs, &of_clips)?);
-        plan.keep_streams(&plan.files());
-        let videos = plan.videos(&plan.files());
-        Ok(Self { plan, pooling: pooling.clone(), transform, on_error: options.on_error, videos })
+        pooling.check()?;
+        // Clips are summed in the type that they have.
+        let of_clips = ReadOptions { dtype: None, flatten: false, ..options.clone() };
+        let dtype = options.dtype.or(Some(dtype));
+        let of_videos = ReadOptions { resize: None, dtype, ..options.clone() };
+        let input = VideoPlan::new(inputs, &of_clips, &of_videos)?;
+        Ok(Self { input, pooling: pooling.clone() })
     }
 
-    fn sum(
+    pub fn videos(&self) -> Result<Videos> {
+        Videos::new(&self.input.plan, true)
+    }
+
+    fn means(
         &self,
-        video: &Group,
-        clips: usize,
+        video: &Video,
         threads: Option<usize>,
-    ) -> Result<(Sums, Vec<Warning>)> {
-        let mut sums = Sums::new(&self.pooling, clips);
-        let (is_container, mut only) = (!self.plan.file(video.files[0]).format.is_clip, None);
-        let warnings = Joiner::of(&self.plan, video.files.clone(), Mode::Decode, threads)?
-            .run_all(|chunk| {
-                for (source, _) in chunk.columns.sources.runs().filter(|_| is_container) {
-                    let (own, _) = video_of(&source.name, chunk.columns.frames.is_some());
-                    if only.get_or_insert_with(|| own.to_owned()) != own {
-                        return Err(Error::corrupt("it holds the clips of several videos")
-                            .with_hint("pool the clips' own files"));
-                    }
-                }
-                sums.add(chunk)
+        label: &mut SharedLabel,
+        warnings: &mut Vec<Warning>,
+    ) -> Result<Means> {
+        let plan = &self.input.plan;
+        let mut sum = |expected: usize| -> Result<_> {
+            let mut sums = Sums::new(&self.pooling, &plan.options.limits, expected);
+            *warnings = video.read(plan, Mode::Decode, threads, |chunk, _| {
+                label.add(&chunk.columns);
+                sums.add(&chunk)
             })?;
-        Ok((sums, warnings))
+            Ok(sums)
+        };
+        let needs_count = self.pooling.needs_count();
+        let expected = if needs_count { video.likely_len(plan)? } else { 1 };
+        let mut sums = sum(expected)?;
+        // If the number was wrong, that pass has counted the records for a second.
+        if needs_count && sums.records != expected {
+            sums = sum(sums.records)?;
+        }
+        // The rows of a resized picture are no crops.
+        warnings.extend(sums.remark_on_crops().filter(|_| plan.options.resize.is_none()));
+        sums.finish()
     }
 
-    fn pool(&self, video: &Group, threads: Option<usize>) -> Result<Pooled> {
-        let columns =
-            Columns { sources: Sources::single(Source::named(&video.name), 1), ..Columns::new(1) };
-        let mut chunk = Chunk::new(Schema::fixed(Dtype::F64, [0]), Data::Counted(0), columns);
-        self.transform.select(&mut chunk)?;
-        if chunk.columns.is_empty() {
-            return Ok((None, Warning::outside_classes(1).into_iter().collect()));
-        }
-        // A file is nearly always one clip. If not, the first pass has counted them for a second.
-        let (mut sums, mut warnings) = self.sum(video, video.files.len(), threads)?;
-        if sums.clips == 0 || sums.dim == 0 {
-            return Err(Error::corrupt("the video has no clips"));
-        } else if sums.clips != video.files.len() && self.pooling.axis().is_some() {
-            (sums, warnings) = self.sum(video, sums.clips, threads)?;
-        }
-        chunk.data = Data::Owned(sums.finish(self.pooling.recipe)?.into());
-        chunk.schema.shape =
-            Shape::Fixed(self.pooling.axis().into_iter().chain([sums.dim]).collect());
-        self.transform.convert(&mut chunk, 0)?;
+    fn pool(&self, video: &Video, threads: Option<usize>) -> Result<Made<VideoRecord>> {
+        let Made { result, mut warnings } = self
+            .input
+            .make(video, |label, warnings| self.means(video, threads, label, warnings))?;
+        let Some((mut record, means)) = result else { return Ok(Made { result: None, warnings }) };
+        let chunk = &mut record.chunk;
+        let names_fit =
+            |names: &[String]| self.pooling.clip_axis == 0 && means.shape == [names.len()];
+        chunk.columns.names.take_if(|names| !names_fit(names));
+        chunk.data = Data::Owned(means.values.into());
+        chunk.schema.shape = Shape::Fixed(means.shape);
+        self.input.transform.convert(chunk, 0)?;
         warnings.extend(chunk.tally.summary().map(|warning| warning.in_file(&video.name)));
-        Ok((Some(chunk), warnings))
+        Ok(Made { result: Some(record), warnings })
     }
 
-    fn pool_or_skip(&self, video: &Group, threads: Option<usize>) -> Result<Pooled> {
-        match self.pool(video, threads).map_err(|error| error.in_file(&video.name)) {
-            Err(error) if error.is_about_one_file() && self.on_error == OnError::Skip => {
-                Ok((None, vec![Warning::skipped(&format!("the video {}", video.name), &error)]))
-            }
-            pooled => pooled,
+    fn require_alike(&self, first: &Pooled, other: &Pooled) -> Result<()> {
+        let plan = &self.input.plan;
+        if first.schema == other.schema {
+            return Ok(());
+        } else if first.file != other.file {
+            return Err(mismatch(plan, (first.file, &first.schema), other.file, &other.schema));
         }
+        let cause = format!(
+            "\"{}\" gives {}, but \"{}\" gives {}",
+            other.name, other.schema, first.name, first.schema
+        );
+        Err(Error::corrupt(cause).in_file(&plan.file(other.file).entry.shown).with_hint(
+            "pick videos that are alike with --key, or write each alone with [--per video]",
+        ))
     }
 
     /// Hands each video's record to `sink`, and returns the warnings.
-    fn run(&self, mut sink: impl FnMut(&Chunk) -> Result<()>) -> Result<Vec<Warning>> {
-        let (outer, inner) = split_threads(&self.plan, self.videos.len());
-        let (mut all, mut first) = (self.plan.warnings(), None);
-        let work = |_, video: &Group| (video.files[0], self.pool_or_skip(video, inner));
-        parallel::ordered(
-            outer,
-            self.videos.iter(),
-            |_| 1 << 19,
-            work,
-            |(file, pooled)| {
-                let (chunk, warnings) = pooled?;
-                all.extend(warnings);
-                let Some(chunk) = chunk else { return Ok(()) };
-                let (first, expected) = first.get_or_insert_with(|| (file, chunk.schema.clone()));
-                if *expected != chunk.schema {
-                    return Err(mismatch(&self.plan, (*first, expected), file, &chunk.schema));
-                }
-                sink(&chunk)
-            },
-        )?;
-        let all = merged(all);
-        if first.is_some() { Ok(all) } else { Err(nothing_left(&all)) }
+    pub fn run(
+        &self,
+        videos: Videos,
+        mut sink: impl FnMut(&Chunk) -> Result<()>,
+    ) -> Result<Vec<Warning>> {
+        let mut of_videos = Vec::new();
+        let mut labelling = Labelling::default();
+        let mut first: Option<Pooled> = None;
+        let work = |video: Video, threads| {
+            let made = self.input.or_skip(&video, self.pool(&video, threads))?;
+            Ok((video.name, video.file, made))
+        };
+        let mut warnings = videos.for_each(work, |(name, file, made)| {
+            of_videos.extend(made.warnings);
+            let Some(record) = made.result else { return Ok(()) };
+            let chunk = labelling.apply(record, &mut of_videos);
+            let own = Pooled { name, file, schema: chunk.schema.clone() };
+            match &first {
+                Some(first) => self.require_alike(first, &own)?,
+                None => first = Some(own),
+            }
+            sink(&chunk)
+        })?;
+        warnings.extend(of_videos);
+        concluded(warnings, &self.input.transform, first.is_some())
+    }
+
+    fn write_one(&self, to: Target) -> Result<Written> {
+        let guard = self.input.plan.guard(to.options.force);
+        let mut writer =
+            Writer::new(to.output, to.format, to.options, &guard, self.input.origin())?;
+        let warnings = self.run(self.videos()?, |chunk| writer.push(chunk))?;
+        Ok(writer.finish()?.0.after(warnings))
+    }
+
+    fn write_each(&self, to: Target, ending: &str) -> Result<Written> {
+        let fill = |video: &Video, threads, writer: &mut Writer| {
+            let Made { result, mut warnings } =
+                self.input.or_skip(video, self.pool(video, threads))?;
+            let Some(record) = result else { return Ok(Made { result: None, warnings }) };
+            let chunk = Labelling::default().apply(record, &mut warnings);
+            writer.push(&as_rows(chunk))?;
+            Ok(Made { result: Some(()), warnings })
+        };
+        write_each(&self.input, self.videos()?, to, |_| ending.to_owned(), fill)
     }
 }
 
-/// One video's record as a matrix with a row for each segment.
+/// One video's record as the array of its own file, whose records are its segments or its crops.
 fn as_rows(mut chunk: Chunk) -> Chunk {
-    let (rows, dim) = match chunk.schema.sizes() {
-        Some(&[rows, dim]) => (rows, dim),
-        _ => return chunk,
-    };
-    (chunk.columns, chunk.schema.shape) =
-        (chunk.columns.keep(&vec![0; rows]), Shape::Fixed(vec![dim]));
+    if let Some([rows, rest @ ..]) = chunk.schema.sizes().filter(|sizes| sizes.len() > 1) {
+        chunk.columns = chunk.columns.keep(&vec![0; *rows]);
+        chunk.schema.shape = Shape::Fixed(rest.to_vec());
+    }
     chunk
 }
 
 impl ReadOptions {
     /// Pools each video into one record, of f32 unless `dtype` says otherwise.
+    ///
+    /// A video is a folder of clips, a file with a record for each clip, or a run of records with
+    /// one source in a container.
+    ///
+    /// ```
+    /// use featio::{Input, Pooling, ReadOptions, Recipe};
+    ///
+    /// let video = Input::from_reader("walk.txt", &b"1 2\n3 4\n5 6\n7 8\n"[..]);
+    /// let pooling = Pooling::new().recipe(Recipe::Rtfm).segments(2);
+    /// let pooled = ReadOptions::new().pool([video], &pooling)?;
+    /// assert_eq!(pooled.shape(), [1, 2, 2]);
+    /// assert_eq!(pooled.as_slice::<f32>(), Some(&[2.0, 3.0, 6.0, 7.0][..]));
+    /// assert_eq!(pooled.columns().sources(), ["walk"]);
+    /// # Ok::<(), featio::Error>(())
+    /// ```
     pub fn pool(
         &self,
         inputs: impl IntoIterator<Item = impl Into<Input>>,
         pooling: &Pooling,
     ) -> Result<Records> {
-        let (pool, mut queue) = (Pool::new(inputs, self, pooling, Dtype::F32)?, None);
-        let warnings = pool.run(|chunk| {
-            let room = chunk.value_count().saturating_mul(pool.videos.len());
+        let pool = Pool::new(inputs, self, pooling, Dtype::F32)?;
+        let videos = pool.videos()?;
+        let known = videos.known().len();
+        let mut queue = None;
+        let warnings = pool.run(videos, |chunk| {
+            let room = chunk.value_count().saturating_mul(known);
             let queue =
                 queue.get_or_insert_with(|| RecordQueue::new(&chunk.schema).with_room(room));
             self.limits.check_memory(queue.bytes() as u64)?;
@@ -190,50 +212,27 @@ impl ReadOptions {
         output: impl Into<Output>,
         options: &WriteOptions,
     ) -> Result<Written> {
-        let (output, mut options) = (output.into(), options.clone());
-        let is_sultani = pooling.recipe == Recipe::Sultani && options.per.is_some();
-        let format = format_for(
-            &output,
-            &options,
-            options.per.map(|_| if is_sultani { usual::TEXT } else { usual::ARRAY }),
-        )?;
-        let like_matlab = is_sultani && format.name == usual::TEXT;
-        let mut pool = Pool::new(
-            inputs,
-            self,
-            pooling,
-            if like_matlab { Dtype::F64 } else { format.dtype.unwrap_or(Dtype::F32) },
-        )?;
-        if options.per.is_none() {
-            let mut writer = Writer::new(
-                &output,
-                format,
-                &options,
-                &pool.plan.guard(options.force),
-                pool.plan.origin(),
-            )?;
-            writer.origin.classes = pool.transform.classes.clone();
-            let warnings = pool.run(|chunk| writer.push(chunk))?;
-            return Ok(writer.finish()?.0.after(warnings));
-        } else if options.per != Some(Per::Video) {
+        if options.per == Some(Per::File) {
             return Err(Error::option("pool writes [--per video], not [--per file]"));
-        } else if like_matlab {
-            (options.decimals, options.space_after_last) = (options.decimals.or(Some(6)), true);
         }
-        let ending = if like_matlab { "_C.txt".into() } else { format!(".{}", format.extension()) };
-        let videos = std::mem::take(&mut pool.videos);
-        let written = write_each(
-            &pool.plan,
-            videos,
-            &ending,
-            (&output, format, &options),
-            |video, threads, writer| {
-                let (chunk, warnings) = pool.pool_or_skip(video, threads)?;
-                let Some(chunk) = chunk else { return Ok(Err(warnings)) };
-                writer.origin.classes = pool.transform.classes.clone();
-                writer.push(&as_rows(chunk)).map(|()| Ok(warnings))
-            },
-        );
-        Ok(written?.after(pool.plan.warnings()))
+        let output = output.into();
+        // The paper's text files have no axis for crops.
+        let is_matrix = pooling.crops != Some(Crops::Keep);
+        let is_sultani = pooling.recipe == Recipe::Sultani && options.per.is_some() && is_matrix;
+        let default = options.per.map(|_| if is_sultani { usual::TEXT } else { usual::ARRAY });
+        let format = format_for(&output, options, default)?;
+        if is_sultani && format.name == usual::TEXT {
+            // These are the files of the paper's MATLAB script, byte for byte.
+            let decimals = options.decimals.or(Some(6));
+            let options = &WriteOptions { decimals, space_after_last: true, ..options.clone() };
+            let pool = Pool::new(inputs, self, pooling, Dtype::F64)?;
+            return pool.write_each(Target { output: &output, format, options }, "_C.txt");
+        }
+        let pool = Pool::new(inputs, self, pooling, format.dtype.unwrap_or(Dtype::F32))?;
+        let to = Target { output: &output, format, options };
+        match options.per {
+            None => pool.write_one(to),
+            Some(_) => pool.write_each(to, &format!(".{}", format.extension())),
+        }
     }
 }

@@ -1,12 +1,13 @@
-//! The recipes: which clips form a segment, and what becomes of their sum.
+//! The recipes: which clips form a segment, and what becomes of their crops.
 
+use std::fmt;
 use std::ops::Range;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
 
 use crate::base::error::{Error, Result};
 use crate::base::options::{options, words};
-use crate::base::values::with_type;
-use crate::records::Scalar;
-use crate::records::{Chunk, Data};
 
 words! {
     /// How a video's clips become its features.
@@ -24,6 +25,62 @@ words! {
     }
 }
 
+impl Recipe {
+    pub(super) fn normalises(self) -> bool {
+        matches!(self, Self::C3d | Self::Sultani)
+    }
+}
+
+/// What to do with clips of shape (crops, dim), as I3D's ten crops are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+#[non_exhaustive]
+pub enum Crops {
+    /// Averages them first.
+    Mean,
+    /// Pools each alone, so that a video's record has an axis for them.
+    Keep,
+    /// Takes this one, counted from 0.
+    One(usize),
+}
+
+impl FromStr for Crops {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let refused = |_| Error::option("--crops takes mean, keep, or a crop's number from 0");
+        match text.to_lowercase().as_str() {
+            "mean" => Ok(Self::Mean),
+            "keep" => Ok(Self::Keep),
+            number => number.parse().map(Self::One).map_err(refused),
+        }
+    }
+}
+
+impl fmt::Display for Crops {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Mean => f.write_str("mean"),
+            Self::Keep => f.write_str("keep"),
+            Self::One(number) => number.fmt(f),
+        }
+    }
+}
+
+impl TryFrom<String> for Crops {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        text.parse()
+    }
+}
+
+impl From<Crops> for String {
+    fn from(crops: Crops) -> Self {
+        crops.to_string()
+    }
+}
+
 options! {
     /// How to pool.
     Pooling {
@@ -31,108 +88,45 @@ options! {
         recipe: Recipe,
         /// Segments for each video. Default: 32, for the recipes that have segments.
         segments: Option<usize>,
+        /// What to do with each clip's crops. Default: join them into one vector, with a warning.
+        crops: Option<Crops>,
+        /// The axis of a video's array that counts its clips: 0, or 1 for (crops, clips, dim).
+        clip_axis: usize,
     }
 }
 
 impl Pooling {
+    pub(super) fn check(&self) -> Result<()> {
+        if self.segments.is_some_and(|count| !(1..=1 << 20).contains(&count)) {
+            return Err(Error::option("pool takes 1 to 1048576 --segments"));
+        }
+        if self.clip_axis > 1 {
+            return Err(Error::option("--clip-axis is 0, or 1 for (crops, clips, dim)"));
+        }
+        Ok(())
+    }
+
     /// The number of segments, if the result has an axis for them.
     pub(super) fn axis(&self) -> Option<usize> {
         self.segments.or(matches!(self.recipe, Recipe::Sultani | Recipe::Rtfm).then_some(32))
     }
 
+    /// Whether the number of a video's records must be known before they are summed.
+    pub(super) fn needs_count(&self) -> bool {
+        self.axis().is_some() || self.clip_axis == 1
+    }
+
     /// The clips of each segment, of `clips` in all.
-    fn segments_of(&self, clips: usize) -> Vec<Range<usize>> {
+    pub(super) fn segments_of(&self, clips: usize) -> Vec<Range<usize>> {
         let Some(count) = self.axis() else { return std::iter::once(0..usize::MAX).collect() };
+        // A damaged header may promise any number of clips.
+        let clips = clips.max(1) as u128;
+        let parts = count as u128;
         let edge = |k: usize| match self.recipe {
-            Recipe::Sultani => (2 * k * (clips - 1) + count) / (2 * count),
-            _ => k * clips / count,
+            Recipe::Sultani => ((2 * k as u128 * (clips - 1) + parts) / (2 * parts)) as usize,
+            _ => (k as u128 * clips / parts) as usize,
         };
         (0..count).map(|k| edge(k)..edge(k + 1).max(edge(k) + 1)).collect()
-    }
-}
-
-/// The L2 norm. Several running sums let the processor add side by side.
-fn norm(values: &[f64]) -> f64 {
-    let (groups, rest) = values.as_chunks::<8>();
-    let mut sums = [0.0; 8];
-    for group in groups {
-        sums.iter_mut().zip(group).for_each(|(sum, value)| *sum += value * value);
-    }
-    sums.into_iter().chain(rest.iter().map(|value| value * value)).sum::<f64>().sqrt()
-}
-
-/// The sums of one video's segments.
-pub(super) struct Sums {
-    segments: Vec<Range<usize>>,
-    pub dim: usize,
-    sums: Vec<f64>,
-    pub clips: usize,
-}
-
-impl Sums {
-    pub fn new(pooling: &Pooling, clips: usize) -> Self {
-        Self { segments: pooling.segments_of(clips), dim: 0, sums: Vec::new(), clips: 0 }
-    }
-
-    pub fn add(&mut self, mut chunk: Chunk) -> Result<()> {
-        if chunk.schema.sizes().is_some_and(<[_]>::is_empty) {
-            return Err(Error::corrupt("a flat list does not say where its clips end")
-                .with_hint("give it rows, as with [--shape -1,4096]"));
-        } else if self.clips == 0 {
-            self.dim = crate::records::product(chunk.schema.sizes_for("a pooled video")?);
-            let len = self.segments.len().saturating_mul(self.dim);
-            self.sums.try_reserve_exact(len).map_err(|_| crate::base::limits::no_memory(len))?;
-            self.sums.resize(len, 0.0);
-        }
-        let (spans, dtype) = (chunk.record_spans(), chunk.schema.dtype);
-        let owned =
-            matches!(chunk.data, Data::Owned(_)).then(|| chunk.take_values()).transpose()?;
-        let bytes: &[u8] = match (&owned, &chunk.data) {
-            (Some(values), _) => values.as_bytes(),
-            (None, Data::Spans(bytes, _)) => bytes,
-            _ => &[],
-        };
-        for span in spans {
-            let first = self.segments.partition_point(|segment| segment.end <= self.clips);
-            for segment in
-                (first..self.segments.len()).take_while(|&k| self.segments[k].start <= self.clips)
-            {
-                let sums = &mut self.sums[segment * self.dim..][..self.dim];
-                with_type!(dtype, T => {
-                    let values = bytes[span.clone()].chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned::<T>);
-                    sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value.exact().to_f64());
-                });
-            }
-            self.clips += 1;
-        }
-        Ok(())
-    }
-
-    pub fn finish(&mut self, recipe: Recipe) -> Result<Vec<f64>> {
-        let mut means = std::mem::take(&mut self.sums);
-        for (index, (segment, values)) in
-            self.segments.iter().zip(means.chunks_exact_mut(self.dim)).enumerate()
-        {
-            let clips = (segment.end.min(self.clips) - segment.start) as f64;
-            if clips != 1.0 {
-                values.iter_mut().for_each(|value| *value /= clips);
-            }
-            let norm = norm(values);
-            let normalised = matches!(recipe, Recipe::C3d | Recipe::Sultani);
-            if !norm.is_finite() || (normalised && norm == 0.0) {
-                let fault = if norm == 0.0 {
-                    "is all zeros, so it has no norm"
-                } else {
-                    "holds NaN or infinity"
-                };
-                return Err(Error::corrupt(format!("segment {index} {fault}"))
-                    .with_hint("`featio check` finds the clips"));
-            }
-            if normalised {
-                values.iter_mut().for_each(|value| *value /= norm);
-            }
-        }
-        Ok(means)
     }
 }
 

@@ -97,7 +97,7 @@ fn common_schema(found: &[Matched], context: &Context) -> Result<Schema> {
         let same_shape = schema.shape == expected.shape;
         let shapes_agree = same_shape || context.options.allows_mixed_shapes();
         let types_agree = schema.dtype == expected.dtype || context.options.dtype.is_some();
-        if !(shapes_agree && types_agree) {
+        if !(context.options.sources_may_differ || shapes_agree && types_agree) {
             let error = Error::corrupt(format!(
                 "\"{}\" holds {schema}, but \"{}\" holds {expected}",
                 other.source, first.source

@@ -1,0 +1,177 @@
+//! Datasets whose records are videos: all their clips, or what a recipe makes of them.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::Dataset;
+use super::storage::Indexer;
+use crate::base::error::{Error, Result, Warning};
+use crate::base::options::ReadOptions;
+use crate::base::values::{Dtype, Values};
+use crate::engine::Mode;
+use crate::engine::groups::{Video, Videos};
+use crate::ops::pool::{Pool, Pooling};
+use crate::ops::videos::{Labelling, SharedLabel, VideoPlan, concluded};
+use crate::records::{Chunk, Columns, Data, Records, Schema, Table};
+use crate::source::Input;
+use crate::transform::Transform;
+
+/// The stored records that are one video's clips.
+#[derive(Serialize, Deserialize)]
+pub struct VideoClips {
+    first: usize,
+    count: usize,
+    /// That of one clip. Only its number of axes and its type on delivery agree between videos.
+    schema: Schema,
+}
+
+impl ReadOptions {
+    /// Like [`dataset`](Self::dataset), with a record for each video.
+    ///
+    /// Without `pooling`, a record is the video's array of (clips, …), so that records vary in
+    /// shape. With it, the videos are pooled at once, and the cache holds the results.
+    ///
+    /// ```
+    /// use featio::{Input, ReadOptions};
+    ///
+    /// let walk = Input::from_reader("walk.txt", &b"1 2\n3 4\n5 6\n"[..]);
+    /// let run = Input::from_reader("run.txt", &b"7 8\n"[..]);
+    /// let (videos, _warnings) = ReadOptions::new().video_dataset([walk, run], None, None)?;
+    /// assert_eq!(videos.columns().sources(), ["walk", "run"]);
+    /// assert_eq!(videos.get(&[0])?.extents().next(), Some((vec![3, 2], 0..6)));
+    /// # Ok::<(), featio::Error>(())
+    /// ```
+    pub fn video_dataset(
+        &self,
+        inputs: impl IntoIterator<Item = impl Into<Input>>,
+        pooling: Option<&Pooling>,
+        cache_folder: Option<&Path>,
+    ) -> Result<(Dataset, Vec<Warning>)> {
+        let indexer = Indexer::new(cache_folder);
+        match pooling {
+            Some(pooling) => pooled(&Pool::new(inputs, self, pooling, Dtype::F32)?, indexer),
+            None => whole(&VideoPlan::new(inputs, self, self)?, indexer),
+        }
+    }
+}
+
+fn pooled(pool: &Pool, mut indexer: Indexer) -> Result<(Dataset, Vec<Warning>)> {
+    let mut columns = Columns::default();
+    let mut schema = None;
+    let warnings = pool.run(pool.videos()?, |chunk| {
+        columns.append(&chunk.columns);
+        schema.get_or_insert_with(|| chunk.schema.clone());
+        indexer.add(chunk, None)
+    })?;
+    let schema = schema.expect("a run without videos is an error");
+    let storage = indexer.finish(pool.input.plan.input_paths())?;
+    Ok((Dataset::new(schema, columns, ReadOptions::new(), storage), warnings))
+}
+
+/// Indexes one video's clips.
+fn index(
+    input: &VideoPlan,
+    video: &Video,
+    indexer: &mut Indexer,
+    label: &mut SharedLabel,
+    warnings: &mut Vec<Warning>,
+) -> Result<VideoClips> {
+    let options = &input.plan.options;
+    // Clips that are cut anew or resized are cached, which makes those of a video alike.
+    let changes_clips = options.shape.is_some() || options.resize.is_some();
+    let mode = if changes_clips { Mode::Decode } else { Mode::Index };
+    let first = indexer.records;
+    let mut schema = None;
+    *warnings = video.read(&input.plan, mode, options.threads, |chunk, in_file| {
+        chunk.schema.sizes_for("a video's array")?;
+        label.add(&chunk.columns);
+        indexer.add(&chunk, in_file)?;
+        schema.get_or_insert(chunk.schema.labelled(false));
+        Ok(())
+    })?;
+    let schema = schema.expect("every video gives a chunk");
+    Ok(VideoClips { first, count: indexer.records - first, schema })
+}
+
+fn whole(input: &VideoPlan, mut indexer: Indexer) -> Result<(Dataset, Vec<Warning>)> {
+    let mut all = Vec::new();
+    let mut columns = Columns::default();
+    let mut labelling = Labelling::default();
+    let mut of_videos = Vec::new();
+    let mut warnings = Videos::new(&input.plan, true)?.in_turn(|video| {
+        let read = |label: &mut _, said: &mut _| index(input, &video, &mut indexer, label, said);
+        let made = input.or_skip(&video, input.make(&video, read))?;
+        of_videos.extend(made.warnings);
+        if let Some((record, clips)) = made.result {
+            columns.append(&labelling.apply(record, &mut of_videos).columns);
+            all.push(clips);
+        }
+        Ok(())
+    })?;
+    warnings.extend(of_videos);
+    let warnings = concluded(warnings, &input.transform, !all.is_empty())?;
+    // A new shape and size are in the cache already.
+    let reading = &input.plan.options;
+    let flatten = reading.flatten && reading.shape.is_none();
+    let options = ReadOptions::new().dtype(reading.dtype).flatten(flatten);
+    let schema = common_schema(&all, &columns, &options)?;
+    let dataset = Dataset::new(schema, columns, options, indexer.finish(input.plan.input_paths())?);
+    Ok((Dataset { videos: Some(all), ..dataset }, warnings))
+}
+
+/// The schema of the videos as records of varying shape, or the error that names one that differs.
+fn common_schema(all: &[VideoClips], columns: &Columns, options: &ReadOptions) -> Result<Schema> {
+    let transform = Transform::of_values(options);
+    let as_record = |video: &VideoClips| -> Result<Schema> {
+        let clip = transform.schema_after(&video.schema)?;
+        Ok(Schema::varying(clip.dtype, 1 + clip.sizes().map_or(0, <[_]>::len)))
+    };
+    let expected = as_record(&all[0])?;
+    for (index, video) in all.iter().enumerate() {
+        let found = as_record(video)?;
+        if found != expected {
+            let name = |index| columns.sources.of(index).map_or("", |source| &source.name);
+            let cause = format!("holds {}, but {} holds {}", video.schema, name(0), all[0].schema);
+            return Err(Error::corrupt(cause).in_file(name(index)).with_hint(
+                match found.shape == expected.shape {
+                    true => "give all one type with --dtype",
+                    false => "pick videos that are alike with --glob or --key",
+                },
+            ));
+        }
+    }
+    Ok(expected)
+}
+
+impl Dataset {
+    fn clips_of(&self, video: &VideoClips) -> Result<Records> {
+        let columns = Columns::new(video.count);
+        let len = video.schema.values_in(&columns, 0..video.count);
+        let mut values = Values::zeros(video.schema.dtype, len)?;
+        self.storage.read(video.first, video.count, values.as_bytes_mut())?;
+        self.converted(Chunk::new(video.schema.clone(), Data::Owned(values), columns), 0)
+    }
+
+    pub(super) fn get_videos<'a>(
+        &self,
+        videos: impl ExactSizeIterator<Item = &'a VideoClips>,
+    ) -> Result<Records> {
+        let mut all = Chunk::empty(self.schema.clone()).into_records()?;
+        all.columns.len = videos.len();
+        for video in videos {
+            let clips = self.clips_of(video)?;
+            if let Some(Table { cells, .. }) = &mut all.columns.shapes {
+                cells.extend(clips.shape().into_iter().map(|size| size as i64));
+            }
+            all.warnings.extend(clips.warnings);
+            // Mostly one video is asked for, and its values need no copy.
+            if all.values.is_empty() {
+                all.values = clips.values;
+            } else {
+                all.values.push_bytes(clips.values.as_bytes())?;
+            }
+        }
+        Ok(all)
+    }
+}

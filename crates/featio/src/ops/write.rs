@@ -1,0 +1,123 @@
+//! Writing records that are in memory.
+
+use std::borrow::Cow;
+
+use crate::base::error::{Error, Result, Warning};
+use crate::base::options::{ReadOptions, WriteOptions};
+use crate::base::values::{Dtype, Values};
+use crate::engine::classes::transform_for;
+use crate::format::Format;
+use crate::output::{Guard, Origin, Output, Writer, Written, format_for};
+use crate::records::{Chunk, Columns, Data, RecordsView};
+
+/// Writes records that are in memory. The output appears whole or not at all.
+///
+/// ```
+/// use featio::{Columns, RecordsView, WriteOptions};
+///
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let path = folder.path().join("pets.npz");
+/// let columns = Columns::new(2).with_labels(["cat", "dog"])?;
+/// let records = RecordsView::new(&[1.0f32, 2.0, 3.0, 4.0, 5.0, 6.0], &[2, 3], &columns)?;
+/// featio::write(&path, records, &WriteOptions::new())?;
+/// assert_eq!(featio::read(&path)?.columns().label(1).as_deref(), Some("dog"));
+/// # Ok::<(), featio::Error>(())
+/// ```
+pub fn write(
+    output: impl Into<Output>,
+    records: RecordsView,
+    options: &WriteOptions,
+) -> Result<Written> {
+    ReadOptions::new().write(output, records, options)
+}
+
+/// The warning for a format that holds only narrower floats than the data's.
+pub(super) fn narrowing(format: &Format, found: Dtype) -> Option<Warning> {
+    let only = format.dtype.filter(|only| only.is_float() && only.size() < found.size())?;
+    Some(Warning::new(format!("{} holds {only}, so {found} values were rounded", format.name)))
+}
+
+/// Columns may be lent to other values than they came with, whose names they then do not have.
+fn without_misfit_names<'a>(records: &RecordsView<'a>) -> Cow<'a, Columns> {
+    match records.columns.names() {
+        Some(names) if records.schema.sizes() != Some(&[names.len()]) => {
+            Cow::Owned(records.columns.clone().with_names(None))
+        }
+        _ => Cow::Borrowed(records.columns),
+    }
+}
+
+/// The records that the option `classes` keeps.
+struct Kept {
+    columns: Columns,
+    /// A copy of their values, if any record was left out.
+    values: Option<Values>,
+}
+
+impl ReadOptions {
+    /// Like [`write`](fn@write), with these options' `dtype`, `classes`, `threads` and progress hook.
+    pub fn write(
+        &self,
+        output: impl Into<Output>,
+        records: RecordsView,
+        options: &WriteOptions,
+    ) -> Result<Written> {
+        let output = output.into();
+        if options.per.is_some() {
+            return Err(Error::option("--per applies to convert and pool"));
+        }
+        let format = format_for(&output, options, None)?;
+        let mut warnings = Vec::new();
+        let columns = without_misfit_names(&records);
+        let mut records = RecordsView { columns: &columns, ..records };
+        let kept = self.within_classes(&records, &mut warnings)?;
+        if let Some(kept) = &kept {
+            records.columns = &kept.columns;
+            records.bytes = kept.values.as_ref().map_or(records.bytes, Values::as_bytes);
+        }
+
+        let classes = records.columns.classes.clone();
+        let origin = Origin { classes, root: "video".into(), reading: self.clone() };
+        let guard = Guard::new(options.force, Vec::new);
+        let mut writer = Writer::new(&output, format, options, &guard, origin)?;
+        let found = records.schema.dtype;
+        let wanted = self.dtype.or(format.dtype).filter(|&dtype| dtype != found);
+        let cast = wanted.map(|dtype| records.cast(dtype)).transpose()?;
+        warnings.extend(cast.iter().flat_map(|cast| cast.warnings.clone()));
+        warnings.extend(narrowing(format, found).filter(|_| self.dtype.is_none()));
+        let records = cast.as_ref().map_or(records, |cast| cast.view());
+        writer.write(&records, |done| self.report(done as u64, records.bytes.len() as u64))?;
+        Ok(writer.finish()?.0.after(warnings))
+    }
+
+    fn within_classes(
+        &self,
+        records: &RecordsView,
+        warnings: &mut Vec<Warning>,
+    ) -> Result<Option<Kept>> {
+        if self.classes.is_none() {
+            return Ok(None);
+        }
+        let Some(labels) = &records.columns.labels else {
+            warnings.push(Warning::new("--classes was ignored, since the records have no labels"));
+            return Ok(None);
+        };
+        let transform = transform_for(&ReadOptions::new().classes(self.classes.clone()))?;
+        let ids = transform.classes.iter().flat_map(|classes| labels.ids(classes));
+        let outside = ids.filter(|&id| id < 0).count();
+        if outside == 0 {
+            let columns = Columns { classes: transform.classes, ..records.columns.clone() };
+            return Ok(Some(Kept { columns, values: None }));
+        } else if outside == records.len() {
+            let cause = phrase!("no label is among --classes; the first is \"{}\"", labels.text(0));
+            return Err(Error::option(cause));
+        }
+        let values = Values::from_bytes(records.schema.dtype, records.bytes)?;
+        let columns = records.columns.clone();
+        let mut chunk = Chunk::new(records.schema.clone(), Data::Owned(values), columns);
+        transform.select(&mut chunk)?;
+        warnings.extend(Warning::outside_classes(outside as u64));
+        let (values, columns) = chunk.into_records()?.into_parts();
+        Ok(Some(Kept { columns, values: Some(values) }))
+    }
+}
