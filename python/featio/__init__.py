@@ -1,4 +1,4 @@
-"""Open, check and convert CASIA handwriting data, C3D video blobs and numeric text."""
+"""Open, check and convert the feature files that research code leaves behind."""
 
 import importlib
 from typing import TYPE_CHECKING
@@ -12,6 +12,7 @@ __all__ = [
     "FormatError",
     "Records",
     "Report",
+    "arrays",
     "batches",
     "check",
     "compare",
@@ -28,6 +29,7 @@ __all__ = [
 if TYPE_CHECKING:
     from . import dask as dask
     from ._api import batches, check, convert, info, pool, preview, read, write
+    from ._arrays import arrays
     from ._blob import read_binary_blob
     from ._call import FeatioWarning
     from ._compare import compare
@@ -41,6 +43,7 @@ else:
         "FeatioWarning": "._call",
         "Records": "._records",
         "Report": "._report",
+        "arrays": "._arrays",
         "compare": "._compare",
         "loadtxt": "._loadtxt",
         "read_binary_blob": "._blob",

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, cast, overload
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from . import _native
 from ._call import Inputs, announce, sources
+from ._frames import is_frame, stated_classes
+from ._memory import Data, as_records, is_array, native_array, sources_and_options
 from ._options import (
     ConvertOptions,
     Path,
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 Recipe: TypeAlias = Literal["mean", "c3d", "sultani", "rtfm"]
+Crops: TypeAlias = Literal["mean", "keep"] | int
 
 
 def read(inputs: Inputs = (), **options: Unpack[ReadOptions]) -> Records:
@@ -71,69 +73,110 @@ def batches(
     return each()
 
 
-def _native_array(data: ArrayLike) -> NDArray[Any]:
-    """The values in C order and the machine's byte order, copied only if they are not."""
-    array = np.atleast_1d(np.asarray(data))
-    dtype = np.uint8 if array.dtype == bool else array.dtype.newbyteorder("=")
-    return np.require(array, dtype, ["C", "A"])
+class _WriteOptions(WriteOptions, total=False):
+    classes: Path | Sequence[str] | None
 
 
 def write(
     output: Path,
     data: Records | ArrayLike,
     labels: Iterable[object] | None = None,
-    **options: Unpack[WriteOptions],
+    **options: Unpack[_WriteOptions],
 ) -> Report:
-    """Writes `Records`, or an array with optional `labels`, in the format of the extension or `to`.
+    """Writes `Records`, a DataFrame or an array, in the format of the extension or `to`.
+
+    `labels` has one for each record, or names a DataFrame's column. `classes` fixes their ids, and
+    leaves out the records of any other label, as it does for `read`.
 
     The output appears whole or not at all. An existing one is replaced only with `force=True`.
     """
-    array = _native_array(data)
-    columns = data._columns if isinstance(data, Records) else _native.Columns.blank(len(array))
-    if labels is not None:
+    label_column = labels if is_frame(data) and isinstance(labels, str) else None
+    given = as_records(data, label_column)
+    columns = given._columns
+    if labels is not None and label_column is None:
         columns = columns.with_labels([str(label) for label in labels])
-    split = reading_and_writing(options, WriteOptions)
-    return report(_native.write(os.fsdecode(output), array, columns, *split))
+    elif is_frame(data) and options.get("classes") is None:
+        options["classes"] = stated_classes(data, label_column)
+    split = reading_and_writing(options, _WriteOptions)
+    return report(_native.write(os.fsdecode(output), native_array(given.data), columns, *split))
 
 
-def convert(inputs: Inputs, output: Path, **options: Unpack[ConvertOptions]) -> Report:
-    """Streams inputs into an output, in bounded memory. With `per` or `shard` it is a folder."""
-    split = reading_and_writing(options, ConvertOptions)
-    return report(_native.convert(sources(inputs), os.fsdecode(output), *split))
+def convert(inputs: Data, output: Path, **options: Unpack[ConvertOptions]) -> Report:
+    """Streams inputs into an output, in bounded memory. With `per` or `shard` it is a folder.
+
+    The input may also be `Records`, an array, or a dict of arrays, each of which is one source.
+    """
+    if is_array(inputs) and options.keys() <= _WriteOptions.__annotations__.keys():
+        return write(output, cast(Any, inputs), **cast(Any, options))
+    given, chosen = sources_and_options(inputs, options)
+    split = reading_and_writing(chosen, ConvertOptions)
+    return report(_native.convert(given, os.fsdecode(output), *split))
+
+
+def pooling(
+    recipe: Recipe, segments: int | None, crops: Crops | None, clip_axis: int | None
+) -> str:
+    spelt = None if crops is None else str(crops)
+    return to_json({"recipe": recipe, "segments": segments, "crops": spelt, "clip_axis": clip_axis})
 
 
 @overload
 def pool(
-    inputs: Inputs, *, recipe: Recipe, segments: int | None = None, **options: Unpack[ReadOptions]
+    inputs: Data,
+    *,
+    recipe: Recipe,
+    segments: int | None = None,
+    crops: Crops | None = None,
+    clip_axis: int | None = None,
+    **options: Unpack[ReadOptions],
 ) -> Records: ...
 @overload
 def pool(
-    inputs: Inputs,
+    inputs: Data,
     output: Path,
     *,
     recipe: Recipe,
     segments: int | None = None,
+    crops: Crops | None = None,
+    clip_axis: int | None = None,
     **options: Unpack[ConvertOptions],
 ) -> Report: ...
 def pool(
-    inputs: Inputs,
+    inputs: Data,
     output: Path | None = None,
     *,
     recipe: Recipe,
     segments: int | None = None,
+    crops: Crops | None = None,
+    clip_axis: int | None = None,
     **options: Any,
 ) -> Records | Report:
-    """Pools each video's clips into one record. With `output`, writes them instead."""
-    pooling = to_json({"recipe": recipe, "segments": segments})
+    """Pools each video's clips into one record. With `output`, writes them instead.
+
+    The input may also be `Records`, one video's array, or a dict of arrays by video. For clips of
+    (crops, dim), `crops` is "mean", "keep" or the number of one. `clip_axis=1` is for videos of
+    (crops, clips, dim).
+    """
+    how = pooling(recipe, segments, crops, clip_axis)
+    given, chosen = sources_and_options(inputs, options)
     if output is None:
-        return records(_native.pool(sources(inputs), reading(options), pooling))
-    for_reading, for_writing = reading_and_writing(options, ConvertOptions)
-    path = os.fsdecode(output)
-    return report(_native.pool_to(sources(inputs), path, for_reading, pooling, for_writing))
+        return records(_native.pool(given, reading(chosen), how))
+    for_reading, for_writing = reading_and_writing(chosen, ConvertOptions)
+    return report(_native.pool_to(given, os.fsdecode(output), for_reading, how, for_writing))
 
 
-def info(inputs: Inputs = (), stats: bool = False, **options: Unpack[ReadOptions]) -> Report:
-    """Sums up inputs, reading as little as it can. `stats` reads all values."""
+def info(
+    inputs: Inputs = (), stats: bool = False, *, files: bool = False, **options: Unpack[ReadOptions]
+) -> Report:
+    """Sums up inputs, reading as little as it can. `stats` reads all values.
+
+    With `files` the report instead has `files`: what each file and each array of a container
+    holds, or the `problem` that keeps it from being read.
+    """
+    if files and stats:
+        raise ValueError("files and stats exclude each other")
+    if files:
+        return report(_native.info_files(sources(inputs), reading(options)))
     return report(_native.info(sources(inputs), reading(options), stats))
 
 
@@ -149,7 +192,7 @@ def check(
 
 
 def preview(
-    inputs: Inputs,
+    inputs: Data,
     output: Path,
     *,
     start: int = 0,
@@ -157,6 +200,10 @@ def preview(
     force: bool = False,
     **options: Unpack[ReadOptions],
 ) -> Report:
-    """Draws the records from `start` on as a PNG. A contact sheet's report has its `labels`."""
+    """Draws the records from `start` on as a PNG. A contact sheet's report has its `labels`.
+
+    The input may also be `Records`, an array, or a dict of arrays.
+    """
+    given, chosen = sources_and_options(inputs, options)
     path = os.fsdecode(output)
-    return report(_native.preview(sources(inputs), path, reading(options), (start, count), force))
+    return report(_native.preview(given, path, reading(chosen), (start, count), force))

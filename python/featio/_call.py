@@ -61,7 +61,9 @@ def announce(said: list[tuple[bool, str]]) -> None:
         if is_note:
             _log.info("%s", text)
             continue
-        frame, level = sys._getframe(), 1
+        frame = sys._getframe()
+        level = 1
         while frame.f_back and frame.f_globals.get("__package__") == __package__:
-            frame, level = frame.f_back, level + 1
+            frame = frame.f_back
+            level += 1
         warnings.warn(text, FeatioWarning, stacklevel=level)

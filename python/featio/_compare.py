@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._api import _native_array
 from ._call import Input, Source, source
+from ._memory import native_array
 from ._options import Path, ReadOptions, reading, to_json
 from ._records import Records
 from ._report import Report, report
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 def _side(side: Any) -> Source | tuple[NDArray[Any], _native.Columns]:
     if isinstance(side, str | bytes | os.PathLike) or hasattr(side, "read"):
         return source(side)
-    array = _native_array(side)
+    array = native_array(side)
     return array, side._columns if isinstance(side, Records) else _native.Columns.blank(len(array))
 
 

@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from . import _native
+from ._api import Crops, Recipe, pooling
 from ._call import Inputs, announce, sources
 from ._options import Path, ReadOptions, reading
+from ._pickling import stamped, unstamped
 from ._records import Described, is_index, records
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+# Records to read in one call while iterating.
+_BATCH = 256
 
 
 class Dataset(Described):
@@ -23,70 +29,141 @@ class Dataset(Described):
     `ds[i]` is `(array, label id)`, or the array alone if there are no labels. A slice, a mask or a
     list of indexes gives the same for a batch. `transform` is applied to each record's array.
 
+    With `per="video"` an item is one video's (clips, ...) array, or with `recipe` as well what
+    `pool` makes of it. `sources` then names the videos.
+
     Making it reads the inputs once. Compressed, text and columnar inputs are decoded into one
     cache file in `cache_dir` (default: the temporary folder), which workers share and which goes
-    with the dataset. All other records are read in place.
+    with the dataset. Pooled videos are kept there too. All other records are read in place.
     """
+
+    # Pickles of version 0 have neither.
+    _per_video: bool = False
+    _pooling: str | None = None
 
     def __init__(
         self,
         inputs: Inputs = (),
         transform: Callable[[Any], Any] | None = None,
         *,
+        per: Literal["video"] | None = None,
+        recipe: Recipe | None = None,
+        segments: int | None = None,
+        crops: Crops | None = None,
+        clip_axis: int | None = None,
         cache_dir: Path | None = None,
         **options: Unpack[ReadOptions],
     ) -> None:
+        if per not in (None, "video"):
+            raise ValueError(f'per is "video" or None, not {per!r}')
+        if recipe is not None:
+            self._pooling = pooling(recipe, segments, crops, clip_axis)
+        elif segments is not None or crops is not None or clip_axis:
+            raise ValueError("segments, crops and clip_axis say how to pool, and need a recipe")
         self.transform = transform
-        cache = None if cache_dir is None else os.fsdecode(cache_dir)
-        self._recipe = (sources(inputs), reading(options), cache)
-        self._build()
-
-    def _build(self) -> None:
-        self._index, said = _native.Dataset.index(*self._recipe)
+        self._per_video = per is not None or recipe is not None
+        given = sources(inputs)
+        for_reading = reading(options)
+        cache = None if cache_dir is None else os.path.abspath(os.fsdecode(cache_dir))
+        self._index, said = _native.Dataset.index(
+            given, for_reading, cache, self._per_video, self._pooling
+        )
         self._columns = self._index.columns()
+        self._recipe = (_lasting_inputs(given), _lasting_options(for_reading), cache)
         announce(said)
 
     def __getstate__(self) -> dict[str, Any]:
-        inputs, options, cache = self._recipe
-        # An open file cannot be pickled, and its records are in the cache.
-        paths = inputs if all(isinstance(given, str) for given in inputs) else []
-        kept = {name: value for name, value in vars(self).items() if not hasattr(Described, name)}
-        return kept | {"_recipe": (paths, options, cache), "_columns": None}
+        return stamped(vars(self) | {"_columns": None})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        if self._index.is_current():
-            self._columns = self._index.columns()
-        else:
-            self._build()
+        vars(self).update(unstamped(state))
+        self._columns = self._index.columns()
+        if not self._index.reopen():
+            self._build_again()
 
-    def __getitems__(self, indexes: Sequence[int]) -> list[Any]:
-        """One item for each index, read in one call. `DataLoader` uses this."""
+    def _build_again(self) -> None:
+        """Makes a cache in place of one that has gone. The records must be the same as before."""
+        inputs, options, cache = self._recipe
+        if not inputs and "files_from" not in options:
+            raise _native.FormatError(
+                "the dataset was read from an open file, and its cache is gone"
+            )
+        self._index, _ = _native.Dataset.index(
+            inputs, options, cache, self._per_video, self._pooling
+        )
+        if _identity(self._index.columns()) != _identity(self._columns):
+            raise _native.FormatError("the inputs have changed since the dataset was made")
+
+    def _items(self, indexes: Sequence[int]) -> list[Any]:
         positions = [self._position(index) for index in indexes]
         arrays = list(records(self._index.get(positions)))
         if self.transform is not None:
             arrays = [self.transform(array) for array in arrays]
         if self.label_ids is None:
             return arrays
-        return list(zip(arrays, self.label_ids[positions].tolist(), strict=True))
+        return list(zip(arrays, np.asarray(self.label_ids)[positions].tolist(), strict=True))
+
+    def _depth_of(self, method: str) -> int:
+        """How far above this dataset's own class the method is defined."""
+        return next(depth for depth, kind in enumerate(type(self).__mro__) if method in vars(kind))
+
+    def __getitems__(self, indexes: Sequence[int]) -> list[Any]:
+        """One item for each index, read in one call. `DataLoader` uses this.
+
+        If a subclass has its own `__getitem__`, each item comes from there instead.
+        """
+        if self._depth_of("__getitem__") < self._depth_of("__getitems__"):
+            return [self[index] for index in indexes]
+        return self._items(indexes)
 
     def __getitem__(self, key: Any) -> Any:
         if is_index(key):
-            return self.__getitems__([key])[0]
+            # A subclass may change its items in either method, and each change is made once.
+            is_overridden = type(self).__getitem__ is not Dataset.__getitem__
+            return (self._items if is_overridden else self.__getitems__)([key])[0]
         positions = self._positions(key)
         batch = records(self._index.get(positions))
         arrays: Any = batch.data if batch.shapes is None else list(batch)
         if self.transform is not None:
             arrays = _stacked([self.transform(array) for array in batch])
-        return arrays if self.label_ids is None else (arrays, self.label_ids[positions])
+        return arrays if self.label_ids is None else (arrays, np.asarray(self.label_ids)[positions])
 
     def __iter__(self) -> Iterator[Any]:
-        for start in range(0, len(self), 256):
-            yield from self.__getitems__(range(start, min(start + 256, len(self))))
+        step = 1 if self._per_video else _BATCH
+        for start in range(0, len(self), step):
+            yield from self.__getitems__(range(start, min(start + step, len(self))))
 
     def __repr__(self) -> str:
+        items = "videos" if self._per_video else "records"
         classes = "" if self.classes is None else f", classes: {len(self.classes)}"
-        return f"<Dataset: {len(self)} records{classes}, sources: {len(self.sources)}>"
+        return f"<Dataset: {len(self)} {items}{classes}, sources: {len(self.sources)}>"
+
+
+def _lasting_inputs(given: list[Any]) -> list[Any]:
+    """Paths that mean the same in any working directory. An open file cannot be read again."""
+    are_paths = all(isinstance(one, str) for one in given)
+    return [os.path.join(os.getcwd(), path) for path in given] if are_paths else []
+
+
+def _lasting_options(for_reading: str) -> str:
+    options = json.loads(for_reading or "{}")
+    for name in ("files_from", "classes", "labels"):
+        if isinstance(options.get(name), str) and os.path.exists(options[name]):
+            options[name] = os.path.abspath(options[name])
+    return json.dumps(options)
+
+
+def _identity(columns: _native.Columns) -> tuple[object, ...]:
+    """What tells one list of records from another."""
+    label_ids = columns.label_ids()
+    labels = None if label_ids is None else label_ids.tobytes()
+    return (
+        len(columns),
+        columns.sources(),
+        columns.source_ids().tobytes(),
+        columns.classes(),
+        labels,
+    )
 
 
 def _stacked(items: list[Any]) -> Any:

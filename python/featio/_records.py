@@ -1,16 +1,19 @@
 """Records in memory."""
 
 import json
+import math
 import operator
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, SupportsIndex, TypeAlias, overload
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _native
 from ._call import announce
+from ._frames import from_frame, is_frame, to_frame
+from ._pickling import stamped, unstamped
 
 Selection: TypeAlias = slice | Sequence[int] | Sequence[bool] | NDArray[Any]
 
@@ -74,8 +77,14 @@ class Described:
         meta: list[dict[str, Any]] = json.loads(self._columns.meta())
         return meta
 
+    @cached_property
+    def column_names(self) -> list[str] | None:
+        """A name for each value of a record, where the first source has them."""
+        return self._columns.names()
+
     def _position(self, index: SupportsIndex) -> int:
-        position, count = operator.index(index), len(self._columns)
+        position = operator.index(index)
+        count = len(self._columns)
         if not -count <= position < count:
             raise IndexError(f"there is no record {position} among {count}")
         return position % count
@@ -114,6 +123,41 @@ class Records(Described):
     def __init__(self, data: NDArray[Any], columns: _native.Columns) -> None:
         self.data = data
         self._columns = columns
+
+    def __getstate__(self) -> dict[str, Any]:
+        return stamped(vars(self))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(unstamped(state))
+
+    def with_data(self, data: ArrayLike) -> "Records":
+        """The same labels, classes and sources with other values, such as a scaler's output.
+
+        The column names stay if the shape does. A DataFrame brings its own.
+        """
+        if is_frame(data):
+            array, own = from_frame(data)
+            names = own.names()
+        else:
+            array = np.asarray(data)
+            names = self.column_names if array.shape == self.data.shape else None
+        columns = self._columns.with_names(names)
+        if self.shapes is None or array.shape != self.data.shape:
+            if array.shape[:1] != (len(self),):
+                raise ValueError(f"an array of shape {array.shape} is not {len(self)} records")
+            columns = columns.without_shapes()
+        return type(self)(np.ascontiguousarray(array), columns)
+
+    def to_pandas(self) -> Any:
+        """A DataFrame with a column for each feature, then the categories `label` and `source`.
+
+        Features go by their names where those are known, and else by "0", "1" and so on.
+        """
+        if self.shapes is not None:
+            raise ValueError("records of varying shape form no table: make them alike with resize=")
+        rows = self.data.reshape(len(self), math.prod(self.data.shape[1:]))
+        names = self.column_names or []
+        return to_frame(rows, names if len(names) == rows.shape[1] else None, self._columns)
 
     @cached_property
     def shapes(self) -> NDArray[np.int64] | None:

@@ -40,7 +40,7 @@ def _portable(inputs: Any, options: Any) -> tuple[list[str], dict[str, Any]]:
         raise TypeError("workers need paths, not open files")
     if any(options.get(name) for name in ("shard", "per", "labels_out", "classes_out")):
         raise TypeError("shard, per, labels_out and classes_out do not apply on a cluster")
-    for name in ("files_from", "classes"):
+    for name in ("files_from", "classes", "labels"):
         value = options.get(name)
         if isinstance(value, str | os.PathLike) and os.path.exists(value):
             options[name] = os.path.abspath(value)

@@ -57,7 +57,8 @@ pub fn with_view<T>(
 pub type Parts<'py> = (Bound<'py, PyAny>, Columns, Warnings);
 
 pub fn parts(py: Python, records: Records) -> PyResult<Parts> {
-    let (shape, warnings) = (records.shape(), warnings(records.warnings()));
+    let shape = records.shape();
+    let warnings = warnings(records.warnings());
     let (values, columns) = records.into_parts();
     Ok((to_numpy(py, values, &shape)?, Columns(Arc::new(columns)), warnings))
 }
@@ -87,6 +88,23 @@ impl Columns {
     fn with_labels(&self, py: Python, labels: Vec<String>) -> PyResult<Self> {
         let labelled = featio::Columns::clone(&self.0).with_labels(labels);
         Ok(Self(Arc::new(labelled.map_err(|error| exception(py, &error))?)))
+    }
+
+    fn with_sources(&self, py: Python, names: Vec<String>) -> PyResult<Self> {
+        let named = featio::Columns::clone(&self.0).with_sources(names);
+        Ok(Self(Arc::new(named.map_err(|error| exception(py, &error))?)))
+    }
+
+    fn with_names(&self, names: Option<Vec<String>>) -> Self {
+        Self(Arc::new(featio::Columns::clone(&self.0).with_names(names)))
+    }
+
+    fn without_shapes(&self) -> Self {
+        Self(Arc::new(featio::Columns::clone(&self.0).without_shapes()))
+    }
+
+    fn names(&self) -> Option<Vec<String>> {
+        self.0.names().map(<[_]>::to_vec)
     }
 
     fn take(&self, records: Vec<usize>) -> PyResult<Self> {

@@ -44,6 +44,11 @@ impl Raised {
         }
         self.any.store(true, Relaxed);
     }
+
+    fn take(&self) -> Option<PyErr> {
+        self.any.store(false, Relaxed);
+        self.error.lock().ok()?.take()
+    }
 }
 
 struct Stream(Py<PyAny>, Arc<Raised>);
@@ -99,7 +104,8 @@ pub fn exception(py: Python, error: &featio::Error) -> PyErr {
         ErrorKind::BadOption => PyValueError::new_err(text_of(error)),
         ErrorKind::Interrupted => PyKeyboardInterrupt::new_err(()),
         _ => {
-            let (raised, place) = (FormatError::new_err(text_of(error)), error.place());
+            let raised = FormatError::new_err(text_of(error));
+            let place = error.place();
             let value = raised.value(py);
             let numbers = [
                 ("byte", place.byte),
@@ -126,7 +132,9 @@ pub struct Call {
 impl Call {
     pub fn new(options: &str) -> PyResult<Self> {
         let raised = Arc::new(Raised::default());
-        let (shared, start, last) = (raised.clone(), Instant::now(), AtomicU64::new(0));
+        let shared = raised.clone();
+        let start = Instant::now();
+        let last = AtomicU64::new(0);
         let caller = std::thread::current().id();
         let options = from_json::<ReadOptions>(options)?.on_progress(move |_, _| {
             let now = start.elapsed().as_millis() as u64;
@@ -159,7 +167,7 @@ impl Call {
         work: impl FnOnce(&ReadOptions) -> featio::Result<T> + Send,
     ) -> PyResult<T> {
         let result = py.detach(|| work(&self.options));
-        match self.raised.error.lock().ok().and_then(|mut slot| slot.take()) {
+        match self.raised.take() {
             Some(raised) => Err(raised),
             None => result.map_err(|error| exception(py, &error)),
         }

@@ -4,6 +4,8 @@
 mod arrays;
 mod call;
 mod compare;
+mod container;
+mod dataset;
 mod spelling;
 
 #[pyo3::pymodule]
@@ -14,7 +16,7 @@ mod _native {
 
     use featio::{Pooling, WriteOptions, Written};
     use numpy::PyUntypedArray;
-    use pyo3::exceptions::{PyRuntimeError, PyValueError};
+    use pyo3::exceptions::PyRuntimeError;
     use pyo3::prelude::*;
 
     #[pymodule_export]
@@ -26,6 +28,10 @@ mod _native {
 
     #[pymodule_export]
     use crate::compare::compare;
+    #[pymodule_export]
+    use crate::container::Container;
+    #[pymodule_export]
+    use crate::dataset::Dataset;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -78,7 +84,8 @@ mod _native {
         options: &str,
         writing: &str,
     ) -> Report {
-        let (call, writing) = (Call::new(options)?, from_json(writing)?);
+        let call = Call::new(options)?;
+        let writing = from_json(writing)?;
         written(&with_view(array, &columns.0, |view| {
             call.run(array.py(), |options| options.write(output, view, &writing))
         })?)
@@ -92,7 +99,8 @@ mod _native {
         options: &str,
         writing: &str,
     ) -> Report {
-        let (call, writing) = (Call::new(options)?, from_json(writing)?);
+        let call = Call::new(options)?;
+        let writing = from_json(writing)?;
         written(&call.run(py, |options| options.convert(call.inputs(inputs), output, &writing))?)
     }
 
@@ -103,7 +111,8 @@ mod _native {
         options: &str,
         pooling: &str,
     ) -> PyResult<Parts<'py>> {
-        let (call, pooling) = (Call::new(options)?, from_json::<Pooling>(pooling)?);
+        let call = Call::new(options)?;
+        let pooling: Pooling = from_json(pooling)?;
         parts(py, call.run(py, |options| options.pool(call.inputs(inputs), &pooling))?)
     }
 
@@ -116,13 +125,11 @@ mod _native {
         pooling: &str,
         writing: &str,
     ) -> Report {
-        let (call, pooling, writing) =
-            (Call::new(options)?, from_json(pooling)?, from_json(writing)?);
-        written(
-            &call.run(py, |options| {
-                options.pool_to(call.inputs(inputs), &pooling, output, &writing)
-            })?,
-        )
+        let call = Call::new(options)?;
+        let pooling = from_json(pooling)?;
+        let writing = from_json(writing)?;
+        let inputs = call.inputs(inputs);
+        written(&call.run(py, |options| options.pool_to(inputs, &pooling, output, &writing))?)
     }
 
     #[pyfunction]
@@ -133,14 +140,18 @@ mod _native {
     }
 
     #[pyfunction]
+    fn info_files(py: Python, inputs: Vec<Source>, options: &str) -> Report {
+        let call = Call::new(options)?;
+        let list = call.run(py, |options| options.info_files(call.inputs(inputs)))?;
+        Ok((to_json(&list)?, warnings(&list.warnings)))
+    }
+
+    #[pyfunction]
     fn check(py: Python, inputs: Vec<Source>, options: &str, expect: Option<PathBuf>) -> Report {
         let call = Call::new(options)?;
-        Ok((
-            to_json(
-                &call.run(py, |options| options.check(call.inputs(inputs), expect.as_deref()))?,
-            )?,
-            Vec::new(),
-        ))
+        let check =
+            call.run(py, |options| options.check(call.inputs(inputs), expect.as_deref()))?;
+        Ok((to_json(&check)?, Vec::new()))
     }
 
     #[pyfunction]
@@ -159,7 +170,10 @@ mod _native {
     }
 
     #[pyclass(frozen, module = "featio._native")]
-    struct Batches(Call, Mutex<featio::Batches>);
+    struct Batches {
+        call: Call,
+        batches: Mutex<featio::Batches>,
+    }
 
     #[pymethods]
     impl Batches {
@@ -167,65 +181,21 @@ mod _native {
         fn new(py: Python, inputs: Vec<Source>, options: &str, size: usize) -> PyResult<Self> {
             let call = Call::new(options)?;
             let batches = call.run(py, |options| options.batches(call.inputs(inputs), size))?;
-            Ok(Self(call, Mutex::new(batches)))
+            Ok(Self { call, batches: Mutex::new(batches) })
         }
 
         /// The next batch, if there is one, and the warnings since the last.
         fn next<'py>(&self, py: Python<'py>) -> PyResult<(Option<Parts<'py>>, Warnings)> {
-            let mut guard =
-                self.1.try_lock().map_err(|_| PyRuntimeError::new_err("the iterator is in use"))?;
+            let mut guard = self
+                .batches
+                .try_lock()
+                .map_err(|_| PyRuntimeError::new_err("the iterator is in use"))?;
             let batches = &mut *guard;
-            let batch = self.0.run(py, |_| batches.next().transpose())?;
+            let batch = self.call.run(py, |_| batches.next().transpose())?;
             Ok((
                 batch.map(|batch| parts(py, batch)).transpose()?,
                 warnings(&batches.take_warnings()),
             ))
-        }
-    }
-
-    #[pyclass(frozen, module = "featio._native")]
-    struct Dataset(featio::Dataset);
-
-    #[pymethods]
-    impl Dataset {
-        #[new]
-        fn from_state(state: &str) -> PyResult<Self> {
-            serde_json::from_str(state)
-                .map(Self)
-                .map_err(|error| PyValueError::new_err(error.to_string()))
-        }
-
-        fn __getnewargs__(&self) -> PyResult<(String,)> {
-            Ok((to_json(&self.0)?,))
-        }
-
-        #[staticmethod]
-        fn index(
-            py: Python,
-            inputs: Vec<Source>,
-            options: &str,
-            cache: Option<PathBuf>,
-        ) -> PyResult<(Self, Warnings)> {
-            let call = Call::new(options)?;
-            let (dataset, said) =
-                call.run(py, |options| options.dataset(call.inputs(inputs), cache.as_deref()))?;
-            Ok((Self(dataset), warnings(&said)))
-        }
-
-        fn is_current(&self) -> bool {
-            self.0.is_current()
-        }
-
-        fn columns(&self) -> Columns {
-            Columns(Arc::new(self.0.columns().clone()))
-        }
-
-        fn get<'py>(&self, py: Python<'py>, records: Vec<usize>) -> PyResult<Parts<'py>> {
-            parts(
-                py,
-                py.detach(|| self.0.get(&records))
-                    .map_err(|error| crate::call::exception(py, &error))?,
-            )
         }
     }
 }

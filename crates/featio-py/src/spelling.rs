@@ -7,6 +7,7 @@ const SWITCHES: &[&str] = &[
     "compress",
     "decimal-comma",
     "each",
+    "files",
     "flatten",
     "force",
     "header",

@@ -1,0 +1,64 @@
+//! The index behind `featio.Dataset`.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use featio::Pooling;
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use crate::arrays::{Columns, Parts, parts};
+use crate::call::{Call, Source, Warnings, exception, from_json, to_json, warnings};
+
+#[pyclass(frozen, module = "featio._native")]
+pub struct Dataset(featio::Dataset);
+
+#[pymethods]
+impl Dataset {
+    #[new]
+    fn from_state(state: &str) -> PyResult<Self> {
+        let dataset = serde_json::from_str(state);
+        dataset.map(Self).map_err(|error| PyValueError::new_err(error.to_string()))
+    }
+
+    fn __getnewargs__(&self) -> PyResult<(String,)> {
+        Ok((to_json(&self.0)?,))
+    }
+
+    /// It never changes, and sharing it keeps its cache for as long as any copy lives.
+    fn __deepcopy__(this: Py<Self>, _memo: &Bound<PyAny>) -> Py<Self> {
+        this
+    }
+
+    #[staticmethod]
+    fn index(
+        py: Python,
+        inputs: Vec<Source>,
+        options: &str,
+        cache: Option<PathBuf>,
+        per_video: bool,
+        pooling: Option<&str>,
+    ) -> PyResult<(Self, Warnings)> {
+        let call = Call::new(options)?;
+        let pooling: Option<Pooling> = pooling.map(from_json).transpose()?;
+        let inputs = call.inputs(inputs);
+        let (dataset, said) = call.run(py, |options| match per_video {
+            true => options.video_dataset(inputs, pooling.as_ref(), cache.as_deref()),
+            false => options.dataset(inputs, cache.as_deref()),
+        })?;
+        Ok((Self(dataset), warnings(&said)))
+    }
+
+    fn reopen(&self, py: Python) -> PyResult<bool> {
+        py.detach(|| self.0.reopen()).map_err(|error| exception(py, &error))
+    }
+
+    fn columns(&self) -> Columns {
+        Columns(Arc::new(self.0.columns().clone()))
+    }
+
+    fn get<'py>(&self, py: Python<'py>, records: Vec<usize>) -> PyResult<Parts<'py>> {
+        let records = py.detach(|| self.0.get(&records));
+        parts(py, records.map_err(|error| exception(py, &error))?)
+    }
+}
