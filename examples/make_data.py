@@ -1,6 +1,8 @@
 """Makes the synthetic files in examples/data, which featio writes."""
 
 import io
+import tempfile
+import zipfile
 from pathlib import Path
 
 import featio
@@ -50,6 +52,27 @@ def directions(images: NDArray[np.uint8]) -> NDArray[np.uint8]:
     return (24 * np.sqrt(zones)).reshape(-1, 512).astype(np.uint8)
 
 
+def writers(features: featio.Records) -> None:
+    """A zip with an MPF file for each of five writers, as CASIA hands them out."""
+    with tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(DATA / "writers.zip", "w") as out:
+        for writer in range(5):
+            path = Path(folder) / f"{1001 + writer}.mpf"
+            featio.write(path, features[32 * writer : 32 * writer + 32])
+            out.writestr(zipfile.ZipInfo(path.name), path.read_bytes(), zipfile.ZIP_DEFLATED)
+
+
+def i3d() -> None:
+    """Videos of (clips, 10 crops, 16), and a list that labels the four that are for training."""
+    rng = np.random.default_rng(1)
+    (DATA / "i3d").mkdir(exist_ok=True)
+    names = ["Abuse001", "Arson002", "Normal003", "Normal004", "Robbery005"]
+    for name in names:
+        clips = rng.gamma(2, 0.25, (rng.integers(4, 12), 10, 16)).astype(np.float32)
+        featio.write(DATA / "i3d" / f"{name}_x264.npy", clips, force=True)
+    lines = [f"{name}_x264.mp4,{'normal' if 'Normal' in name else 'anomalous'}\n" for name in names]
+    (DATA / "i3d_train.csv").write_text("".join(lines[:4]))
+
+
 def main() -> None:
     rng = np.random.default_rng(0)
     DATA.mkdir(exist_ok=True)
@@ -68,6 +91,9 @@ def main() -> None:
     featio.write(DATA / "glyphs.gnt", featio.read(DATA / "traces.pot", resize=40)[:32], force=True)
     images = featio.read(DATA / "traces.pot", resize=64)[:64]
     featio.write(DATA / "features.mpf", directions(images.data), images.labels, force=True)
+    images = featio.read(DATA / "traces.pot", resize=64)[:160]
+    writers(images.with_data(directions(images.data)))
+    i3d()
 
     for action in "run", "walk":
         typical = rng.normal(size=64)
