@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import operator
 import os
 import warnings
 from collections.abc import Iterable, Sequence
@@ -12,7 +13,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from . import _native
 from ._call import Source, announce
-from ._options import to_json
+from ._options import OptionError, to_json
 
 # Encodings in which digits, separators and line ends are ASCII, and no other character holds one.
 _ASCII_LIKE = {None, "bytes", "ascii", "utf-8", "utf8", "latin1", "latin-1", "iso-8859-1"}
@@ -30,6 +31,7 @@ def _is_ours(dtype: np.dtype[Any], marks: list[str], delimiter: Any, quotechar: 
         and (quotechar is None or (quotechar in {'"', "'"} and sum(map(len, marks)) <= 1))
         and all(mark and mark.isascii() and mark.isprintable() for mark in marks)
         and len(set(special)) == len(special)
+        and not any(mark.isspace() for mark in marks)
     )
 
 
@@ -39,12 +41,76 @@ def _first_rows(
     """The lines up to the last wanted row. An open file is left just after it, as by NumPy."""
     rest = iter(lines)
     taken = list(itertools.islice(rest, skiprows))
-    while max_rows > 0 and (line := next(rest, None)) is not None:
+    rows = 0
+    has_warned = False
+    while rows < max_rows and (line := next(rest, None)) is not None:
         taken.append(line)
         for mark in marks:
             line = line.partition(mark)[0]
-        max_rows -= bool(line.strip(None if delimiter is None else "\r\n"))
+        if line.strip(None if delimiter is None else "\r\n"):
+            rows += 1
+        elif not has_warned:
+            has_warned = True
+            said = (
+                f"Input line {len(taken)} contained no data, so max_rows={max_rows} passes it over"
+            )
+            warnings.warn(said, UserWarning, stacklevel=3)
     return taken
+
+
+def _columns(usecols: Any) -> list[int] | None:
+    if usecols is None:
+        return None
+    try:
+        given = list(usecols)
+    except TypeError:
+        given = [usecols]
+    for column in given:
+        if not hasattr(column, "__index__"):
+            kind = type(column).__name__
+            raise TypeError(f"usecols must be an int or ints, but has one of type '{kind}'")
+        if not -(2**63) <= operator.index(column) < 2**63:
+            raise OverflowError(f"usecols has {column}, which is no column's number")
+    return [operator.index(column) for column in given]
+
+
+def _count(name: str, value: Any) -> int:
+    if not hasattr(value, "__index__"):
+        raise TypeError(f"{name}: the argument must be an integer, not {type(value).__name__}")
+    if not 0 <= operator.index(value) < 2**63:
+        raise ValueError(f"{name}: the argument must be nonnegative and below 2**63, not {value}")
+    return operator.index(value)
+
+
+def _require_text(name: str, value: Any) -> None:
+    if not isinstance(value, str | bytes | None):
+        raise OptionError(f"{name}: a control character must be a single unicode character or None")
+
+
+def _marks(comments: Any) -> list[str | bytes]:
+    if comments is None:
+        return []
+    is_one = isinstance(comments, str | bytes) or not isinstance(comments, Iterable)
+    marks = [comments] if is_one else list(comments)
+    if not all(isinstance(mark, str | bytes) for mark in marks):
+        raise TypeError(f"comments must be a string, strings or None, not {comments!r}")
+    return marks
+
+
+def _dtype(dtype: Any) -> np.dtype[Any]:
+    try:
+        of: np.dtype[Any] = np.dtype(dtype)
+    except TypeError as error:
+        raise TypeError(f"dtype: {error}") from None
+    return of
+
+
+def _shaped(array: NDArray[Any], ndmin: int, unpack: bool) -> NDArray[Any]:
+    if array.ndim > ndmin:
+        array = np.squeeze(array)
+    if array.ndim < ndmin:
+        array = np.atleast_1d(array)
+    return array.T if unpack else array
 
 
 def loadtxt(
@@ -82,19 +148,24 @@ def loadtxt(
         codec = "latin1" if encoding in (None, "bytes") else encoding
         return item.decode(codec) if isinstance(item, bytes) else item
 
-    of, delimiter = np.dtype(dtype), text_of(delimiter)
-    given = [comments] if isinstance(comments, str | bytes) else comments
-    marks = [] if given is None else [text_of(mark) for mark in given]
-    columns = None if usecols is None else np.atleast_1d(usecols).tolist()
+    _require_text("delimiter", delimiter)
+    _require_text("quotechar", quotechar)
+    if not isinstance(encoding, str | None):
+        raise TypeError(f"encoding must be a string or None, not {encoding!r}")
+    of = _dtype(dtype)
+    delimiter = text_of(delimiter)
+    marks = [text_of(mark) for mark in _marks(comments)]
+    columns = arguments["usecols"] = _columns(usecols)
+    skiprows = _count("skiprows", skiprows)
+    max_rows = None if max_rows is None else _count("max_rows", max_rows)
     path = os.fspath(fname) if isinstance(fname, str | os.PathLike) else None
-    counts = [skiprows, 1 if max_rows is None else max_rows - 1]
     if (
         converters is not None
         or like is not None
         or ndmin not in (0, 1, 2)
         or not _is_ours(of, marks, delimiter, quotechar)
-        or not all(isinstance(count, int | np.integer) and count >= 0 for count in counts)
-        or (columns is not None and not (columns and all(type(c) is int for c in columns)))
+        or max_rows == 0
+        or columns == []
         or (path is not None and not os.path.isfile(path))
     ):
         return by_numpy(fname)
@@ -137,12 +208,7 @@ def loadtxt(
     if len(array) == 0:
         warnings.warn(f'loadtxt: input contained no data: "{fname}"', UserWarning, stacklevel=2)
         array = np.empty((0, 1 if columns is None else len(columns)), of)
-    if array.ndim > ndmin:
-        array = np.squeeze(array)
-    if array.ndim < ndmin:
-        array = np.atleast_1d(array)
-    array = array.astype(of, copy=False)
-    return array.T if unpack else array
+    return _shaped(array.astype(of, copy=False), ndmin, unpack)
 
 
 def _open(path: str, encoding: str | None) -> Any:

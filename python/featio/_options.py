@@ -1,8 +1,11 @@
 """Keyword options: their types, and their JSON form for the native module."""
 
 import json
+import math
+import operator
 import os
-from collections.abc import Mapping, Sequence
+import reprlib
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, TypeAlias, TypedDict
 
 import numpy as np
@@ -85,6 +88,39 @@ def dtype_name(dtype: Any) -> str:
     return name
 
 
+class OptionError(TypeError, ValueError):
+    """A keyword has a value that it cannot take, be it by its type or otherwise."""
+
+
+def _of_type(value: Any, kind: Any) -> Any:
+    plain = value.item() if isinstance(value, np.generic) else value
+    if not isinstance(plain, kind):
+        raise TypeError
+    return plain
+
+
+def _flag(value: Any) -> bool:
+    if _of_type(value, int) not in (0, 1):
+        raise ValueError
+    return bool(value)
+
+
+def _integer(value: Any, least: int = -(2**63), most: int = 2**63 - 1) -> int:
+    if isinstance(value, bool) or not least <= operator.index(value) <= most:
+        raise ValueError
+    return operator.index(value)
+
+
+def _count(value: Any) -> int:
+    return _integer(value, 0, 2**64 - 1)
+
+
+def _number(value: Any) -> float:
+    if isinstance(value, bool) or not math.isfinite(_of_type(value, int | float)):
+        raise ValueError
+    return float(value)
+
+
 def _items(value: Any, separator: str = ",") -> list[Any]:
     """A sequence from itself, from a lone number, or from the command's spelling."""
     if isinstance(value, str):
@@ -93,15 +129,29 @@ def _items(value: Any, separator: str = ",") -> list[Any]:
     return [value] if isinstance(value, int | np.integer) else list(value)
 
 
+def _column(value: Any) -> int | str:
+    return os.fsdecode(value) if isinstance(value, str | bytes) else _integer(value)
+
+
+def _shard(value: Any) -> list[int]:
+    index, count = _items(value, "/")
+    return [_count(index), _count(count)]
+
+
 def _classes(value: Any) -> str | list[str]:
     is_path = isinstance(value, str | bytes | os.PathLike)
     return os.fsdecode(value) if is_path else [str(label) for label in value]
 
 
-def _texts(value: Any) -> list[str]:
-    """An option that the command lets be repeated, from one value or several."""
-    is_one = isinstance(value, str | int | float | np.number)
-    return [str(item) for item in ([value] if is_one else value)]
+def _globs(value: Any) -> list[str]:
+    is_one = isinstance(value, str | bytes | os.PathLike)
+    return [os.fsdecode(pattern) for pattern in ([value] if is_one else value)]
+
+
+def _missing(value: Any) -> list[str]:
+    is_one = isinstance(value, str | bytes | int | float | np.number)
+    given = [_of_type(item, str | bytes | int | float) for item in ([value] if is_one else value)]
+    return [os.fsdecode(item) if isinstance(item, bytes) else str(item) for item in given]
 
 
 def _rows(value: Any) -> tuple[int, int | None]:
@@ -110,54 +160,84 @@ def _rows(value: Any) -> tuple[int, int | None]:
         bounds = [int(bound) if bound.strip() else None for bound in value.split(":")]
         value = bounds[0] if len(bounds) == 1 else slice(*bounds)
     if isinstance(value, int | np.integer):
-        value = slice(value, value + 1)
+        value = slice(_count(value), _count(value) + 1)
     if not isinstance(value, slice | range):
-        value = slice(*value)
-    start = value.start or 0
-    if value.step not in (None, 1) or min(start, value.stop or 0) < 0:
-        raise ValueError("rows takes consecutive records counted from 0, such as slice(100, 200)")
-    return start, value.stop
+        start, stop = value
+        value = slice(start, stop)
+    if value.step not in (None, 1):
+        raise ValueError
+    start = 0 if value.start is None else _count(value.start)
+    return start, None if value.stop is None else _integer(value.stop, start, 2**64 - 1)
 
 
-_CONVERTERS: dict[str, Any] = {
-    "dtype": dtype_name,
-    "shape": _items,
-    "columns": _items,
-    "shard": lambda value: _items(value, "/"),
-    "classes": _classes,
-    "label_regex": lambda value: getattr(value, "pattern", value),
-    "limits": dict,
-    "glob": _texts,
-    "missing": _texts,
-    "rows": _rows,
+def _limits(value: Any) -> dict[str, int]:
+    given = dict(value)
+    if not given.keys() <= set(_LIMITS):
+        raise ValueError
+    return {name: _count(limit) for name, limit in given.items() if limit is not None}
+
+
+def _one_of(*words: str) -> "_Kind":
+    return (lambda value: words[words.index(value)]), "one of " + ", ".join(map(repr, words))
+
+
+# What turns a value into its JSON form or raises, and what the value must be.
+_Kind: TypeAlias = tuple[Callable[[Any], Any], str]
+_LIMITS = ("header", "token", "rank", "record", "nesting", "memory")
+_KINDS: dict[str, _Kind] = {
+    "format to layer key label_key fallback delimiter crops": (os.fsdecode, "a string"),
+    "files_from labels labels_out classes_out output expect picture cache_dir": (
+        os.fsdecode,
+        "a path",
+    ),
+    "flatten transpose decimal_comma header no_header force compress stats each": (
+        _flag,
+        "True or False",
+    ),
+    "skip_bytes skip_rows skip_footer resize threads decimals segments clip_axis ulp "
+    "size start count shards": (_count, "a whole number from 0"),
+    "atol rtol rel_l2 max_mismatch": (_number, "a finite number"),
+    "epsilon": (lambda value: value if value == "none" else _number(value), "a number or 'none'"),
+    "dtype": (dtype_name, "a type of integers or floats of up to 64 bits, such as 'f32'"),
+    "shape": (lambda value: [*map(_integer, _items(value))], "whole numbers, such as (-1, 4)"),
+    "columns": (lambda value: [*map(_column, _items(value))], "columns' numbers or names"),
+    "label_column": (_column, "a column's number or name"),
+    "shard": (_shard, "a part and the number of parts, such as (0, 8)"),
+    "classes": (_classes, "a path, a known list's name, or labels"),
+    "label_regex": (lambda value: os.fsdecode(getattr(value, "pattern", value)), "a pattern"),
+    "limits": (_limits, f"a dict of whole numbers, with keys among {', '.join(_LIMITS)}"),
+    "glob": (_globs, "a pattern, or several"),
+    "missing": (_missing, "a string or a number, or several"),
+    "rows": (_rows, "consecutive records counted from 0, such as slice(100, 200)"),
+    "on_error": _one_of("fail", "skip"),
+    "layout": _one_of("activitynet"),
+    "per": _one_of("file", "video"),
+    "recipe": _one_of("mean", "c3d", "sultani", "rtfm"),
 }
+_KIND_OF = {name: kind for names, kind in _KINDS.items() for name in names.split()}
 
 
-def _plain(value: object) -> object:
-    if isinstance(value, np.generic):
-        return value.item()
-    if isinstance(value, bytes | os.PathLike):
-        return os.fsdecode(value)
-    raise TypeError(f"{value!r} is not a valid value for an option")
-
-
-_encode = json.JSONEncoder(default=_plain, allow_nan=False).encode
+def checked(name: str, value: Any) -> Any:
+    """An argument in the form that the native module takes, or an error that names it."""
+    if value is None or name not in _KIND_OF:
+        return value
+    convert, expected = _KIND_OF[name]
+    try:
+        return convert(value)
+    except (TypeError, ValueError, OverflowError):
+        raise OptionError(f"{name} must be {expected}, not {reprlib.repr(value)}") from None
 
 
 def to_json(options: Mapping[str, Any]) -> str:
     """Options that are None keep their default."""
-    given = {
-        name: _CONVERTERS[name](value) if name in _CONVERTERS else value
-        for name, value in options.items()
-        if value is not None
-    }
+    given = {name: checked(name, value) for name, value in options.items() if value is not None}
     if given.pop("no_header", False):
         given["header"] = False
     if "glob" in given:
         given["globs"] = given.pop("glob")
     if given.get("epsilon") == "none":
         given |= {"epsilon": None, "no_epsilon": True}
-    return _encode(given)
+    return json.dumps(given)
 
 
 def _require_known(options: Mapping[str, Any], known: type) -> None:
