@@ -78,7 +78,6 @@ def test_dialects(text, options, values):
         ("1 2\r3 4\r5 x6\r", 'line 3, column 3: "x6"'),
         ("a,1\nb,2\n", "--label-column or --columns"),
         ("1,234.5\t2\n3\t4\n", "1,234.5"),
-        ("\u22121 \u22122\n3 4\n", "line 1"),
         ("1\u00a0234,5\n3,5\n", "line 1.*thousands separator"),
         ("12%\n3\n", "line 1.*another mark"),
         ("**** ****\n3 4\n", "Fortran"),

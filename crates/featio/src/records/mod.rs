@@ -25,7 +25,7 @@ pub(crate) use self::labels::{Classes, Coding, Labels, Names, intern, label_text
 pub(crate) use self::queue::RecordQueue;
 pub use self::sources::Meta;
 pub(crate) use self::sources::{Header, Source, Sources, meta};
-pub(crate) use self::tally::{Event, Tally};
+pub(crate) use self::tally::{Cause, Event, Tally};
 use crate::base::error::{Error, Result, Warning};
 use crate::base::values::{Dtype, Element, Values, with_type};
 use crate::base::wording::tuple;

@@ -11,9 +11,7 @@ use crate::base::wording::counted;
 pub enum Event {
     Missing,
     /// A value that the user has declared to be missing.
-    #[allow(dead_code)]
     DeclaredMissing,
-    #[allow(dead_code)]
     MissingLabel,
     Lost(Loss),
     NotUtf8,
@@ -131,9 +129,9 @@ impl Tally {
             let message = phrase!("{} ", counted(count, noun)).then(outcome);
             let warning = match event {
                 Event::DeclaredMissing => Warning::note(message),
-                _ => Warning::new(message),
+                _ => Warning::new(message).at(first),
             };
-            Some(warning.at(first).of_kind(kind))
+            Some(warning.of_kind(kind))
         })
     }
 }

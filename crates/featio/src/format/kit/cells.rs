@@ -21,7 +21,12 @@ pub fn cell(text: &str, separator: u8) -> Cow<'_, str> {
     // Spreadsheets in other countries split at semicolons and tabs.
     let special = |byte: u8| byte == separator || b"\"#%;,\t\r\n".contains(&byte);
     let edges = [text.bytes().next(), text.bytes().last()];
-    if text.bytes().any(special) || edges.into_iter().any(|edge| edge.is_none_or(is_blank)) {
+    // The guard and a last apostrophe would read as a pair of single quotes.
+    let looks_paired = !guard.is_empty() && text.ends_with('\'');
+    if looks_paired
+        || text.bytes().any(special)
+        || edges.into_iter().any(|edge| edge.is_none_or(is_blank))
+    {
         return format!("\"{guard}{}\"", text.replace('"', "\"\"")).into();
     }
     if guard.is_empty() { text.into() } else { format!("{guard}{text}").into() }

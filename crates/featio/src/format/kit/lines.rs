@@ -1,6 +1,6 @@
 //! Cutting between lines, which end in LF, CR LF or CR.
 
-use crate::base::error::Result;
+use crate::base::error::{Place, Result};
 use crate::base::limits::Limits;
 use crate::source::Reader;
 
@@ -34,12 +34,16 @@ pub fn find_line_end(reader: &mut Reader, from: usize, most: usize) -> Result<Op
 pub fn line_end(reader: &mut Reader, from: usize, limits: &Limits) -> Result<usize> {
     let most = usize::try_from(limits.record).unwrap_or(usize::MAX);
     let end = find_line_end(reader, from, most)?;
-    limits
-        .check_record(end.map_or(limits.record.saturating_add(1), |end| (end - from) as u64))
-        .map_err(|error| {
-            error
-                .at(crate::base::error::Place::byte(reader.position()))
-                .with_hint("read a long list with [--shape -1], or raise [--limit record=N]")
-        })?;
+    let len = end.map_or(limits.record.saturating_add(1), |end| (end - from) as u64);
+    check_line(len, reader.position(), limits)?;
     Ok(end.unwrap_or(from))
+}
+
+/// Fails if a line of `len` bytes, which starts at `offset`, is over the record limit.
+pub fn check_line(len: u64, offset: u64, limits: &Limits) -> Result<()> {
+    limits.check_record(len).map_err(|error| {
+        error
+            .at(Place::byte(offset))
+            .with_hint("read a long list with [--shape -1], or raise [--limit record=N]")
+    })
 }

@@ -14,7 +14,7 @@ use crate::source::Reader;
 pub const LONG_LINE: usize = 64 << 10;
 
 /// Where a piece of a flat list ends, and whether that is inside a line.
-fn list_end(reader: &mut Reader, target: usize, dialect: &Dialect) -> Result<(usize, bool)> {
+pub fn list_end(reader: &mut Reader, target: usize, dialect: &Dialect) -> Result<(usize, bool)> {
     if let Some(end) = find_line_end(reader, target, LONG_LINE / 2)? {
         return Ok((end, false));
     }
@@ -33,6 +33,7 @@ fn list_end(reader: &mut Reader, target: usize, dialect: &Dialect) -> Result<(us
 
 /// `lines` is the number of lines above the first piece.
 pub fn cutter(dialect: Arc<Dialect>, mut lines: u64, target: usize) -> Cutter {
+    let mut open_start = false;
     Box::new(move |reader| {
         let offset = reader.position();
         let (end, open_end) = match dialect.fields {
@@ -46,8 +47,9 @@ pub fn cutter(dialect: Arc<Dialect>, mut lines: u64, target: usize) -> Cutter {
         if bytes.len() == 0 {
             return Ok(None);
         }
-        let (dialect, stretch) =
-            (dialect.clone(), PiecePlace { offset, lines: std::mem::take(&mut lines), open_end });
-        Ok(Some(Piece::new(bytes, None, move |bytes| decode(&bytes, &dialect, stretch))))
+        let place = PiecePlace { offset, lines: std::mem::take(&mut lines), open_start, open_end };
+        open_start = open_end;
+        let dialect = dialect.clone();
+        Ok(Some(Piece::new(bytes, None, move |bytes| decode(&bytes, &dialect, place))))
     })
 }

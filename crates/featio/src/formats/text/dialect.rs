@@ -6,26 +6,32 @@ use featio_numbers::{LabelSide, Unlabeller};
 
 use super::fields::Splitter;
 use super::labels::KnownLabels;
+use super::tokens::Markers;
 use crate::base::error::{Error, Result};
 use crate::base::limits::Limits;
 use crate::base::options::ReadOptions;
 use crate::base::values::Dtype;
+use crate::format::Context;
 use crate::records::Schema;
 
 #[derive(Debug)]
 pub struct Dialect {
     pub splitter: Splitter,
     pub point: u8,
-    /// Whether a separator ends each row.
-    pub closing: bool,
+    /// The separators that follow the last field of each row.
+    pub padding: usize,
     /// Fields in a row, the label included. `None` for a flat list.
     pub fields: Option<usize>,
     /// The fields to deliver, if not all but the label. Negative ones count from the row's end.
     pub columns: Option<Vec<i64>>,
     /// For `numpy.loadtxt`'s rules: the marks that begin a comment.
     pub literal: Option<Vec<String>>,
-    /// Where the first row starts, in bytes, and its line.
-    pub first_row: (u64, u64),
+    pub markers: Markers,
+    /// The labels that say that a row has none, unless they are in quotes.
+    pub missing_labels: &'static [&'static str],
+    /// Whether the first column holds text, so that a row may start like a comment.
+    pub starts_with_text: bool,
+    pub landmarks: Landmarks,
     pub dtype: Dtype,
     pub limits: Limits,
     pub lenient: bool,
@@ -33,7 +39,40 @@ pub struct Dialect {
     pub known_labels: Mutex<KnownLabels>,
 }
 
+/// What messages about a bad line need to know of the top of the file.
+#[derive(Debug, Default)]
+pub struct Landmarks {
+    /// Where the first row starts, in bytes.
+    pub first_offset: u64,
+    pub first_line: u64,
+    /// The first two rows, which show what a column holds.
+    pub rows: Vec<Vec<u8>>,
+    /// A name for each field, if there is a header.
+    pub names: Vec<String>,
+}
+
 impl Dialect {
+    /// A flat list with white space between its numbers.
+    pub fn new(context: &Context) -> Self {
+        let options = context.options;
+        Self {
+            splitter: Splitter::new(None, None),
+            point: if options.decimal_comma { b',' } else { b'.' },
+            padding: 0,
+            fields: None,
+            columns: None,
+            literal: None,
+            markers: Markers::new(&options.missing),
+            missing_labels: &[],
+            starts_with_text: false,
+            landmarks: Landmarks::default(),
+            dtype: options.dtype.unwrap_or(Dtype::F64),
+            limits: options.limits,
+            lenient: context.lenient,
+            known_labels: Mutex::default(),
+        }
+    }
+
     /// Values in a row.
     pub fn width(&self) -> Option<usize> {
         let all = self.fields? - usize::from(self.splitter.label.is_some());
@@ -43,7 +82,9 @@ impl Dialect {
     /// For the commonest labelled rows: a label at one end, and a separator between the fields.
     pub fn unlabeller(&self) -> Option<Unlabeller> {
         let side = match self.splitter.label? {
-            _ if self.closing || self.columns.is_some() || self.literal.is_some() => return None,
+            _ if self.padding > 0 || self.columns.is_some() || self.literal.is_some() => {
+                return None;
+            }
             0 => LabelSide::First,
             label if label + 1 == self.fields? => LabelSide::Last,
             _ => return None,

@@ -6,8 +6,11 @@ use std::ops::Range;
 
 use featio_numbers::print_rows;
 
-use super::fields::{cell, is_missing, is_number};
+use super::fields::cell;
+use super::labels::MISSING_AMONG_NUMBERS;
+use super::tokens::{is_surely_value, may_be_value};
 use crate::base::error::{Error, Result};
+use crate::base::options::ReadOptions;
 use crate::base::values::with_type;
 use crate::format::kit::printing::{VALUES_PER_TASK, print_in_parallel};
 use crate::format::*;
@@ -44,8 +47,29 @@ fn one_line(text: &str) -> Result<&str> {
         .with_hint("write npz or Parquet"))
 }
 
+/// The header of a separated file, if its records have labels or their values names.
+fn header(setup: &Setup, width: usize, separator: u8) -> Result<String> {
+    let is_labelled = setup.schema.labelled;
+    let options = ReadOptions::default();
+    // Without the word `label` before them, names that are numbers would read back as a row.
+    let is_row = |names: &[String]| {
+        names.iter().any(|name| name.is_empty() || is_surely_value(name.as_bytes()))
+            || names.iter().all(|name| may_be_value(name.as_bytes(), &options))
+    };
+    let names = match setup.first.names() {
+        Some(names) if names.len() == width && (is_labelled || !is_row(names)) => names.to_vec(),
+        _ if is_labelled => (0..width).map(|index| index.to_string()).collect(),
+        _ => return Ok(String::new()),
+    };
+    let names = is_labelled.then_some("label").into_iter().chain(names.iter().map(String::as_str));
+    let cells: Vec<_> =
+        names.map(|name| Ok(cell(one_line(name)?, separator))).collect::<Result<_>>()?;
+    Ok(cells.join(&char::from(separator).to_string()) + "\n")
+}
+
 fn begin(mut file: File, setup: &Setup, separator: u8) -> Result<Box<dyn Encoder>> {
-    let (sizes, separated) = (setup.schema.sizes_for("text")?, separator != b' ');
+    let sizes = setup.schema.sizes_for("text")?;
+    let separated = separator != b' ';
     let width = (separated || !sizes.is_empty()).then(|| product(sizes));
     if width == Some(0) {
         return Err(Error::unsupported("text cannot hold empty records"));
@@ -55,25 +79,26 @@ fn begin(mut file: File, setup: &Setup, separator: u8) -> Result<Box<dyn Encoder
     if let Some(epsilon) = epsilon.filter(|_| !setup.options.no_epsilon) {
         top = format!("# {}\n", crate::Values::from(vec![epsilon]).text(0));
     }
-    let with_labels = separated && setup.schema.labelled;
-    let names = setup.first.names().map(<[String]>::to_vec);
-    let is_value = |name: &String| is_number(name.as_bytes(), b'.') || is_missing(name.as_bytes());
-    // Without the word `label` before them, names that are numbers would read back as a row.
-    let names = names
-        .filter(|names| Some(names.len()) == width && (with_labels || !names.iter().any(is_value)));
-    let numbered =
-        || with_labels.then(|| (0..product(sizes)).map(|index| index.to_string()).collect());
-    if let Some(names) = names.filter(|_| separated).or_else(numbered) {
-        let names =
-            with_labels.then_some("label").into_iter().chain(names.iter().map(String::as_str));
-        let cells =
-            names.map(|name| Ok(cell(one_line(name)?, separator))).collect::<Result<Vec<_>>>()?;
-        top = top + &cells.join(&char::from(separator).to_string()) + "\n";
+    if separated {
+        top += &header(setup, product(sizes), separator)?;
     }
     file.write_all(top.as_bytes())?;
-    let row_end: &[u8] = if setup.options.space_after_last && !separated { b" \n" } else { b"\n" };
-    let (decimals, threads) = (setup.options.decimals, setup.threads);
-    Ok(Box::new(TextEncoder { file, separator, row_end, width, with_labels, decimals, threads }))
+    Ok(Box::new(TextEncoder {
+        file,
+        separator,
+        row_end: if setup.options.space_after_last && !separated { b" \n" } else { b"\n" },
+        width,
+        with_labels: separated && setup.schema.labelled,
+        decimals: setup.options.decimals,
+        threads: setup.threads,
+    }))
+}
+
+/// A label with the separator after it. Quotes keep one such as `NA` from reading back as missing.
+fn label_cell(label: &str, separator: u8) -> Result<String> {
+    let cell = cell(one_line(label)?, separator);
+    let quote = if MISSING_AMONG_NUMBERS.contains(&&*cell) { "\"" } else { "" };
+    Ok(format!("{quote}{cell}{quote}{}", char::from(separator)))
 }
 
 impl Encoder for TextEncoder {
@@ -87,15 +112,12 @@ impl Encoder for TextEncoder {
         };
         let labels = batch.columns.labels.as_ref().filter(|_| self.with_labels);
         let mut cells = Vec::new();
-        let keys =
-            labels.map(|labels| {
-                labels.map(|label| {
-                    cells.push(one_line(label).map(|label| {
-                        format!("{}{}", cell(label, separator), char::from(separator))
-                    }));
-                    cells.len() - 1
-                })
-            });
+        let keys = labels.map(|labels| {
+            labels.map(|label| {
+                cells.push(label_cell(label, separator));
+                cells.len() - 1
+            })
+        });
         let cells = cells.into_iter().collect::<Result<Vec<_>>>()?;
         let label = |row: usize| keys.as_ref().map_or("", |keys| &cells[keys[row]]).as_bytes();
         if width > VALUES_PER_TASK {

@@ -2,43 +2,16 @@
 
 use std::borrow::Cow;
 
+use super::tokens::is_spreadsheet_error;
 use crate::format::kit::cells::needs_guard;
 pub use crate::format::kit::cells::{cell, is_blank};
 pub use crate::format::kit::lines::first_line;
 
-pub fn is_number(token: &[u8], point: u8) -> bool {
-    featio_numbers::parse::<f64>(token, point).is_ok()
-}
+/// Ctrl-Z, with which DOS and some instruments end a file.
+pub const END_MARK: u8 = 0x1a;
 
-/// Whether a token is a number as it is set for people to read: with grouped digits, a true minus
-/// sign, a unit of money or percent, or brackets for a negative.
-pub fn is_typeset(token: &[u8]) -> bool {
-    let marks = |c: char| " '()%$,.\u{a0}\u{202f}\u{2009}\u{2212}\u{2019}€£¥".contains(c);
-    let digits = String::from_utf8_lossy(&token[..token.len().min(64)]).replace(marks, "");
-    token.len() <= 64
-        && !token.starts_with(b"'")
-        && digits.contains(|c: char| c.is_ascii_digit())
-        && is_number(digits.as_bytes(), b'.')
-}
-
-pub fn is_missing(token: &[u8]) -> bool {
-    ["", "NA", "N/A", "#N/A"].iter().any(|word| token.eq_ignore_ascii_case(word.as_bytes()))
-}
-
-/// Whether text starts with what a spreadsheet shows for a failed cell, in any of its languages:
-/// `#N/A`, capitals that end in `!` or `?`, or a cell full of `#`.
-pub fn is_spreadsheet_error(text: &[u8]) -> bool {
-    let Some(rest) = text.strip_prefix(b"#") else { return false };
-    let word = rest
-        .iter()
-        .take_while(|b| b.is_ascii_uppercase() || matches!(b, b'/' | b'0' | b'_'))
-        .count();
-    let marked = word >= 3 && matches!(rest.get(word), Some(b'!' | b'?'));
-    let ends = |at: usize| rest.get(at).is_none_or(|b| !b.is_ascii_alphanumeric());
-    let is = |name: &[u8]| {
-        rest.get(..name.len()).is_some_and(|r| r.eq_ignore_ascii_case(name)) && ends(name.len())
-    };
-    marked || is(b"N/A") || is(b"NV") || is(b"GETTING_DATA")
+pub fn without_end_mark(line: &[u8]) -> &[u8] {
+    &line[..line.len() - line.iter().rev().take_while(|&&byte| byte == END_MARK).count()]
 }
 
 pub fn is_comment(text: &[u8]) -> bool {
@@ -66,10 +39,18 @@ impl<'a> Field<'a> {
         self.text.is_empty() && !self.quoted
     }
 
+    /// Whether its first byte is the apostrophe that keeps a spreadsheet from running a formula.
+    /// In `'-1'` it is an opening quote instead.
+    fn is_guarded(&self) -> bool {
+        let Some(rest) = self.text.strip_prefix(b"'") else { return false };
+        let is_pair = !self.quoted && rest.ends_with(b"'") && !rest.starts_with(b"'");
+        !is_pair && needs_guard(rest)
+    }
+
     /// The field as a label or a name.
     #[inline]
     pub fn word(&self, separated: bool) -> Cow<'a, str> {
-        let guarded = separated && self.text.starts_with(b"'") && needs_guard(&self.text[1..]);
+        let guarded = separated && self.is_guarded();
         let text = &self.text[usize::from(guarded)..];
         let word =
             str::from_utf8(text).map_or_else(|_| String::from_utf8_lossy(text), Cow::Borrowed);
@@ -96,6 +77,15 @@ impl Splitter {
 
     pub fn split<'a>(&self, line: &'a [u8]) -> Fields<'a> {
         self.split_from(line, 0, 0)
+    }
+
+    /// A field that opens or closes a quote, but not both, as where quotes hold a line break.
+    pub fn stray_quote<'a>(&self, line: &'a [u8]) -> Option<(usize, Field<'a>)> {
+        let quote =
+            self.quote.filter(|&quote| memchr::memchr_iter(quote, line).count() % 2 == 1)?;
+        self.split(line).enumerate().find(|(_, field)| {
+            !field.quoted && (field.text.starts_with(&[quote]) || field.text.ends_with(&[quote]))
+        })
     }
 
     /// The fields from the one of this `index` on, which starts `at` this offset.
@@ -156,8 +146,11 @@ impl<'a> Iterator for Fields<'a> {
         if self.at > self.line.len() {
             return None;
         }
-        let (line, start) = (self.line, self.skip_padding(self.at));
+        let line = self.line;
+        let start = self.skip_padding(self.at);
         let comments = self.rules.comments && self.rules.label != Some(self.index);
+        // A line that is all comment is never split, so a `#` that starts this one is text.
+        let is_first = self.index == 0;
         self.index += 1;
         let opens = self.rules.quote.is_some_and(|quote| line.get(start) == Some(&quote));
         let closing = opens.then(|| self.closing_quote(start)).flatten();
@@ -166,7 +159,9 @@ impl<'a> Iterator for Fields<'a> {
             Some(separator) => {
                 memchr::memchr(separator, &line[from..]).map_or(line.len(), |len| from + len)
             }
-            None if start == line.len() || (comments && is_comment(&line[start..])) => {
+            None if start == line.len()
+                || (comments && !is_first && is_comment(&line[start..])) =>
+            {
                 self.at = usize::MAX;
                 return None;
             }
@@ -174,7 +169,10 @@ impl<'a> Iterator for Fields<'a> {
         };
         self.at = end + 1;
         let starts_comment = |&at: &usize| {
-            line[at] == b'#' && (at == from || is_blank(line[at - 1])) && is_comment(&line[at..])
+            line[at] == b'#'
+                && !(is_first && at == start)
+                && (at == from || is_blank(line[at - 1]))
+                && is_comment(&line[at..])
         };
         let comment = comments.then(|| (from..end).find(starts_comment)).flatten();
         if comment.is_some() {
@@ -216,6 +214,7 @@ mod tests {
             ("-1", "-1"),
             ("'=x", "''=x"),
             ("'", "'"),
+            ("-1'", "\"'-1'\""),
             ("#", "\"#\""),
             ("@a,b", "\"'@a,b\""),
         ] {

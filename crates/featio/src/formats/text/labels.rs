@@ -11,6 +11,13 @@ use crate::records::Classes;
 /// A piece with a new label copies the known ones, so there must not be many.
 const MOST_KNOWN: usize = 4096;
 
+/// What programs write for a missing label, in a column whose other labels are numbers.
+pub const MISSING_AMONG_NUMBERS: &[&str] =
+    &["", "NaN", "nan", "NAN", "NA", "N/A", "n/a", "#N/A", "<NA>", "null", "NULL", "None"];
+/// The same among words, where `NA` may be Namibia. It takes a header, too: in a list of word
+/// vectors even `NaN` is a word.
+pub const MISSING_AMONG_WORDS: &[&str] = &["", "NaN", "#N/A", "<NA>"];
+
 #[derive(Clone, Debug, Default)]
 pub struct KnownLabels {
     pub classes: Classes,

@@ -1,26 +1,42 @@
-//! Numbers as text: tables and flat lists.
+//! Numbers as text: tables, flat lists and printed arrays.
 //!
-//! [`sniff`] decides a file's [`Dialect`](dialect::Dialect) once, from its top. [`cut`] splits the
-//! rest between lines. [`decode`] gives each piece to the vector parser, if need be as [`tidy`]
-//! rewrites it, and takes the lines that it stops at through [`fields`] one token at a time.
+//! | Step | Modules |
+//! | --- | --- |
+//! | Find the part of the file that counts | [`footer`], [`octave`] |
+//! | Decide its [`Dialect`](dialect::Dialect), once | [`top`] leads. [`sniff`] finds the separator, [`header`] the names, [`table`] what each column holds, and [`doubts`] what to warn of |
+//! | Cut the rest into pieces | [`cut`] between lines, [`long_row`] within one, [`printed`] between brackets |
+//! | Decode a piece | [`decode`] tries the [`short_cuts`] to the vector parser, which rewrite lines with [`tidy`] and [`comments`]. [`rows`] reads the lines that they stop at, by [`fields`] and [`tokens`] |
+//! | Say what is wrong | [`explain`], [`faults`] |
 
+mod comments;
 mod cut;
 mod decode;
 mod dialect;
+mod doubts;
 mod encode;
 mod explain;
+mod faults;
 mod fields;
+mod footer;
+mod head;
+mod header;
 mod labels;
+mod long_row;
+mod octave;
+mod printed;
+mod rows;
+mod short_cuts;
 mod sniff;
+mod table;
 mod tidy;
+mod tokens;
 mod top;
 
-use std::sync::Arc;
-
 use self::encode::{begin_csv, begin_tsv, begin_txt};
+use self::fields::first_line;
+use self::top::Top;
 use crate::base::error::Result;
 use crate::format::*;
-use crate::records::Header;
 use crate::source::Reader;
 
 pub const FORMATS: &[Format] = &[
@@ -41,6 +57,7 @@ pub const FORMATS: &[Format] = &[
         labels: LabelStorage::Texts,
         ..text("tsv", &["tsv"], "tab-separated table", Destination::Stream(begin_tsv))
     },
+    octave::FORMAT,
 ];
 
 const fn text(
@@ -84,43 +101,77 @@ fn is_text(head: &[u8]) -> bool {
     is_utf16(head) || (memchr::memchr(0, head).is_none() && controls <= 4 + head.len() / 32)
 }
 
-/// Text holds data if it starts, below any titles, with a row of numbers.
-fn detect(probe: &Probe) -> Match {
-    if !is_text(&probe.head[..probe.head.len().min(4096)]) {
-        return Match::No;
+/// Whether the bytes are text but for some NULs in a title, as instruments pad a name with them.
+fn has_padded_title(head: &[u8]) -> bool {
+    const MOST_NULS: usize = 128;
+    let Some(last) = memchr::memrchr(0, head) else { return false };
+    if memchr::memchr_iter(0, head).nth(MOST_NULS).is_some() {
+        return false;
     }
-    let starts_with_numbers = || {
-        let (text, ..) = encoding_rs::UTF_8.decode(probe.head);
-        sniff::starts_with_numbers(text.as_bytes(), probe.head.len() < Probe::HEAD, probe.options)
-    };
-    if probe.is_trusted || starts_with_numbers() { Match::General } else { Match::WithoutData }
+    let title: Vec<_> = head[..last].iter().copied().filter(|&byte| byte != 0).collect();
+    let below = &head[last + first_line(&head[last..]).1..];
+    let is_printed = |byte: &u8| !byte.is_ascii_control() || byte.is_ascii_whitespace();
+    title.iter().all(is_printed)
+        && title.iter().any(u8::is_ascii_alphabetic)
+        && !below.is_empty()
+        && is_text(below)
+}
+
+/// Text holds data if it starts, below any titles, with a row of numbers or a printed array.
+fn has_data(probe: &Probe) -> bool {
+    let (text, ..) = encoding_rs::UTF_8.decode(probe.head);
+    let mut text = text.as_bytes();
+    for _ in 0..probe.options.skip_rows.min(text.len()) {
+        text = &text[first_line(text).1..];
+    }
+    // JSON and source code beside the data are settings more often than they are features.
+    let is_listed = FORMATS.iter().any(|format| format.extensions.contains(&probe.extension));
+    sniff::starts_with_numbers(text, probe.head.len() < Probe::HEAD, probe.options)
+        || (is_listed && printed::find(text, probe.options).is_some())
+}
+
+fn detect(probe: &Probe) -> Match {
+    let start = &probe.head[..probe.head.len().min(4096)];
+    if is_text(start) {
+        if probe.is_trusted || has_data(probe) { Match::General } else { Match::WithoutData }
+    } else if has_padded_title(start) && has_data(probe) {
+        Match::General
+    } else {
+        Match::No
+    }
 }
 
 fn scan(reader: &mut Reader, context: &Context) -> Result<Scan> {
+    let options = context.options;
     if is_utf16(reader.peek(2)?) {
         let utf8 = encoding_rs_io::DecodeReaderBytes::new(std::mem::take(reader).into_stream());
         *reader = Reader::stream(Box::new(utf8), None);
     }
+    if options.skip_footer > 0 {
+        footer::cut_off(reader, options.skip_footer)?;
+    }
     if reader.peek(3)? == "\u{feff}".as_bytes() {
         reader.take(3)?;
     }
-    let top = top::read(reader, context)?;
-    let schema = top.dialect.schema();
-    let dialect = Arc::new(top.dialect);
-    let names =
-        top.meta.get("columns").cloned().and_then(|names| serde_json::from_value(names).ok());
-    let cutter = cut::cutter(dialect, top.lines, context.piece);
-    Ok(Scan {
-        header: Header::with_fields(top.meta),
-        names,
-        warnings: top.warnings,
-        ..Scan::new(schema, None, cutter)
-    })
+    let mut top = Top::new(context);
+    // Octave's variables are looked for in all text, since a folder's files are taken to be alike.
+    // A user who counts the lines to pass over has chosen among them already.
+    let is_whole = options.literal.is_none() && options.skip_rows == 0 && options.skip_footer == 0;
+    if is_whole && octave::is_octave(reader.peek(head::HEAD)?) {
+        top.lines = octave::choose(reader, options)?;
+    }
+    top.scan(reader, context)
 }
 
 #[cfg(test)]
 pub fn samples() -> Vec<Sample> {
     let table =
         |format| Sample { may_end_anywhere: true, ..Sample::counting::<f64>(format, &[3, 2]) };
-    vec![table("txt"), table("csv").labelled(&["a", "b, c"]), table("tsv").labelled(&["a", "b"])]
+    let variable = b"# name: A\n# type: matrix\n# rows: 3\n# columns: 2\n 1 2\n 3 4\n 5 6\n";
+    vec![
+        table("txt"),
+        table("csv").labelled(&["a", "b, c"]),
+        table("tsv").labelled(&["a", "b"]),
+        Sample { file: Some(variable.to_vec()), ..table("octave") },
+    ]
 }

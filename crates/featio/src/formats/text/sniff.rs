@@ -2,52 +2,21 @@
 
 use super::dialect::chosen_separator;
 use super::fields::*;
+use super::head::{Line, lines};
+use super::header::is_index_name;
+use super::tokens::*;
 use crate::base::error::{Error, Place, Result};
 use crate::base::options::{Column, ReadOptions};
 use crate::base::wording::quoted;
 
-/// How many rows, and how many fields of each, the choice of separator rests on.
-const SAMPLE: (usize, usize) = (8, 64);
-
-#[derive(Clone, Copy)]
-pub struct Line<'a> {
-    pub text: &'a [u8],
-    /// Offsets in the head: of the line, and of the next one.
-    pub start: usize,
-    pub next: usize,
-    /// Line ends before it in the head.
-    pub index: u64,
-}
-
-/// The lines of `head` that are not blank.
-pub fn lines(head: &[u8]) -> impl Iterator<Item = Line<'_>> + Clone {
-    let (mut start, mut index) = (0, 0);
-    let all = std::iter::from_fn(move || {
-        let rest = Some(&head[start..]).filter(|rest| !rest.is_empty())?;
-        let (len, next) = first_line(rest);
-        let line = Line { text: &rest[..len], start, next: start + next, index };
-        (start, index) = (line.next, index + 1);
-        Some(line)
-    });
-    all.filter(|line| !line.text.iter().copied().all(is_blank))
-}
-
-fn is_any_number(token: &[u8]) -> bool {
-    is_number(token, b'.') || is_number(token, b',')
-}
-
-/// Whether a field is a number, or stands where a program meant to print one.
-fn is_value(field: &Field) -> bool {
-    let text = field.text.trim_ascii();
-
-    let failed =
-        is_missing(text) || is_spreadsheet_error(text) || text.iter().all(|&byte| byte == b'*');
-    !text.is_empty() && (is_any_number(text) || failed || is_typeset(text))
-}
+/// The rows that the choice of separator rests on.
+const SAMPLE_ROWS: usize = 8;
+/// The fields of each of them.
+const SAMPLE_FIELDS: usize = 64;
 
 /// The top of a file as one separator would have it.
 pub struct Reading<'a> {
-    pub separator: Option<u8>,
+    pub splitter: Splitter,
     pub titles: Vec<Line<'a>>,
     /// A title that names the columns in a way that only a header does, although it has numbers.
     pub header: Option<Line<'a>>,
@@ -55,162 +24,221 @@ pub struct Reading<'a> {
 }
 
 /// The label's field, where that is known before the header is.
-pub fn numbered_label(options: &ReadOptions) -> Option<usize> {
+fn numbered_label(options: &ReadOptions) -> Option<usize> {
     if let Some(Column::Index(index)) = options.label_column { index.try_into().ok() } else { None }
 }
 
-/// Whether these fields are 0, 1, 2 and so on.
-pub fn count_up<'a>(fields: impl Iterator<Item = Field<'a>>) -> bool {
-    let mut fields = fields.enumerate().peekable();
+/// Whether the user has said which columns hold text, or which do not.
+pub fn columns_are_chosen(options: &ReadOptions) -> bool {
+    options.label_column.is_some() || options.columns.is_some()
+}
+
+/// Whether these fields are `start`, `start + 1` and so on.
+pub fn count_up<'a>(fields: impl Iterator<Item = Field<'a>>, start: usize) -> bool {
+    let mut fields = fields.zip(start..).peekable();
     fields.peek().is_some()
-        && fields.all(|(index, field)| field.text == index.to_string().as_bytes())
+        && fields.all(|(field, number)| field.text == itoa::Buffer::new().format(number).as_bytes())
+}
+
+/// Whether a line instructs a plotting program, as in Grace's and GROMACS' files.
+pub fn is_directive(line: &[u8]) -> bool {
+    line.starts_with(b"@")
 }
 
 impl<'a> Reading<'a> {
     fn new(head: &'a [u8], separator: Option<u8>, options: &ReadOptions) -> Self {
         let splitter = Splitter::new(separator, numbered_label(options));
-        let mut reading = Self { separator, titles: Vec::new(), header: None, rows: Vec::new() };
+        let mut reading = Self { splitter, titles: Vec::new(), header: None, rows: Vec::new() };
         for line in lines(head) {
-            let fields = || splitter.split(line.text);
-            let others =
-                || fields().enumerate().filter(|(i, _)| Some(*i) != splitter.label).map(|(_, f)| f);
-            if is_comment_line(line.text) || fields().all(|field| field.is_bare()) {
+            if is_comment_line(line.text) || splitter.split(line.text).all(|f| f.is_bare()) {
                 continue;
             }
             let at_top = reading.rows.is_empty()
                 && reading.header.is_none()
                 && options.header != Some(false);
-            let opens_header = |first: Field| {
-                first.text.eq_ignore_ascii_case(b"label")
-                    && splitter.label.is_none_or(|_| count_up(fields().skip(1)))
-                    || (first.text.is_empty() && count_up(fields().skip(1)))
-            };
-            // Numbers that this separator fails to split are still numbers, never a title.
-            let all_numbers = || {
-                let parts = line.text.split(|&byte| is_blank(byte) || b",;\"|".contains(&byte));
-                let mut parts = parts
-                    .filter(|part| !part.is_empty())
-                    .skip(usize::from(splitter.label == Some(0)))
-                    .peekable();
-                parts.peek().is_some() && parts.all(|part| is_number(part, b'.'))
-            };
-            if at_top && fields().next().is_some_and(opens_header) && fields().nth(1).is_some() {
+            if at_top && reading.is_numbered_header(line.text) {
                 reading.header = Some(line);
-            } else if !at_top || others().any(|field| is_value(&field)) || all_numbers() {
+            } else if !at_top || (!is_directive(line.text) && reading.is_row(line.text, options)) {
                 reading.rows.push(line);
             } else {
                 reading.titles.push(line);
             }
-            if reading.rows.len() == SAMPLE.0 {
+            if reading.rows.len() == SAMPLE_ROWS {
                 break;
             }
         }
         reading
     }
 
+    /// Whether a line is a header such as `label,0,1` or `,0,1`, as featio and pandas write them.
+    fn is_numbered_header(&self, line: &[u8]) -> bool {
+        let fields = self.splitter.split(line);
+        let Some(first) = fields.clone().next() else { return false };
+        if is_one_of(first.text, &["label"]) && self.splitter.label.is_none() {
+            return fields.count() > 1;
+        }
+        let is_name = |&(index, field): &(usize, Field)| {
+            is_one_of(field.text, &["label"]) || is_index_name(field.text, index)
+        };
+        let numbers = fields.clone().enumerate().filter(|field| !is_name(field));
+        count_up(numbers.map(|(_, field)| field), 0) && fields.enumerate().any(|f| is_name(&f))
+    }
+
+    fn is_row(&self, line: &[u8], options: &ReadOptions) -> bool {
+        let mut fields = self.splitter.split(line);
+        let is_value = |(index, field): (usize, Field)| {
+            Some(index) != self.splitter.label && is_surely_value(field.text)
+        };
+        // Numbers that this separator fails to split are still numbers, never a title.
+        let parts = line.split(|&byte| is_blank(byte) || b",;\"|".contains(&byte));
+        let mut parts = parts
+            .filter(|part| !part.is_empty())
+            .skip(usize::from(self.splitter.label == Some(0)))
+            .peekable();
+        fields.clone().enumerate().any(is_value)
+            || (parts.peek().is_some() && parts.all(|part| is_number(part, b'.')))
+            || fields.all(|field| may_be_value(field.text, options))
+    }
+
+    /// Makes a row of a line that was taken for a title, and of the titles below it.
+    pub fn make_row(&mut self, line: Line<'a>) {
+        let below = self.titles.iter().filter(|title| title.start > line.start);
+        self.rows.splice(..0, std::iter::once(line).chain(below.copied()));
+        self.titles.retain(|title| title.start < line.start);
+    }
+
+    /// Where no line is plainly a row: the first that is one but for a word, or but for starting
+    /// like a comment.
+    fn hidden_row(&self, head: &'a [u8], options: &ReadOptions) -> Option<Line<'a>> {
+        let is_told = columns_are_chosen(options);
+        let header = self.header.or(self.titles.first().copied());
+        if !is_told && header.is_none() {
+            return None;
+        }
+        let splitter = Splitter { comments: false, ..self.splitter };
+        let is_value = |field: &Field| may_be_value(field.text, options);
+        let is_row = |line: &Line| {
+            let fields = splitter.split(line.text);
+            let values = fields.clone().filter(|field| !field.is_bare()).filter(is_value).count();
+            let words = fields.filter(|field| !is_value(field)).count();
+            values > 0 && (words == 1 || (options.columns.is_some() && !is_comment_line(line.text)))
+        };
+        // The first title may be the header, so it comes last.
+        let below = lines(head).filter(|line| header.is_none_or(|own| line.start > own.start));
+        below.chain(self.titles.first().copied().filter(|_| is_told)).find(is_row)
+    }
+
     /// The sampled fields of each row that hold values, as far as that is known yet.
-    fn values(&self, options: &ReadOptions) -> impl Iterator<Item = Vec<Field<'a>>> {
-        let label = numbered_label(options).or(self.header.map(|_| 0));
-        let splitter = Splitter::new(self.separator, label);
+    fn values(&self) -> impl Iterator<Item = Vec<Field<'a>>> {
+        let label = self.splitter.label.or(self.header.map(|_| 0));
+        let splitter = Splitter { label, ..self.splitter };
         self.rows.iter().map(move |row| {
-            let fields = splitter.split(row.text).take(SAMPLE.1).enumerate();
+            let fields = splitter.split(row.text).take(SAMPLE_FIELDS).enumerate();
             fields.filter(|(index, _)| Some(*index) != label).map(|(_, field)| field).collect()
         })
     }
 
     /// Whether the separator leaves one token in each field, and stands between two.
     fn suits(&self, options: &ReadOptions, between_two: bool) -> bool {
-        let several = |field: &Field| {
-            let mut parts =
-                field.text.split(|&byte| is_blank(byte)).filter(|part| !part.is_empty());
-            let numeric = |part: &[u8]| {
-                let part = part.strip_suffix(b",").unwrap_or(part);
-                is_any_number(
-                    part.strip_prefix(b"\"")
-                        .and_then(|inner| inner.strip_suffix(b"\""))
-                        .unwrap_or(part),
-                )
-            };
-            let spaced = parts.clone().nth(1).is_some() && parts.all(numeric);
-            !field.quoted && (spaced || (field.text.ends_with(b",") && numeric(field.text)))
-        };
-        let splitter = Splitter::new(self.separator, numbered_label(options));
+        let has_second = |row: &Line| self.splitter.split(row.text).nth(1).is_some();
         let splits = |row: &Line| match between_two {
-            true => splitter.split(row.text).skip(1).any(|field| !field.is_bare()),
-            false => splitter.split(row.text).nth(1).is_some(),
+            true => self.splitter.split(row.text).skip(1).any(|field| !field.is_bare()),
+            false => has_second(row),
         };
-        let has_values = self.values(options).flatten().any(|field| is_value(&field));
+        let is_value = |field: Field| !field.text.is_empty() && may_be_value(field.text, options);
         // Words may hold the separator by chance, as GloVe's labels do, but not in most rows.
         let split_rows = self.rows.iter().chain(&self.header).filter(|row| splits(row)).count();
-        let is_named = self.titles.last().is_some_and(splits);
         let is_general =
             split_rows > 0 && (options.label_column.is_none() || 2 * split_rows > self.rows.len());
-        has_values
-            && (is_general
-                || (is_named
-                    && self.rows.iter().all(|row| splitter.split(row.text).nth(1).is_some())))
-            && !self.values(options).flatten().any(|field| several(&field))
+        let is_named = self.titles.last().is_some_and(splits) && self.rows.iter().all(has_second);
+        (is_general || is_named)
+            && self.values().flatten().any(is_value)
+            && !self.values().flatten().any(|field| has_several_numbers(&field))
     }
 
     /// `tabs` is false where a tab is mere white space.
     pub fn choose(head: &'a [u8], options: &ReadOptions, tabs: bool) -> Result<Self> {
+        let mut readings = Vec::new();
         if let Some(separator) = chosen_separator(options)? {
-            return Ok(Self::new(head, separator, options));
-        }
-        let possible = |&separator: &u8| {
-            let ruled_out = match separator {
-                b',' => options.decimal_comma && memchr::memchr(b'"', head).is_none(),
-                other => other == b'\t' && !tabs,
-            };
-            !ruled_out && memchr::memchr(separator, head).is_some()
-        };
-        let candidates = b";\t,".iter().copied().filter(possible);
-        let mut readings: Vec<_> =
-            candidates.map(|separator| Self::new(head, Some(separator), options)).collect();
-        let closes_one_column = |r: &Self| r.separator != Some(b'\t') && r.suits(options, false);
-        // A header that starts with `label` outweighs separators that labels happen to hold.
-        let suits = |reading: &Self| reading.suits(options, true);
-        let headed = readings.iter().position(|reading| reading.header.is_some() && suits(reading));
-        let best = headed.or_else(|| readings.iter().position(suits));
-        if let Some(best) = best.or_else(|| readings.iter().position(closes_one_column)) {
-            return Ok(readings.swap_remove(best));
-        }
-        let spaced = Self::new(head, None, options);
-        let has_rows = |reading: &Self| !reading.rows.is_empty();
-        Ok(if has_rows(&spaced) {
-            spaced
+            readings.push(Self::new(head, separator, options));
         } else {
-            readings.into_iter().find(has_rows).unwrap_or(spaced)
-        })
+            let possible = |&separator: &u8| {
+                let ruled_out = match separator {
+                    b',' => options.decimal_comma && memchr::memchr(b'"', head).is_none(),
+                    other => other == b'\t' && !tabs,
+                };
+                !ruled_out && memchr::memchr(separator, head).is_some()
+            };
+            let candidates = b";\t,".iter().copied().filter(possible);
+            readings.extend(candidates.map(|separator| Self::new(head, Some(separator), options)));
+            if let Some(best) = Self::best(&readings, options) {
+                return Ok(readings.swap_remove(best));
+            }
+            readings.insert(0, Self::new(head, None, options));
+        }
+        if let Some(first) = readings.iter().position(|reading| !reading.rows.is_empty()) {
+            return Ok(readings.swap_remove(first));
+        }
+        let with_row =
+            |(index, reading): (usize, &Self)| Some((index, reading.hidden_row(head, options)?));
+        let hidden = readings.iter().enumerate().rev().find_map(with_row);
+        let mut reading = readings.swap_remove(hidden.map_or(0, |(index, _)| index));
+        if let Some((_, row)) = hidden {
+            reading.make_row(row);
+        }
+        Ok(reading)
     }
+
+    fn best(readings: &[Self], options: &ReadOptions) -> Option<usize> {
+        let suits = |reading: &Self| reading.suits(options, true);
+        let closes_one_column = |reading: &Self| {
+            reading.splitter.separator != Some(b'\t') && reading.suits(options, false)
+        };
+        // A header that starts with `label` outweighs separators that labels happen to hold.
+        let headed = readings.iter().position(|reading| reading.header.is_some() && suits(reading));
+        headed
+            .or_else(|| readings.iter().position(suits))
+            .or_else(|| readings.iter().position(closes_one_column))
+    }
+}
+
+/// Whether a field holds numbers that another separator would split.
+fn has_several_numbers(field: &Field) -> bool {
+    let mut parts = field.text.split(|&byte| is_blank(byte)).filter(|part| !part.is_empty());
+    let is_numeric = |part: &[u8]| {
+        let part = part.strip_suffix(b",").unwrap_or(part);
+        let inner = part.strip_prefix(b"\"").and_then(|inner| inner.strip_suffix(b"\""));
+        is_any_number(inner.unwrap_or(part))
+    };
+    let spaced = parts.clone().nth(1).is_some() && parts.all(is_numeric);
+    !field.quoted && (spaced || (field.text.ends_with(b",") && is_numeric(field.text)))
 }
 
 /// Whether a file in a folder is numeric text, as opposed to a README or a list of paths.
 pub fn starts_with_numbers(head: &[u8], complete: bool, options: &ReadOptions) -> bool {
-    let mut head = head;
-    for _ in 0..options.skip_rows.min(head.len()) {
-        head = &head[first_line(head).1..];
-    }
     let Ok(reading) = Reading::choose(head, options, true) else { return true };
-    let told =
-        options.label_column.is_some() || options.columns.is_some() || options.header == Some(true);
-    let headed = |title: &Line| {
-        Splitter::new(reading.separator, None)
-            .split(title.text)
-            .next()
-            .is_some_and(|f| f.text.is_empty())
+    let Some(first) = reading.values().next() else { return false };
+    if columns_are_chosen(options) || options.header == Some(true) {
+        return true;
+    }
+    let has_index = |title: &Line| {
+        reading.splitter.split(title.text).next().is_some_and(|f| is_index_name(f.text, 0))
     };
-    let skipped = usize::from(reading.titles.iter().any(headed));
-    reading.values(options).next().is_some_and(|row| {
-        let whole = &row
-            [skipped.min(row.len())..row.len() - usize::from(!complete && row.len() > skipped + 1)];
-        if told { true } else { whole.iter().all(|field| field.text.is_empty() || is_value(field)) }
-    })
+    let skipped = usize::from(reading.titles.iter().any(has_index)).min(first.len());
+    let is_cut = !complete && first.len() > skipped + 1;
+    let whole = &first[skipped..first.len() - usize::from(is_cut)];
+    let is_value = |field: &Field| may_be_value(field.text, options);
+    // A lone dash or `None` shows no data, unless the lines below it are rows too.
+    let is_sure = whole.iter().all(|field| field.text.is_empty() || is_surely_value(field.text))
+        || whole.iter().any(|field| is_any_number(field.text))
+        || (reading.rows.len() > 1
+            && reading.values().all(|row| row.iter().skip(skipped).all(is_value)));
+    is_sure && whole.iter().all(is_value)
 }
 
 /// Whether a number such as `1,234` could be thousands.
 fn may_be_thousands(token: &[u8]) -> bool {
-    let token = token.strip_prefix(b"-").or(token.strip_prefix(b"+")).unwrap_or(token);
+    let token = without_sign(token);
     let Some(comma) = memchr::memchr(b',', token) else { return false };
     (1..=3).contains(&comma)
         && token[0] != b'0'
@@ -220,7 +248,9 @@ fn may_be_thousands(token: &[u8]) -> bool {
 
 /// The decimal mark of the numbers in `fields`, which come with their line.
 pub fn decimal_mark<'a>(fields: impl Iterator<Item = (u64, Field<'a>)>) -> Result<u8> {
-    let (mut point, mut comma, mut sure) = (None, None, false);
+    let mut point = None;
+    let mut comma = None;
+    let mut sure = false;
     for (line, field) in fields {
         let has = |mark| field.text.contains(&mark) && is_number(field.text, mark);
         if has(b',') {
@@ -231,8 +261,8 @@ pub fn decimal_mark<'a>(fields: impl Iterator<Item = (u64, Field<'a>)>) -> Resul
         }
     }
     let Some((line, field)) = comma else { return Ok(b'.') };
-    let (place, token) =
-        (Place { column: Some(field.start as u64 + 1), ..Place::line(line) }, quoted(field.text));
+    let place = Place { column: Some(field.start as u64 + 1), ..Place::line(line) };
+    let token = quoted(field.text);
     match point {
         Some((line, other)) => Err(Error::corrupt(format!(
             "{token} has a comma, but {} on line {line} has a decimal point",

@@ -9,8 +9,10 @@ use std::ops::Range;
 use featio_numbers::LONGEST_TOKEN;
 use memchr::{memchr, memmem, memrchr};
 
+use super::comments::before_comment;
 use super::dialect::Dialect;
-use super::fields::{Field, Splitter, first_line, is_blank, is_comment_line, is_missing};
+use super::fields::{END_MARK, Field, Splitter, first_line, is_blank, is_comment_line};
+use super::tokens::is_missing;
 
 /// Unwanted columns this near to either end of a row are cut off, since they often hold text.
 const OUTER: usize = 8;
@@ -28,7 +30,8 @@ pub struct Line<'t> {
 
 pub struct Tidier<'t> {
     splitter: Splitter,
-    closing: bool,
+    /// The separators after a row's last field.
+    padding: usize,
     /// The fields that are copied in one go. Those around them are split off one by one.
     body: Range<usize>,
     /// The fields that a rewritten row has, in rising order.
@@ -38,8 +41,10 @@ pub struct Tidier<'t> {
     pub kept: Option<Vec<usize>>,
     /// Finds two separators in a row.
     empty: Option<memmem::Finder<'static>>,
-    /// Whether to look for missing values, which takes time.
+    /// Whether to look for missing values and comments, which takes time.
     pub mends: bool,
+    /// Whether a missing value may be one of the user's, which are counted apart.
+    has_markers: bool,
     pub text: Vec<u8>,
     pub lines: Vec<Line<'t>>,
 }
@@ -47,7 +52,8 @@ pub struct Tidier<'t> {
 impl<'t> Tidier<'t> {
     /// `wanted` lists the fields to deliver, if not all but the label.
     pub fn new(dialect: &Dialect, wanted: Option<&[usize]>) -> Option<Self> {
-        let (fields, splitter) = (dialect.fields?, dialect.splitter);
+        let fields = dialect.fields?;
+        let splitter = dialect.splitter;
         let is_wanted =
             |field: &usize| wanted.map_or(splitter.label != Some(*field), |w| w.contains(field));
         let outer = (0..OUTER.min(fields)).flat_map(|field| [field, fields - 1 - field]);
@@ -63,7 +69,7 @@ impl<'t> Tidier<'t> {
             wanted.filter(|&wanted| wanted != copied).map(|w| w.iter().map(position).collect());
         (!body.is_empty() && dialect.literal.is_none()).then(|| Self {
             splitter,
-            closing: dialect.closing && splitter.separator.is_some(),
+            padding: splitter.separator.map_or(0, |_| dialect.padding),
             body,
             copied,
             fields,
@@ -71,6 +77,7 @@ impl<'t> Tidier<'t> {
             empty: splitter.separator.map(|byte| memmem::Finder::new(&[byte; 2]).into_owned()),
             // Without a label, the vector parser has already refused a line.
             mends: splitter.label.is_none(),
+            has_markers: dialect.markers.has_words(),
             text: Vec::new(),
             lines: Vec::new(),
         })
@@ -88,7 +95,8 @@ impl<'t> Tidier<'t> {
         self.lines.clear();
         let end = text.len().min(at + bytes);
         while at < end {
-            let ((len, next), before) = (first_line(&text[at..]), self.text.len());
+            let (len, next) = first_line(&text[at..]);
+            let before = self.text.len();
             let mut line = Line { span: at..at + next, len, label: None, missing: (0, 0) };
             if len > 0 && self.row(&text[at..at + len], &mut line).is_none() {
                 self.text.truncate(before);
@@ -102,26 +110,33 @@ impl<'t> Tidier<'t> {
     }
 
     fn row(&mut self, mut row: &'t [u8], line: &mut Line<'t>) -> Option<()> {
-        if is_comment_line(row) {
+        if is_comment_line(row) || row.ends_with(&[END_MARK]) {
             return None;
-        } else if self.closing {
-            row = row.strip_suffix(&[self.splitter.separator?])?;
         }
-        let (splitter, separator) = (self.splitter, self.splitter.separator.unwrap_or(b' '));
+        let splitter = self.splitter;
+        let separator = splitter.separator.unwrap_or(b' ');
+        for _ in 0..self.padding {
+            row = row.strip_suffix(&[separator])?;
+        }
         let mut head = splitter.split(row);
         for index in 0..self.body.start {
             if self.outer_field(index, head.next()?, line)? {
                 self.text.push(separator);
             }
         }
-        let (start, mut end) = (row.len() - head.rest().len(), row.len());
+        let start = row.len() - head.rest().len();
+        // Fields after the body may be text, in which `#` begins no comment.
+        if self.mends && self.body.end == self.fields && self.padding == 0 {
+            row = &row[..start + before_comment(&row[start..], splitter.separator).len()];
+        }
+        let mut end = row.len();
         for _ in self.body.end..self.fields {
             end = self.before_last_field(&row[..end])?;
         }
         let body = row.get(start..end).filter(|body| !body.iter().all(|&byte| is_blank(byte)))?;
         if splitter.quote == Some(body[0]) {
             self.unquote(body)?;
-        } else if self.mends && self.kept.is_none() {
+        } else if self.mends && self.kept.is_none() && !self.has_markers {
             line.missing = self.mend(body, start);
         } else {
             self.text.extend_from_slice(body);
@@ -172,7 +187,8 @@ impl<'t> Tidier<'t> {
 
     /// Copies fields that are all in quotes, with blanks for the quotes.
     fn unquote(&mut self, body: &[u8]) -> Option<()> {
-        let (quote, separator) = (body[0], self.splitter.separator?);
+        let quote = body[0];
+        let separator = self.splitter.separator?;
         let inner = body.get(1..body.len() - 1).filter(|_| body.ends_with(&[quote]))?;
         // Each separator must stand between two quotes, and no quote elsewhere.
         let near = inner.iter().zip(&body[..inner.len()]).zip(&body[2..]);
@@ -194,7 +210,7 @@ impl<'t> Tidier<'t> {
             between
                 .or((from < body.len() && body.last().copied() == separator).then_some(body.len()))
         };
-        // Every word for a missing value ends in A.
+        // The usual words for a missing value end in A. The others are read token by token.
         let next_word = |mut from: usize| loop {
             let end = from + memchr(b'A', &body[from..])? + 1;
             let first = body[..end].iter().rev().take(5).position(ends).map_or(0, |len| end - len);
@@ -204,7 +220,9 @@ impl<'t> Tidier<'t> {
             from = end;
         };
         let mut empty = if Some(body[0]) == separator { Some(0) } else { next_empty(0) };
-        let (mut word, mut done, mut missing) = (next_word(0), 0, (0, 0));
+        let mut word = next_word(0);
+        let mut done = 0;
+        let mut missing = (0, 0);
         loop {
             let hole = match (empty, word.clone()) {
                 (Some(at), later) if later.as_ref().is_none_or(|later| at < later.start) => {
