@@ -127,7 +127,7 @@ ROWS = [
     Row(
         "labelled",
         "`%.6f`, 16 columns and a label",
-        None,
+        4,
         lambda: text(inputs.labelled, "f4", labelled=True),
         charted=False,
     ),
