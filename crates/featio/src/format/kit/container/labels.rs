@@ -1,12 +1,20 @@
 //! Labels from another array of a container.
 
-use super::{Container, load, position};
+use super::{Container, load};
 use crate::base::error::{Error, Result, Warning};
 use crate::base::limits::Limits;
 use crate::base::options::ReadOptions;
 use crate::base::wording::{counted, tuple};
 use crate::format::kit::layout::SmallArray;
 use crate::records::{Labels, label_texts};
+
+/// What people call an array of labels.
+const USUAL_NAMES: [&str; 6] = ["label", "labels", "fine_labels", "target", "targets", "y"];
+
+/// Bytes as a name or label. Those that are not UTF-8 are escaped, so that labels stay distinct.
+pub fn text_of(bytes: &[u8]) -> String {
+    str::from_utf8(bytes).map_or_else(|_| bytes.escape_ascii().to_string(), str::to_owned)
+}
 
 /// One label for each record of some sources, which have `counts` records. The array at `index`
 /// holds a label for each record, or for each source.
@@ -45,9 +53,10 @@ pub fn labels_of(
 
 /// The warning for an array whose name says that it holds the labels of the one at `chosen`.
 pub fn unused_labels(names: &[String], chosen: usize, options: &ReadOptions) -> Option<Warning> {
-    let known = ["label", "labels", "fine_labels", "target", "targets", "y"];
-    let unused =
-        known.into_iter().find(|name| position(names, name).is_some_and(|at| at != chosen))?;
+    let others = || names.iter().filter(|name| **name != names[chosen]);
+    let named =
+        |usual| others().find(|name| name.trim_start_matches('/').eq_ignore_ascii_case(usual));
+    let unused = USUAL_NAMES.into_iter().find_map(named)?;
     (!options.labels_by_name()).then(|| {
         Warning::new(phrase!(
             "its array \"{}\" was not read; [--label-key {}] takes it as the labels",

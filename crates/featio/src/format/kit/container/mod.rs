@@ -5,8 +5,8 @@ mod matching;
 
 use serde::Serialize;
 
+pub use self::labels::text_of;
 use self::labels::{labels_of, unused_labels};
-#[allow(unused_imports)]
 pub use self::matching::Pattern;
 use super::array::Array;
 use super::layout::{Beside, DATA, SmallArray};
@@ -28,7 +28,6 @@ pub enum Item {
     /// Strings, in C order. They can serve as labels.
     Strings(Vec<String>),
     /// Something that is no array at all, described as in "a Python function".
-    #[allow(dead_code)]
     Other(String),
 }
 
