@@ -6,8 +6,11 @@ use bytes::Bytes;
 
 use crate::base::error::{Error, Place, Result};
 use crate::base::limits::Limits;
-use crate::format::{Context, Cutter, Piece};
-use crate::records::Chunk;
+use crate::format::{Context, Piece};
+use crate::source::Reader;
+
+/// A [`Cutter`](crate::format::Cutter) whose pieces need not decode to records.
+type CutterOf<T> = Box<dyn FnMut(&mut Reader) -> Result<Option<Piece<T>>> + Send>;
 
 /// How to tell where a record ends.
 #[derive(Clone, Copy)]
@@ -52,11 +55,11 @@ impl SelfSized {
 
     /// Cuts between records, so that pieces decode in parallel. `decode` gets whole records, with
     /// the index and the offset of the first in the file.
-    pub fn cutter(
+    pub fn cutter<T: 'static>(
         self,
         context: &Context,
-        decode: impl Fn(Bytes, u64, u64) -> Result<Chunk> + Send + Sync + 'static,
-    ) -> Cutter {
+        decode: impl Fn(Bytes, u64, u64) -> Result<T> + Send + Sync + 'static,
+    ) -> CutterOf<T> {
         let target = context.piece;
         let limits = context.options.limits;
         let decode = Arc::new(decode);

@@ -1,0 +1,111 @@
+//! The features of a file, as arrays.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use bytes::Bytes;
+
+use super::example::Example;
+use super::read::record_shape;
+use super::{LAYOUT, unwrap};
+use crate::base::error::{Place, Result};
+use crate::base::values::Dtype;
+use crate::format::kit::container::ArrayInfo;
+use crate::format::*;
+use crate::source::Reader;
+
+/// The examples in whole records, each with its place, given that of the first.
+pub fn examples(
+    bytes: &Bytes,
+    first_record: u64,
+    start: u64,
+) -> impl Iterator<Item = Result<(Example, Place)>> {
+    LAYOUT.split(bytes).zip(first_record..).map(move |(found, record)| {
+        let (offset, whole) = found?;
+        let place = Place::record_at(record, start + offset as u64);
+        Ok((unwrap(bytes.slice_ref(whole)).map_err(|error| error.at(place))?, place))
+    })
+}
+
+/// What has been seen of one name.
+#[derive(Default)]
+struct Seen {
+    examples: usize,
+    records: usize,
+    form: Option<(Dtype, Vec<usize>)>,
+    varies: bool,
+    is_strings: bool,
+}
+
+impl Seen {
+    fn add(&mut self, example: &Example, name: &str) -> Result<()> {
+        let Some(content) = example.get(name)? else { return Ok(()) };
+        self.examples += 1;
+        for feature in content.features() {
+            let shaped =
+                |(dtype, own)| record_shape(example, name, own).map(|shape| (dtype, shape));
+            let form = feature.form().map(shaped).transpose()?;
+            if self.records == 0 {
+                self.form.clone_from(&form);
+            }
+            self.varies |= form != self.form;
+            self.is_strings |= feature.is_strings();
+            self.records += 1;
+        }
+        Ok(())
+    }
+
+    fn describe(self, name: &str, examples: usize) -> ArrayInfo {
+        match self.form {
+            _ if self.examples < examples => {
+                ArrayInfo::unreadable(name, "unreadable: some records lack it")
+            }
+            _ if self.varies && self.is_strings => ArrayInfo::strings(name, self.records),
+            _ if self.varies => {
+                ArrayInfo::unreadable(name, "unreadable: its length or type varies")
+            }
+            Some((dtype, shape)) => {
+                ArrayInfo::numbers(name, dtype, [&[self.records], &shape[..]].concat())
+            }
+            None => ArrayInfo::unreadable(name, "unreadable: it holds no array"),
+        }
+    }
+}
+
+/// Hands every example to `user`, on this thread.
+pub fn for_each(
+    reader: &mut Reader,
+    context: &Context,
+    mut user: impl FnMut(Example) -> Result<()>,
+) -> Result<()> {
+    let mut cutter = LAYOUT.cutter(context, |bytes, first, start| Ok((bytes, first, start)));
+    while let Some(piece) = cutter(reader)? {
+        context.options.report(0, 0)?;
+        let (bytes, first, start) = piece.run()?;
+        for found in examples(&bytes, first, start) {
+            let (example, place) = found?;
+            user(example).map_err(|error| error.at(place))?;
+        }
+    }
+    Ok(())
+}
+
+/// Reads the whole file, since only that gives the number of records. Writers keep features in no
+/// fixed order, so they are sorted by name.
+pub fn list(reader: &mut Reader, context: &Context) -> Result<Vec<ArrayInfo>> {
+    let mut all: BTreeMap<String, Seen> = BTreeMap::new();
+    let mut count = 0;
+    let mut held = 0;
+    for_each(reader, context, |example| {
+        count += 1;
+        let names: BTreeSet<_> = example.feature_names().chain(example.list_names()).collect();
+        for name in names {
+            let seen = all.entry(name.clone()).or_insert_with(|| {
+                held += name.len() + size_of::<Seen>();
+                Seen::default()
+            });
+            seen.add(&example, &name)?;
+        }
+        context.options.limits.check_header(held as u64)
+    })?;
+    Ok(all.into_iter().map(|(name, seen)| seen.describe(&name, count)).collect())
+}

@@ -1,0 +1,77 @@
+//! TensorFlow's TFRecord. There is no header; each record is
+//!
+//! | Offset | Bytes | Field |
+//! | --- | --- | --- |
+//! | 0 | 8 | N |
+//! | 8 | 4 | the checksum of those 8 bytes |
+//! | 12 | N | an [`example`] |
+//! | 12+N | 4 | its checksum |
+
+mod example;
+mod listing;
+mod matching;
+mod read;
+mod write;
+
+use bytes::Bytes;
+
+use self::example::Example;
+use crate::base::error::{Error, Result};
+use crate::format::kit::sized::SelfSized;
+use crate::format::*;
+
+pub const FORMATS: &[Format] = &[Format {
+    takes: &[FormatOption::Key, FormatOption::LabelKey],
+    detect: |probe| Match::sure_if(probe.head.get(..PREFIX).is_some_and(|own| size(own).is_ok())),
+    reading: Some(Reading::Records(read::scan)),
+    list: Some(listing::list),
+    destination: Some(Destination::Stream(write::begin)),
+    labels: LabelStorage::Texts,
+    ..Format::named("tfrecord", &["tfrecord", "tfrecords", "tfrec"], "TensorFlow's Examples")
+}];
+
+const PREFIX: usize = 12;
+const SUFFIX: usize = 4;
+const LAYOUT: SelfSized = SelfSized { prefix: PREFIX, size };
+
+/// The features that featio writes beside `data`, and reads with it.
+mod beside {
+    pub const SHAPE: &str = "shape";
+    pub const LABEL: &str = "label";
+    pub const LABEL_ID: &str = "label_id";
+    pub const SOURCE: &str = "source";
+    pub const FRAME: &str = "frame";
+}
+
+/// CRC-32C, masked so that it stays a good checksum for bytes that hold one.
+fn checksum(bytes: &[u8]) -> u32 {
+    crc32c::crc32c(bytes).rotate_right(15).wrapping_add(0xa282_ead8)
+}
+
+fn size(prefix: &[u8]) -> Result<usize, String> {
+    if checksum(&prefix[..8]) != le::<u32>(prefix, 8) {
+        return Err(
+            "not a TFRecord, or a damaged one: the checksum of a length does not match".into()
+        );
+    }
+    Ok(le::<u64>(prefix, 0).min(1 << 62) as usize + PREFIX + SUFFIX)
+}
+
+/// The example in a whole record.
+fn unwrap(record: Bytes) -> Result<Example> {
+    let end = record.len() - SUFFIX;
+    if checksum(&record[PREFIX..end]) != le::<u32>(&record, end) {
+        return Err(Error::corrupt("the record is damaged: its checksum does not match"));
+    }
+    Example::parse(record.slice(PREFIX..end))
+}
+
+#[cfg(test)]
+pub fn samples() -> Vec<Sample> {
+    let framed = |sample| Sample { may_end_anywhere: true, has_checksums: true, ..sample };
+    vec![
+        framed(Sample::counting::<f32>("tfrecord", &[3, 2, 2]).labelled(&["a", "b"])),
+        framed(Sample::counting::<u8>("tfrecord", &[3, 4])),
+        framed(Sample::counting::<i64>("tfrecord", &[3])),
+    ]
+}
