@@ -1,0 +1,270 @@
+//! Walking LMDB's B-tree by positional reads, so that no lock is taken and damage is an error.
+//!
+//! | Part | Fields, by offset |
+//! | --- | --- |
+//! | Page | 0 u64 number, 10 u16 kind, 12 u16 end of the node offsets, 14 u16 start of the nodes, 16 a u16 offset for each node, in key order |
+//! | Pages 0 and 1 | 16 magic, 20 version, 32 map size, 40 the tree of free pages, 88 the main tree, 136 last page, 144 transaction |
+//! | Tree | 0 u32 page size (in the first), 4 u16 flags, 6 u16 depth, 8 u64 counts of branch, leaf and overflow pages, 32 entries, 40 root |
+//! | Branch node | 0 child's page in 48 bits, 6 u16 key length, 8 key |
+//! | Leaf node | 0 u32 value length, 4 u16 flags, 6 u16 key length, 8 key, and then the value or the u64 number of its first page |
+//!
+//! A large value runs through overflow pages, of which only the first has a header.
+
+use bytes::Bytes;
+
+use crate::base::error::{Error, Place, Result};
+use crate::format::le;
+use crate::source::Region;
+
+pub const MAGIC: &[u8] = b"\xde\xc0\xef\xbe";
+pub const PAGE_HEADER: usize = 16;
+pub const NODE_HEADER: usize = 8;
+pub const META_BYTES: usize = 152;
+pub const NO_PAGE: u64 = u64::MAX;
+
+/// The kinds of page.
+pub const BRANCH: u16 = 1;
+pub const LEAF: u16 = 2;
+pub const OVERFLOW: u16 = 4;
+pub const META: u16 = 8;
+/// The flag of a leaf node whose value is in overflow pages.
+pub const IS_LARGE: u16 = 1;
+
+/// Where pages 0 and 1 describe their trees.
+const FREE_TREE: usize = 40;
+const MAIN_TREE: usize = 88;
+/// LMDB's own bound on the depth of a tree.
+const MOST_DEPTH: usize = 32;
+/// Bytes to read at a time while leaves follow each other closely.
+const READ_AHEAD: u64 = 64 << 10;
+
+/// A key, and where its value lies in the file.
+pub struct Entry {
+    pub key: Bytes,
+    pub start: u64,
+    pub len: u64,
+}
+
+/// A page on the way from the root to the current entry.
+struct Level {
+    page: Bytes,
+    start: u64,
+    next_node: usize,
+}
+
+#[derive(Clone)]
+pub struct Tree {
+    pub file: Region,
+    /// The number of entries that the header promises.
+    pub entries: u64,
+    page_size: u64,
+    root: u64,
+}
+
+fn damaged(cause: &str, byte: u64) -> Error {
+    Error::corrupt(format!("the database is damaged: {cause}")).at(Place::byte(byte))
+}
+
+fn cut_short(file: &Region, needed: u64) -> Error {
+    Error::corrupt(format!("cut short: the database needs {needed} bytes"))
+        .at(Place::byte(file.len()))
+}
+
+fn meta_page(file: &Region, start: u64) -> Result<Bytes> {
+    let page = file.slice(start, META_BYTES as u64).read()?;
+    if page.get(12..16) == Some(MAGIC) {
+        let cause = "it was written by a 32-bit program, whose layout featio does not read";
+        return Err(Error::unsupported(cause).with_hint("copy it with mdb_dump and mdb_load"));
+    } else if page.get(16..20).is_some_and(|magic| magic != MAGIC) {
+        return Err(Error::corrupt("not an LMDB database, or a damaged one").at(Place::byte(start)));
+    } else if page.len() < META_BYTES {
+        return Err(cut_short(file, start + META_BYTES as u64));
+    }
+    match le::<u32>(&page, 20) {
+        1 => Ok(page),
+        other => Err(Error::unsupported(format!("it has version {other} of LMDB's layout, not 1"))),
+    }
+}
+
+impl Tree {
+    /// The main tree as the last transaction left it.
+    pub fn open(file: Region) -> Result<Self> {
+        let first = meta_page(&file, 0)?;
+        let page_size = u64::from(le::<u32>(&first, 40));
+        if !page_size.is_power_of_two() || !(256..=1 << 16).contains(&page_size) {
+            return Err(damaged("its page size is impossible", 40));
+        }
+        let second = meta_page(&file, page_size)?;
+        let meta = if le::<u64>(&second, 144) > le::<u64>(&first, 144) { second } else { first };
+        let tree = |at: usize| Self {
+            file: file.clone(),
+            entries: le(&meta, at + 32),
+            page_size,
+            root: le(&meta, at + 40),
+        };
+        let pages = le::<u64>(&meta, 136).saturating_add(1);
+        let needed = pages.saturating_mul(page_size);
+        if file.len() < needed && !tree(FREE_TREE).lists_missing_pages(pages).unwrap_or(false) {
+            return Err(cut_short(&file, needed));
+        }
+        let main = tree(MAIN_TREE);
+        if main.entries > file.len() / NODE_HEADER as u64 {
+            return Err(damaged("it promises more entries than it has room for", 120));
+        }
+        Ok(main)
+    }
+
+    /// Whether this tree of free pages has all that the file lacks of `pages`. LMDB does not write
+    /// a page that was freed in the transaction that made it, so a sound file can end early.
+    fn lists_missing_pages(self, pages: u64) -> Result<bool> {
+        let missing = self.file.len() / self.page_size..pages;
+        let mut listed = 0;
+        let mut unread = self.file.len();
+        let mut walk = self.walk();
+        while let Some(Entry { start, len, .. }) = walk.next_entry()? {
+            let Some(left) = unread.checked_sub(len + NODE_HEADER as u64) else { return Ok(false) };
+            unread = left;
+            let list = self.file.slice(start, len).read()?;
+            // A list starts with its length.
+            let numbers = list.as_chunks().0.iter().skip(1).map(|&bytes| u64::from_le_bytes(bytes));
+            listed += numbers.filter(|number| missing.contains(number)).count() as u64;
+        }
+        Ok(listed == missing.end - missing.start)
+    }
+
+    pub fn walk(&self) -> Walk {
+        Walk {
+            tree: self.clone(),
+            levels: Vec::new(),
+            child: Some(self.root).filter(|&root| root != NO_PAGE),
+            seen: 0,
+            is_backwards: false,
+            ahead: Bytes::new(),
+            ahead_start: 0,
+        }
+    }
+
+    /// The offset of a page, if the file has `len` bytes from there.
+    fn page_start(&self, number: u64, len: u64) -> Result<u64> {
+        let start = number.saturating_mul(self.page_size);
+        let end = start.saturating_add(len);
+        if end <= self.file.len() { Ok(start) } else { Err(cut_short(&self.file, end)) }
+    }
+}
+
+/// The entries of a tree in key order.
+pub struct Walk {
+    tree: Tree,
+    levels: Vec<Level>,
+    /// The page to go down to next.
+    child: Option<u64>,
+    seen: u64,
+    is_backwards: bool,
+    /// The pages from `ahead_start` that were last read.
+    ahead: Bytes,
+    ahead_start: u64,
+}
+
+impl Level {
+    fn node_count(&self) -> usize {
+        usize::from(le::<u16>(&self.page, 12)).saturating_sub(PAGE_HEADER) / 2
+    }
+
+    /// The offset of the next node and the end of its key, if both are within the page.
+    fn advance(&mut self, is_backwards: bool) -> Option<(usize, usize)> {
+        let index =
+            if is_backwards { self.node_count() - 1 - self.next_node } else { self.next_node };
+        let slot = self.page.get(PAGE_HEADER + 2 * index..)?.first_chunk()?;
+        let node = usize::from(u16::from_le_bytes(*slot));
+        let key_len = le::<u16>(self.page.get(node..node + NODE_HEADER)?, 6);
+        self.next_node += 1;
+        let key_end = node + NODE_HEADER + usize::from(key_len);
+        (key_end <= self.page.len()).then_some((node, key_end))
+    }
+}
+
+impl Walk {
+    pub fn backwards(self) -> Self {
+        Self { is_backwards: true, ..self }
+    }
+
+    fn page(&mut self, start: u64) -> Result<Bytes> {
+        let size = self.tree.page_size;
+        let ahead_end = self.ahead_start + self.ahead.len() as u64;
+        if start < self.ahead_start || start + size > ahead_end {
+            let is_close = (ahead_end..=ahead_end + size).contains(&start);
+            self.ahead =
+                self.tree.file.slice(start, if is_close { READ_AHEAD } else { size }).read()?;
+            self.ahead_start = start;
+        }
+        let at = (start - self.ahead_start) as usize;
+        Ok(self.ahead.slice(at..at + size as usize))
+    }
+
+    fn descend(&mut self, number: u64) -> Result<()> {
+        let start = self.tree.page_start(number, self.tree.page_size)?;
+        let level = Level { page: self.page(start)?, start, next_node: 0 };
+        let is_of_tree = matches!(le::<u16>(&level.page, 10), BRANCH | LEAF);
+        if le::<u64>(&level.page, 0) != number || !is_of_tree || level.node_count() == 0 {
+            return Err(damaged(&format!("page {number} is not part of its tree"), start));
+        } else if self.levels.len() == MOST_DEPTH {
+            return Err(damaged("its tree leads in a circle", start));
+        }
+        self.levels.push(level);
+        Ok(())
+    }
+
+    pub fn next_entry(&mut self) -> Result<Option<Entry>> {
+        let entry = self.find_next()?;
+        self.seen += u64::from(entry.is_some());
+        let promised = self.tree.entries;
+        if self.seen > promised || (entry.is_none() && self.seen < promised) {
+            return Err(damaged(
+                &format!("it does not hold the {promised} entries that it promises"),
+                120,
+            ));
+        }
+        Ok(entry)
+    }
+
+    fn find_next(&mut self) -> Result<Option<Entry>> {
+        loop {
+            if let Some(child) = self.child.take() {
+                self.descend(child)?;
+            }
+            let Some(level) = self.levels.last_mut() else { return Ok(None) };
+            if level.next_node == level.node_count() {
+                self.levels.pop();
+                continue;
+            }
+            let start = level.start;
+            let (node, key_end) =
+                level.advance(self.is_backwards).ok_or_else(|| outside_its_page(start))?;
+            if le::<u16>(&level.page, 10) == LEAF {
+                return entry(&self.tree, level, node, key_end).map(Some);
+            }
+            self.child = Some(le::<u64>(&level.page, node) & 0xffff_ffff_ffff);
+        }
+    }
+}
+
+fn outside_its_page(start: u64) -> Error {
+    damaged("an entry lies outside its page", start)
+}
+
+fn entry(tree: &Tree, leaf: &Level, node: usize, key_end: usize) -> Result<Entry> {
+    let len = u64::from(le::<u32>(&leaf.page, node));
+    let after_key = &leaf.page[key_end..];
+    let start = match le::<u16>(&leaf.page, node + 4) {
+        0 if len <= after_key.len() as u64 => leaf.start + key_end as u64,
+        IS_LARGE if after_key.len() >= 8 => {
+            tree.page_start(le(after_key, 0), PAGE_HEADER as u64 + len)? + PAGE_HEADER as u64
+        }
+        0 | IS_LARGE => return Err(outside_its_page(leaf.start)),
+        _ => {
+            let cause = "it holds named databases or repeated keys, which Caffe's do not";
+            return Err(Error::unsupported(cause).at(Place::byte(leaf.start + node as u64)));
+        }
+    };
+    Ok(Entry { key: leaf.page.slice(node + NODE_HEADER..key_end), start, len })
+}

@@ -1,0 +1,124 @@
+//! Records as datums.
+
+use std::fs::File;
+use std::io::{BufReader, Read, Seek, Write};
+
+use bytes::Bytes;
+use prost::Message;
+
+use super::DATA_FILE;
+use super::build::Builder;
+use super::datum::Datum;
+use crate::base::error::{Error, Result};
+use crate::base::options::ReadOptions;
+use crate::base::temporary::Temporary;
+use crate::base::values::Dtype;
+use crate::base::wording::tuple;
+use crate::format::*;
+use crate::records::{Classes, Columns, RecordsView, product};
+
+/// Whether all labels are numbers that a datum holds, and gives back with the same spelling.
+pub fn are_integers(labels: &Classes) -> bool {
+    labels.iter().all(|label| label.parse().is_ok_and(|number: i32| number.to_string() == *label))
+}
+
+/// Channels, height and width. A vector is channels, as in Caffe's own features.
+fn datum_shape(sizes: &[usize]) -> Result<[i32; 3]> {
+    let shape = match *sizes {
+        [] => [1, 1, 1],
+        [channels] => [channels, 1, 1],
+        [height, width] => [1, height, width],
+        [channels, height, width] | [channels, 1, height, width] => [channels, height, width],
+        _ => {
+            let cause = format!(
+                "a Datum has three axes, and cannot hold records of shape {}",
+                tuple(sizes)
+            );
+            return Err(Error::unsupported(cause).with_hint("make them vectors with --flatten"));
+        }
+    };
+    Ok([field(shape[0], "an axis")?, field(shape[1], "an axis")?, field(shape[2], "an axis")?])
+}
+
+/// The type that a datum holds these values in, without loss.
+fn stored_type(dtype: Dtype) -> Result<Dtype> {
+    match dtype {
+        Dtype::U8 => Ok(Dtype::U8),
+        Dtype::I8 | Dtype::U16 | Dtype::I16 | Dtype::F16 | Dtype::F32 => Ok(Dtype::F32),
+        _ => Err(Error::unsupported(format!("lmdb holds u8 or f32, not {dtype}"))
+            .with_hint("cast with [--dtype f32]")),
+    }
+}
+
+struct LmdbEncoder {
+    builder: Builder,
+    dtype: Dtype,
+    shape: [i32; 3],
+    record_bytes: usize,
+    classes: Option<Classes>,
+    /// Holds the values while the labels' numbers depend on labels still to come.
+    spool: Option<(Temporary, File)>,
+    progress: ReadOptions,
+}
+
+pub fn begin(setup: &Setup) -> Result<Box<dyn Encoder>> {
+    let sizes = setup.schema.sizes_for("lmdb")?;
+    let dtype = stored_type(setup.schema.dtype)?;
+    let waits = setup.schema.labelled && setup.classes.is_none();
+    Ok(Box::new(LmdbEncoder {
+        dtype,
+        shape: datum_shape(sizes)?,
+        record_bytes: product(sizes) * dtype.size(),
+        builder: Builder::new(File::create(setup.path.join(DATA_FILE))?)?,
+        classes: setup.classes.cloned(),
+        spool: waits.then(|| Temporary::spool(setup.path.parent())).transpose()?,
+        progress: setup.progress.clone(),
+    }))
+}
+
+impl LmdbEncoder {
+    fn push(&mut self, values: &[u8], label: Option<i32>) -> Result<()> {
+        let [channels, height, width] = self.shape.map(Some);
+        let mut datum = Datum { channels, height, width, label, ..Datum::default() };
+        match self.dtype {
+            Dtype::U8 => datum.data = Bytes::copy_from_slice(values),
+            _ => datum.float_data = bytemuck::pod_collect_to_vec(values),
+        }
+        self.builder.push(&datum.encode_to_vec())
+    }
+}
+
+impl Encoder for LmdbEncoder {
+    fn write(&mut self, batch: &RecordsView) -> Result<()> {
+        if batch.schema.dtype != self.dtype {
+            return self.write(&batch.cast(self.dtype)?.view());
+        }
+        if let Some((_, spool)) = &mut self.spool {
+            return Ok(spool.write_all(batch.bytes)?);
+        }
+        let numbering = batch.columns.labels.as_ref().zip(self.classes.as_ref());
+        let ids = numbering.map(|(labels, classes)| labels.ids(classes));
+        let mut records = batch.each().enumerate();
+        records.try_for_each(|(at, (_, values))| self.push(values, ids.as_ref().map(|ids| ids[at])))
+    }
+
+    fn finish(mut self: Box<Self>, all: &Columns) -> Result<()> {
+        if let (Some((_temporary, mut spool)), Some((classes, ids))) =
+            (self.spool.take(), all.numbering())
+        {
+            let own_numbers: Option<Vec<i32>> = are_integers(&classes)
+                .then(|| classes.iter().filter_map(|label| label.parse().ok()).collect());
+            spool.rewind()?;
+            let mut spool = BufReader::with_capacity(1 << 20, spool);
+            let mut values = vec![0; self.record_bytes];
+            for (record, id) in ids.into_iter().enumerate() {
+                if record.is_multiple_of(64) {
+                    self.progress.report(0, 0)?;
+                }
+                spool.read_exact(&mut values)?;
+                self.push(&values, Some(own_numbers.as_ref().map_or(id, |own| own[id as usize])))?;
+            }
+        }
+        self.builder.finish()
+    }
+}

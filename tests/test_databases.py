@@ -1,0 +1,283 @@
+"""LMDB and TFRecord, against the libraries lmdb, protobuf and crc32c."""
+
+import gzip
+import json
+import os
+from pathlib import Path
+
+import featio
+import lmdb
+import numpy as np
+import pytest
+from conftest import ROOT, run
+from makers import random, same, save
+from messages import Datum, Example, SequenceExample, framed, payloads
+
+
+def datum(array, label=None, **fields):
+    values = {"data": array.tobytes()} if array.dtype == "u1" else {"float_data": array.ravel()}
+    shape = dict(zip(["channels", "height", "width"], array.shape, strict=True))
+    return Datum(**shape | values | fields, label=label).SerializeToString()
+
+
+def database(entries, path="db", **options):
+    with (
+        lmdb.open(path, map_size=1 << 28, sync=False, **options) as environment,
+        environment.begin(write=True) as transaction,
+    ):
+        for key, value in entries:
+            transaction.put(key, value)
+    return path
+
+
+def numbered(values):
+    return [(b"%08d" % index, value) for index, value in enumerate(values)]
+
+
+def datums_in(path):
+    with lmdb.open(path, readonly=True, lock=False) as environment, environment.begin() as own:
+        entries = list(own.cursor())
+        assert environment.stat()["entries"] == len(entries)
+        assert all(own.get(key) == value for key, value in entries)
+    return [Datum.FromString(value) for _, value in entries]
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+@pytest.mark.parametrize(
+    "shape, dtype", [((3000, 1, 28, 28), "u1"), ((200, 3, 40, 40), "u1"), ((300, 64, 1, 1), "f4")]
+)
+def test_lmdb_reads_in_key_order(shape, dtype, shuffled):
+    array = random(shape, dtype)
+    entries = numbered(datum(record, index % 7 - 1) for index, record in enumerate(array))
+    order = np.random.default_rng(0).permutation(len(array)) if shuffled else range(len(array))
+    path = database(entries[index] for index in order)
+    records = featio.read(path)
+    same(records.data, array)
+    assert records.labels == [str(index % 7 - 1) for index in range(len(array))]
+    same(featio.Dataset(path)[len(array) - 2][0], array[-2])
+
+
+def test_lmdb_gives_what_the_last_transaction_left():
+    array = random((400, 3, 30, 30), "u1")
+    entries = numbered(map(datum, array))
+    database(entries)
+    for kept in [300, 100, 50]:
+        with lmdb.open("db", map_size=1 << 28) as environment, environment.begin(write=True) as own:
+            for key, value in entries[kept:]:
+                own.put(key, value)
+            for key, _ in entries[kept:]:
+                own.delete(key)
+        records = featio.read("db")
+        same(records.data, array[:kept])
+        assert records.labels is None
+
+
+def test_lmdb_takes_an_absent_label_for_zero():
+    pixel = np.ones((1, 1, 1), "u1")
+    path = database(numbered([datum(pixel), datum(pixel, 4), datum(pixel)]))
+    assert featio.read(path).labels == ["0", "4", "0"]
+
+
+def test_reading_lmdb_needs_and_leaves_no_lock():
+    array = random((3, 1, 2, 2), "u1")
+    entries = numbered(map(datum, array))
+    assert run("convert", database(entries), "-o", "a.npy").err.count("lock") == 0
+    os.remove("db/lock.mdb")
+    os.chmod("db/data.mdb", 0o444)
+    os.chmod("db", 0o555)
+    same(featio.read("db").data, array)
+    assert os.listdir("db") == ["data.mdb"]
+    os.chmod("db", 0o755)
+    same(featio.read(database(entries, "one_file", subdir=False)).data, array)
+
+
+def test_a_cut_lmdb_is_an_error():
+    whole = Path(database(numbered(map(datum, random((40, 3, 32, 32), "u1")))), "data.mdb")
+    content = whole.read_bytes()
+    for size in [100, 4096, 8192, len(content) // 2, len(content) - 4096, len(content) - 1]:
+        whole.write_bytes(content[:size])
+        assert "cut short" in run("convert", "db", "-o", "a.npy", status=1).err
+    run("info", "db", status=1)
+
+
+@pytest.mark.parametrize(
+    "value, words",
+    [
+        (b"a label of an OCR set", "no Caffe Datum"),
+        (datum(np.ones((1, 2, 2), "u1"), channels=3), r"4 values for the shape \(3, 2, 2\)"),
+        (datum(np.ones((1, 2, 2), "u1"), encoded=True), "encoded picture"),
+        (datum(np.ones((1, 4, 1), "u1")), r"\(1, 4, 1\).*\(1, 2, 2\)"),
+        (datum(np.ones((1, 2, 2), "f4")), "f32"),
+    ],
+)
+def test_lmdb_names_the_entry_that_it_cannot_read(value, words):
+    sound = datum(np.ones((1, 2, 2), "u1"))
+    with pytest.raises(featio.FormatError, match=f'record 1 .*"00000001".*{words}'):
+        featio.read(database(numbered([sound, value, sound])))
+
+
+# Three levels; one child more than a branch holds; values at the edge of a page and beyond it.
+@pytest.mark.parametrize(
+    "shape", [(0, 1, 1, 1), (1, 1, 1, 1), (1100, 1, 40, 40), (410, 1, 40, 40), (9, 1, 1, 2008)]
+    + [(9, 1, 1, 2009), (9, 1, 1, 2011), (9, 1, 1, 4070), (9, 3, 64, 64)],
+)  # fmt: skip
+def test_lmdb_opens_what_featio_writes(shape):
+    array = random(shape, "u1")
+    featio.write("out.lmdb", array)
+    assert os.listdir("out.lmdb") == ["data.mdb"]
+    assert [own.data for own in datums_in("out.lmdb")] == [own.tobytes() for own in array]
+    database([(b"9", datum(np.ones(shape[1:], "u1")))], "out.lmdb")
+    assert len(featio.read("out.lmdb")) == len(datums_in("out.lmdb")) == len(array) + 1
+
+
+@pytest.mark.parametrize(
+    "labels, classes, stored",
+    [
+        (["10", "-3", "10"], None, [10, -3, 10]),
+        (["dog", "cat", "dog"], None, [1, 0, 1]),
+        (["dog", "cat", "dog"], ["dog", "ox", "cat"], [0, 2, 0]),
+    ],
+)
+def test_lmdb_holds_whole_labels_and_else_their_ids(labels, classes, stored):
+    array = random((3, 5))
+    np.savez("a.npz", x=array, y=labels)
+    featio.convert("a.npz", "out", to="lmdb", label_key="y", classes=classes)
+    expected = [datum(row.reshape(5, 1, 1), own) for row, own in zip(array, stored, strict=True)]
+    assert [own.SerializeToString() for own in datums_in("out")] == expected
+
+
+@pytest.mark.parametrize("output", ["a.lmdb", "a.tfrecord"])
+def test_f64_is_not_rounded_unasked(output):
+    with pytest.raises(featio.FormatError, match="f32"):
+        featio.write(output, random((2, 2), "f8"))
+    assert os.listdir() == []
+
+
+def feature(values):
+    kinds = {bytes: "bytes_list", float: "float_list", int: "int64_list"}
+    values = values.tolist() if isinstance(values, np.ndarray) else values
+    return {kinds[type(values[0])]: {"value": values}}
+
+
+def features(named):
+    return {"feature": [{"key": name, "value": feature(own)} for name, own in named.items()]}
+
+
+def example(**named):
+    return framed(Example(features=features(named)).SerializeToString())
+
+
+def sequence(context, **lists):
+    steps = [{"key": k, "value": {"feature": map(feature, own)}} for k, own in lists.items()]
+    message = SequenceExample(context=features(context), feature_lists={"feature_list": steps})
+    return framed(message.SerializeToString())
+
+
+FLOATS = random((700, 128))
+INTEGERS = random((700, 2), "i8")
+EXAMPLES = b"".join(
+    example(x=FLOATS[n], n=INTEGERS[n], raw=[INTEGERS[n].tobytes()], name=[b"v%d" % n], y=[n % 3])
+    for n in range(700)
+)
+
+
+def test_tfrecord_features_are_arrays_and_labels():
+    path = save("train-00000-of-00001", EXAMPLES)
+    records = featio.read(path, key="x", label_key="name")
+    same(records.data, FLOATS)
+    assert records.labels == [f"v{n}" for n in range(700)]
+    same(featio.read(path, key="n").data, INTEGERS)
+    same(featio.read(save("a.gz", gzip.compress(EXAMPLES, 1)), key="raw").data, INTEGERS.view("u1"))
+    pair = save("pair.tfrecord", example(x=[1.5], y=[2.0]))
+    assert featio.read(pair, label_key="y").labels == ["2"]
+
+
+def test_tfrecord_lists_its_features():
+    path = save("a.tfrecord", EXAMPLES)
+    with pytest.raises(featio.FormatError, match=r"key.*x is f32 \(700, 128\)"):
+        featio.read(path)
+    with pytest.raises(featio.FormatError, match='no array "z"'):
+        featio.read(path, key="x", label_key="z")
+    arrays = json.loads(run("info", path, "--json").out)["arrays"]
+    assert [(own["name"], own["dtype"], own["shape"]) for own in arrays] == [
+        ("n", "i64", [700, 2]),
+        ("name", None, [700]),
+        ("raw", "u8", [700, 16]),
+        ("x", "f32", [700, 128]),
+        ("y", "i64", [700, 1]),
+    ]
+
+
+def test_a_pattern_takes_each_feature_or_the_one_list_of_a_sequence():
+    first = example(f_a=[1.0, 2.0], f_b=[3.0, 4.0], y_a=[b"p"], y_b=[b"r"])
+    second = example(f_a=[5.0, 6.0], f_b=[7.0, 8.0], y_a=[b"q"], y_b=[b"s"])
+    records = featio.read(save("a.tfrecord", first + second), key="f_*", label_key="y_*")
+    assert records.data.tolist() == [[1, 2], [5, 6], [3, 4], [7, 8]]
+    assert (records.sources, records.labels) == (["a", "b"], list("pqrs"))
+    file = sequence({"id": [b"u"]}, x=[[1.0], [2.0]]) + sequence({"id": [b"v"]}, x=[[3.0]])
+    assert featio.read(save("b.tfrecord", file), key="*").sources == ["u", "v"]
+
+
+def test_a_sequence_example_is_a_source():
+    steps = random((5, 4), "u1")
+    strings = [[step.tobytes()] for step in steps]
+    file = sequence({"id": [b"none"], "labels": [1]}, rgb=[], mark=[])
+    file += sequence({"video_id": [b"v"], "labels": [2, 5]}, rgb=strings[:2], mark=[[7], [8]])
+    file += sequence({"labels": [3]}, rgb=strings[2:], mark=[[9]] * 3)
+    with pytest.warns(featio.FeatioWarning, match="joined"):
+        records = featio.read(save("a.tfrecord", file), key="rgb", label_key="labels")
+    same(records.data, steps)
+    assert [records.sources[own] for own in records.source_ids] == ["v", "v", "2", "2", "2"]
+    assert records.labels == ["2,5", "2,5", "3", "3", "3"]
+    assert featio.read("a.tfrecord", label_key="mark").labels == list("78999")
+
+
+@pytest.mark.parametrize(
+    "second, words",
+    [
+        (example(y=[1.0, 2.0]), 'no feature "x"'),
+        (example(x=[1.0]), r"f32 \(1,\).*f32 \(2,\)"),
+        (example(x=[1, 2]), "i64"),
+        (example(x=[1.0, 2.0])[:-1], "cut short"),
+        (example(x=[1.0, 2.0]).replace(b"\x80\x3f", b"\x80\x40"), "checksum"),
+        (framed(b"\x09 a TensorBoard event"), "no Example"),
+    ],
+)
+def test_tfrecord_names_the_record_that_it_cannot_read(second, words):
+    with pytest.raises(featio.FormatError, match=f"record 1 .*{words}"):
+        featio.read(save("a.tfrecord", example(x=[1.0, 2.0]) + second), key="x")
+
+
+# As the first bytes of a file, these lengths spell the marks of lzma, zlib and a pickle.
+@pytest.mark.parametrize("length", [0x5D, 0x178, 0x9C78, 0x280])
+def test_a_length_may_look_like_another_format(length):
+    sizes = range(length - 40, length)
+    size = next(size for size in sizes if len(example(x=[bytes(size)])) == length + 16)
+    assert featio.read(save("records", example(x=[bytes(size)]))).data.shape == (1, size)
+
+
+def named_features(payload):
+    entries = Example.FromString(payload).features.feature
+    return {own.key: list(own.value.ListFields()[0][1].value) for own in entries}
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f2", "i2", "i8", "u1"])
+def test_protobuf_reads_the_examples_that_featio_writes(dtype):
+    array = random((3, 2, 2), dtype)
+    np.savez("a.npz", x=array, y=["b", "a", "b"])
+    featio.convert("a.npz", "a.tfrecord", label_key="y", classes=["a", "b"])
+    first, *rest = map(named_features, payloads(Path("a.tfrecord").read_bytes()))
+    values = [array[0].tobytes()] if dtype == "u1" else array[0].ravel().tolist()
+    expected = {"shape": [2, 2], "label": [b"b"], "label_id": [1], "source": [b"a.npz"]}
+    assert first == {"data": values} | expected
+    assert len(rest) == 2
+    same(featio.read("a.tfrecord", dtype=array.dtype).data, array)
+
+
+def test_tfrecord_keeps_videos_and_frames():
+    clips = featio.read(ROOT / "examples/data/clips")
+    featio.write("a.tfrecord", clips)
+    again = featio.read("a.tfrecord")
+    same(again.data, clips.data)
+    same(again.frames, clips.frames)
+    assert again.sources == clips.sources
