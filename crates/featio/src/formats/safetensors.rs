@@ -16,6 +16,7 @@ use safetensors::tensor::{Metadata, TensorInfo};
 use serde_json::json;
 
 use crate::base::error::{Error, Place, Result};
+use crate::base::options::ReadOptions;
 use crate::base::values::Dtype;
 use crate::base::wording::natural_paths;
 use crate::format::kit::container::{Container, Item};
@@ -23,7 +24,7 @@ use crate::format::kit::foreign::guarded;
 use crate::format::kit::layout::{DATA, SmallArray, TEXT_ARRAYS, arrays_of};
 use crate::format::kit::strided::{Encoding, Strided};
 use crate::format::*;
-use crate::records::{Columns, Meta, RecordsView, Schema};
+use crate::records::{Columns, Meta, RecordsView, Schema, product};
 use crate::source::{Reader, Region, read_exact_at};
 
 pub const FORMATS: &[Format] = &[Format {
@@ -33,6 +34,9 @@ pub const FORMATS: &[Format] = &[Format {
     labels: LabelStorage::Ids,
     ..Format::named("safetensors", &["safetensors"], "safetensors")
 }];
+
+/// Bytes to move between two looks at the progress hook.
+const STEP: usize = 1 << 20;
 
 fn detect(probe: &Probe) -> Match {
     Match::sure_if(probe.head.get(4..10).is_some_and(|start| start == b"\0\0\0\0{\""))
@@ -111,10 +115,60 @@ struct SafetensorsEncoder {
     file: File,
     schema: Schema,
     bytes: usize,
+    progress: ReadOptions,
 }
 
 fn begin(file: File, setup: &Setup) -> Result<Box<dyn Encoder>> {
-    Ok(Box::new(SafetensorsEncoder { file, schema: setup.schema.clone(), bytes: 0 }))
+    let schema = setup.schema.clone();
+    Ok(Box::new(SafetensorsEncoder { file, schema, bytes: 0, progress: setup.progress.clone() }))
+}
+
+/// A tensor that is to be written.
+struct Tensor<'a> {
+    name: &'a str,
+    dtype: Dtype,
+    shape: &'a [usize],
+    /// None for `data`, whose values are in the file already.
+    values: Option<&'a [u8]>,
+}
+
+impl Tensor<'_> {
+    fn size(&self) -> usize {
+        product(self.shape) * self.dtype.size()
+    }
+}
+
+/// The header with its length, for tensors that lie end to end in this order.
+fn header(tensors: &[Tensor], metadata: Meta) -> Vec<u8> {
+    let mut header = Meta::new();
+    if !metadata.is_empty() {
+        header.insert("__metadata__".into(), metadata.into());
+    }
+    let mut start = 0;
+    for tensor in tensors {
+        let dtype = tensor.dtype.name().to_uppercase();
+        let offsets = [start, start + tensor.size()];
+        let info = json!({ "dtype": dtype, "shape": tensor.shape, "data_offsets": offsets });
+        header.insert(tensor.name.into(), info);
+        start += tensor.size();
+    }
+    let mut json = json!(header).to_string().into_bytes();
+    json.resize(json.len().next_multiple_of(8), b' ');
+    [&(json.len() as u64).to_le_bytes(), &json[..]].concat()
+}
+
+impl SafetensorsEncoder {
+    /// Moves the values from the file's start to `offset`, the last ones first.
+    fn move_data(&mut self, offset: usize) -> Result<()> {
+        let mut buffer = vec![0; self.bytes.min(STEP)];
+        for start in (0..self.bytes).step_by(STEP).rev() {
+            self.progress.report(0, 0)?;
+            let part = &mut buffer[..(self.bytes - start).min(STEP)];
+            read_exact_at(&self.file, part, start as u64)?;
+            patch(&mut self.file, (offset + start) as u64, part)?;
+        }
+        Ok(())
+    }
 }
 
 impl Encoder for SafetensorsEncoder {
@@ -124,46 +178,36 @@ impl Encoder for SafetensorsEncoder {
     }
 
     fn finish(mut self: Box<Self>, all: &Columns) -> Result<()> {
-        let (dtype, arrays) = (self.schema.dtype, arrays_of(all));
-        let data_shape = self.schema.array_shape(all.len, self.bytes / dtype.size());
-        let (mut strings, mut tensors) = (Meta::new(), vec![(DATA, dtype, &data_shape, None)]);
+        let dtype = self.schema.dtype;
+        let shape = self.schema.array_shape(all.len, self.bytes / dtype.size());
+        let arrays = arrays_of(all);
+        let mut metadata = Meta::new();
+        let mut tensors = vec![Tensor { name: DATA, dtype, shape: &shape, values: None }];
         for (name, array) in &arrays {
             match array {
                 SmallArray::Strings(list) => {
-                    drop(strings.insert((*name).into(), json!(list).to_string().into()))
+                    metadata.insert((*name).into(), json!(list).to_string().into());
                 }
-                SmallArray::Numbers(shape, values) => {
-                    tensors.push((name, values.dtype(), shape, Some(values.as_bytes())))
+                SmallArray::Numbers(shape, own) => {
+                    let values = Some(own.as_bytes());
+                    tensors.push(Tensor { name, dtype: own.dtype(), shape, values });
                 }
             }
         }
         // Readers that map the file need each tensor aligned, and the format allows no gaps.
-        tensors.sort_by_key(|(_, dtype, ..)| std::cmp::Reverse(dtype.size()));
-        let (mut header, mut offsets, mut end) = (Meta::new(), Vec::new(), 0);
-        header.extend((!strings.is_empty()).then(|| ("__metadata__".into(), strings.into())));
-        for (name, dtype, shape, bytes) in &tensors {
-            let start = end;
-            end += bytes.map_or(self.bytes, <[u8]>::len);
-            offsets.push(start as u64);
-            let info = json!({ "dtype": dtype.name().to_uppercase(), "shape": shape, "data_offsets": [start, end] });
-            header.insert((*name).into(), info);
+        tensors.sort_by_key(|tensor| std::cmp::Reverse(tensor.dtype.size()));
+        let header = header(&tensors, metadata);
+        let before_data = tensors.iter().take_while(|tensor| tensor.name != DATA);
+        self.move_data(header.len() + before_data.map(Tensor::size).sum::<usize>())?;
+        patch(&mut self.file, 0, &header)?;
+        let mut offset = header.len();
+        for tensor in &tensors {
+            if let Some(values) = tensor.values {
+                patch(&mut self.file, offset as u64, values)?;
+            }
+            offset += tensor.size();
         }
-        let mut json = json!(header).to_string().into_bytes();
-        json.resize(json.len().next_multiple_of(8), b' ');
-        let base = 8 + json.len() as u64;
-        let data_at =
-            tensors.iter().position(|(name, ..)| *name == DATA).map_or(0, |index| offsets[index]);
-        let mut buffer = vec![0; self.bytes.clamp(1, 1 << 20)];
-        for start in (0..self.bytes).step_by(buffer.len()).rev() {
-            let part = &mut buffer[..(self.bytes - start).min(1 << 20)];
-            read_exact_at(&self.file, part, start as u64)?;
-            patch(&mut self.file, base + data_at + start as u64, part)?;
-        }
-        patch(&mut self.file, 0, &[&(json.len() as u64).to_le_bytes(), &json[..]].concat())?;
-        let place = |((.., bytes), offset): (&(_, _, _, Option<&[u8]>), u64)| {
-            bytes.map_or(Ok(()), |b| patch(&mut self.file, base + offset, b))
-        };
-        tensors.iter().zip(offsets).try_for_each(place)
+        Ok(())
     }
 }
 
