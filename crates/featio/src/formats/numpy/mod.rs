@@ -1,8 +1,12 @@
 //! NumPy's own files.
 
+mod description;
 mod npy;
 mod npz;
+pub mod scipy;
 
+pub use self::description::{Description, ValueType};
+pub use self::npy::holds_objects;
 use crate::format::*;
 
 pub const FORMATS: &[Format] = &[

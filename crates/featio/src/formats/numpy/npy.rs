@@ -12,40 +12,64 @@ use std::io::Write;
 
 use npyz::{DType, Endianness, NpyHeader};
 
+use super::description::{Description, ValueType, not_numbers};
 use crate::base::error::{Error, Place, Result};
 use crate::base::limits::Limits;
 use crate::base::values::Dtype;
 use crate::base::wording::tuple;
 use crate::format::kit::array::Array;
-use crate::format::kit::container::Item;
 use crate::format::kit::foreign::guarded;
-use crate::format::kit::strided::{Encoding, Strided};
 use crate::format::*;
-use crate::records::{Columns, RecordsView, product};
+use crate::records::{Columns, RecordsView};
 use crate::source::Reader;
 
-const MAGIC: &[u8] = b"\x93NUMPY";
+pub const MAGIC: &[u8] = b"\x93NUMPY";
+/// Where the text starts in version 1.
+const TEXT_START: usize = 10;
 /// NumPy itself refuses a longer header, and one for plain values is far shorter.
 const LONGEST_TEXT: usize = 10_000;
 
+/// Whether a file that starts so is an `.npy` of Python objects, whose header a pickle follows.
+pub fn holds_objects(head: &[u8]) -> bool {
+    let start = &head[..head.len().min(64)];
+    head.starts_with(MAGIC) && memchr::memmem::find(start, b"{'descr': '|O").is_some()
+}
+
 pub fn detect(probe: &Probe) -> Match {
-    Match::sure_if(probe.head.starts_with(MAGIC))
+    Match::sure_if(probe.head.starts_with(MAGIC) && !holds_objects(probe.head))
 }
 
-pub struct Description {
-    /// NumPy's letter for the kind of value, and the size that follows it.
-    kind: (char, usize),
-    pub shape: Vec<usize>,
-    is_big_endian: bool,
-    is_fortran: bool,
-}
-
-fn not_numbers(what: &str) -> Error {
-    Error::unsupported(format!("it holds {what}; featio reads arrays of integers and floats"))
-        .at(Place::byte(10))
+fn parse(header: &[u8]) -> Result<Description> {
+    // Nested brackets make the header's parser slow, and only structured types have them.
+    let text = header.get(TEXT_START..).unwrap_or_default().trim_ascii_end();
+    let brackets = text.iter().skip(2).filter(|byte| b"([{".contains(byte)).count();
+    if brackets > 2 || text.len() > LONGEST_TEXT {
+        return Err(not_numbers("a structured type"));
+    }
+    // Python 2 ended long integers with an L, as in `(1L, 2L)`.
+    let mut header = header.to_vec();
+    for at in TEXT_START + 2..header.len() {
+        if header[at] == b'L' && header[at - 1].is_ascii_digit() {
+            header[at] = b' ';
+        }
+    }
+    let damaged = |error: std::io::Error| {
+        let cause = error.to_string();
+        Error::corrupt(format!("the header is damaged: {}", cause.lines().next().unwrap_or("")))
+    };
+    let header = guarded(|| NpyHeader::from_reader(&header[..]).map_err(damaged))?;
+    let DType::Plain(of) = header.dtype() else { return Err(not_numbers("a structured type")) };
+    let value_type = ValueType {
+        kind: of.type_char().to_str().chars().next().unwrap_or('?'),
+        size: of.size_field() as usize,
+        is_big_endian: of.endianness() == Endianness::Big,
+    };
+    let shape = header.shape().iter().map(|&size| size as usize).collect();
+    Ok(Description::new(value_type, shape, header.order() == npyz::Order::Fortran))
 }
 
 impl Description {
+    /// Reads the header of an `.npy` file.
     pub fn read(reader: &mut Reader, limits: &Limits) -> Result<Self> {
         let start = header_bytes(reader, 12, limits)?;
         if !start.starts_with(MAGIC) {
@@ -57,71 +81,11 @@ impl Description {
         } else {
             12 + u64::from(le::<u32>(start, 8))
         };
-        let bytes = header_bytes(reader, size, limits)?;
-        let damaged = |cause: &dyn std::fmt::Display| {
-            Error::corrupt(format!(
-                "the header is damaged: {}",
-                cause.to_string().lines().next().unwrap_or("")
-            ))
-            .at(Place::byte(10))
-        };
-        // Nested brackets make the header's parser slow, and only structured types have them.
-        let text = bytes.get(10..).unwrap_or_default().trim_ascii_end();
-        if text.iter().skip(2).filter(|byte| b"([{".contains(byte)).count() > 2
-            || text.len() > LONGEST_TEXT
-        {
-            return Err(not_numbers("a structured type"));
-        }
-        let header = guarded(|| NpyHeader::from_reader(bytes).map_err(|error| damaged(&error)))?;
+        let description = parse(header_bytes(reader, size, limits)?);
+        let description = description.map_err(|error| error.at(Place::byte(TEXT_START as u64)))?;
+        limits.check_rank(description.shape.len())?;
         reader.take(size as usize)?;
-        let DType::Plain(of) = header.dtype() else { return Err(not_numbers("a structured type")) };
-        let shape: Vec<_> = header.shape().iter().map(|&size| size as usize).collect();
-        limits.check_rank(shape.len())?;
-        Ok(Self {
-            kind: (of.type_char().to_str().chars().next().unwrap_or('?'), of.size_field() as usize),
-            shape,
-            is_big_endian: of.endianness() == Endianness::Big,
-            is_fortran: header.order() == npyz::Order::Fortran,
-        })
-    }
-
-    pub fn dtype(&self) -> Result<Dtype> {
-        let (kind, size) = self.kind;
-        Dtype::of(if kind == 'b' { 'u' } else { kind }, size).ok_or_else(|| {
-            not_numbers(match kind {
-                'O' => "pickled Python objects",
-                'U' | 'S' => "strings",
-                'c' => "complex numbers",
-                'f' => "extended-precision floats",
-                _ => "dates or raw bytes",
-            })
-        })
-    }
-
-    /// The rest of `reader` as numbers.
-    pub fn array(&self, reader: Reader) -> Result<Array> {
-        let encoding = Encoding::from(self.dtype()?).big_endian_if(self.is_big_endian);
-        match self.is_fortran {
-            true => Strided::fortran_order(encoding, &self.shape).array(reader),
-            false => Strided::c_order(encoding, &self.shape).array(reader),
-        }
-    }
-
-    /// The rest of `reader` as numbers or strings.
-    pub fn item(&self, reader: Reader, limits: &Limits) -> Result<Item> {
-        let ('U', characters @ 1..) = self.kind else {
-            return self.array(reader).map(Item::Numbers);
-        };
-        let encoding = Encoding::from(Dtype::U32).big_endian_if(self.is_big_endian);
-        let shape = [product(&self.shape).saturating_mul(characters)];
-        let values = Strided::c_order(encoding, &shape).array(reader)?.load(limits)?;
-        let string = |padded: &[u32]| {
-            let text: String =
-                padded.iter().map(|&c| char::from_u32(c).unwrap_or('\u{fffd}')).collect();
-            text.trim_end_matches('\0').to_owned()
-        };
-        let padded = values.as_slice::<u32>().unwrap_or_default().chunks_exact(characters);
-        Ok(Item::Strings(padded.map(string).collect()))
+        Ok(description)
     }
 }
 
@@ -151,7 +115,8 @@ struct NpyEncoder {
 }
 
 pub fn begin(mut file: File, setup: &Setup) -> Result<Box<dyn Encoder>> {
-    let (dtype, shape) = (setup.schema.dtype, [&[0], setup.schema.sizes_for("npy")?].concat());
+    let dtype = setup.schema.dtype;
+    let shape = [&[0], setup.schema.sizes_for("npy")?].concat();
     file.write_all(&header(dtype, &shape))?;
     Ok(Box::new(NpyEncoder { file, dtype, shape }))
 }

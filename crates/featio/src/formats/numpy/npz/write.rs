@@ -1,58 +1,21 @@
-//! NumPy's `.npz`: a zip archive with one `.npy` member for each [named array](crate::format::kit::layout).
+//! Writing an npz.
 
 use std::fs::File;
-use std::io::{BufWriter, Seek, Write};
+use std::io::{BufReader, BufWriter, Seek, Write};
+use std::path::{Path, PathBuf};
 
 use crc32fast::Hasher;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
 
-use super::npy::{Description, header, header_of};
 use crate::base::error::Result;
-use crate::base::limits::Limits;
+use crate::base::options::ReadOptions;
 use crate::base::temporary::Temporary;
-use crate::format::kit::container::{Container, Item};
 use crate::format::kit::foreign::foreign;
 use crate::format::kit::layout::{DATA, SmallArray, arrays_of};
 use crate::format::*;
+use crate::formats::numpy::npy::{header, header_of};
 use crate::records::{Columns, RecordsView, Schema};
-use crate::source::{Reader, Region, archive};
-
-pub fn detect(probe: &Probe) -> Match {
-    let head = probe.head;
-    let first_name =
-        head.get(26..28).and_then(|len| head.get(30..30 + usize::from(le::<u16>(len, 0))));
-    let of_arrays = first_name.is_some_and(|name| name.ends_with(b".npy"));
-    Match::sure_if(archive::is_zip(head) && (of_arrays || probe.extension == "npz"))
-}
-
-struct Npz {
-    archive: Region,
-    names: Vec<String>,
-    members: Vec<archive::Member>,
-    limits: Limits,
-}
-
-impl Container for Npz {
-    fn names(&self) -> &[String] {
-        &self.names
-    }
-
-    fn open(&self, index: usize) -> Result<Item> {
-        let mut member = self.members[index].open(&self.archive)?;
-        Description::read(&mut member, &self.limits)?.item(member, &self.limits)
-    }
-}
-
-pub fn open(reader: &mut Reader, context: &Context) -> Result<Box<dyn Container>> {
-    header_bytes(reader, 1, context)?;
-    let archive = reader.rest()?;
-    let (names, members) = archive::members(&archive)?
-        .into_iter()
-        .filter_map(|(name, member)| Some((name.strip_suffix(".npy")?.to_owned(), member)))
-        .unzip();
-    Ok(Box::new(Npz { archive, names, members, limits: context.options.limits }))
-}
 
 /// A file that takes no more writes after one failed. The zip writer tries again when it is
 /// dropped, and would print that failure.
@@ -92,7 +55,8 @@ struct NpzEncoder {
     schema: Schema,
     values: usize,
     checksum: Hasher,
-    path: std::path::PathBuf,
+    path: PathBuf,
+    progress: ReadOptions,
 }
 
 fn start_member(zip: &mut ZipWriter<Quiet>, name: &str, compress: bool) -> Result<()> {
@@ -103,7 +67,8 @@ fn start_member(zip: &mut ZipWriter<Quiet>, name: &str, compress: bool) -> Resul
 }
 
 pub fn begin(file: File, setup: &Setup) -> Result<Box<dyn Encoder>> {
-    let (schema, compress) = (setup.schema.clone(), setup.options.compress);
+    let schema = setup.schema.clone();
+    let compress = setup.options.compress;
     let mut zip = ZipWriter::new(Quiet(BufWriter::new(file), false));
     start_member(&mut zip, DATA, compress)?;
     let spool = compress.then(|| Temporary::spool(setup.path.parent())).transpose()?;
@@ -117,6 +82,7 @@ pub fn begin(file: File, setup: &Setup) -> Result<Box<dyn Encoder>> {
         values: 0,
         checksum: Hasher::new(),
         path: setup.path.to_owned(),
+        progress: setup.progress.clone(),
     }))
 }
 
@@ -149,32 +115,87 @@ impl Encoder for NpzEncoder {
 
     fn finish(mut self: Box<Self>, all: &Columns) -> Result<()> {
         let header = header(self.schema.dtype, &self.schema.array_shape(all.len, self.values));
+        let mut zip = Watched { zip: self.zip, progress: self.progress, unreported: 0 };
         if let Some((_, spool)) = &mut self.spool {
-            self.zip.write_all(&header)?;
+            zip.write_all(&header)?;
             spool.rewind()?;
-            std::io::copy(&mut std::io::BufReader::with_capacity(1 << 20, spool), &mut self.zip)?;
+            std::io::copy(&mut BufReader::with_capacity(STEP, spool), &mut zip)?;
         }
         for (name, array) in arrays_of(all) {
-            start_member(&mut self.zip, name, self.spool.is_some())?;
-            write_array(&mut self.zip, &array)?;
+            start_member(&mut zip.zip, name, self.spool.is_some())?;
+            write_array(&mut zip, &array)?;
         }
-        let mut file = self.zip.finish().map_err(foreign)?.0;
+        let mut file = zip.zip.finish().map_err(foreign)?.0;
         file.flush()?;
-        if self.spool.is_none() {
-            let mut written = zip::ZipArchive::new(File::open(&self.path)?).map_err(foreign)?;
-            let member = written.by_index_raw(0).map_err(foreign)?;
-            let mut checksum = Hasher::new();
-            checksum.update(&header);
-            checksum.combine(&self.checksum);
-            let checksum = checksum.finalize().to_le_bytes();
-            patch(
-                &mut file,
-                member.data_start().expect("an opened member knows its start"),
-                &header,
-            )?;
-            patch(&mut file, member.header_start() + 14, &checksum)?;
-            patch(&mut file, member.central_header_start() + 16, &checksum)?;
+        if self.spool.is_some() {
+            return Ok(());
         }
-        Ok(())
+        let mut checksum = Hasher::new();
+        checksum.update(&header);
+        checksum.combine(&self.checksum);
+        patch_data(&mut file, &self.path, &header, checksum.finalize())
+    }
+}
+
+/// Gives the first member of the archive at `path` its final header and checksum.
+fn patch_data(file: &mut BufWriter<File>, path: &Path, header: &[u8], checksum: u32) -> Result<()> {
+    let mut written = zip::ZipArchive::new(File::open(path)?).map_err(foreign)?;
+    let member = written.by_index_raw(0).map_err(foreign)?;
+    patch(file, member.data_start().expect("an opened member knows its start"), header)?;
+    patch(file, member.header_start() + 14, &checksum.to_le_bytes())?;
+    patch(file, member.central_header_start() + 16, &checksum.to_le_bytes())
+}
+
+/// Bytes to deflate between two looks at the progress hook.
+const STEP: usize = 256 << 10;
+
+/// Writes to an archive, and fails soon after the caller has asked to stop.
+struct Watched {
+    zip: ZipWriter<Quiet>,
+    progress: ReadOptions,
+    unreported: usize,
+}
+
+impl Write for Watched {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        if self.unreported >= STEP {
+            self.unreported = 0;
+            self.progress.report(0, 0).map_err(std::io::Error::other)?;
+        }
+        self.zip.write(&bytes[..bytes.len().min(STEP)]).inspect(|count| self.unreported += count)
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        self.zip.flush()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::error::ErrorKind;
+    use crate::base::options::WriteOptions;
+
+    #[test]
+    fn deflating_stops_when_the_caller_asks() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a.npz");
+        let values = vec![0u8; 2 * STEP];
+        let columns = Columns::new(values.len());
+        let batch = RecordsView::new(&values, &[values.len()], &columns).unwrap();
+        let setup = Setup {
+            path: &path,
+            schema: &batch.schema,
+            first: &columns,
+            classes: None,
+            options: &WriteOptions::new().compress(true),
+            root: "",
+            group_of: |name, _| name,
+            threads: None,
+            progress: &ReadOptions::new().on_progress(|_, _| false),
+        };
+        let mut encoder = begin(File::create(&path).unwrap(), &setup).unwrap();
+        encoder.write(&batch).unwrap();
+        assert_eq!(encoder.finish(&columns).unwrap_err().kind(), ErrorKind::Interrupted);
     }
 }

@@ -1,0 +1,231 @@
+//! NumPy's `.npz`: a zip archive with one `.npy` member for each [named array](crate::format::kit::layout).
+//!
+//! A member may be a pickle with arrays of its own. SciPy saves a sparse matrix as the members
+//! `format`, `shape` and its [parts](super::scipy).
+
+mod write;
+
+pub use self::write::begin;
+use super::scipy::{self, Part};
+use super::{Description, holds_objects, npy};
+use crate::base::error::{Error, Result, Warning};
+use crate::base::limits::Limits;
+use crate::base::options::ReadOptions;
+use crate::format::kit::array::Array;
+use crate::format::kit::container::{Container, Item};
+use crate::format::kit::layout::DATA;
+use crate::format::*;
+use crate::formats::pickle;
+use crate::source::archive::{self, Member};
+use crate::source::{Reader, Region};
+
+pub fn detect(probe: &Probe) -> Match {
+    let head = probe.head;
+    let first_name =
+        head.get(26..28).and_then(|len| head.get(30..30 + usize::from(le::<u16>(len, 0))));
+    let of_arrays = first_name.is_some_and(|name| name.ends_with(b".npy"));
+    Match::sure_if(archive::is_zip(head) && (of_arrays || probe.extension == "npz"))
+}
+
+/// What a name stands for.
+enum Entry {
+    Array(Member),
+    /// One of the pickles, and a name in it.
+    Pickled(usize, usize),
+    Sparse(SparseMatrix),
+    NoArray,
+    Broken(Error),
+}
+
+struct SparseMatrix {
+    layout: &'static str,
+    shape: Vec<usize>,
+    parts: Vec<(&'static str, Member)>,
+    /// Whether the file leaves open if the matrix is compressed by row or by column.
+    is_guessed: bool,
+}
+
+struct Npz {
+    archive: Region,
+    names: Vec<String>,
+    entries: Vec<Entry>,
+    pickles: Vec<Box<dyn Container>>,
+    limits: Limits,
+}
+
+/// Whether a member only says where the values of a sparse matrix lie.
+fn is_bookkeeping(name: &str) -> bool {
+    name != DATA
+        && (scipy::PARTS.contains(&name) || ["format", "shape", "_is_array"].contains(&name))
+}
+
+/// Whether the options may choose something within the member of this name. Only such a member is
+/// searched for pickled arrays, since there may be thousands.
+fn may_be_wanted(name: &str, options: &ReadOptions) -> bool {
+    let name = name.trim_start_matches('/');
+    let leads_here = |key: &str| {
+        let key = key.trim_start_matches('/');
+        key == DATA || key.contains('*') || key.starts_with(name)
+    };
+    options.key.as_deref().is_none_or(leads_here)
+        || options.label_key.as_deref().is_some_and(leads_here)
+}
+
+impl Npz {
+    fn push(&mut self, name: &str, entry: Entry) {
+        self.names.push(name.to_owned());
+        self.entries.push(entry);
+    }
+
+    /// Lists a member. What is wrong with one is told when it is asked for.
+    fn add(&mut self, file_name: &str, member: Member, options: &ReadOptions) -> Result<()> {
+        let name = file_name.strip_suffix(".npy").unwrap_or(file_name);
+        if name != file_name && !may_be_wanted(name, options) {
+            self.push(name, Entry::Array(member));
+            return Ok(());
+        }
+        let head = member.open(&self.archive).and_then(|mut own| Ok(own.peek(128)?.to_vec()));
+        let head = head.unwrap_or_default();
+        if !holds_objects(&head) {
+            let is_array = name != file_name || head.starts_with(npy::MAGIC);
+            self.push(name, if is_array { Entry::Array(member) } else { Entry::NoArray });
+            return Ok(());
+        }
+        let file = member.region(&self.archive);
+        match file.and_then(|file| pickle::open_objects(file, name, options)) {
+            Ok(pickle) => {
+                for (index, own) in pickle.names().iter().enumerate() {
+                    self.push(own, Entry::Pickled(self.pickles.len(), index));
+                }
+                self.pickles.push(pickle);
+            }
+            Err(error) if error.is_about_one_file() => self.push(name, Entry::Broken(error)),
+            Err(error) => return Err(error),
+        }
+        Ok(())
+    }
+
+    fn member(&self, name: &str) -> Option<&Member> {
+        match &self.entries[self.names.iter().position(|own| own == name)?] {
+            Entry::Array(member) => Some(member),
+            _ => None,
+        }
+    }
+
+    fn describe(&self, member: &Member) -> Result<(Description, Reader)> {
+        let mut reader = member.open(&self.archive)?;
+        Ok((Description::read(&mut reader, &self.limits)?, reader))
+    }
+
+    fn item(&self, member: &Member) -> Result<Item> {
+        let (description, reader) = self.describe(member)?;
+        description.item(reader, &self.limits)
+    }
+
+    /// The layout of a matrix of `shape` that was saved part by part, without `format`.
+    fn implied_layout(&self, shape: &[usize]) -> Result<Option<&'static str>> {
+        let has = |name| self.member(name).is_some();
+        let (Some(starts), &[rows, columns]) = (self.member("indptr"), shape) else {
+            return Ok((has("row") && has("col")).then_some("coo"));
+        };
+        Ok(match self.describe(starts)?.0.shape[..] {
+            [len] if has("indices") && len.checked_sub(1) == Some(rows) => Some("csr"),
+            [len] if has("indices") && len.checked_sub(1) == Some(columns) => Some("csc"),
+            _ => None,
+        })
+    }
+
+    /// The matrix that the members make up, if they are the parts of one.
+    fn find_sparse(&self) -> Result<Option<SparseMatrix>> {
+        let part = |name| Some((name, self.member(name)?.clone()));
+        let parts: Vec<_> = scipy::PARTS.into_iter().filter_map(part).collect();
+        let shape = self.member("shape").filter(|_| self.member(DATA).is_some() && parts.len() > 1);
+        let Some(Item::Numbers(shape)) = shape.map(|shape| self.item(shape)).transpose()? else {
+            return Ok(None);
+        };
+        let sizes = scipy::integers(shape, &self.limits)?.into_iter().map(usize::try_from);
+        let Ok(shape) = sizes.collect::<Result<Vec<_>, _>>() else { return Ok(None) };
+        let stated = match self.member("format").map(|own| self.item(own)).transpose()? {
+            Some(Item::Strings(mut layout)) => layout.pop(),
+            _ => None,
+        };
+        let is_square = matches!(shape[..], [rows, columns] if rows == columns);
+        let is_guessed = stated.is_none() && is_square && self.member("indptr").is_some();
+        let layout = match stated {
+            Some(layout) => scipy::LAYOUTS.into_iter().find(|&known| known == layout),
+            None => self.implied_layout(&shape)?,
+        };
+        Ok(layout.map(|layout| SparseMatrix { layout, shape, parts, is_guessed }))
+    }
+
+    /// Makes `data` stand for the matrix, and hides its other parts.
+    fn fold(&mut self, matrix: SparseMatrix) {
+        let all =
+            std::mem::take(&mut self.names).into_iter().zip(std::mem::take(&mut self.entries));
+        self.push(DATA, Entry::Sparse(matrix));
+        for (name, entry) in all.filter(|(name, _)| name != DATA && !is_bookkeeping(name)) {
+            self.push(&name, entry);
+        }
+    }
+
+    fn open_sparse(&self, matrix: &SparseMatrix) -> Result<Array> {
+        let mut parts = scipy::Parts::default();
+        for (name, member) in &matrix.parts {
+            let (description, reader) = self.describe(member)?;
+            parts.insert(name, Part::new(&description, description.array(reader)?));
+        }
+        let mut array = scipy::matrix(matrix.layout, matrix.shape.clone(), parts, &self.limits)?;
+        array.warnings.extend(matrix.is_guessed.then(|| {
+            Warning::new("the sparse matrix was taken for CSR; if it is CSC, add --transpose")
+        }));
+        Ok(array)
+    }
+}
+
+impl Container for Npz {
+    fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    fn open(&self, index: usize) -> Result<Item> {
+        match &self.entries[index] {
+            Entry::Array(member) => self.item(member),
+            Entry::Pickled(pickle, index) => self.pickles[*pickle].open(*index),
+            Entry::Sparse(matrix) => self.open_sparse(matrix).map(Item::Numbers),
+            Entry::NoArray => Ok(Item::Other("a file that is no array".into())),
+            Entry::Broken(error) => Err(error.clone()),
+        }
+    }
+
+    fn is_aside(&self, index: usize) -> bool {
+        let Entry::Pickled(pickle, own) = self.entries[index] else { return false };
+        self.pickles[pickle].is_aside(own)
+    }
+}
+
+pub fn open(reader: &mut Reader, context: &Context) -> Result<Box<dyn Container>> {
+    header_bytes(reader, 1, context)?;
+    let options = context.options;
+    let archive = reader.rest_with_progress(options)?;
+    let members = archive::members(&archive)?;
+    if pickle::is_torch_zip(&Vec::from_iter(members.iter().map(|(name, _)| name.as_str()))) {
+        return pickle::open(&mut archive.into(), context);
+    }
+    let mut npz = Npz {
+        archive,
+        names: Vec::new(),
+        entries: Vec::new(),
+        pickles: Vec::new(),
+        limits: options.limits,
+    };
+    // The second kind is what macOS adds to an archive.
+    let is_file = |name: &str| !name.ends_with('/') && !name.starts_with("__MACOSX/");
+    for (name, member) in members.into_iter().filter(|(name, _)| is_file(name)) {
+        npz.add(&name, member, options)?;
+    }
+    let asks_for_part = options.key.as_deref().is_some_and(is_bookkeeping);
+    if !asks_for_part && let Some(matrix) = npz.find_sparse()? {
+        npz.fold(matrix);
+    }
+    Ok(Box::new(npz))
+}

@@ -1,0 +1,140 @@
+//! NumPy's arrays and scalars in a pickle.
+//!
+//! | Call | Arguments | State |
+//! | --- | --- | --- |
+//! | `_reconstruct` | class, … | version, shape, dtype, is Fortran, bytes or a list of objects |
+//! | `_frombuffer` | bytes, dtype, shape, `C`, `F` or `K`, and for `K` an order of axes | |
+//! | `scalar` | dtype, bytes | |
+//! | joblib's `NumpyArrayWrapper` | | a dict of `shape`, `order` and `dtype` |
+//! | `dtype` | a code such as `f4`, … | version, byte order, …, flags |
+
+use super::graph::{Graph, Object, Value, malformed};
+use super::strings::{Spelling, Stored};
+use crate::base::error::{Error, Result};
+use crate::base::limits::Limits;
+use crate::format::kit::container::Item;
+use crate::formats::numpy::{Description, ValueType};
+use crate::records::product;
+
+pub enum Content<'a> {
+    Bytes(Stored),
+    /// In C order, whatever the array's own.
+    Objects(&'a [Value]),
+}
+
+pub struct Ndarray<'a> {
+    pub description: Description,
+    pub content: Content<'a>,
+}
+
+pub fn value_type(graph: &Graph, dtype: Value) -> Result<ValueType> {
+    let object = graph.object(dtype).ok_or_else(|| malformed("a dtype"))?;
+    let code = graph.items(object.arguments).first().copied().unwrap_or(Value::None);
+    let order = graph.items(object.state).get(1).and_then(|&order| graph.word(order));
+    let is_big_endian = order.as_deref() == Some(">");
+    if graph.name(code).1 == "bfloat16" {
+        return Ok(ValueType { is_big_endian, ..ValueType::BFLOAT16 });
+    }
+    let code = graph.word(code).filter(|_| graph.name(object.class) == ("numpy", "dtype"));
+    let code = code.ok_or_else(|| Error::unsupported("it holds values of a type of its own"))?;
+    let kind = code.chars().next().ok_or_else(|| malformed("a dtype"))?;
+    let size = code[kind.len_utf8()..].parse().map_err(|_| malformed("a dtype"))?;
+    Ok(ValueType { kind, size, is_big_endian })
+}
+
+/// The bytes that follow the state of joblib's wrapper, unless a pickle follows it.
+pub fn trailer_size(graph: &Graph, state: Value) -> Result<Option<u64>> {
+    let field = |name| graph.field(state, name).ok_or_else(|| malformed("a joblib array"));
+    let dtype = field("dtype")?;
+    let flags = graph.object(dtype).and_then(|dtype| graph.items(dtype.state).get(7));
+    let is_of_own_class = graph.object(dtype).is_some_and(|own| graph.name(own.class).1 != "dtype");
+    // The lowest flag is set if a value refers to other memory, as a record with an object does.
+    if is_of_own_class || matches!(flags, Some(Value::Int(flags)) if flags & 1 == 1) {
+        return Ok(None);
+    }
+    let count = product(&graph.sizes(field("shape")?)?);
+    Ok(Some(count.saturating_mul(value_type(graph, dtype)?.bytes()) as u64))
+}
+
+fn bytes(graph: &Graph, value: Value) -> Result<Content<'_>> {
+    graph.string(value).cloned().map(Content::Bytes).ok_or_else(|| {
+        Error::unsupported("its values are kept outside the file, as protocol 5 allows")
+    })
+}
+
+fn describe(graph: &Graph, dtype: Value, shape: Value, is_fortran: bool) -> Result<Description> {
+    Ok(Description::new(value_type(graph, dtype)?, graph.sizes(shape)?, is_fortran))
+}
+
+fn is_fortran(graph: &Graph, order: Value) -> bool {
+    graph.word(order).as_deref() == Some("F")
+}
+
+fn reconstructed<'a>(graph: &'a Graph, object: &Object) -> Result<Ndarray<'a>> {
+    // The oldest states have no version. A subclass with a longer one means more than its values.
+    let (&[_, shape, dtype, flag, data] | &[shape, dtype, flag, data]) = graph.items(object.state)
+    else {
+        return Err(Error::unsupported("it is of a subclass of NumPy's array with more to it"));
+    };
+    let is_fortran = !matches!(flag, Value::Bool(false) | Value::Int(0));
+    let description = describe(graph, dtype, shape, is_fortran)?;
+    if description.value_type.kind != 'O' {
+        // Records with objects in them come as a list, and are refused for being records.
+        description.value_type.require_plain()?;
+        return Ok(Ndarray { description, content: bytes(graph, data)? });
+    }
+    let items = graph.items(data);
+    if items.len() != product(&description.shape) {
+        return Err(malformed("an array of objects"));
+    }
+    Ok(Ndarray { description, content: Content::Objects(items) })
+}
+
+fn from_buffer<'a>(graph: &'a Graph, object: &Object) -> Result<Ndarray<'a>> {
+    let &[data, dtype, shape, order, ref rest @ ..] = graph.items(object.arguments) else {
+        return Err(malformed("an array"));
+    };
+    let mut description = describe(graph, dtype, shape, is_fortran(graph, order))?;
+    if let Some(&axes) = rest.first().filter(|&&axes| axes != Value::None) {
+        let permuted = description.permuted(&graph.sizes(axes)?);
+        description = permuted.ok_or_else(|| malformed("an order of axes"))?;
+    }
+    Ok(Ndarray { description, content: bytes(graph, data)? })
+}
+
+fn scalar<'a>(graph: &'a Graph, object: &Object) -> Result<Ndarray<'a>> {
+    let &[dtype, data] = graph.items(object.arguments) else { return Err(malformed("a scalar")) };
+    let description = Description::new(value_type(graph, dtype)?, Vec::new(), false);
+    description.value_type.require_plain()?;
+    Ok(Ndarray { description, content: bytes(graph, data)? })
+}
+
+fn wrapped<'a>(graph: &'a Graph, object: &Object) -> Result<Ndarray<'a>> {
+    let incomplete = || malformed("a joblib array");
+    let field = |name| graph.field(object.state, name).ok_or_else(incomplete);
+    let is_fortran = is_fortran(graph, field("order")?);
+    let description = describe(graph, field("dtype")?, field("shape")?, is_fortran)?;
+    let values = object.trailer.clone().ok_or_else(incomplete)?;
+    Ok(Ndarray { description, content: Content::Bytes(Stored::bytes(values, Spelling::Plain)) })
+}
+
+impl<'a> Ndarray<'a> {
+    /// The array or scalar that a value is, if it is one of NumPy's.
+    pub fn of(graph: &'a Graph, value: Value) -> Option<Result<Self>> {
+        let object = graph.object(value)?;
+        Some(match graph.name(object.class) {
+            ("numpy", "_reconstruct") => reconstructed(graph, object),
+            ("numpy", "_frombuffer") => from_buffer(graph, object),
+            ("numpy", "scalar") => scalar(graph, object),
+            ("joblib" | "sklearn", "NumpyArrayWrapper") => wrapped(graph, object),
+            _ => return None,
+        })
+    }
+
+    pub fn item(&self, limits: &Limits) -> Result<Item> {
+        match &self.content {
+            Content::Bytes(bytes) => self.description.item(bytes.reader(), limits),
+            Content::Objects(_) => Ok(Item::Other("an array of pickled objects".into())),
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! PyTorch's two kinds of file. Both have a pickle that names storages, and the storages apart.
+//!
+//! | Kind | Layout |
+//! | --- | --- |
+//! | Zip | `ROOT/data.pkl`, each storage as `ROOT/data/KEY`, and `ROOT/byteorder` |
+//! | Before 1.6 | Pickles of a magic number, a version, system facts, the object and a list of keys. Then for each key an i64 count and the values |
+//!
+//! The pickle names a storage as (`storage`, class, key, device, count), in the older kind followed
+//! by `None` or by the (key, offset, count) of a view.
+
+use std::sync::{Arc, OnceLock};
+
+use foldhash::HashMap;
+
+use super::container::Pickled;
+use super::graph::{Graph, Node, Value, malformed};
+use super::machine::Machine;
+use crate::base::error::{Error, Place, Result};
+use crate::base::options::ReadOptions;
+use crate::source::Region;
+use crate::source::archive::{self, Member};
+
+pub const LEGACY_MAGIC: &[u8] = b"\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
+
+/// The bytes that tensors are views of.
+pub enum Storage {
+    Plain(Region),
+    /// A member's checksum is verified once, when the first tensor in it is read.
+    Zipped {
+        archive: Region,
+        member: Member,
+        verified: OnceLock<Result<Region>>,
+    },
+}
+
+impl Storage {
+    pub fn size(&self) -> u64 {
+        match self {
+            Self::Plain(region) => region.len(),
+            Self::Zipped { member, .. } => member.size,
+        }
+    }
+
+    pub fn region(&self) -> Result<Region> {
+        match self {
+            Self::Plain(region) => Ok(region.clone()),
+            Self::Zipped { archive, member, verified } => {
+                verified.get_or_init(|| member.region(archive)).clone()
+            }
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Storages {
+    pub by_key: HashMap<String, Arc<Storage>>,
+    pub is_big_endian: bool,
+}
+
+/// How a pickle names a storage.
+pub struct StorageId {
+    /// The type of its values as PyTorch spells it in the class's name, such as `Float`.
+    pub class: String,
+    pub key: String,
+    /// The values before the view that is meant.
+    pub offset: usize,
+}
+
+impl StorageId {
+    pub fn of(graph: &Graph, node: &Node) -> Option<Self> {
+        let Node::PersistentId(id) = node else { return None };
+        let &[tag, class, key, _device, _count, ref view @ ..] = graph.items(*id) else {
+            return None;
+        };
+        graph.word(tag).filter(|tag| tag == "storage")?;
+        let offset = view.first().and_then(|&view| graph.items(view).get(1));
+        Some(Self {
+            class: graph.name(class).1.strip_suffix("Storage")?.to_owned(),
+            key: graph.word(key)?,
+            offset: offset.map_or(Ok(0), |&offset| graph.size(offset)).ok()?,
+        })
+    }
+
+    /// The bytes of a value, which are needed even for types that featio only steps over.
+    fn value_size(&self) -> Option<u64> {
+        Some(match self.class.as_str() {
+            "ComplexDouble" => 16,
+            "Double" | "Long" | "ComplexFloat" => 8,
+            "Float" | "Int" | "QInt32" => 4,
+            "Half" | "BFloat16" | "Short" => 2,
+            "Char" | "Byte" | "Bool" | "Untyped" | "QInt8" | "QUInt8" | "QUInt4x2" | "QUInt2x4" => {
+                1
+            }
+            _ => return None,
+        })
+    }
+}
+
+/// The folder that holds all members, if a zip archive with these is PyTorch's. Its exported
+/// programs and packages have no `data.pkl`, but the same bookkeeping.
+pub fn root<'a>(members: &[&'a str]) -> Option<&'a str> {
+    let (root, _) = members.first()?.split_once('/')?;
+    let has = |own: &str| members.iter().any(|name| name.split_once('/') == Some((root, own)));
+    let is_versioned = has("version") || has(".data/version");
+    let is_torch = match has("data.pkl") {
+        true => is_versioned || has("byteorder") || has("data/0"),
+        false => is_versioned && (has("byteorder") || has(".data/extern_modules")),
+    };
+    is_torch.then_some(root)
+}
+
+pub fn open_zip(archive: &Region, options: &ReadOptions) -> Result<Pickled> {
+    let members = archive::members(archive)?;
+    let names: Vec<&str> = members.iter().map(|(name, _)| name.as_str()).collect();
+    let not_torch = || Error::corrupt("it is a zip archive, but not one of PyTorch's");
+    let root = format!("{}/", root(&names).ok_or_else(not_torch)?);
+    let mut storages = Storages::default();
+    let mut pickle = None;
+    for (name, member) in members {
+        let own = name.strip_prefix(&root).unwrap_or_default();
+        if let Some(key) = own.strip_prefix("data/") {
+            let verified = OnceLock::new();
+            let storage = Storage::Zipped { archive: archive.clone(), member, verified };
+            storages.by_key.insert(key.to_owned(), Arc::new(storage));
+        } else if own == "data.pkl" {
+            pickle = Some(member.region(archive)?);
+        } else if own == "byteorder" {
+            storages.is_big_endian = member.region(archive)?.slice(0, 4).read()?[..] == *b"big";
+        }
+    }
+    let pickle = pickle.ok_or_else(|| {
+        Error::unsupported("it is a program or package of PyTorch's, with no data.pkl")
+            .with_hint("load it with PyTorch, and give its tensors to torch.save")
+    })?;
+    let mut machine = Machine::new(pickle, 0, options);
+    let object = machine.load()?;
+    Pickled::new(machine, object, storages, "")
+}
+
+/// Reads a file of the older kind, and gives its object.
+pub fn load_legacy(machine: &mut Machine) -> Result<(Value, Storages)> {
+    for _magic_version_and_facts in 0..3 {
+        machine.load()?;
+    }
+    let object = machine.load()?;
+    let keys = machine.load()?;
+    let Machine { graph, cursor, .. } = machine;
+    let ids = graph.nodes.iter().filter_map(|node| StorageId::of(graph, node));
+    let value_sizes: HashMap<_, _> =
+        ids.filter_map(|id| Some((id.key.clone(), id.value_size()?))).collect();
+    let mut storages = Storages::default();
+    for &key in graph.items(keys) {
+        let key = graph.word(key).ok_or_else(|| malformed("the list of storages"))?;
+        let value_size = value_sizes.get(&key).ok_or_else(|| {
+            Error::unsupported("it has a storage of a type that featio does not know")
+                .at(Place::byte(cursor.position()))
+        })?;
+        let count = cursor.unsigned::<8>()?;
+        let values = cursor.take(count.saturating_mul(*value_size))?;
+        storages.by_key.insert(key, Arc::new(Storage::Plain(values)));
+    }
+    Ok((object, storages))
+}

@@ -1,0 +1,139 @@
+//! PyTorch's tensors, each a view of a storage.
+//!
+//! | Call | Arguments |
+//! | --- | --- |
+//! | `_rebuild_tensor` | storage, offset, shape, strides |
+//! | `_rebuild_tensor_v2` | the same, two about gradients, and perhaps flags |
+//! | `_rebuild_tensor_v3` | as `_v2`, with the type before the flags |
+//! | `_rebuild_parameter` | a tensor, … |
+//! | `_rebuild_from_type_v2` | one of the above, a class, its arguments, … |
+//!
+//! In an ordinary pickle a storage is `_load_from_bytes` of a whole file of the older kind.
+
+use std::sync::Arc;
+
+use super::graph::{Graph, Object, Value, malformed};
+use super::machine::Machine;
+use super::storages::{Storage, StorageId, Storages, load_legacy};
+use crate::base::error::{Error, Result};
+use crate::base::limits::Limits;
+use crate::base::options::ReadOptions;
+use crate::base::values::Dtype;
+use crate::format::kit::array::Array;
+use crate::format::kit::strided::{Encoding, Strided};
+
+/// `name` is that of a storage's class or of a dtype.
+fn encoding(name: &str) -> Result<(Encoding, Dtype)> {
+    let dtype = match name {
+        "BFloat16" | "bfloat16" => return Ok((Encoding::BFLOAT16, Dtype::F32)),
+        "Double" => Dtype::F64,
+        "Float" => Dtype::F32,
+        "Half" => Dtype::F16,
+        "Long" => Dtype::I64,
+        "Int" => Dtype::I32,
+        "Short" => Dtype::I16,
+        "Char" => Dtype::I8,
+        "Byte" | "Bool" | "bool" => Dtype::U8,
+        _ => name
+            .parse()
+            .map_err(|_| Error::unsupported(format!("tensors of {name} are not supported")))?,
+    };
+    Ok((dtype.into(), dtype))
+}
+
+fn look_up(graph: &Graph, id: Value, storages: &Storages) -> Result<(StorageId, Arc<Storage>)> {
+    let id = graph.node(id).and_then(|node| StorageId::of(graph, node));
+    let id = id.ok_or_else(|| malformed("the storage of a tensor"))?;
+    let storage =
+        storages.by_key.get(&id.key).cloned().ok_or_else(|| {
+            Error::corrupt(format!("its storage \"{}\" is not in the file", id.key))
+        })?;
+    Ok((id, storage))
+}
+
+fn storage(
+    graph: &Graph,
+    value: Value,
+    storages: &Storages,
+    limits: &Limits,
+) -> Result<(StorageId, Arc<Storage>)> {
+    let inline = graph.object(value).filter(|own| graph.name(own.class).1 == "_load_from_bytes");
+    let Some(file) = inline.and_then(|own| graph.string(*graph.items(own.arguments).first()?))
+    else {
+        return look_up(graph, value, storages);
+    };
+    let options = ReadOptions::new().limits(*limits);
+    let mut machine = Machine::new(file.reader().rest()?, 0, &options);
+    let (id, storages) = load_legacy(&mut machine)?;
+    look_up(&machine.graph, id, &storages)
+}
+
+/// The name and the arguments of the call that makes a tensor, without its wrappers.
+fn unwrapped<'a>(graph: &'a Graph, object: &Object) -> Option<(&'a str, &'a [Value])> {
+    let mut class = object.class;
+    let mut arguments = object.arguments;
+    // A parameter may be of a subclass, and hold a tensor of another.
+    for _ in 0..4 {
+        (class, arguments) = match (graph.name(class), graph.items(arguments)) {
+            (("torch", "_rebuild_parameter" | "_rebuild_parameter_with_state"), &[inner, ..]) => {
+                graph.object(inner).map(|inner| (inner.class, inner.arguments))?
+            }
+            (("torch", "_rebuild_from_type" | "_rebuild_from_type_v2"), &[call, _, own, ..]) => {
+                (call, own)
+            }
+            (("torch", name), own) if name.starts_with("_rebuild_tensor") => {
+                return Some((name, own));
+            }
+            _ => return None,
+        };
+    }
+    None
+}
+
+/// The tensor that an object is, if it is one.
+pub fn open(
+    graph: &Graph,
+    object: &Object,
+    storages: &Storages,
+    limits: &Limits,
+) -> Option<Result<Array>> {
+    let (name, arguments) = unwrapped(graph, object)?;
+    Some(view(graph, name, arguments, storages, limits))
+}
+
+fn view(
+    graph: &Graph,
+    call: &str,
+    arguments: &[Value],
+    storages: &Storages,
+    limits: &Limits,
+) -> Result<Array> {
+    let &[id, offset, shape, strides, ref rest @ ..] = arguments else {
+        return Err(malformed("a tensor"));
+    };
+    if rest.last().and_then(|&flags| graph.field(flags, "neg")) == Some(Value::Bool(true)) {
+        return Err(Error::unsupported("it is a negated view; save its resolve_neg() instead"));
+    }
+    let (id, storage) = storage(graph, id, storages, limits)?;
+    let (encoding, dtype) = match (call, rest) {
+        ("_rebuild_tensor_v3", &[_, _, dtype, ..]) => encoding(graph.name(dtype).1)?,
+        _ => encoding(&id.class)?,
+    };
+    let shape = graph.sizes(shape)?;
+    let strides = graph.sizes(strides)?;
+    if shape.len() != strides.len() {
+        return Err(malformed("a tensor"));
+    }
+    let strided = Strided::view(encoding.big_endian_if(storages.is_big_endian), &shape, &strides);
+    let start =
+        graph.size(offset)?.saturating_add(id.offset).saturating_mul(encoding.size()) as u64;
+    let span = strided.span();
+    if span > 0 && start.saturating_add(span) > storage.size() {
+        return Err(Error::corrupt(format!(
+            "the tensor reaches beyond its storage, which has {} bytes",
+            storage.size()
+        )));
+    }
+    let locate = move || strided.array(storage.region()?.slice(start, span).into());
+    Ok(Array::deferred(dtype, &shape, locate))
+}

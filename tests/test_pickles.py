@@ -1,0 +1,363 @@
+"""Pickles, joblib dumps and .npy files of objects, read as data."""
+
+import collections
+import fractions
+import gzip
+import json
+import os
+import pickle
+from pathlib import Path
+
+import featio
+import joblib
+import numpy as np
+import pandas
+import pytest
+import scipy.sparse
+from conftest import ROOT, run
+from makers import gnt, random, same, save
+
+PROTOCOLS = range(6)
+MATRIX = random((5, 4))
+ARRAYS = {
+    "c": MATRIX,
+    "fortran": np.asfortranarray(random((3, 4, 5), "i2")),
+    "permuted": random((3, 4, 5), "f8").transpose(1, 0, 2),
+    "sliced": MATRIX[::2, 1:],
+    "big_endian": random((3, 2), "i4").astype(">i4"),
+    "half": random((3,), "f2"),
+    "empty": np.zeros((0, 3), "u8"),
+    "every_byte": np.resize(np.arange(256, dtype="u1"), (700, 257)),
+    "flags": np.array([True, False]),
+    "matrix": np.array([[1, 2]]).view(np.matrix),
+}
+
+
+def dump(value, protocol=4, name="a.pkl"):
+    return save(name, pickle.dumps(value, protocol))
+
+
+def as_delivered(array):
+    array = np.atleast_1d(np.asarray(array))
+    return array.astype("u1" if array.dtype == bool else array.dtype.newbyteorder("="))
+
+
+def listed(path):
+    return {own["name"]: own for own in json.loads(run("info", path, "--json").out)["arrays"]}
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_arrays_of_every_layout_in_every_protocol(protocol):
+    path = dump(ARRAYS, protocol, "no_extension")
+    for name, array in ARRAYS.items():
+        same(featio.read(path, key=name).data, as_delivered(array))
+    same(featio.read(dump(MATRIX, protocol)).data, MATRIX)
+    same(featio.read("a.pkl", transpose=True).data, MATRIX.T)
+
+
+class Settings(dict):
+    pass
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_names_follow_dicts_lists_and_tuples(protocol):
+    inner = collections.defaultdict(list, {7: [MATRIX + 1, (None, MATRIX + 2)]})
+    keys = {b"bytes": MATRIX + 3, "扼\\\n\r": MATRIX + 4, (1, "a"): MATRIX + 5}
+    keys |= {np.int64(8): MATRIX + 6, np.str_("str"): MATRIX + 7, "own": Settings(x=MATRIX + 8)}
+    path = dump(collections.OrderedDict(a=inner, b=keys, again=inner), protocol)
+    names = ["a/7/0", "a/7/1/1", "b/bytes", "b/扼\\\n\r", "b/(1, a)", "b/8", "b/str", "b/own/x"]
+    for added, name in enumerate(names, 1):
+        same(featio.read(path, key=name).data, MATRIX + added)
+    same(featio.read(path, key="again/7/0").data, MATRIX + 1)
+
+
+def test_keys_that_are_spelt_alike_stay_apart():
+    records = featio.read(dump({1: MATRIX, "1": MATRIX + 1}), key="*")
+    same(records.data, np.concatenate([MATRIX, MATRIX + 1]))
+    assert records.sources == ["1", "1#1"]
+
+
+def python2_string(data):
+    return b"S" + repr(data)[1:].encode() + b"\n"
+
+
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
+def test_python2_text_pickles(line_end):
+    array = ARRAYS["every_byte"]
+    text = (
+        b"(dp0\nVdata\np1\ncnumpy.core.multiarray\n_reconstruct\n(cnumpy\nndarray\n(I0\ntS'b'\ntR"
+        b"(I1\n(L700L\nL257L\ntcnumpy\ndtype\n(S'u1'\nI0\nI1\ntR(I3\nS'|'\nNNNI-1\nI-1\nI0\ntbI00\n"
+        + python2_string(array.tobytes())
+        + b"tbsS'ordered'\nccollections\nOrderedDict\n((l(lS'k'\na(lF0.5\naF-inf\naaatRs."
+    )
+    expected = pickle.loads(text, encoding="latin1")
+    path = save("a.p", text.replace(b"\n", line_end))
+    same(featio.read(path).data, expected["data"])
+    same(featio.read(path, key="ordered/k").data, np.array(expected["ordered"]["k"]))
+
+
+@pytest.mark.parametrize("protocol", [0, 2, 5])
+@pytest.mark.parametrize(
+    "value",
+    [
+        [1, -2, 300, 70_000, -(2**40), 2**63 - 1],
+        [2**64 - 1, 2**63],
+        [[0.1, 2], (3, float("inf"))],
+        [True, False],
+        list(random((4,), "f4")),
+        [np.int8(1), 1000],
+        np.array([[1, 2], [3, 4]], object),
+        np.float32(1.5),
+        3,
+    ],
+    ids=str,
+)
+def test_numbers_and_lists_of_them_are_arrays(value, protocol):
+    expected = np.array(value.tolist()) if np.asarray(value).dtype == object else value
+    same(featio.read(dump(value, protocol)).data, as_delivered(expected))
+
+
+@pytest.mark.parametrize(
+    "value", [[2**53 + 1, 0.5], [-1, 2**64 - 1], [1, 2**70], [1, "a"], [1, None]]
+)
+def test_lists_that_no_type_holds_are_refused(value):
+    with pytest.raises(featio.FormatError):
+        featio.read(dump({"x": value}), key="x")
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["a", "扼", "a"],
+        (b"a", "扼".encode(), b"a"),
+        np.array(["a", "扼", "a"]),
+        np.array(["a", "扼", "a"], object),
+        np.char.encode(["a", "扼", "a"], "utf-8"),
+        list(np.array(["a", "扼", "a"])),
+    ],
+    ids=repr,
+)
+@pytest.mark.parametrize("protocol", [0, 2, 5])
+def test_strings_serve_as_labels(labels, protocol):
+    path = dump({"x": MATRIX[:3], "y": labels}, protocol)
+    assert featio.read(path, label_key="y").labels == ["a", "扼", "a"]
+
+
+def test_cifar_and_mnist():
+    images = random((3, 3072), "u1")
+    batch = {
+        b"batch_label": b"1 of 5",
+        b"labels": [6, 9, 9],
+        b"data": images,
+        b"filenames": [b"a"] * 3,
+    }
+    records = featio.read(dump(batch, 2, "data_batch_1"), label_key="labels")
+    same(records.data, images)
+    assert records.labels == ["6", "9", "9"]
+    with pytest.warns(featio.FeatioWarning, match='label_key="labels"'):
+        featio.read("data_batch_1")
+    sets = tuple((MATRIX + n, np.arange(5) + n) for n in range(3))
+    path = save("mnist.pkl.gz", gzip.compress(pickle.dumps(sets, 2)))
+    records = featio.read(path, key="*/0", label_key="*/1")
+    same(records.data, np.concatenate([x for x, _ in sets]))
+    assert records.labels == [str(label) for _, y in sets for label in y]
+
+
+def test_lone_values_are_labels_and_do_not_get_in_the_way():
+    videos = {name: {"feat": MATRIX, "label": label} for name, label in [("a", 3), ("b", 4)]}
+    records = featio.read(dump(videos), key="*/feat", label_key="*/label")
+    assert records.labels == ["3"] * 5 + ["4"] * 5
+    same(featio.read(dump({"fps": 25, "name": "x", "feat": MATRIX})).data, MATRIX)
+    with pytest.warns(featio.FeatioWarning, match="fps"):
+        assert featio.read(dump({"a": MATRIX, "fps": 25, "b": MATRIX}), key="*").sources == [
+            "a",
+            "b",
+        ]
+
+
+class MakesFolder:
+    def __reduce__(self):
+        return os.mkdir, ("called",)
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_other_objects_are_never_run_and_do_not_block_their_neighbours(protocol):
+    others = {
+        "call": MakesFolder(),
+        "fraction": fractions.Fraction(1, 3),
+        "masked": np.ma.array([1, 2], mask=[0, 1]),
+        "frame": pandas.DataFrame(MATRIX),
+        "set": {1, 2},
+        "function": len,
+        "complex": np.ones(2, "c8"),
+        "records": np.zeros(2, "i4,f4"),
+        "records_of_objects": np.zeros(2, "i4,O"),
+        "dates": np.zeros(2, "M8[s]"),
+        "lil": scipy.sparse.lil_matrix(MATRIX),
+        "dok": scipy.sparse.dok_matrix(MATRIX),
+    }
+    path = dump(others | {"last": MATRIX}, protocol)
+    same(featio.read(path, key="last").data, MATRIX)
+    with pytest.warns(featio.FeatioWarning, match=f"passed over {len(others)} items"):
+        assert featio.read(path, key="*").sources == ["last"]
+    for name in others:
+        with pytest.raises(featio.FormatError, match=name):
+            featio.read(path, key=name)
+    assert not Path("called").exists()
+
+
+def test_info_lists_arrays_and_what_is_unreadable():
+    arrays = listed(dump({"x": MATRIX, "y": fractions.Fraction(1, 3)}))
+    assert (arrays["x"]["dtype"], arrays["x"]["shape"]) == ("f32", [5, 4])
+    assert arrays["y"]["dtype"] is None and "fractions.Fraction" in arrays["y"]["problem"]
+
+
+def test_values_outside_the_pickle_are_refused():
+    path = save("a.pkl", pickle.dumps(MATRIX, 5, buffer_callback=lambda _: False))
+    with pytest.raises(featio.FormatError, match="outside the file"):
+        featio.read(path)
+
+
+@pytest.mark.parametrize("protocol", [0, 4])
+def test_self_reference_and_deep_nesting_are_bounded(protocol):
+    loop = {"x": MATRIX, "list": []}
+    loop["self"] = loop
+    loop["list"].append(loop["list"])
+    loop["tuple"] = ([],)
+    loop["tuple"][0].append(loop["tuple"])
+    same(featio.read(dump(loop, protocol)).data, MATRIX)
+    deep = b"\x80\x02" + b"]" * 200_000 + b"a" * 199_999 + b"."
+    with pytest.raises(featio.FormatError, match="nested too deeply"):
+        featio.read(save("deep.pkl", deep))
+
+
+def doubled(value, times=30):
+    return doubled([value, value], times - 1) if times else value
+
+
+def test_sharing_is_bounded():
+    for seed in [[MATRIX], [1.0]]:
+        with pytest.raises(featio.FormatError, match="limit"):
+            featio.read(dump(doubled(seed)), limits={"header": 1 << 20})
+    assert featio.read(dump(doubled([]))).data.size == 0
+
+
+def test_pickles_in_a_row_count_as_a_list():
+    path = save("a.pkl", pickle.dumps(MATRIX, 4) + pickle.dumps({"x": MATRIX + 1}, 4))
+    records = featio.read(path, key="*")
+    same(records.data, np.concatenate([MATRIX, MATRIX + 1]))
+    assert records.sources == ["0", "1/x"]
+    with pytest.raises(featio.FormatError, match="cut short"):
+        featio.read(save("cut.pkl", Path(path).read_bytes()[:-1]), key="0")
+
+
+@pytest.mark.parametrize("protocol", [0, 2, 4])
+def test_pickles_from_one_pickler_share_its_memo(protocol):
+    arrays = [MATRIX, MATRIX.astype("f8") + 1, MATRIX + 2, MATRIX.astype("f8") + 3]
+    with open("a.pkl", "wb") as file:
+        pickler = pickle.Pickler(file, protocol)
+        for array in arrays:
+            pickler.dump({"x": array})
+    for index, array in enumerate(arrays):
+        same(featio.read("a.pkl", key=f"{index}/x").data, array)
+
+
+def test_a_list_of_words_that_start_like_a_pickle_is_passed_over():
+    np.save(save("in/a.npy", b""), MATRIX)
+    save("in/labels.txt", "cat\n" * 1000)
+    same(featio.read("in").data, MATRIX)
+
+
+def test_a_list_of_alike_arrays_is_stacked_when_it_is_named():
+    path = dump(
+        {"x": list(MATRIX), "y": [np.array(n) for n in range(5)], "z": [MATRIX, MATRIX[:2]]}
+    )
+    records = featio.read(path, key="x", label_key="y")
+    same(records.data, MATRIX)
+    assert records.labels == list("01234")
+    same(featio.read(path, key="x/1").data, MATRIX[1])
+    with pytest.raises(featio.FormatError, match=r"\(5, 4\) and of f32 \(2, 4\)"):
+        featio.read(path, key="z")
+    same(featio.read(dump(list(MATRIX)), key="data").data, MATRIX)
+
+
+def test_a_dict_of_vectors_gives_records_with_a_shape():
+    records = featio.read(dump(dict(zip("abcde", MATRIX, strict=True))), key="*", shape=(-1, 4))
+    same(records.data, MATRIX)
+
+
+@pytest.mark.parametrize(
+    "text", ["c1,c2\n1,2\n", "class\n0\n1\n", "c\n1\n2\n", "cost\n1\n20.5\n", "cost\n1\n2200"]
+)
+def test_text_that_starts_like_a_pickle_stays_text(text):
+    assert featio.read(save("table", text)).data.size == 2
+
+
+@pytest.mark.parametrize("layout", ["csr", "csc", "coo", "bsr", "dia"])
+@pytest.mark.parametrize("protocol", [0, 2, 5])
+def test_sparse_matrices(layout, protocol):
+    dense = np.where(np.median(MATRIX) < MATRIX, MATRIX, 0)
+    both = {kind: getattr(scipy.sparse, f"{layout}_{kind}")(dense) for kind in ["matrix", "array"]}
+    for kind in both:
+        same(featio.read(dump(both, protocol), key=kind).data, dense)
+
+
+@pytest.mark.parametrize("compress", [0, "gzip", "zlib", "bz2", "xz", "lzma", "lz4"])
+@pytest.mark.parametrize("protocol", [2, 5])
+def test_joblib_dumps(compress, protocol):
+    others = {
+        "names": np.array(list("abcde"), object),
+        "records": np.zeros(2, "i4,f4"),
+        "records_of_objects": np.zeros(2, "i4,O"),
+        "strings": np.array(["abc", "d"]),
+        "varying_strings": np.array(["abc", "d"], "T"),
+        "dates": np.zeros(2, "M8[s]"),
+        "scalar": np.array(2.5),
+        "sparse": scipy.sparse.csr_matrix(MATRIX),
+    }
+    joblib.dump(others | ARRAYS, "a.joblib", compress=compress, protocol=protocol)
+    for name, array in ARRAYS.items():
+        same(featio.read("a.joblib", key=name).data, as_delivered(array))
+    records = featio.read("a.joblib", key="sparse", label_key="names")
+    same(records.data, MATRIX)
+    assert records.labels == list("abcde")
+
+
+def test_old_joblib_is_refused_by_name():
+    with pytest.raises(featio.FormatError, match="joblib before 0.10"):
+        featio.read(save("a.z", b"ZF0x5a             \x78\x9c\0\1"))
+
+
+def test_npy_and_npz_of_objects():
+    np.save("dict.npy", {"a": MATRIX, "b": {"c": MATRIX + 1}})
+    same(featio.read("dict.npy", key="b/c").data, MATRIX + 1)
+    ragged = np.array([MATRIX, MATRIX[:2]], object)
+    np.save("ragged.npy", ragged)
+    same(featio.read("ragged.npy", key="*").data, np.concatenate(ragged))
+    labels = np.array(list("abcde"), object)
+    np.savez_compressed("a.npz", meta={"x": MATRIX + 2}, y=labels, m=scipy.sparse.csr_array(MATRIX))
+    records = featio.read("a.npz", key="meta/x", label_key="y")
+    same(records.data, MATRIX + 2)
+    assert records.labels == list("abcde")
+    same(featio.read("a.npz", key="m").data, MATRIX)
+
+
+def assert_alike(found, expected):
+    same(found.data, expected.data)
+    for column in ["labels", "sources", "source_ids", "frames", "shapes"]:
+        np.testing.assert_equal(getattr(found, column), getattr(expected, column))
+
+
+def test_pickled_records_keep_their_columns():
+    glyphs = save("a.gnt", gnt("ab", [random((2, 3), "u1"), random((4, 1), "u1")]))
+    for source in [glyphs, ROOT / "examples/data/clips"]:
+        records = featio.read(source)
+        assert_alike(featio.read(dump(records)), records)
+
+
+@pytest.mark.parametrize("name", ["clips", "glyphs", "vectors"])
+def test_released_pickles(name):
+    path = ROOT.parent / "shared/released/dd456c3" / f"{name}.pickle"
+    if not path.exists():
+        pytest.skip("the released files are absent")
+    assert_alike(featio.read(path), pickle.loads(path.read_bytes()))
