@@ -27,7 +27,6 @@ impl Probe<'_> {
     pub const HEAD: usize = 64 << 10;
 
     /// Whether `head` is the whole file.
-    #[allow(dead_code)]
     pub fn is_whole(&self) -> bool {
         self.size == Some(self.head.len() as u64)
     }

@@ -1,10 +1,93 @@
-//! Not built yet.
+//! Raw dumps, as `fwrite` and `tofile` leave them: values end to end, and nothing that says their
+//! type or shape. They are never detected, so the format's name gives the type and byte order.
 
+use std::fs::File;
+use std::io::Write;
+
+use crate::base::error::{Error, Place, Result};
+use crate::base::values::{Dtype, Values};
+use crate::base::wording::counted;
+use crate::format::kit::array::Array;
+use crate::format::kit::fields::after_skipped_bytes;
+use crate::format::kit::strided::{Encoding, Strided, swap_bytes};
 use crate::format::*;
+use crate::records::{Columns, RecordsView};
+use crate::source::Reader;
 
-pub const FORMATS: &[Format] = &[];
+pub const FORMATS: &[Format] = crate::format::kit::fields::for_each_type!("raw", dump);
+
+const fn dump<const TYPE: usize, const BIG_ENDIAN: bool>(name: &'static str) -> Format {
+    Format {
+        family: "raw",
+        takes: &[FormatOption::SkipBytes],
+        reading: Some(Reading::Array(|reader, context| {
+            open(reader, context, Dtype::ALL[TYPE], BIG_ENDIAN)
+        })),
+        is_bare: true,
+        destination: Some(Destination::Stream(|file, _| {
+            Ok(Box::new(RawEncoder { file, is_big_endian: BIG_ENDIAN }))
+        })),
+        dtype: Some(Dtype::ALL[TYPE]),
+        ..Format::named(
+            name,
+            &[],
+            if BIG_ENDIAN { "bare big-endian values" } else { "bare values" },
+        )
+    }
+}
+
+fn open(
+    reader: &mut Reader,
+    context: &Context,
+    dtype: Dtype,
+    is_big_endian: bool,
+) -> Result<Array> {
+    let values = after_skipped_bytes(reader, context)?;
+    let size = dtype.size() as u64;
+    let surplus = values.len() % size;
+    if surplus > 0 {
+        let bytes = counted(values.len(), "byte");
+        return Err(Error::corrupt(format!("{bytes} are not a whole number of {dtype} values"))
+            .at(Place::byte(context.options.skip_bytes + values.len() - surplus))
+            .with_hint("name another type with --from, or pass over a header with --skip-bytes"));
+    }
+    let encoding = Encoding::from(dtype).big_endian_if(is_big_endian);
+    Strided::c_order(encoding, &[(values.len() / size) as usize]).array(values.into())
+}
+
+struct RawEncoder {
+    file: File,
+    is_big_endian: bool,
+}
+
+impl Encoder for RawEncoder {
+    fn write(&mut self, batch: &RecordsView) -> Result<()> {
+        if !self.is_big_endian {
+            return Ok(self.file.write_all(batch.bytes)?);
+        }
+        let mut values = Values::from_bytes(batch.schema.dtype, batch.bytes)?;
+        swap_bytes(&mut values);
+        Ok(self.file.write_all(values.as_bytes())?)
+    }
+
+    fn finish(self: Box<Self>, _: &Columns) -> Result<()> {
+        Ok(())
+    }
+}
 
 #[cfg(test)]
 pub fn samples() -> Vec<Sample> {
-    Vec::new()
+    let undetected = |sample| Sample { is_detected: false, may_end_anywhere: true, ..sample };
+    let of_format = |format: &Format| {
+        let dtype = format.dtype.unwrap();
+        let bytes: Vec<u8> = (1..=3 * dtype.size() as u8).collect();
+        let values = Values::from_bytes(dtype, &bytes).unwrap();
+        Sample { values, ..Sample::counting::<u8>(format.name, &[3]) }
+    };
+    let below_header = Sample {
+        file: Some(b"abc\x01\x02\xff\xfe\0\x07".to_vec()),
+        options: crate::base::options::ReadOptions::new().skip_bytes(3u64),
+        ..Sample::new("raw-i16be", &[3], vec![258i16, -2, 7])
+    };
+    FORMATS.iter().map(of_format).chain([below_header]).map(undetected).collect()
 }

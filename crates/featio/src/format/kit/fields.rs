@@ -1,8 +1,13 @@
-//! Reading and writing the fields of a header.
+//! Reading and writing the fields of a header, and in the submodules those that lie further on.
+
+pub mod deferred;
+pub mod text;
+pub mod window;
 
 use crate::base::error::{Error, Place, Result};
 use crate::base::limits::Limits;
-use crate::source::Reader;
+use crate::format::Context;
+use crate::source::{Reader, Region};
 
 /// The next `len` bytes, which belong to the header.
 pub fn header_bytes(reader: &mut Reader, len: u64, limits: impl AsRef<Limits>) -> Result<&[u8]> {
@@ -23,6 +28,35 @@ pub fn header_bytes(reader: &mut Reader, len: u64, limits: impl AsRef<Limits>) -
     let bytes = reader.peek(len as usize)?;
     if (bytes.len() as u64) < len { Err(cut(bytes.len() as u64)) } else { Ok(bytes) }
 }
+
+/// What follows the header that the user has asked to pass over.
+pub fn after_skipped_bytes(reader: &mut Reader, context: &Context) -> Result<Region> {
+    let all = reader.rest()?;
+    let skipped = context.options.skip_bytes;
+    if skipped > all.len() {
+        let cause = phrase!("[--skip-bytes {}] is more than its {} bytes", skipped, all.len());
+        return Err(Error::corrupt(cause).at(Place::byte(all.len())));
+    }
+    Ok(all.slice(skipped, u64::MAX))
+}
+
+/// The descriptors of a format whose files do not state their type, so that its names do:
+/// `PREFIX-f32`, `PREFIX-f32be` and so on. `$describe` gets the name, and as constants the type's
+/// position in `Dtype::ALL` and whether the values are big-endian.
+macro_rules! for_each_type {
+    ($prefix:literal, $describe:ident) => {
+        $crate::format::kit::fields::for_each_type!(@ $prefix, $describe, U8 "u8", I8 "i8",
+            U16 "u16", I16 "i16", U32 "u32", I32 "i32", U64 "u64", I64 "i64",
+            F16 "f16", F32 "f32", F64 "f64")
+    };
+    (@ $prefix:literal, $describe:ident, $($variant:ident $name:literal),*) => {
+        &[$(
+            $describe::<{ Dtype::$variant as usize }, false>(concat!($prefix, "-", $name)),
+            $describe::<{ Dtype::$variant as usize }, true>(concat!($prefix, "-", $name, "be")),
+        )*]
+    };
+}
+pub(crate) use for_each_type;
 
 /// The little-endian number at `offset`.
 pub fn le<T: bytemuck::Pod>(bytes: &[u8], offset: usize) -> T {
@@ -49,7 +83,7 @@ pub fn field<T: TryFrom<usize>>(size: usize, what: &str) -> Result<T> {
 }
 
 /// The fields of a header are checked against the limits, which a context and a bare copy both give.
-impl AsRef<Limits> for crate::format::Context<'_> {
+impl AsRef<Limits> for Context<'_> {
     fn as_ref(&self) -> &Limits {
         &self.options.limits
     }
