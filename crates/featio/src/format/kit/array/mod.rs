@@ -52,7 +52,6 @@ pub enum Storage {
     /// the same array, with another storage.
     Deferred(Box<dyn FnOnce() -> Result<Array> + Send>),
     /// In a way that only the format knows.
-    #[allow(dead_code)]
     Other(Box<dyn Rows>),
 }
 
