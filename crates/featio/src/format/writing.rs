@@ -32,12 +32,10 @@ pub struct Setup<'a> {
     #[cfg_attr(not(feature = "hdf5"), expect(dead_code))]
     pub root: &'a str,
     /// The group that a source belongs to, given its name and whether its records have frames.
-    #[cfg_attr(not(feature = "hdf5"), expect(dead_code))]
     pub group_of: fn(&str, bool) -> &str,
     pub threads: Option<usize>,
     /// The options of the run. Work that takes long between two batches, or after the last, calls
     /// their `report` now and then, which fails if the caller has asked to stop.
-    #[allow(dead_code)]
     pub progress: &'a ReadOptions,
 }
 

@@ -20,6 +20,5 @@ pub mod lines;
 pub mod picture;
 pub mod printing;
 pub mod sized;
-#[allow(dead_code)]
 pub mod sparse;
 pub mod strided;

@@ -1,0 +1,155 @@
+//! The lines below the sizes, gathered into a matrix.
+
+use bytes::Bytes;
+
+use super::Banner;
+use crate::base::error::{Error, Place, Result, Warning};
+use crate::base::values::{Dtype, Values};
+use crate::base::wording::{counted, quoted};
+use crate::format::kit::array::Array;
+use crate::format::kit::fields::text::{Line, push_number, tokens, whole_number};
+use crate::format::kit::sparse::Sparse;
+use crate::format::kit::strided::Strided;
+use crate::records::Tally;
+use crate::source::Region;
+
+pub struct Entries {
+    banner: Banner,
+    /// A general array has values and no cells, since they follow from the order.
+    matrix: Sparse,
+    promised: usize,
+    seen: usize,
+    /// The cell of a triangular array's next value.
+    next: [usize; 2],
+    /// Whether an entry was stored below the diagonal, and whether one was above it.
+    triangles: [bool; 2],
+    tally: Tally,
+}
+
+impl Entries {
+    pub fn new(banner: Banner, shape: [usize; 2], promised: usize, dtype: Dtype) -> Self {
+        Self {
+            banner,
+            matrix: Sparse { shape, cells: Vec::new(), values: Values::new(dtype) },
+            promised,
+            seen: 0,
+            next: [usize::from(banner.is_skew()), 0],
+            triangles: [false; 2],
+            tally: Tally::default(),
+        }
+    }
+
+    /// The memory that they take.
+    pub fn bytes(&self) -> u64 {
+        (size_of_val(&self.matrix.cells[..]) + self.matrix.values.as_bytes().len()) as u64
+    }
+
+    pub fn add(&mut self, line: Line) -> Result<()> {
+        if self.banner.layout == "array" {
+            return tokens(line.text).try_for_each(|token| {
+                let cell = (!self.banner.is_plain_array()).then(|| self.next_in_triangle());
+                self.push(cell, token, || line.place_of(token))
+            });
+        }
+        let is_pattern = self.banner.field == "pattern";
+        let mut fields = tokens(line.text);
+        let [row, column, value, surplus] = std::array::from_fn(|_| fields.next());
+        match (row, column, value, surplus) {
+            (Some(row), Some(column), value, None) if value.is_none() == is_pattern => {
+                let cell = [self.index(0, row, line)?, self.index(1, column, line)?];
+                self.push(Some(cell), value.unwrap_or(b"1"), || {
+                    value.map_or(line.place(), |value| line.place_of(value))
+                })
+            }
+            _ => {
+                let third = if is_pattern { "" } else { " value" };
+                let cause = format!("{} is not \"row column{third}\"", quoted(line.text));
+                Err(Error::corrupt(cause).at(line.place()))
+            }
+        }
+    }
+
+    fn index(&self, axis: usize, token: &[u8], line: Line) -> Result<usize> {
+        let size = self.matrix.shape[axis];
+        let index = whole_number(token).filter(|index| (1..=size).contains(index));
+        index.map(|index| index - 1).ok_or_else(|| {
+            let name = ["row", "column"][axis];
+            Error::corrupt(format!("{} is not a {name} from 1 to {size}", quoted(token)))
+                .at(line.place_of(token))
+        })
+    }
+
+    /// Each column is listed from the diagonal down, or from just below it.
+    fn next_in_triangle(&mut self) -> [usize; 2] {
+        let [row, column] = self.next;
+        self.next = match row + 1 < self.matrix.shape[0] {
+            true => [row + 1, column],
+            false => [column + 1 + usize::from(self.banner.is_skew()), column + 1],
+        };
+        [row, column]
+    }
+
+    fn push(
+        &mut self,
+        cell: Option<[usize; 2]>,
+        token: &[u8],
+        place: impl Fn() -> Place,
+    ) -> Result<()> {
+        if self.seen == self.promised {
+            let cause = format!("too many values: the sizes promise {}", self.promised);
+            return Err(Error::corrupt(cause).at(place()));
+        }
+        self.seen += 1;
+        push_number(&mut self.matrix.values, token, &mut self.tally, &place)?;
+        self.matrix.cells.extend(cell);
+        let Some([row, column]) = cell else { return Ok(()) };
+        if self.banner.symmetry == "general" || row == column {
+            return Ok(());
+        }
+        self.triangles[usize::from(row < column)] = true;
+        self.matrix.cells.push([column, row]);
+        // Changing the sign in the text works for every type, and fails where that has no such value.
+        let mirrored = match token {
+            _ if !self.banner.is_skew() => token,
+            [b'-', size @ ..] => size,
+            [b'+', size @ ..] | size => &[b"-", size].concat(),
+        };
+        push_number(&mut self.matrix.values, mirrored, &mut Tally::default(), place)
+    }
+
+    /// `end` is where the file ends.
+    pub fn into_array(self, end: Place) -> Result<Array> {
+        if self.seen < self.promised {
+            let found = counted(self.seen, "value");
+            let cause =
+                format!("cut short: it has {found}, and the sizes promise {}", self.promised);
+            return Err(Error::corrupt(cause).at(end));
+        }
+        let mut array = if self.banner.is_plain_array() {
+            let Sparse { shape, values, .. } = self.matrix;
+            let bytes = Region::from(Bytes::copy_from_slice(values.as_bytes()));
+            Strided::fortran_order(values.dtype().into(), &shape).array(bytes.into())?
+        } else {
+            self.matrix.array()?
+        };
+        array.warnings.extend(self.tally.summary());
+        if self.triangles == [true; 2] {
+            array.warnings.push(Warning::new(format!(
+                "a {} matrix has entries on both sides of the diagonal; each was mirrored, so a \
+                 value that is stored on both counts twice",
+                self.banner.symmetry
+            )));
+        }
+        Ok(array)
+    }
+}
+
+impl Banner {
+    fn is_skew(self) -> bool {
+        self.symmetry == "skew-symmetric"
+    }
+
+    fn is_plain_array(self) -> bool {
+        self.layout == "array" && self.symmetry == "general"
+    }
+}

@@ -1,0 +1,187 @@
+//! Matrix Market: one matrix as text.
+//!
+//! | Line | Content |
+//! | --- | --- |
+//! | the first | `%%MatrixMarket matrix LAYOUT FIELD SYMMETRY`, in any letter case |
+//! | those with `%` | comments |
+//! | the next | `rows columns`, and for the layout `coordinate` the number of entries |
+//! | the rest, for `array` | the values, column after column |
+//! | the rest, for `coordinate` | `row column value` from 1, without the value for the field `pattern` |
+//!
+//! Unless the symmetry is `general`, only one triangle is stored.
+
+mod encode;
+mod entries;
+
+use serde_json::json;
+
+use self::entries::Entries;
+use crate::base::error::{Error, Place, Result};
+use crate::base::values::Dtype;
+use crate::base::wording::{listed, quoted, tuple};
+use crate::format::kit::array::Array;
+use crate::format::kit::fields::text::{Line, Lines, tokens, whole_number};
+use crate::format::kit::fixed::check_dense;
+use crate::format::kit::lines::line_end;
+use crate::format::*;
+use crate::records::{Header, meta};
+use crate::source::Reader;
+
+pub const FORMATS: &[Format] = &[Format {
+    takes: &[FormatOption::Decimals],
+    detect,
+    reading: Some(Reading::Array(open)),
+    parses: true,
+    expands: true,
+    destination: Some(Destination::Stream(encode::begin)),
+    ..Format::named("mtx", &["mtx", "mm"], "Matrix Market, dense or sparse")
+}];
+
+const LAYOUTS: &[&str] = &["coordinate", "array"];
+const FIELDS: &[&str] = &["real", "double", "integer", "unsigned-integer", "pattern", "complex"];
+const SYMMETRIES: &[&str] = &["general", "symmetric", "skew-symmetric", "hermitian"];
+
+/// The words of the first line.
+#[derive(Clone, Copy)]
+struct Banner {
+    layout: &'static str,
+    field: &'static str,
+    symmetry: &'static str,
+}
+
+/// Some programs write one percent sign instead of two.
+fn is_banner(line: &[u8]) -> bool {
+    let marks: [&[u8]; 2] = [b"%%MatrixMarket", b"%MatrixMarket"];
+    tokens(line).next().is_some_and(|own| marks.iter().any(|mark| mark.eq_ignore_ascii_case(own)))
+}
+
+fn detect(probe: &Probe) -> Match {
+    let mut filled = Lines::from_top(probe.head).filter(|line| tokens(line.text).next().is_some());
+    Match::sure_if(filled.next().is_some_and(|line| is_banner(line.text)))
+}
+
+impl Banner {
+    fn parse(line: Line) -> Result<Self> {
+        if !is_banner(line.text) {
+            return Err(Error::corrupt("it does not start with %%MatrixMarket").at(line.place()));
+        }
+        let mut words = tokens(line.text).skip(1);
+        let mut next_among = |known: &[&'static str]| {
+            let word = words.next().unwrap_or_default();
+            let found = known.iter().find(|own| own.as_bytes().eq_ignore_ascii_case(word));
+            found.copied().ok_or_else(|| {
+                let known = listed(known, usize::MAX);
+                Error::unsupported(format!("the banner has {} instead of {known}", quoted(word)))
+                    .at(line.place())
+            })
+        };
+        next_among(&["matrix"])?;
+        let layout = next_among(LAYOUTS)?;
+        let field = next_among(FIELDS)?;
+        let symmetry = next_among(SYMMETRIES)?;
+        let refusal = match (layout, field) {
+            (_, "complex") => {
+                Error::unsupported("the matrix is complex, and featio has no such type")
+                    .with_hint("save its real and imaginary parts as two matrices")
+            }
+            ("array", "pattern") => Error::corrupt("a dense array cannot be a pattern"),
+            _ => return Ok(Self { layout, field, symmetry }),
+        };
+        Err(refusal.at(line.place()))
+    }
+
+    /// The matrix's shape, and the number of entries that follow the size line.
+    fn sizes(self, line: Line) -> Result<([usize; 2], usize)> {
+        let sizes: Option<Vec<_>> = tokens(line.text).map(whole_number).collect();
+        let (shape, stated) = match (self.layout, sizes.as_deref()) {
+            ("array", Some(&[rows, columns])) => ([rows, columns], None),
+            ("coordinate", Some(&[rows, columns, entries])) => ([rows, columns], Some(entries)),
+            _ => {
+                let third = if self.layout == "array" { "" } else { " entries" };
+                let cause = format!("{} is not \"rows columns{third}\"", quoted(line.text));
+                return Err(Error::corrupt(cause).at(line.place()));
+            }
+        };
+        if self.symmetry != "general" && shape[0] != shape[1] {
+            let cause =
+                format!("a {} matrix cannot have the shape {}", self.symmetry, tuple(shape));
+            return Err(Error::corrupt(cause).at(line.place()));
+        }
+        let cells = shape[0].saturating_mul(shape[1]);
+        let in_array = match self.symmetry {
+            "general" => cells,
+            "skew-symmetric" => (cells - shape[0]) / 2,
+            _ => cells.saturating_add(shape[0]) / 2,
+        };
+        Ok((shape, stated.unwrap_or(in_array)))
+    }
+}
+
+/// The parts of a file, in the order in which its lines fill them.
+#[derive(Default)]
+struct Parts {
+    banner: Option<Banner>,
+    entries: Option<Entries>,
+}
+
+impl Parts {
+    /// `stored` is the file's size, as far as it is known.
+    fn add(&mut self, line: Line, stored: u64, context: &Context) -> Result<()> {
+        match (tokens(line.text).next(), self.banner, &mut self.entries) {
+            (None, ..) => {}
+            (_, None, _) => self.banner = Some(Banner::parse(line)?),
+            (Some([b'%', ..]), ..) => {}
+            (_, _, Some(entries)) => entries.add(line)?,
+            (_, Some(banner), None) => {
+                let (shape, count) = banner.sizes(line)?;
+                let dtype = context.options.dtype.unwrap_or(Dtype::F64);
+                check_dense(shape, dtype, stored, context).map_err(|e| e.at(line.place()))?;
+                self.entries = Some(Entries::new(banner, shape, count, dtype));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// No row is complete before the last line, so all entries are read here.
+fn open(reader: &mut Reader, context: &Context) -> Result<Array> {
+    let limits = &context.options.limits;
+    let stored = reader.size().unwrap_or(context.entry.size);
+    let mut parts = Parts::default();
+    let mut number = 1;
+    while !reader.at_end()? {
+        let offset = reader.position();
+        let len = line_end(reader, context.piece, limits)?;
+        let text = reader.take(len)?.read()?;
+        let mut lines = Lines { rest: &text, number, offset };
+        lines.try_for_each(|line| parts.add(line, stored, context))?;
+        number = lines.number;
+        limits.check_memory(parts.entries.as_ref().map_or(0, Entries::bytes))?;
+    }
+    let end = Place::byte(reader.position());
+    let (banner, entries) = (parts.banner.zip(parts.entries))
+        .ok_or_else(|| Error::corrupt("cut short before the line with the sizes").at(end))?;
+    let mut array = entries.into_array(end)?;
+    array.header = Header::with_fields(meta(
+        json!({ "layout": banner.layout, "field": banner.field, "symmetry": banner.symmetry }),
+    ));
+    Ok(array)
+}
+
+#[cfg(test)]
+pub fn samples() -> Vec<Sample> {
+    let of_text = |text: &str, values: [i8; 9]| Sample {
+        file: Some(format!("%%MatrixMarket matrix {text}").into_bytes()),
+        ..Sample::new("mtx", &[3, 3], values.map(f64::from).to_vec())
+    };
+    vec![
+        Sample::counting::<f64>("mtx", &[3, 2]),
+        of_text("array real symmetric\n3 3\n1\n2\n3\n4\n5\n6\n", [1, 2, 3, 2, 4, 5, 3, 5, 6]),
+        of_text("array integer skew-symmetric\n3 3\n1\n-2\n3", [0, -1, 2, 1, 0, -3, -2, 3, 0]),
+        of_text(
+            "coordinate real general\r\n% note\r\n\r\n 3 3 3\r\n3 1 5\r\n1 2 1\r\n1 2 2\r\n",
+            [0, 3, 0, 0, 0, 0, 5, 0, 0],
+        ),
+        of_text("COORDINATE Pattern symmetric\n3 3 2\n1 1\n3 2\n", [1, 0, 0, 0, 0, 1, 0, 1, 0]),
+    ]
+}
