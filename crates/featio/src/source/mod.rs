@@ -171,7 +171,6 @@ impl Entry {
     /// Opens a file that this one names, as an index names its archives. A relative `path` starts
     /// from the working directory, or else from this file's folder. A member of an archive finds
     /// the archive's other members first.
-    #[allow(dead_code)]
     pub fn neighbour(&self, path: &str, limits: &Limits) -> Result<Region> {
         if let Some(member) = self.fellow_member(path)? {
             return member.open(limits)?.rest();

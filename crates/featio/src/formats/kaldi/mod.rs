@@ -1,0 +1,240 @@
+//! Kaldi's tables: a matrix or a vector for each key, which is usually an utterance.
+//!
+//! | File | Content |
+//! | --- | --- |
+//! | an archive | entries end to end: a key, one space and an [`object`] |
+//! | a [`script`] | a line for each key, with the file and the offset of its object |
+//! | a lone object | one object without a key |
+//!
+//! Whether all records have one length shows only in the last entry, so the headers of all are
+//! listed first. [`pieces`] then shares out their values.
+
+mod archive;
+mod compressed;
+mod encode;
+mod object;
+mod pieces;
+mod script;
+mod text;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use serde_json::json;
+
+use self::object::{Form, Object};
+use self::pieces::Pieces;
+use self::script::Files;
+use crate::base::error::{Error, Place, Result, Warning};
+use crate::base::values::Dtype;
+use crate::format::kit::fields::text::label_of;
+use crate::format::kit::fixed::check_claim;
+use crate::format::kit::layout::stored_source;
+use crate::format::*;
+use crate::records::{Header, Meta, Schema, Source, Tally, meta};
+use crate::source::Reader;
+
+pub const FORMATS: &[Format] = &[Format {
+    claims_extension: |extension| extension == script::EXTENSION,
+    detect,
+    reading: Some(Reading::Records(scan)),
+    is_companion: Some(script::is_index),
+    expands: true,
+    destination: Some(Destination::File(encode::begin)),
+    ..Format::named("kaldi", &[archive::EXTENSION], "Kaldi's archives, and their .scp lists")
+}];
+
+fn detect(probe: &Probe) -> Match {
+    Match::sure_if(archive::is_evident(probe) || script::is_evident(probe))
+}
+
+/// An object, and the part of it that is wanted.
+#[derive(Clone)]
+struct Entry {
+    /// Named by the key.
+    source: Arc<Source>,
+    /// The file that holds it, unless that is the one being read.
+    path: Option<Arc<str>>,
+    object: Object,
+    rows: Range<usize>,
+    columns: Range<usize>,
+}
+
+impl Entry {
+    /// Gives an error in the object its key and its file.
+    fn blame(&self, error: Error) -> Error {
+        blame(error, &self.source.name, self.path.as_deref())
+    }
+}
+
+fn blame(error: Error, key: &str, path: Option<&str>) -> Error {
+    match path {
+        Some(path) => error.within(key).in_file(path),
+        None => error.within(key),
+    }
+}
+
+/// The entries of a file, as they are found.
+struct Table<'a> {
+    context: &'a Context<'a>,
+    entries: Vec<Entry>,
+    tally: Tally,
+}
+
+/// What a key's source says of its object, so that a copy has an object of the same sort.
+fn describe(raw: &[u8]) -> Meta {
+    meta(json!({ "object": String::from_utf8_lossy(raw) }))
+}
+
+const MATRIX: &str = "matrix";
+const EMPTY_MATRIX: &str = "empty matrix";
+const VECTOR: &str = "vector";
+
+fn header_of(object: &Object) -> Header {
+    let sort = match object.rows {
+        _ if object.is_vector => VECTOR,
+        0 => EMPTY_MATRIX,
+        _ => MATRIX,
+    };
+    Header::binary(sort.as_bytes(), describe)
+}
+
+impl Table<'_> {
+    /// Adds all of an object. `place` is that of its key.
+    fn push(&mut self, key: &[u8], place: Place, object: Object) -> Result<&mut Entry> {
+        let options = self.context.options;
+        let key = label_of(key, &mut self.tally, place);
+        let row_bytes = object.columns as u64 * object.dtype().size() as u64;
+        check_claim(object.rows as u64, row_bytes, &options.limits)
+            .map_err(|error| error.within(&key).at(place))?;
+        let name = stored_source(&key, self.context.source_prefix).name.clone();
+        let source = Arc::new(Source { name, header: header_of(&object) });
+        let Object { rows, columns, .. } = object;
+        self.entries.push(Entry { source, path: None, object, rows: 0..rows, columns: 0..columns });
+        if self.entries.len().is_multiple_of(1024) {
+            options.report(0, 0)?;
+        }
+        let last = self.entries.len() - 1;
+        Ok(&mut self.entries[last])
+    }
+
+    /// Text spells an empty matrix like an empty vector, so the other entries decide.
+    fn settle_empty_text(&mut self) {
+        if self.entries.iter().all(|entry| entry.object.is_vector) {
+            return;
+        }
+        let is_empty_text = |own: &Object| own.form == Form::Text && own.columns == 0;
+        for entry in self.entries.iter_mut().filter(|entry| is_empty_text(&entry.object)) {
+            entry.object.is_vector = false;
+            entry.object.rows = 0;
+            entry.rows = 0..0;
+            let name = entry.source.name.clone();
+            entry.source = Arc::new(Source { name, header: header_of(&entry.object) });
+        }
+    }
+
+    /// The entries that have a say in the type and the width.
+    fn filled(&self) -> impl Iterator<Item = &Entry> + Clone {
+        self.entries.iter().filter(|entry| !entry.rows.is_empty())
+    }
+
+    /// The type that the values are decoded to. Text is parsed straight to the one that is wanted.
+    fn dtype(&self) -> Result<Dtype> {
+        let mut filled = self.filled().filter(|entry| !entry.columns.is_empty());
+        let Some(first) = filled.clone().next().or(self.entries.first()) else {
+            return Ok(Dtype::F32);
+        };
+        let own = first.object.dtype();
+        let is_as_stored = filled.clone().all(|e| e.object.dtype() == own && !e.object.is_text());
+        if let Some(wanted) = self.context.options.dtype.filter(|_| !is_as_stored) {
+            return Ok(wanted);
+        }
+        filled.try_fold(own, |so_far, entry| match entry.object.dtype() {
+            dtype if dtype == so_far => Ok(dtype),
+            dtype if dtype.is_float() && so_far.is_float() => Ok(Dtype::F64),
+            dtype => {
+                let cause = format!("it holds {dtype}, but \"{}\" holds {own}", first.source.name);
+                let error = Error::corrupt(cause).at(Place::byte(entry.object.start));
+                Err(entry.blame(error.with_hint("give all one type with --dtype")))
+            }
+        })
+    }
+
+    /// The schema of the first records, and whether it is that of all.
+    fn schema(&self) -> Result<(Schema, bool)> {
+        let dtype = self.dtype()?;
+        let Some(first) = self.filled().next() else {
+            return Ok((Schema::fixed(dtype, [0]), true));
+        };
+        let width = first.columns.len();
+        match self.filled().find(|entry| entry.columns.len() != width) {
+            None => Ok((Schema::fixed(dtype, [width]), true)),
+            Some(_) if self.filled().all(|entry| entry.object.is_vector) => {
+                Ok((Schema::varying(dtype, 1), true))
+            }
+            Some(_) if self.context.options.allows_mixed_shapes() => {
+                Ok((Schema::fixed(dtype, [width]), false))
+            }
+            Some(other) => {
+                let cause = format!(
+                    "its rows have {} values, but those of \"{}\" have {width}",
+                    other.columns.len(),
+                    first.source.name
+                );
+                let error = Error::corrupt(cause).at(Place::byte(other.object.start));
+                Err(other.blame(error.with_hint("keep the keys apart with [--per video]")))
+            }
+        }
+    }
+}
+
+fn scan(reader: &mut Reader, context: &Context) -> Result<Scan> {
+    let is_script = script::is_script(reader.peek(Probe::HEAD)?, context.entry.extension());
+    let file = reader.rest_with_progress(context.options)?;
+    let mut files = Files::new(file.clone(), context);
+    let mut table = Table { context, entries: Vec::new(), tally: Tally::default() };
+    let has_keys = if is_script {
+        script::list(file, &mut files, &mut table).map(|()| true)?
+    } else {
+        archive::list(file, &mut table)?
+    };
+    table.settle_empty_text();
+    let (schema, is_uniform) = table.schema()?;
+    let Table { entries, tally, .. } = table;
+    let first = entries.first();
+    let first = first.ok_or_else(|| Error::corrupt("it has no entries").at(Place::byte(0)))?;
+    let header = header_of(&first.object);
+    let count = entries.iter().map(|entry| entry.rows.len() as u64).sum();
+    let warnings: Vec<Warning> = tally.summary().collect();
+    let mut pieces = Pieces::new(entries, files, schema.clone(), context.piece);
+    let cutter = Box::new(move |_: &mut Reader| pieces.next());
+    let scan = Scan::new(schema, is_uniform.then_some(count), cutter);
+    Ok(Scan { header, has_sources: has_keys, warnings, ..scan })
+}
+
+#[cfg(test)]
+pub fn samples() -> Vec<Sample> {
+    // Nothing says how many entries there are.
+    let with_file = |file: &[&[u8]], sample| Sample {
+        file: Some(file.concat()),
+        may_end_anywhere: true,
+        ..sample
+    };
+    let floats = || Sample::counting::<f32>("kaldi", &[3, 2]);
+    let mixed: &[&[u8]] = &[
+        b"a \0BFM \x04\x01\0\0\0\x04\x02\0\0\0\0\0\x80\x3f\0\0\0\x40",
+        b"none \0BFM \x04\0\0\0\0\x04\0\0\0\0",
+        b"b  [\n  3 4 \n  5 6 ]\n",
+    ];
+    // The least value is 0 and the range 255, so each byte stands for itself.
+    let bytes: &[&[u8]] =
+        &[b"a \0BCM3 \0\0\0\0\0\0\x7f\x43\x03\0\0\0\x02\0\0\0", b"\x01\x02\x03\x04\x05\x06"];
+    vec![
+        floats(),
+        Sample::counting::<f64>("kaldi", &[3, 2]),
+        with_file(mixed, floats()),
+        with_file(bytes, floats()),
+        with_file(&[b"a  [ 1 2 ]\nb  [ 3 4 ]\r\nc  [ 5 6 ]\n"], floats()),
+        with_file(&[b" [\n  1 2 \n  3 4 \n  5 6 ]\n"], floats()),
+    ]
+}

@@ -1,0 +1,214 @@
+"""Kaldi's archives and scripts, against kaldiio."""
+
+import gzip
+import hashlib
+import os
+import struct
+from pathlib import Path
+
+import featio
+import kaldiio
+import numpy as np
+import pytest
+from checks import refusal, same, save
+from conftest import run
+
+RANDOM = np.random.default_rng(0)
+LENGTHS = {"spk1-utt.1": 30, "b": 1, "long": 9000, "c": 12, "d": 700}
+MATRICES = {key: RANDOM.standard_normal((rows, 13), "f4") for key, rows in LENGTHS.items()}
+ALL = np.concatenate(list(MATRICES.values()))
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def by_key(records):
+    return {key: records.data[records.source_ids == at] for at, key in enumerate(records.sources)}
+
+
+def assert_tables_equal(found, expected):
+    assert list(found) == list(expected)
+    for key in expected:
+        same(found[key], expected[key])
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_matrices_are_kaldiio_s_both_ways(dtype):
+    table = {key: matrix.astype(dtype) for key, matrix in MATRICES.items()}
+    kaldiio.save_ark("a.ark", table, scp="a.scp")
+    save("bare", Path("a.ark").read_bytes())
+    save("list", Path("a.scp").read_bytes())
+    save("a.ark.gz", gzip.compress(Path("a.ark").read_bytes()))
+    for name in "a.ark", "a.scp", "bare", "list", "a.ark.gz":
+        assert_tables_equal(by_key(featio.read(name)), table)
+    featio.convert("a.scp", "b.ark")
+    featio.write("c.ark", featio.read("a.ark"))
+    assert Path("b.ark").read_bytes() == Path("c.ark").read_bytes() == Path("a.ark").read_bytes()
+
+
+@pytest.mark.parametrize("method", [2, 3, 5])
+def test_compressed_matrices_are_kaldiio_s_but_for_the_last_bits(method):
+    table = {key: matrix for key, matrix in MATRICES.items() if len(matrix) > 8}
+    kaldiio.save_ark("a.ark", table, compression_method=method)
+    assert {2: b"CM ", 3: b"CM2 ", 5: b"CM3 "}[method] in Path("a.ark").read_bytes()[:20]
+    expected = np.concatenate([matrix for _, matrix in kaldiio.load_ark("a.ark")])
+    np.testing.assert_allclose(featio.read("a.ark").data, expected, atol=2e-6)
+
+
+def test_compressed_matrices_have_kaldi_s_own_bits(samples):
+    data = featio.read(samples / "vectors/kaldi/data/raw_mfcc_mini_librispeech2.1.ark").data
+    expected = "c3977079916d86e5d4749f6c378de5efc8b478dbce7a297abdec777df0b24dd3"
+    assert hashlib.sha256(data.tobytes()).hexdigest() == expected
+
+
+def test_text_is_kaldiio_s():
+    kaldiio.save_ark("a.txt", MATRICES, scp="a.scp", text=True)
+    expected = dict(kaldiio.load_ark("a.txt"))
+    save("windows.txt", Path("a.txt").read_bytes().replace(b"\n", b"\r\n"))
+    for name in "a.txt", "a.scp", "windows.txt":
+        assert_tables_equal(by_key(featio.read(name)), expected)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i4"])
+@pytest.mark.parametrize("lengths", [[4] * 3000, [3, 0, 70_000, 1]])
+def test_a_vector_is_one_record_and_is_written_as_a_vector(dtype, lengths):
+    table = {f"k{at}": (RANDOM.random(size) * 99).astype(dtype) for at, size in enumerate(lengths)}
+    kaldiio.save_ark("a.ark", table)
+    records = featio.read("a.ark")
+    join = np.stack if len(set(lengths)) == 1 else np.concatenate
+    same(records.data, join(list(table.values())))
+    assert list(records.sources) == list(table)
+    featio.convert("a.ark", "b.ark")
+    assert Path("b.ark").read_bytes() == Path("a.ark").read_bytes()
+
+
+def test_integers_as_text_need_the_extension_or_the_format():
+    text = "a 1 2 3\nempty \nb 4\n"
+    for records in featio.read(save("a.ark", text)), featio.read(save("a", text), format="kaldi"):
+        same(records.data, np.int32([1, 2, 3, 4]))
+        assert records.shapes.tolist() == [[3], [0], [1]]
+
+
+def test_empty_matrices_keep_their_keys():
+    empty = b"y \0BCM \1" + bytes(19) + b"z  [ ]\n"
+    records = featio.read(save("a.ark", empty + b"a  [\n  1 2 ]\n"))
+    assert (records.data.tolist(), list(records.sources)) == ([[1, 2]], ["y", "z", "a"])
+    featio.convert("a.ark", "b.ark")
+    assert [(key, len(own)) for key, own in kaldiio.load_ark("b.ark")] == [
+        ("y", 0),
+        ("z", 0),
+        ("a", 1),
+    ]
+
+
+def test_floats_of_both_widths_give_the_wider():
+    kaldiio.save_ark("a.ark", {"a": ALL[:2], "b": np.full((1, 13), 0.1)})
+    same(featio.read("a.ark").data, np.concatenate([ALL[:2], np.full((1, 13), 0.1)]))
+
+
+def test_a_lone_object_is_its_file_s_records():
+    kaldiio.save_mat("cmvn.mat", ALL[:2].astype("f8"))
+    same(featio.read("cmvn.mat").data, ALL[:2].astype("f8"))
+    same(featio.read(save("a.scp", "key cmvn.mat\n")).data, ALL[:2].astype("f8"))
+    same(featio.read(save("lda.mat", " [\n  1 2 \n  3 4 ]\n")).data, np.float32([[1, 2], [3, 4]]))
+
+
+@pytest.mark.parametrize("options", [{}, {"compression_method": 2}, {"text": True}])
+def test_a_script_picks_reorders_and_slices(options):
+    os.mkdir("my data")
+    kaldiio.save_ark("my data/a.ark", {"c": MATRICES["c"], "d": MATRICES["d"]}, "a.scp", **options)
+    whole = by_key(featio.read("a.scp"))
+    places = dict(line.split(" ", 1) for line in Path("a.scp").read_text().splitlines())
+    save("b.scp", f"x\t{places['d']}[3:5]\r\n\r\ny {places['c']}[10:14,:]\r\n")
+    assert_tables_equal(by_key(featio.read("b.scp")), {"x": whole["d"][3:6], "y": whole["c"][10:]})
+    same(featio.read(save("c.scp", f"x {places['d']}[:,2:4]")).data, whole["d"][:, 2:5])
+    assert "line 1: [10:15] is no part" in refusal(save("d.scp", f"y {places['c']}[10:15]"))
+
+
+def test_a_script_may_name_more_files_than_can_be_open():
+    for at in range(200):
+        kaldiio.save_mat(f"{at}.mat", ALL[at : at + 1])
+    save("a.scp", "".join(f"k{at} {at}.mat\n" for at in range(200)))
+    same(featio.read("a.scp").data, ALL[:200])
+
+
+@pytest.mark.parametrize("place", ["touch ran |", "touch ran|", "| touch ran", "-"])
+def test_a_pipe_is_refused_and_not_run(place):
+    assert "never runs" in refusal(save("a.scp", f"key {place}\n"))
+    assert not Path("ran").exists()
+
+
+def test_a_stale_script_is_refused():
+    kaldiio.save_ark("a.ark", MATRICES)
+    assert 'line 1: it names "gone.ark"' in refusal(save("a.scp", "key gone.ark:4\n"))
+    for offset in 0, 3, 40, 10**9:
+        assert "a.ark" in refusal(save("b.scp", f"key a.ark:{offset}\n"))
+
+
+def test_a_folder_s_script_does_not_double_its_archive():
+    os.mkdir("in")
+    kaldiio.save_ark("in/a.ark", MATRICES, scp="in/a.scp")
+    same(featio.read("in").data, ALL)
+
+
+@pytest.mark.parametrize("name", ["a.ark", "a.scp"])
+def test_a_dataset_reads_in_place(name):
+    os.mkdir("cache")
+    kaldiio.save_ark("a.ark", MATRICES, scp="a.scp")
+    dataset = featio.Dataset(name, cache_dir="cache")
+    for row in 0, 30, 31, 8000, len(ALL) - 1:
+        same(dataset[row], ALL[row])
+    assert os.listdir("cache") == []
+
+
+def test_utterances_are_groups():
+    kaldiio.save_ark("a.ark", MATRICES)
+    run("convert", "a.ark", "--per", "video", "-o", "out", "--to", "npy")
+    assert_tables_equal({key: np.load(f"out/{key}.npy") for key in MATRICES}, MATRICES)
+    run("pool", "a.ark", "--recipe", "mean", "-o", "means.npz")
+    means = [matrix.mean(0, dtype="f8") for matrix in MATRICES.values()]
+    np.testing.assert_allclose(np.load("means.npz")["data"], means, atol=1e-6)
+
+
+def test_files_become_entries_even_across_batches():
+    os.mkdir("in")
+    table = {"a": RANDOM.random((300_000, 8), "f4"), "b": RANDOM.random((5, 8), "f4")}
+    for key, matrix in table.items():
+        np.save(f"in/{key}.npy", matrix)
+    featio.convert("in", "a.ark")
+    assert_tables_equal(dict(kaldiio.load_ark("a.ark")), table)
+    os.rename("in/b.npy", "in/b c.npy")
+    assert "single word" in run("convert", "in", "-o", "b.ark", status=1).err
+
+
+def integers(*values):
+    return b"".join(struct.pack("<bi", 4, value) for value in values)
+
+
+@pytest.mark.parametrize(
+    "content, says",
+    [
+        (b"a RIFF\0\0\0\0WAVE", "WAV"),
+        (b"a \0B<Nnet3Eg> ", "training example"),
+        (b"a \0BSM \4", "sparse"),
+        (b"a \0BFP \4", "packed"),
+        (b"a \0B" + integers(1, 1, 7, 9), "posteriors"),
+        (b"a \0B" + integers(1) + b"b \0B" + integers(1), "lone integers"),
+        (b"a [ 1 0.5 ] [ 2 0.5 ]\n", "posteriors"),
+        (b"a \0BFM " + integers(2, 2) + bytes(15), 'byte 2: "a": cut short'),
+        (b"a \0BFM " + integers(-1, 2), "cannot be -1"),
+        (b"a  [\n  1 2\n  3 ]\n", "row 1 has 1 value"),
+        (b"a  [\n  1 2\n  3 x ]\n", '"x" is not a number'),
+        (b"a  [\n  1 2\n  3 4", "never closed"),
+        (b"a  [\n  1 2 ]\nb  [\n  3 ]\n", '"b": its rows have 1 values, but those of "a" have 2'),
+        (b"a  [ 1 ]\nb 2\n", "--dtype"),
+    ],
+)
+def test_what_cannot_be_read_is_refused_by_name(content, says):
+    assert says in refusal(save("a.ark", content))
+
+
+@pytest.mark.parametrize("top", ["", "time [ s ]\n", "# [ 0 1 ]\n", "data [\n", "x [ ]\n"])
+@pytest.mark.parametrize("name", ["a.txt", "a.ark"])
+def test_a_table_stays_one(name, top):
+    run("convert", save(name, top + "1 2\n3 4\n"), "-o", "a.npy")
+    same(np.load("a.npy"), np.float64([[1, 2], [3, 4]]))
