@@ -1,4 +1,4 @@
-//! libsvm's sparse text: a label, then `index:value` for each value that is not zero.
+//! Writing a line for each record.
 //!
 //! Indexes count from 1. The last one is always written, so that readers learn the width.
 
@@ -11,15 +11,8 @@ use crate::base::error::Result;
 use crate::base::temporary::Temporary;
 use crate::base::values::with_type;
 use crate::format::kit::printing::print_in_parallel;
-use crate::format::*;
+use crate::format::{Encoder, Setup};
 use crate::records::{Classes, Columns, RecordsView, product};
-
-pub const FORMATS: &[Format] = &[Format {
-    takes: &[FormatOption::Decimals],
-    destination: Some(Destination::Stream(begin)),
-    labels: LabelStorage::IdsUnless(are_numbers),
-    ..Format::named("libsvm", &["libsvm", "svm"], "sparse labelled rows")
-}];
 
 /// Whether all labels are numbers that libsvm reads as they are.
 pub fn are_numbers(labels: &Classes) -> bool {
@@ -36,7 +29,7 @@ struct LibsvmEncoder {
     threads: Option<usize>,
 }
 
-fn begin(file: File, setup: &Setup) -> Result<Box<dyn Encoder>> {
+pub fn begin(file: File, setup: &Setup) -> Result<Box<dyn Encoder>> {
     let width = product(setup.schema.sizes_for("libsvm")?);
     let spooled = setup.schema.labelled && setup.classes.is_none();
     let spool = spooled.then(|| Temporary::spool(setup.path.parent())).transpose()?;
@@ -96,9 +89,4 @@ impl Encoder for LibsvmEncoder {
         }
         Ok(out.flush()?)
     }
-}
-
-#[cfg(test)]
-pub fn samples() -> Vec<Sample> {
-    vec![Sample::counting::<f64>("libsvm", &[3, 2]).labelled(&["1", "-1"])]
 }
