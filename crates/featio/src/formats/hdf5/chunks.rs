@@ -6,18 +6,19 @@ use rust_hdf5::format::messages::filter::{
 };
 use rust_hdf5::{Filter, FilterPipeline, H5Dataset, Hdf5Error};
 
+use super::types::NumberType;
 use crate::base::error::{Error, Result};
-use crate::base::values::{Dtype, Values};
+use crate::base::values::Values;
 use crate::base::wording::tuple;
 use crate::format::kit::foreign::{MOST_INFLATION, foreign};
-use crate::format::kit::strided::Block;
+use crate::format::kit::strided::{Block, swap_bytes};
 use crate::records::product;
 
 /// Chunks that were shuffled or not, then deflated, then given a checksum or not.
 pub struct Deflated {
     shuffle: Option<FilterPipeline>,
     checksum: Option<FilterPipeline>,
-    dtype: Dtype,
+    number: NumberType,
 }
 
 /// What is kept from one chunk to the next.
@@ -29,7 +30,7 @@ pub struct Scratch {
 
 impl Deflated {
     /// `None` for any other filters.
-    pub fn new(filters: &[Filter], dtype: Dtype) -> Option<Self> {
+    pub fn new(filters: &[Filter], number: NumberType) -> Option<Self> {
         let at = filters.iter().position(|filter| filter.id == FILTER_DEFLATE)?;
         let at_most = |id: u16, filters: &[Filter]| match filters {
             [] => Some(None),
@@ -38,16 +39,16 @@ impl Deflated {
         };
         let shuffle = at_most(FILTER_SHUFFLE, &filters[..at])?;
         let checksum = at_most(FILTER_FLETCHER32, &filters[at + 1..])?;
-        Some(Self { shuffle, checksum, dtype })
+        Some(Self { shuffle, checksum, number })
     }
 
     pub fn scratch(&self) -> Scratch {
-        let empty = || Values::new(self.dtype);
+        let empty = || Values::new(self.number.dtype);
         Scratch { decompressor: Decompressor::new(), inflated: empty(), unshuffled: empty() }
     }
 
-    /// The bytes of a whole chunk, in the file's byte order. `None` leaves it to the crate: the
-    /// chunk was never written, or may have been stored without some of its filters.
+    /// The values of a whole chunk. `None` leaves it to the crate: the chunk was never written, or
+    /// may have been stored without some of its filters.
     pub fn read<'a>(
         &self,
         dataset: &H5Dataset,
@@ -55,7 +56,7 @@ impl Deflated {
         scratch: &'a mut Scratch,
     ) -> Result<Option<&'a mut Values>> {
         let count = product(&chunk.shape());
-        let size = count * self.dtype.size();
+        let size = count * self.number.dtype.size();
         let position: Vec<_> = chunk.0.iter().map(|own| (own.start / own.len()) as u64).collect();
         let mut stored = match dataset.read_chunk_raw_at(&position) {
             Ok((stored, 0)) if stored.len() != size => stored,
@@ -78,10 +79,15 @@ impl Deflated {
         if decompressor.zlib_decompress(&stored, sized(inflated, count)?) != Ok(size) {
             return Err(misfit());
         }
-        let Some(shuffle) = &self.shuffle else { return Ok(Some(inflated)) };
-        reverse_filters_masked_into(shuffle, inflated.as_bytes(), 0, sized(unshuffled, count)?)
-            .map_err(foreign)?;
-        Ok(Some(unshuffled))
+        if let Some(shuffle) = &self.shuffle {
+            reverse_filters_masked_into(shuffle, inflated.as_bytes(), 0, sized(unshuffled, count)?)
+                .map_err(foreign)?;
+            std::mem::swap(inflated, unshuffled);
+        }
+        if self.number.is_big_endian {
+            swap_bytes(inflated);
+        }
+        Ok(Some(inflated))
     }
 }
 

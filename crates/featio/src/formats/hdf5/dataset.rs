@@ -16,7 +16,7 @@ use crate::base::wording::tuple;
 use crate::format::kit::array::Array;
 use crate::format::kit::container::Item;
 use crate::format::kit::foreign::{foreign, guarded};
-use crate::format::kit::strided::{Block, Blocked, Blocks, CHEAP_READ, grown, swap_bytes};
+use crate::format::kit::strided::{Block, Blocked, Blocks, CHEAP_READ, grown};
 use crate::records::product;
 
 /// The padding of fixed strings that Fortran uses. The others end at a NUL.
@@ -126,7 +126,7 @@ impl Dataset {
         };
         let is_plainly_chunked = number.is_plain && self.chunk.is_some();
         let numbers = Numbers {
-            deflated: Deflated::new(&filters, number.dtype).filter(|_| is_plainly_chunked),
+            deflated: Deflated::new(&filters, number).filter(|_| is_plainly_chunked),
             is_scalar: self.shape.is_empty(),
             h5: self.h5,
             number,
@@ -189,18 +189,25 @@ impl Numbers {
     }
 
     fn inflate(&self, deflated: &Deflated, block: &Block) -> Result<Values> {
-        let mut values = Values::zeros(self.number.dtype, block.value_count())?;
+        let mut values = Values::new(self.number.dtype);
         let mut scratch = deflated.scratch();
         for chunk in block.cells(&self.grain) {
-            if let Some(inflated) = deflated.read(&self.h5, &chunk, &mut scratch)? {
-                if self.number.is_big_endian {
-                    swap_bytes(inflated);
+            let mut by_crate;
+            let (part, own) = match deflated.read(&self.h5, &chunk, &mut scratch)? {
+                Some(inflated) => (chunk, inflated),
+                None => {
+                    let part = chunk.overlap(block);
+                    by_crate = self.read_by_crate(&part)?;
+                    (part, &mut by_crate)
                 }
-                block.paste(&mut values, &chunk, inflated.as_bytes());
-            } else {
-                let part = chunk.overlap(block);
-                block.paste(&mut values, &part, self.read_by_crate(&part)?.as_bytes());
+            };
+            // A large chunk is a block of its own, and a copy would double the memory.
+            if part == *block {
+                return Ok(std::mem::replace(own, values));
+            } else if values.is_empty() {
+                values = Values::zeros(self.number.dtype, block.value_count())?;
             }
+            block.paste(&mut values, &part, own.as_bytes());
         }
         Ok(values)
     }
