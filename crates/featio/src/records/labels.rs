@@ -97,7 +97,7 @@ impl Labels {
             (Coding::Table(a), Coding::Table(b)) => Arc::ptr_eq(a, b),
             _ => false,
         };
-        if alike {
+        if alike || self.move_to_table_of(other) {
             return self.keys.extend(&other.keys);
         }
         if !matches!(self.coding, Coding::Table(_)) {
@@ -106,6 +106,21 @@ impl Labels {
         if let Coding::Table(table) = &mut self.coding {
             self.keys.extend(other.map(|text| intern(table, text)));
         }
+    }
+
+    /// Takes over the other's table, if that has all these labels and they are still few.
+    ///
+    /// The pieces of a text file soon share one table, and are then appended without lookups.
+    fn move_to_table_of(&mut self, other: &Self) -> bool {
+        const MOST_MOVED: usize = 1 << 15;
+        let Coding::Table(table) = &other.coding else { return false };
+        if self.keys.len() > MOST_MOVED.min(32 * other.keys.len()) {
+            return false;
+        }
+        let keys = self.map(|text| table.get_index_of(text).map(|key| key as u32));
+        let Some(keys) = keys.into_iter().collect() else { return false };
+        *self = Self { coding: other.coding.clone(), keys };
+        true
     }
 
     /// The labels that occur: CASIA's by code, others in natural order.
