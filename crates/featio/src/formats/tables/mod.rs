@@ -7,19 +7,29 @@
 //! | `label`, `label_id` | its label, and with `--classes` the label's id |
 //! | `source`, `frame`, `box` | where they apply |
 //!
-//! The schema's metadata has the records' shape as `featio.shape`, and the file's has the class list
-//! as `featio.classes`, both in JSON.
+//! The schema's metadata has the records' shape as `featio.shape` and the names of their values as
+//! `featio.names`, and the file's has the class list as `featio.classes`, all in JSON.
+//!
+//! To read any table, [`ipc`] or [`parquet`] opens it as a [`file::TableFile`]. [`choose`] says which
+//! columns hold what, [`read`] has the file cut into pieces, and in each piece [`decode`] makes
+//! records of Arrow's arrays.
 
+mod cells;
+mod choose;
+mod column;
+mod decode;
+mod file;
+mod folders;
 mod ipc;
+mod lists;
 #[cfg(feature = "parquet")]
 mod parquet;
 mod read;
+mod tensor;
 mod write;
 
 use arrow_schema::DataType;
 
-use self::read::scan;
-use self::write::{Builder, classes_json};
 use crate::base::values::Dtype;
 use crate::format::*;
 
@@ -28,7 +38,11 @@ pub const FORMATS: &[Format] = &[
     Format {
         takes: OPTIONS,
         detect: parquet::detect,
-        reading: Some(Reading::Records(parquet::scan)),
+        reading: Some(Reading::Records(|reader, context| {
+            read::scan(parquet::open(reader, context)?, context)
+        })),
+        list: Some(|reader, context| Ok(read::list(&parquet::open(reader, context)?, context))),
+        is_companion: Some(folders::is_parquet_companion),
         expands: true,
         destination: Some(Destination::Stream(parquet::begin)),
         labels: LabelStorage::Texts,
@@ -37,22 +51,29 @@ pub const FORMATS: &[Format] = &[
     Format {
         takes: OPTIONS,
         detect: ipc::detect,
-        reading: Some(Reading::Records(ipc::scan)),
+        reading: Some(Reading::Records(|reader, context| {
+            read::scan(ipc::open(reader, context)?, context)
+        })),
+        list: Some(|reader, context| Ok(read::list(&ipc::open(reader, context)?, context))),
+        is_companion: Some(folders::is_arrow_companion),
         expands: true,
         destination: Some(Destination::Stream(ipc::begin)),
         labels: LabelStorage::Texts,
-        ..Format::named("arrow", &["arrow", "feather", "ipc"], "Arrow IPC file")
+        ..Format::named("arrow", &["arrow", "feather", "ipc", "arrows"], "Arrow IPC file or stream")
     },
 ];
 
-const OPTIONS: &[FormatOption] =
-    &[FormatOption::Key, FormatOption::Columns, FormatOption::LabelColumn, FormatOption::Compress];
+const OPTIONS: &[FormatOption] = &[
+    FormatOption::Key,
+    FormatOption::LabelKey,
+    FormatOption::Columns,
+    FormatOption::LabelColumn,
+    FormatOption::Compress,
+];
 
-pub const CLASSES_KEY: &str = "featio.classes";
+const CLASSES_KEY: &str = "featio.classes";
+const NAMES_KEY: &str = "featio.names";
 const SHAPE_KEY: &str = "featio.shape";
-
-/// The values that one batch of rows aims for. Parquet needs about 20 bytes of its own for each.
-pub const VALUES_PER_BATCH: usize = 1 << 19;
 
 fn arrow_type(dtype: Dtype) -> DataType {
     match dtype {
@@ -74,10 +95,12 @@ fn dtype_of(data_type: &DataType) -> Option<Dtype> {
     Dtype::ALL.iter().copied().find(|&dtype| arrow_type(dtype) == *data_type)
 }
 
+/// Floats are stored as they are, and Parquet stores bytes by way of a dictionary.
 #[cfg(test)]
 pub fn samples() -> Vec<Sample> {
-    FORMATS
-        .iter()
-        .map(|format| Sample::counting::<f32>(format.name, &[3, 2, 2]).labelled(&["a", "b"]))
-        .collect()
+    let of_format = |format: &Format| {
+        let floats = Sample::counting::<f32>(format.name, &[3, 2, 2]).labelled(&["a", "b"]);
+        [floats, Sample::counting::<u8>(format.name, &[3, 35])]
+    };
+    FORMATS.iter().flat_map(of_format).collect()
 }

@@ -1,20 +1,22 @@
 //! Records into Arrow batches.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow_array::*;
 use arrow_buffer::{Buffer, OffsetBuffer};
 use arrow_schema::{Field, SchemaRef};
 
-use super::{SHAPE_KEY, VALUES_PER_BATCH, arrow_type};
+use super::{NAMES_KEY, SHAPE_KEY, arrow_type};
 use crate::base::error::{Error, Result};
 use crate::base::values::{Dtype, Element};
 use crate::format::kit::foreign::foreign;
+use crate::format::kit::layout::DATA;
 use crate::format::{Setup, field};
 use crate::records::{Classes, Columns, RecordsView, Table};
 
 pub fn classes_json(all: &Columns) -> Option<String> {
-    all.classes().map(|classes| serde_json::json!(classes).to_string())
+    all.class_table().map(|classes| serde_json::to_string(&classes).unwrap_or_default())
 }
 
 fn numbers(dtype: Dtype, bytes: &[u8]) -> Result<ArrayRef> {
@@ -43,7 +45,54 @@ fn rows_of<T: Element>(table: &Table<T>) -> Result<ArrayRef> {
     lists(table.width, numbers(T::DTYPE, bytemuck::cast_slice(&table.cells))?)
 }
 
-/// Makes batches with the columns that the first records call for.
+/// The column `data`.
+fn data_array(records: &RecordsView) -> Result<ArrayRef> {
+    let values = numbers(records.schema.dtype, records.bytes)?;
+    match (&records.columns.shapes, records.schema.sizes()) {
+        (Some(shapes), _) => {
+            let lengths = (0..records.len()).map(|record| shapes.size(record));
+            let offsets = OffsetBuffer::from_lengths(lengths);
+            let lists = LargeListArray::try_new(item(&values), offsets, values, None);
+            Ok(Arc::new(lists.map_err(foreign)?))
+        }
+        (None, Some([])) => Ok(values),
+        (None, _) => lists(records.schema.width().unwrap_or(0), values),
+    }
+}
+
+/// The columns beside `data` that these records call for, in the order of the file.
+fn other_arrays(all: &Columns, classes: Option<&Classes>) -> Result<Vec<(&'static str, ArrayRef)>> {
+    let mut arrays: Vec<(_, ArrayRef)> = Vec::new();
+    if let Some(shapes) = &all.shapes {
+        arrays.push(("shape", rows_of(shapes)?));
+    }
+    if let Some(labels) = &all.labels {
+        let texts = (0..all.len).map(|record| labels.text(record));
+        arrays.push(("label", Arc::new(StringArray::from_iter_values(texts))));
+        if let Some(classes) = classes {
+            arrays.push(("label_id", Arc::new(Int32Array::from(labels.ids(classes)))));
+        }
+    }
+    if !all.sources.is_empty() {
+        let names = (0..all.len).map(|record| all.sources.of(record).map(|source| &source.name));
+        arrays.push(("source", Arc::new(names.collect::<StringArray>())));
+    }
+    if let Some(frames) = &all.frames {
+        arrays.push(("frame", Arc::new(Int64Array::from(frames.clone()))));
+    }
+    if let Some(boxes) = &all.boxes {
+        arrays.push(("box", rows_of(boxes)?));
+    }
+    Ok(arrays)
+}
+
+fn metadata(setup: &Setup) -> HashMap<String, String> {
+    let shape = setup.schema.sizes().map(|sizes| (SHAPE_KEY, serde_json::json!(sizes)));
+    let names = setup.first.names().map(|names| (NAMES_KEY, serde_json::json!(names)));
+    shape.into_iter().chain(names).map(|(key, json)| (key.to_owned(), json.to_string())).collect()
+}
+
+/// Makes batches with the columns that the first records call for. `data` is the first.
 pub struct Builder {
     pub schema: SchemaRef,
     classes: Option<Classes>,
@@ -52,80 +101,30 @@ pub struct Builder {
 impl Builder {
     pub fn new(setup: &Setup) -> Result<Self> {
         let classes = setup.classes.cloned().filter(|_| setup.schema.labelled);
-        let none = RecordsView {
-            schema: setup.schema.clone(),
-            bytes: &[],
-            columns: &setup.first.slice(0..0),
+        let columns = Columns { sources: setup.first.sources.clone(), ..setup.first.slice(0..0) };
+        let none = RecordsView { schema: setup.schema.clone(), bytes: &[], columns: &columns };
+        let mut arrays = vec![(DATA, data_array(&none)?)];
+        arrays.extend(other_arrays(&columns, classes.as_ref())?);
+        let field =
+            |(name, array): (&str, ArrayRef)| Field::new(name, array.data_type().clone(), true);
+        let fields: Vec<_> = arrays.into_iter().map(field).collect();
+        let schema = arrow_schema::Schema::new_with_metadata(fields, metadata(setup));
+        Ok(Self { schema: Arc::new(schema), classes })
+    }
+
+    /// An array for each field but `data`. One that these records lack is all nulls.
+    pub fn beside_data(&self, columns: &Columns) -> Result<Vec<ArrayRef>> {
+        let made = other_arrays(columns, self.classes.as_ref())?;
+        let array = |field: &Arc<Field>| match made.iter().find(|(name, _)| name == field.name()) {
+            Some((_, array)) => array.clone(),
+            None => new_null_array(field.data_type(), columns.len),
         };
-        let mut columns = columns(&none, classes.as_ref())?;
-        columns.retain(|(name, _)| *name != "source" || !setup.first.sources.is_empty());
-        let fields =
-            columns.iter().map(|(name, array)| Field::new(*name, array.data_type().clone(), true));
-        let shape = setup
-            .schema
-            .sizes()
-            .map(|sizes| (SHAPE_KEY.to_owned(), serde_json::json!(sizes).to_string()));
-        let metadata: std::collections::HashMap<_, _> = shape.into_iter().collect();
-        Ok(Self {
-            schema: Arc::new(arrow_schema::Schema::new_with_metadata(
-                fields.collect::<Vec<_>>(),
-                metadata,
-            )),
-            classes,
-        })
+        Ok(self.schema.fields()[1..].iter().map(array).collect())
     }
 
-    /// Hands `records` to `write` in batches of bounded size.
-    pub fn write(
-        &self,
-        records: &RecordsView,
-        mut write: impl FnMut(&RecordBatch) -> Result<()>,
-    ) -> Result<()> {
-        let values = records.bytes.len() / records.schema.dtype.size();
-        let rows = (VALUES_PER_BATCH / (values / records.len().max(1)).max(8)).max(1);
-        records.in_batches(rows, |batch| {
-            let made = columns(batch, self.classes.as_ref())?;
-            let column =
-                |field: &Arc<Field>| match made.iter().find(|(name, _)| name == field.name()) {
-                    Some((_, array)) => array.clone(),
-                    None => new_null_array(field.data_type(), batch.len()),
-                };
-            let arrays = self.schema.fields().iter().map(column).collect();
-            write(&RecordBatch::try_new(self.schema.clone(), arrays).map_err(foreign)?)
-        })
+    pub fn batch(&self, records: &RecordsView) -> Result<RecordBatch> {
+        let mut arrays = vec![data_array(records)?];
+        arrays.extend(self.beside_data(records.columns)?);
+        RecordBatch::try_new(self.schema.clone(), arrays).map_err(foreign)
     }
-}
-
-fn columns(
-    batch: &RecordsView,
-    classes: Option<&Classes>,
-) -> Result<Vec<(&'static str, ArrayRef)>> {
-    let (all, values) = (batch.columns, numbers(batch.schema.dtype, batch.bytes)?);
-    let mut columns = match (&all.shapes, batch.schema.sizes()) {
-        (Some(shapes), _) => {
-            let offsets =
-                OffsetBuffer::from_lengths((0..all.len).map(|record| shapes.size(record)));
-            let data =
-                LargeListArray::try_new(item(&values), offsets, values, None).map_err(foreign)?;
-            vec![("data", Arc::new(data) as ArrayRef), ("shape", rows_of(shapes)?)]
-        }
-        (None, Some([])) => vec![("data", values)],
-        (None, _) => vec![("data", lists(batch.schema.width().unwrap_or(0), values)?)],
-    };
-    if let Some(labels) = &all.labels {
-        columns.push((
-            "label",
-            Arc::new(StringArray::from_iter_values((0..all.len).map(|record| labels.text(record)))),
-        ));
-        columns.extend(classes.map(|classes| {
-            ("label_id", Arc::new(Int32Array::from(labels.ids(classes))) as ArrayRef)
-        }));
-    }
-    let sources = (0..all.len).map(|record| all.sources.of(record).map(|source| &source.name));
-    columns.push(("source", Arc::new(sources.collect::<StringArray>())));
-    columns.extend(
-        all.frames.clone().map(|frames| ("frame", Arc::new(Int64Array::from(frames)) as ArrayRef)),
-    );
-    columns.extend(all.boxes.as_ref().map(rows_of).transpose()?.map(|boxes| ("box", boxes)));
-    Ok(columns)
 }

@@ -1,0 +1,126 @@
+//! What reading needs of a Parquet or Arrow file.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, RecordBatch};
+use arrow_schema::SchemaRef;
+
+use super::decode::Decoder;
+use crate::base::error::{Error, Place, Result, Warning};
+use crate::format::Piece;
+use crate::format::kit::foreign::guarded;
+use crate::records::Chunk;
+
+pub type Pieces = Box<dyn Iterator<Item = Piece> + Send>;
+
+/// A row group of Parquet, or a batch of Arrow.
+#[derive(Clone, Copy)]
+pub struct Part {
+    pub index: usize,
+    /// The position of its first row in the file.
+    pub first: u64,
+    pub rows: usize,
+}
+
+impl Part {
+    /// Its rows, `step` at a time.
+    pub fn ranges(self, step: usize) -> impl Iterator<Item = Range<usize>> {
+        let range = move |start: usize| start..start.saturating_add(step).min(self.rows);
+        (0..self.rows).step_by(step).map(range)
+    }
+
+    /// A piece for some of its rows. `decode` gets the position in the file of the first.
+    pub fn piece(
+        self,
+        rows: Range<usize>,
+        weight: usize,
+        decode: impl FnOnce(u64) -> Result<Chunk> + Send + 'static,
+    ) -> Piece {
+        let first = self.first + rows.start as u64;
+        Piece::computed(rows.len(), weight, move || from_record(first, || decode(first)))
+    }
+}
+
+/// Runs work on the records from `first` on, which is the place of an error that has no better one.
+pub fn from_record<T>(first: u64, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    guarded(work).map_err(|error| match error.place() == Place::default() {
+        true => error.at(Place::record(first)),
+        false => error,
+    })
+}
+
+/// What a file's metadata says.
+pub struct Outline {
+    pub schema: SchemaRef,
+    /// The parts that have rows.
+    pub parts: Vec<Part>,
+    pub rows: u64,
+    /// The class list, as JSON.
+    pub classes: Option<String>,
+    /// Whether it is known that no value is missing.
+    pub is_complete: bool,
+    pub warnings: Vec<Warning>,
+}
+
+impl Outline {
+    /// `sizes` has the rows that each part states.
+    pub fn new(schema: SchemaRef, sizes: impl Iterator<Item = i64>) -> Result<Self> {
+        let mut parts = Vec::new();
+        let mut first = 0u64;
+        for (index, rows) in sizes.enumerate().filter(|&(_, rows)| rows != 0) {
+            let impossible = || Error::corrupt(format!("it states {rows} rows"));
+            let rows = usize::try_from(rows).map_err(|_| impossible().at(Place::record(first)))?;
+            parts.push(Part { index, first, rows });
+            first = first.checked_add(rows as u64).ok_or_else(impossible)?;
+        }
+        Ok(Self {
+            schema,
+            parts,
+            rows: first,
+            classes: None,
+            is_complete: false,
+            warnings: Vec::new(),
+        })
+    }
+}
+
+/// An open file. A root is the position of a field in its schema.
+pub trait TableFile: Send + Sync {
+    fn outline(&self) -> &Outline;
+
+    /// The first rows of a part, as few as is cheap, but at least one.
+    fn first_rows(&self, part: Part, root: usize) -> Result<ArrayRef>;
+
+    /// Whether the metadata gives reason to doubt that a part's nested lists all have these lengths.
+    fn may_differ(&self, part: Part, root: usize, lengths: &[usize]) -> Result<bool>;
+
+    /// Cuts a part without decoding any of it.
+    fn cut(self: Arc<Self>, part: Part, decoder: &Arc<Decoder>) -> Result<Pieces>;
+}
+
+/// Some rows of some of a file's fields, by their roots.
+pub struct Batch {
+    pub rows: usize,
+    pub arrays: BTreeMap<usize, ArrayRef>,
+}
+
+impl Batch {
+    pub fn without_arrays(rows: usize) -> Self {
+        Self { rows, arrays: BTreeMap::new() }
+    }
+
+    /// Adds arrays that were read for `roots`, and must have as many rows as the batch.
+    pub fn with(mut self, roots: &[usize], read: &RecordBatch) -> Result<Self> {
+        if read.num_rows() != self.rows || read.num_columns() != roots.len() {
+            return Err(miscounted());
+        }
+        self.arrays.extend(roots.iter().copied().zip(read.columns().iter().cloned()));
+        Ok(self)
+    }
+}
+
+pub fn miscounted() -> Error {
+    Error::corrupt("damaged: it does not hold the number of rows that its metadata promises")
+}

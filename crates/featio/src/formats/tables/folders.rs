@@ -1,0 +1,49 @@
+//! Folders that hold one table: their bookkeeping files, and Hive's `key=value` partitions.
+
+use std::path::is_separator;
+
+use percent_encoding::percent_decode_str;
+
+use crate::source::{Entry, base_name};
+
+/// What Hive, Spark and PyArrow call the folder of the rows whose key is missing.
+const MISSING: &str = "__HIVE_DEFAULT_PARTITION__";
+
+/// What Spark, Hadoop and Dask leave beside the parts. `_temporary` holds unfinished attempts.
+#[cfg(feature = "parquet")]
+pub fn is_parquet_companion(path: &str) -> bool {
+    let name = base_name(path);
+    let mut folders = path.split('/').rev().skip(1);
+    matches!(name, "_metadata" | "_common_metadata" | "_SUCCESS")
+        || name.starts_with("_started_")
+        || name.starts_with("_committed_")
+        || folders.any(|folder| matches!(folder, "_temporary" | "_spark_metadata"))
+}
+
+/// What Hugging Face's `datasets` saves beside its streams.
+pub fn is_arrow_companion(path: &str) -> bool {
+    matches!(base_name(path), "state.json" | "dataset_info.json" | "dataset_dict.json")
+}
+
+/// A column that a folder's name holds, with one value for all rows below it.
+pub struct Partition {
+    pub key: String,
+    pub value: Option<String>,
+}
+
+impl Partition {
+    fn of_folder(folder: &str) -> Option<Self> {
+        let unescaped = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
+        let (key, value) = folder.split_once('=').filter(|(key, _)| !key.is_empty())?;
+        Some(Self { key: unescaped(key), value: (value != MISSING).then(|| unescaped(value)) })
+    }
+
+    /// A file's partitions, from the innermost outwards. The user may have named a partition's
+    /// folder, so those directly around the input count too.
+    pub fn of(entry: &Entry) -> Vec<Self> {
+        let inside = entry.name.split(is_separator).rev().skip(1);
+        let around = entry.shown.split(is_separator).rev().skip(inside.clone().count() + 1);
+        let around = around.filter(|folder| !matches!(*folder, "" | "."));
+        inside.filter_map(Self::of_folder).chain(around.map_while(Self::of_folder)).collect()
+    }
+}

@@ -1,0 +1,255 @@
+//! Arrow's IPC formats, holding a [table](super).
+//!
+//! | Format | Content |
+//! | --- | --- |
+//! | Stream | [messages](message): the schema, then dictionaries and batches, then an empty one |
+//! | File, or Feather | `ARROW1`, a stream, a footer that lists its messages, the footer's i32 length, `ARROW1` |
+
+mod arrays;
+mod body;
+mod dictionaries;
+mod message;
+mod write;
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::{Arc, LazyLock};
+
+use arrow_array::ArrayRef;
+use arrow_ipc::reader::read_footer_length;
+use arrow_schema::{FieldRef, SchemaRef};
+
+use self::arrays::ArrayReader;
+use self::body::{Body, Position};
+use self::dictionaries::Dictionaries;
+use self::message::{CONTINUATION, Message, damaged};
+pub use self::write::begin;
+use super::CLASSES_KEY;
+use super::decode::Decoder;
+use super::file::{Batch, Outline, Part, Pieces, TableFile, miscounted};
+use crate::base::error::{Error, Place, Result, Warning};
+use crate::base::limits::Limits;
+use crate::format::kit::foreign::{foreign, guarded};
+use crate::format::*;
+use crate::source::{Reader, Region};
+
+const MAGIC: &[u8] = b"ARROW1";
+const OLD_FEATHER: &[u8] = b"FEA1";
+/// The footer's length and the magic.
+const TAIL: u64 = 10;
+/// A piece has the usual bytes for every so many columns, since each column takes a read.
+const COLUMNS_PER_PIECE: usize = 64;
+/// In usual pieces: a piece of a compressed batch, and the most of one that is unpacked in memory.
+/// One thread unpacks a batch, so several are unpacked at once only if each is one piece.
+const COMPRESSED_FACTOR: usize = 24;
+const HELD_FACTOR: usize = 160;
+
+pub fn detect(probe: &Probe) -> Match {
+    let head = probe.head;
+    if head.starts_with(MAGIC) || head.starts_with(OLD_FEATHER) {
+        return Match::Sure;
+    }
+    if head.len() < 12 || !head.starts_with(&CONTINUATION) {
+        return Match::No;
+    }
+    let len = le::<u32>(head, 4) as usize;
+    let is_schema =
+        |bytes| arrow_ipc::root_as_message(bytes).is_ok_and(|own| own.header_as_schema().is_some());
+    match head[8..].get(..len) {
+        Some(metadata) => Match::sure_if(is_schema(metadata)),
+        // The schema of many columns is longer than the probe. Its root table comes early.
+        None if len.is_multiple_of(8) && (4..=64).contains(&le::<u32>(head, 8)) => Match::Maybe,
+        None => Match::No,
+    }
+}
+
+struct ArrowFile {
+    outline: Outline,
+    batches: Vec<Message>,
+    dictionaries: Dictionaries,
+    limits: Limits,
+    piece: usize,
+}
+
+/// The messages of a file or stream, as they are found.
+#[derive(Default)]
+struct Contents {
+    batches: Vec<Message>,
+    rows: Vec<i64>,
+    dictionaries: Dictionaries,
+    classes: Option<String>,
+    warnings: Vec<Warning>,
+}
+
+impl Contents {
+    fn add(&mut self, message: Message) -> Result<()> {
+        let metadata = message.metadata()?;
+        let parsed = message.parse(&metadata)?;
+        if let Some(dictionary) = parsed.header_as_dictionary_batch() {
+            self.dictionaries.add(dictionary, message, self.batches.len())
+        } else {
+            let batch = parsed.header_as_record_batch().ok_or_else(|| message.damaged())?;
+            self.rows.push(batch.length());
+            self.batches.push(message);
+            Ok(())
+        }
+    }
+
+    fn of_file(&mut self, file: &Region, limits: &Limits) -> Result<SchemaRef> {
+        let end = file.len() - TAIL;
+        let misfit = || {
+            Error::corrupt("damaged or cut short: the footer does not fit the file")
+                .at(Place::byte(end))
+        };
+        let len =
+            read_footer_length(le(&file.slice(end, TAIL).read()?, 0)).map_err(|_| misfit())? as u64;
+        let start = end.checked_sub(len).ok_or_else(misfit)?;
+        limits.check_memory(len)?;
+        let footer = file.slice(start, len).read()?;
+        let footer = arrow_ipc::root_as_footer(&footer).map_err(|_| misfit())?;
+        for block in footer.dictionaries().into_iter().chain(footer.recordBatches()).flatten() {
+            let start = block.offset() as u64;
+            self.add(Message::at(file, start, limits)?.ok_or_else(|| damaged(start))?)?;
+        }
+        let mut pairs = footer.custom_metadata().into_iter().flatten();
+        let classes = pairs.find(|pair| pair.key() == Some(CLASSES_KEY));
+        self.classes = classes.and_then(|pair| pair.value()).map(str::to_owned);
+        schema_of(footer.schema().ok_or_else(misfit)?)
+    }
+
+    fn of_stream(&mut self, file: &Region, limits: &Limits) -> Result<SchemaRef> {
+        let first = Message::at(file, 0, limits)?.ok_or_else(|| damaged(0))?;
+        let metadata = first.metadata()?;
+        let schema =
+            schema_of(first.parse(&metadata)?.header_as_schema().ok_or_else(|| damaged(0))?)?;
+        let mut position = first.end;
+        while position < file.len() {
+            let Some(message) = Message::at(file, position, limits)? else {
+                if file.len() - position > 8 {
+                    return Err(Error::corrupt("more follows the end of the stream")
+                        .at(Place::byte(position)));
+                }
+                return Ok(schema);
+            };
+            position = message.end;
+            self.add(message)?;
+        }
+        let warning = Warning::new("the stream lacks its end marker, so it may be cut short");
+        self.warnings.push(warning.at(Place::byte(position)));
+        Ok(schema)
+    }
+}
+
+fn schema_of(stored: arrow_ipc::Schema) -> Result<SchemaRef> {
+    if !stored.endianness().equals_to_target_endianness() {
+        return Err(Error::unsupported("featio does not read big-endian Arrow"));
+    }
+    arrow_ipc::convert::try_fb_to_schema(stored).map(Arc::new).map_err(foreign)
+}
+
+pub fn open(reader: &mut Reader, context: &Context) -> Result<Arc<dyn TableFile>> {
+    let head = header_bytes(reader, 8 + TAIL, context)?;
+    if head.starts_with(OLD_FEATHER) {
+        return Err(Error::unsupported(
+            "this is Feather version 1, which came before Arrow's format",
+        )
+        .with_hint("load it with pyarrow.feather or R's arrow, and save it again"));
+    }
+    let is_file = head.starts_with(MAGIC);
+    let file = reader.rest()?;
+    let limits = context.options.limits;
+    let mut contents = Contents::default();
+    let schema = guarded(|| match is_file {
+        true => contents.of_file(&file, &limits),
+        false => contents.of_stream(&file, &limits),
+    })?;
+    let Contents { batches, rows, dictionaries, classes, warnings } = contents;
+    let outline = Outline { classes, warnings, ..Outline::new(schema, rows.into_iter())? };
+    Ok(Arc::new(ArrowFile { outline, batches, dictionaries, limits, piece: context.piece }))
+}
+
+/// Some fields of a batch, of which any rows can be read.
+struct OpenBatch {
+    roots: Vec<usize>,
+    fields: Vec<FieldRef>,
+    body: Body,
+    dictionaries: HashMap<i64, ArrayRef>,
+    limits: Limits,
+}
+
+impl OpenBatch {
+    fn rows(&self, rows: Range<usize>) -> Result<Batch> {
+        let Self { body, dictionaries, limits, .. } = self;
+        let arrays = ArrayReader { body, dictionaries, limits }.arrays(&self.fields, &rows)?;
+        Ok(Batch { rows: rows.len(), arrays: self.roots.iter().copied().zip(arrays).collect() })
+    }
+}
+
+impl ArrowFile {
+    fn body(&self, part: Part, roots: &[usize]) -> Result<Body> {
+        self.batches[part.index].body()?.select(self.outline.schema.fields(), roots)
+    }
+
+    fn piece_bytes(&self, body: &Body, roots: &[usize]) -> usize {
+        let least = if body.codec.is_some() { COMPRESSED_FACTOR } else { 1 };
+        self.piece.saturating_mul(roots.len().div_ceil(COLUMNS_PER_PIECE).max(least))
+    }
+
+    fn open_batch(&self, part: Part, roots: &[usize], body: Body) -> Result<OpenBatch> {
+        let all = self.outline.schema.fields();
+        let fields: Vec<_> = roots.iter().map(|&root| all[root].clone()).collect();
+        let mut at = Position::default();
+        for field in &fields {
+            if body.nodes[at.node].length() != part.rows as i64 {
+                return Err(miscounted());
+            }
+            at = body.past(at, field.data_type());
+        }
+        let wanted = fields.iter().map(|field| &**field);
+        let dictionaries = self.dictionaries.of_batch(part.index, wanted, &self.limits)?;
+        let body = body.opened(self.piece, self.piece.saturating_mul(HELD_FACTOR))?;
+        Ok(OpenBatch { roots: roots.to_vec(), fields, body, dictionaries, limits: self.limits })
+    }
+}
+
+impl TableFile for ArrowFile {
+    fn outline(&self) -> &Outline {
+        &self.outline
+    }
+
+    fn first_rows(&self, part: Part, root: usize) -> Result<ArrayRef> {
+        let batch = self.open_batch(part, &[root], self.body(part, &[root])?)?;
+        let row_bytes = (batch.body.stored_bytes() / part.rows).max(8);
+        let rows = (self.piece / row_bytes).clamp(1, part.rows);
+        Ok(batch.rows(0..rows)?.arrays[&root].clone())
+    }
+
+    /// The metadata has the number of items at each level of the lists.
+    fn may_differ(&self, part: Part, root: usize, lengths: &[usize]) -> Result<bool> {
+        let nodes = self.body(part, &[root])?.nodes;
+        let mut expected = part.rows;
+        Ok(lengths.iter().zip(&nodes[1..]).any(|(&length, node)| {
+            expected = expected.saturating_mul(length);
+            node.length() != expected as i64
+        }))
+    }
+
+    /// The first of a batch's pieces to run opens it for all.
+    fn cut(self: Arc<Self>, part: Part, decoder: &Arc<Decoder>) -> Result<Pieces> {
+        self.limits.check_memory(part.rows as u64)?;
+        let roots = decoder.roots.clone();
+        let body = self.body(part, &roots)?;
+        let row_bytes = decoder.record_bytes.max(body.stored_bytes() / part.rows);
+        let step = (self.piece_bytes(&body, &roots) / row_bytes).max(1);
+        let open = move || guarded(|| self.open_batch(part, &roots, body));
+        let batch = Arc::new(LazyLock::new(open));
+        let decoder = decoder.clone();
+        Ok(Box::new(part.ranges(step).map(move |rows| {
+            let batch = batch.clone();
+            let decoder = decoder.clone();
+            part.piece(rows.clone(), rows.len() * row_bytes, move |first| {
+                decoder.chunk(&(**batch).as_ref().map_err(Error::clone)?.rows(rows)?, first)
+            })
+        })))
+    }
+}

@@ -1,0 +1,203 @@
+//! Apache Parquet, holding a [table](super).
+//!
+//! | Part | Content |
+//! | --- | --- |
+//! | Start | `PAR1` |
+//! | Row groups | for each column a run of [pages] |
+//! | End | the metadata, its u32 length, `PAR1` |
+//!
+//! | A row group that | Is read by |
+//! | --- | --- |
+//! | featio wrote, with records of one shape | [`blocks`], a page at a time and without decoding |
+//! | has too many columns to hold a page of each | [`spooled`], a few columns at a time |
+//! | is any other | [`rows`] |
+
+mod blocks;
+mod deltas;
+mod layout;
+mod pages;
+mod rows;
+mod spooled;
+mod write;
+
+use std::io::BufReader;
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_array::ArrayRef;
+use bytes::Bytes;
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
+use parquet::errors::ParquetError;
+use parquet::file::metadata::{ColumnChunkMetaData, ParquetStatisticsPolicy};
+use parquet::file::reader::{ChunkReader, Length};
+
+use self::rows::RowReader;
+pub use self::write::begin;
+use super::CLASSES_KEY;
+use super::decode::Decoder;
+use super::file::{Outline, Part, Pieces, TableFile, miscounted};
+use super::lists::first_lengths;
+use crate::base::error::{Error, Place, Result};
+use crate::base::limits::Limits;
+use crate::format::kit::foreign::{foreign, guarded};
+use crate::format::*;
+use crate::records::product;
+use crate::source::{Reader, Region, RegionReader};
+
+const MAGIC: &[u8] = b"PAR1";
+const ENCRYPTED: &[u8] = b"PARE";
+/// The metadata's length and the magic.
+const TAIL: u64 = 8;
+
+pub fn detect(probe: &Probe) -> Match {
+    Match::sure_if(probe.head.starts_with(MAGIC))
+}
+
+/// A file's bytes, as the crate wants them.
+struct Stored(Region);
+
+impl Length for Stored {
+    fn len(&self) -> u64 {
+        self.0.len()
+    }
+}
+
+impl ChunkReader for Stored {
+    type T = BufReader<RegionReader>;
+
+    /// The crate reads only the headers of pages in this way.
+    fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {
+        Ok(pages::header_reader(&self.0.slice(start, u64::MAX)))
+    }
+
+    fn get_bytes(&self, start: u64, len: usize) -> Result<Bytes, ParquetError> {
+        let part = self.0.slice(start, len as u64);
+        if part.len() < len as u64 {
+            return Err(ParquetError::EOF(format!("{len} bytes are missing at byte {start}")));
+        }
+        part.read().map_err(|error| ParquetError::External(Box::new(error)))
+    }
+}
+
+struct ParquetFile {
+    bytes: Region,
+    metadata: ArrowReaderMetadata,
+    outline: Outline,
+    /// For each root, its columns as Parquet counts them: one for each leaf of its type.
+    leaves: Vec<Range<usize>>,
+    limits: Limits,
+    piece: usize,
+}
+
+fn load_metadata(bytes: &Region, limits: &Limits) -> Result<ArrowReaderMetadata> {
+    let end = bytes.len() - TAIL;
+    let tail = bytes.slice(end, TAIL).read()?;
+    let len = u64::from(le::<u32>(&tail, 0));
+    if tail.ends_with(ENCRYPTED) {
+        return Err(Error::unsupported("featio does not read encrypted Parquet"));
+    }
+    if !tail.ends_with(MAGIC) || len > end {
+        let cause = "damaged or cut short: the footer does not fit the file";
+        return Err(Error::corrupt(cause).at(Place::byte(end)));
+    }
+    limits.check_memory(len)?;
+    let options = ArrowReaderOptions::new()
+        .with_column_stats_policy(ParquetStatisticsPolicy::SkipAll)
+        .with_size_stats_policy(ParquetStatisticsPolicy::SkipAll);
+    guarded(|| ArrowReaderMetadata::load(&Stored(bytes.clone()), options).map_err(foreign))
+}
+
+fn leaves_of_roots(metadata: &ArrowReaderMetadata) -> Result<Vec<Range<usize>>> {
+    let schema = metadata.parquet_schema();
+    let roots: Vec<_> =
+        (0..schema.num_columns()).map(|leaf| schema.get_column_root_idx(leaf)).collect();
+    let start = |root| roots.partition_point(|&own| own < root);
+    let count = metadata.schema().fields().len();
+    let leaves: Vec<_> = (0..count).map(|root| start(root)..start(root + 1)).collect();
+    // The crate leaves a group without columns out of its schema, which would shift all after it.
+    if leaves.iter().any(Range::is_empty) || start(count) != roots.len() {
+        return Err(Error::unsupported("its schema has a group without columns"));
+    }
+    Ok(leaves)
+}
+
+pub fn open(reader: &mut Reader, context: &Context) -> Result<Arc<dyn TableFile>> {
+    header_bytes(reader, MAGIC.len() as u64 + TAIL, context)?;
+    let bytes = reader.rest()?;
+    let limits = context.options.limits;
+    let metadata = load_metadata(&bytes, &limits)?;
+    let about = metadata.metadata().file_metadata();
+    let sizes = metadata.metadata().row_groups().iter().map(|group| group.num_rows());
+    let mut pairs = about.key_value_metadata().into_iter().flatten();
+    let outline = Outline {
+        classes: pairs.find(|pair| pair.key == CLASSES_KEY).and_then(|pair| pair.value.clone()),
+        is_complete: layout::is_ours(about.created_by()),
+        ..Outline::new(metadata.schema().clone(), sizes)?
+    };
+    if u64::try_from(about.num_rows()) != Ok(outline.rows) {
+        return Err(miscounted());
+    }
+    let leaves = leaves_of_roots(&metadata)?;
+    Ok(Arc::new(ParquetFile { bytes, metadata, outline, leaves, limits, piece: context.piece }))
+}
+
+impl ParquetFile {
+    /// The stored columns of a root within a row group.
+    fn chunks(&self, part: Part, root: usize) -> &[ColumnChunkMetaData] {
+        &self.metadata.metadata().row_group(part.index).columns()[self.leaves[root].clone()]
+    }
+
+    /// The bytes that some roots of a row group take in the crate's decoder, which holds each value
+    /// as up to eight bytes and two levels.
+    fn decoded_bytes(&self, part: Part, roots: &[usize]) -> usize {
+        let bytes = |chunk: &ColumnChunkMetaData| {
+            (chunk.num_values() as usize).saturating_mul(8).max(chunk.uncompressed_size() as usize)
+        };
+        let chunks = roots.iter().flat_map(|&root| self.chunks(part, root));
+        chunks.map(bytes).fold(0, usize::saturating_add)
+    }
+
+    /// The rows of some roots that take about `bytes` in the crate's decoder.
+    fn rows_in(&self, bytes: usize, part: Part, roots: &[usize]) -> usize {
+        let row_bytes = (self.decoded_bytes(part, roots) / part.rows).max(64);
+        (bytes / row_bytes).clamp(1, part.rows)
+    }
+
+    fn head(&self, part: Part, root: usize, rows: usize) -> Result<ArrayRef> {
+        let batch = RowReader::new(self, part, &[root], 0, rows)?.next_batch()?;
+        Ok(batch.column(0).clone())
+    }
+}
+
+impl TableFile for ParquetFile {
+    fn outline(&self) -> &Outline {
+        &self.outline
+    }
+
+    fn first_rows(&self, part: Part, root: usize) -> Result<ArrayRef> {
+        self.head(part, root, self.rows_in(self.piece, part, &[root]))
+    }
+
+    /// Only the innermost values are counted, so lists of lists must also show their first row.
+    fn may_differ(&self, part: Part, root: usize, lengths: &[usize]) -> Result<bool> {
+        let expected = part.rows.saturating_mul(product(lengths));
+        Ok(self.chunks(part, root)[0].num_values() != expected as i64
+            || lengths.len() > 1 && first_lengths(&self.head(part, root, 1)?)? != lengths)
+    }
+
+    fn cut(self: Arc<Self>, part: Part, decoder: &Arc<Decoder>) -> Result<Pieces> {
+        if let Some(pieces) = blocks::cut(&self, part, decoder)? {
+            return Ok(pieces);
+        }
+        // A damaged count must not turn into pieces without end.
+        for chunk in decoder.roots.iter().flat_map(|&root| self.chunks(part, root)) {
+            if chunk.num_values() < part.rows as i64 {
+                return Err(miscounted());
+            }
+        }
+        match spooled::is_needed(&self, part, &decoder.roots) {
+            true => Ok(spooled::cut(self, part, decoder.clone())),
+            false => Ok(rows::cut(self, part, decoder.clone())),
+        }
+    }
+}

@@ -1,0 +1,76 @@
+"""Every byte of other programs' tables is changed in turn, or begins a huge number, under a cap on memory."""
+
+import subprocess
+import sys
+
+import pyarrow as pa
+import pyarrow.feather
+import pyarrow.parquet as pq
+import pytest
+
+# An allocation that is refused ends the process, so a child does the reading.
+READ_ALL_CHANGES = r"""
+import resource, sys, warnings
+from pathlib import Path
+import featio
+
+warnings.simplefilter("ignore")
+whole = Path("sound").read_bytes()
+featio.read("sound")
+pages = int(Path("/proc/self/statm").read_text().split()[0])
+resource.setrlimit(resource.RLIMIT_AS, (pages * resource.getpagesize() + (400 << 20),) * 2)
+refused = 0
+for position, byte in enumerate(whole):
+    for changed in bytes([byte ^ 0x40]), b"\xfe\xff\xff\x7f":
+        print(position, changed, file=sys.stderr)
+        Path("changed").write_bytes(whole[:position] + changed + whole[position + len(changed) :])
+        try:
+            featio.read("changed", threads=1, format=sys.argv[1], limits={"memory": 100 << 20})
+        except (featio.FormatError, MemoryError) as error:
+            assert "changed" in str(error), error
+            refused += 1
+assert refused > len(whole) // 10
+"""
+
+TABLE = pa.table(
+    {"x": [[1.5, 2.5], [3.5, 4.5], [5.5, 6.5]] * 3, "label": ["cat", "dog", "cat"] * 3}
+)
+CODED = TABLE.set_column(1, "label", TABLE["label"].dictionary_encode())
+VIEWS = pa.table(
+    {
+        "x": TABLE["x"].to_pylist(),
+        "label": ["a label that is too long for its view"] * 9,
+    },
+    pa.schema({"x": pa.list_view(pa.float32()), "label": pa.string_view()}),
+)
+
+
+def parquet(**options):
+    return "parquet", lambda: pq.write_table(TABLE, "sound", store_schema=False, **options)
+
+
+def arrow(table, compression):
+    return "arrow", lambda: pa.feather.write_feather(table, "sound", compression=compression)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on the address space")
+@pytest.mark.parametrize(
+    ("name", "write"),
+    [
+        parquet(),
+        parquet(compression="zstd", data_page_version="2.0"),
+        parquet(
+            compression="none",
+            use_dictionary=False,
+            column_encoding={"label": "DELTA_BYTE_ARRAY", "x.list.element": "BYTE_STREAM_SPLIT"},
+        ),
+        arrow(CODED, "lz4"),
+        arrow(TABLE, "zstd"),
+        arrow(VIEWS, "uncompressed"),
+    ],
+)
+def test_no_damage_ends_the_process(name, write):
+    write()
+    command = [sys.executable, "-c", READ_ALL_CHANGES, name]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0, done.stderr[-600:]
