@@ -7,7 +7,6 @@ use serde::Serialize;
 
 pub use self::labels::text_of;
 use self::labels::{labels_of, unused_labels};
-#[allow(unused_imports)]
 pub use self::matching::Pattern;
 use super::array::Array;
 use super::layout::{Beside, DATA, SmallArray};
