@@ -11,7 +11,7 @@ use crate::format::kit::foreign::{MOST_INFLATION, foreign};
 use crate::source::{Reader, Region};
 
 /// The bytes of compressed data that are read at once.
-const INPUT_BUFFER: u64 = 64 << 10;
+const INPUT_BUFFER: u64 = 256 << 10;
 
 #[derive(Clone)]
 pub enum Source {

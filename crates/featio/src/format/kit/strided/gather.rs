@@ -1,5 +1,6 @@
 //! Reading blocks of a strided array from a file or a stream.
 
+use std::io::{self, Read};
 use std::sync::Mutex;
 
 use super::block::{Block, c_strides, copy, moves};
@@ -9,7 +10,7 @@ use crate::base::error::Result;
 use crate::base::parallel::lock;
 use crate::base::values::Values;
 use crate::format::kit::fixed::Promised;
-use crate::source::{Reader, Region};
+use crate::source::Region;
 
 /// The most that is read at once, so that it is still in the cache when it is copied.
 const LONGEST_READ: usize = 256 << 10;
@@ -73,7 +74,7 @@ impl Blocks for Gathered {
 pub struct Streamed {
     pub strided: Strided,
     pub promised: Promised,
-    pub reader: Mutex<Reader>,
+    pub stream: Mutex<Box<dyn Read + Send>>,
 }
 
 impl Blocks for Streamed {
@@ -86,16 +87,31 @@ impl Blocks for Streamed {
     }
 
     fn read(&self, block: &Block) -> Result<Values> {
-        let Strided { encoding, shape, .. } = &self.strided;
-        let mut reader = lock(&self.reader);
-        let len = block.value_count() * encoding.size();
-        let bytes = reader.take(len)?.read()?;
-        if bytes.len() < len {
-            self.promised.check_size(reader.position())?;
+        let Strided { encoding, shape, strides } = &self.strided;
+        let before = Block::whole(shape).offset_of(block, strides) * encoding.size();
+        // No other thread can read meanwhile, so the bytes go to their place without a copy.
+        let mut values = Values::zeros(encoding.stored, block.value_count())?;
+        let mut stream = lock(&self.stream);
+        let count = read_up_to(&mut *stream, values.as_bytes_mut())?;
+        let read = (before + count) as u64;
+        if count < values.as_bytes().len() || read == self.strided.span() {
+            let extra = io::copy(&mut *stream, &mut io::sink())?;
+            self.promised.check_size(self.promised.start + read + extra)?;
         }
-        if block.0.iter().zip(shape).all(|(range, &size)| range.end == size) {
-            self.promised.expect_end(&mut reader)?;
-        }
-        encoding.values(&bytes)
+        encoding.convert(values)
     }
+}
+
+/// Fills `into` unless the stream ends first, and returns the number of bytes.
+fn read_up_to(mut stream: impl Read, into: &mut [u8]) -> io::Result<usize> {
+    let mut count = 0;
+    while count < into.len() {
+        match stream.read(&mut into[count..]) {
+            Ok(0) => break,
+            Ok(more) => count += more,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(count)
 }
