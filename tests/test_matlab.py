@@ -266,3 +266,18 @@ def test_damage_in_compressed_values_is_an_error():
         assert "a.mat" in run("convert", "a.mat", "-o", "a.npy", status=1).err
     Path("a.mat.gz").write_bytes(gzip.compress(whole[:-9]))
     assert "cut short" in run("convert", "a.mat.gz", "-o", "a.npy", status=1).err
+
+
+def test_octaves_rows_of_letters_count_bytes():
+    save("a.mat", "5", X=MATRIX[:2], y=np.array(["AAa", "bcd"]))
+    whole = Path("a.mat").read_bytes()
+    Path("a.mat").write_bytes(whole.replace(b"AbAcad", b"\xc3b\xa9cad"))
+    assert list(read(key="X", label_key="y").labels) == ["éa", "bcd"]
+    Path("a.mat").write_bytes(whole.replace(b"AbAcad", b"\xe9bAcad"))
+    with pytest.raises(ValueError, match="UTF-8"):
+        read(key="X", label_key="y")
+
+
+def test_octaves_binary_format_is_refused_by_name():
+    Path("a.mat").write_bytes(b"Octave-1-L" + bytes(200))
+    assert "-v7" in run("convert", "a.mat", "-o", "a.npy", status=1).err

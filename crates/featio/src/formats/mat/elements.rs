@@ -15,6 +15,7 @@ use crate::format::kit::strided::Encoding;
 use crate::format::le;
 use crate::source::{Reader, Region};
 
+pub const I32: u32 = 5;
 pub const MATRIX: u32 = 14;
 pub const COMPRESSED: u32 = 15;
 pub const UTF8: u32 = 16;
@@ -102,6 +103,12 @@ impl Elements {
         };
         self.reader.take(if first >> 16 == 0 { 8 } else { 4 })?;
         Ok(tag)
+    }
+
+    /// Whether an element of this type comes next.
+    pub fn is_next(&mut self, kind: u32) -> Result<bool> {
+        let bytes = self.reader.peek(4)?;
+        Ok(bytes.len() == 4 && self.order.word(bytes, 0) & 0xffff == kind)
     }
 
     /// Moves past the payload of the tag that was just read. That of a file is read later.

@@ -11,7 +11,7 @@
 //! | struct | the width of a name, the names, and for each position a matrix for each field |
 
 use super::complex_numbers;
-use super::elements::{Elements, NUMBERS, UTF8};
+use super::elements::{Elements, I32, NUMBERS, UTF8};
 use super::source::Source;
 use crate::base::error::{Error, Result};
 use crate::base::values::{Dtype, Values};
@@ -24,7 +24,8 @@ pub const CELL: u8 = 1;
 pub const STRUCT: u8 = 2;
 pub const CHAR: u8 = 4;
 pub const SPARSE: u8 = 5;
-pub const DOUBLE: u8 = 6;
+const DOUBLE: u8 = 6;
+const BYTES: u8 = 9;
 pub const FUNCTION: u8 = 16;
 pub const OBJECT: u8 = 3;
 pub const OPAQUE: u8 = 17;
@@ -58,7 +59,9 @@ impl Matrix {
         }
         let shape = sizes.into_iter().map(|size| size as usize).collect();
         let name = String::from_utf8_lossy(&elements.field()?).into_owned();
-        Ok(Self { class, flags, shape, name })
+        // Octave gives a logical sparse matrix the class of a dense one. Its row indices tell.
+        let is_sparse = class == BYTES && flags & LOGICAL != 0 && elements.is_next(I32)?;
+        Ok(Self { class: if is_sparse { SPARSE } else { class }, flags, shape, name })
     }
 
     pub fn value_count(&self) -> usize {
@@ -126,7 +129,8 @@ impl Matrix {
         elements.limits.check_memory(32 * tag.len as u64)?;
         let units = elements.numbers(tag, tag.dtype()?)?;
         let letters = match tag.kind {
-            UTF8 => self.letters_of_utf8(units.as_bytes()),
+            UTF8 if units.len() == self.value_count() => return self.rows_of_bytes(units),
+            UTF8 => self.letters_of_utf8(&utf8(units.as_bytes().to_vec())?),
             _ => letters(units)?,
         };
         if letters.len() != self.value_count() && !self.is_string() {
@@ -135,14 +139,23 @@ impl Matrix {
         rows_as_strings(&letters, self.shape[0])
     }
 
+    /// Octave's dimensions count bytes, so that those of one letter lie apart like any others.
+    fn rows_of_bytes(&self, bytes: Values) -> Result<Vec<String>> {
+        let rows = rows_as_strings(&letters(bytes)?, self.shape[0])?;
+        rows.iter().map(|row| utf8(row.chars().map(|byte| byte as u8).collect())).collect()
+    }
+
     /// SciPy's dimensions count code points, and MATLAB's count UTF-16 units.
-    fn letters_of_utf8(&self, bytes: &[u8]) -> Vec<u32> {
-        let text = String::from_utf8_lossy(bytes);
+    fn letters_of_utf8(&self, text: &str) -> Vec<u32> {
         if text.chars().count() == self.value_count() {
             return text.chars().map(u32::from).collect();
         }
         text.encode_utf16().map(u32::from).collect()
     }
+}
+
+fn utf8(bytes: Vec<u8>) -> Result<String> {
+    String::from_utf8(bytes).map_err(|_| Error::unsupported("its text is not UTF-8"))
 }
 
 fn entries(elements: &mut Elements, dtype: Dtype, shape: [usize; 2]) -> Result<Array> {

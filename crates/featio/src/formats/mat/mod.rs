@@ -35,6 +35,8 @@ pub const FORMATS: &[Format] = &[Format {
 }];
 
 const HEADER: usize = 128;
+const OCTAVE_TEXT: &[u8] = b"# Created by Octave";
+const OCTAVE_BINARY: &[u8] = b"Octave-1-";
 
 enum Version {
     Tagged(ByteOrder),
@@ -58,6 +60,7 @@ fn detect(probe: &Probe) -> Match {
         Some(Version::Hdf5) if is_asked_for => Match::Sure,
         // Programs rely on such a file being taken for HDF5, with the axes in the stored order.
         Some(Version::Hdf5) => Match::Maybe,
+        None if probe.head.starts_with(OCTAVE_BINARY) => Match::Sure,
         None => v4::detect(probe),
     }
 }
@@ -77,8 +80,8 @@ fn open(reader: &mut Reader, context: &Context) -> Result<Box<dyn Container>> {
         )
         .with_hint("save it with -v7")),
         None if v4::starts(head) => v4::open(&reader.rest_with_progress(context.options)?, context),
-        None if head.starts_with(b"# Created by Octave") => {
-            Err(Error::unsupported("this is Octave's text format").with_hint("save it with -v7"))
+        None if head.starts_with(OCTAVE_TEXT) || head.starts_with(OCTAVE_BINARY) => {
+            Err(Error::unsupported("this is Octave's own format").with_hint("save it with -v7"))
         }
         None => {
             header_bytes(reader, HEADER as u64, context)?;

@@ -40,6 +40,12 @@ pub fn samples() -> Vec<Sample> {
     let narrowed = |name| matrix(name, 6, &[3, 2], &[element(3, &columns)]);
     let entries =
         [&[0, 1, 2][..], &[0, 2, 3], &[1, 2, -6i32 as u32]].map(|own| element(5, &words(own)));
+    // A logical sparse matrix, whose row indices have as many bytes as a dense one would.
+    let as_in_octave = [
+        element(5, &words(&[0, 1, 2])),
+        element(5, &words(&[0, 2, 2, 2, 3])),
+        element(9, &1f64.to_be_bytes().repeat(3)),
+    ];
     let labels = ["a", "b", "a"].map(|own| matrix("", 4, &[1, 1], &[element(16, own.as_bytes())]));
     let fields = [
         element(5, &words(&[2])),
@@ -51,6 +57,10 @@ pub fn samples() -> Vec<Sample> {
         Sample::counting::<f32>("mat", &[3, 2, 2]).labelled(&["a", "字"]),
         Sample { file: file(&compressed(&narrowed("x"))), has_checksums: true, ..doubles() },
         Sample { file: file(&matrix("x", 5, &[3, 2], &entries)), ..doubles() },
+        Sample {
+            file: file(&matrix("x", 0x209, &[3, 4], &as_in_octave)),
+            ..Sample::new("mat", &[3, 4], vec![1u8, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 1])
+        },
         Sample {
             file: file(&matrix("s", 2, &[1, 1], &fields)),
             options: ReadOptions::new().key("s/x").label_key("s/y"),

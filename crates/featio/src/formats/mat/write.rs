@@ -11,7 +11,7 @@ use flate2::Compression;
 use flate2::write::ZlibEncoder;
 
 use super::HEADER;
-use super::elements::{COMPRESSED, MATRIX, NUMBERS, UTF16, UTF32};
+use super::elements::{COMPRESSED, I32, MATRIX, NUMBERS, UTF16, UTF32};
 use super::matrix::{CELL, CHAR};
 use crate::base::error::{Error, Result};
 use crate::base::options::ReadOptions;
@@ -23,7 +23,6 @@ use crate::records::{Columns, RecordsView, Schema};
 use crate::source::{Region, Spool};
 
 const I8: u32 = 1;
-const I32: u32 = 5;
 const U32: u32 = 6;
 
 /// A size as a field of the file. MATLAB takes them all as signed.
