@@ -442,3 +442,26 @@ def test_one_large_part_in_pieces_and_shards(layout):
     shards = [featio.read("a.table", shard=(index, 2)).data for index in range(2)]
     assert min(map(len, shards)) > 0
     same(np.vstack(shards), array)
+
+
+def test_arrays_reads_each_column_as_it_is_listed(path):
+    array = random((3, 4))
+    save({"x": lists(array), "y": [7, 8, 9], "label": list("aba")}, path, 2)
+    arrays = featio.arrays(path)
+    assert list(arrays) == ["x", "y", "label"]
+    same(arrays["x"], array)
+    same(arrays["y"], np.array([7, 8, 9]))
+    alone = featio.read(path, key="label", label_key="label")
+    assert (alone.data.shape, alone.labels) == ((3, 0), list("aba"))
+
+
+@pytest.mark.parametrize("extension", ["parquet", "arrow"])
+def test_a_header_comes_back(extension):
+    Path("a.csv").write_text("height,weight\n1,2\n")
+    featio.convert("a.csv", f"a.{extension}")
+    featio.convert(f"a.{extension}", "b.csv")
+    assert Path("b.csv").read_text().startswith("height,weight\n")
+    frame = featio.read(f"a.{extension}").to_pandas()
+    assert list(frame.columns[:2]) == ["height", "weight"]
+    featio.write(f"b.{extension}", frame[["weight", "height"]])
+    assert featio.read(f"b.{extension}").column_names == ["weight", "height"]

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use arrow_schema::{DataType, Schema};
 
+use super::cells::is_text;
 use super::column::{Column, names};
 use super::folders::Partition;
 use super::lists::innermost;
@@ -157,7 +158,13 @@ impl<'a> Chooser<'a> {
                 let columns = wanted.iter().map(|wanted| self.resolve(wanted));
                 matrix(columns.collect::<Result<Vec<_>>>()?.concat())?
             }
-            (None, Some(key)) => Features::One(self.keyed(key, FormatOption::Key)?),
+            (None, Some(key)) => match self.keyed(key, FormatOption::Key)? {
+                // Strings can only be labels, so this asks for records without values.
+                column if Some(&column) == label_column && is_text(column.data_type()) => {
+                    Features::Matrix(Vec::new())
+                }
+                column => Features::One(column),
+            },
             (None, None) => self.obvious(label_column)?,
         };
         // The usual labels belong to the rows, which are then no longer the records.
@@ -293,7 +300,7 @@ impl<'a> Chooser<'a> {
         }
         let is_explicit = options.key.is_some() || options.columns.is_some();
         if let [first, _, ..] = choices
-            && first.feature_columns()[0].is_numbers()
+            && first.feature_columns().iter().all(Column::is_numbers)
         {
             remarks.push(Warning::note(
                 "--key puts its columns end to end; --columns puts them side by side",

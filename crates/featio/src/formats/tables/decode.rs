@@ -74,7 +74,7 @@ fn stored<T: DeserializeOwned>(outline: &Outline, column: &Column, key: &str) ->
 /// Integers are cast here if floats are asked for, since only floats can stand for missing ones.
 fn common_dtype(columns: &[Column], outline: &Outline, asked: Option<Dtype>) -> Result<Dtype> {
     let dtypes = columns.iter().map(Column::dtype).collect::<Result<Vec<_>>>()?;
-    if dtypes.iter().any(|&dtype| dtype != dtypes[0]) {
+    if dtypes.is_empty() || dtypes.iter().any(|&dtype| dtype != dtypes[0]) {
         return Ok(asked.unwrap_or(Dtype::F64));
     }
     let may_need_nan = !dtypes[0].is_float() && !outline.is_complete;
