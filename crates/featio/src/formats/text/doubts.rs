@@ -65,7 +65,10 @@ impl<'a> Table<'_, 'a> {
         let has_letters = self.names.iter().any(|name| name.contains(char::is_alphabetic));
         let are_alike =
             self.names.len() > 1 && self.names.iter().all(|name| *name == self.names[0]);
-        let is_odd = (!has_letters && !is_rule(line.text)) || are_alike || self.looks_numeric(line);
+        let is_odd = (!has_letters && !is_rule(line.text))
+            || are_alike
+            || self.names.iter().all(|name| is_boolean(name.as_bytes()))
+            || self.looks_numeric(line);
         (is_guess && is_odd).then(|| {
             let doubt = phrase!(
                 "{} was read as the columns' names, although it looks like data; \

@@ -133,9 +133,14 @@ impl<'h, 'a> Body<'h, 'a> {
         let may_be_halves = self.splitter.separator == Some(b',')
             && self.count == 2
             && self.column(1).all(|field| fraction_digits(field.text).is_some());
+        // One word above separated numbers is a title, as is a date or anything in brackets.
+        let are_plain = (is_sure || !is_separated)
+            && header.names.iter().all(|name| name.starts_with(char::is_alphabetic));
         let is_title = header.line.index + 1 < self.first.index
             || (is_prose(&header.names) && !is_quoted)
             || self.head.options.columns.is_some()
+            || self.head.is_flat
+            || !(is_quoted || are_plain || self.holds_words(0))
             || may_be_halves;
         let mut seen = HashSet::new();
         let mut is_fresh = |field: Field<'a>| is_digits(field.text) && seen.insert(field.text);

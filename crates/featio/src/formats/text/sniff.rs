@@ -58,7 +58,8 @@ impl<'a> Reading<'a> {
                 && options.header != Some(false);
             if at_top && reading.is_numbered_header(line.text) {
                 reading.header = Some(line);
-            } else if !at_top || (!is_directive(line.text) && reading.is_row(line.text, options)) {
+            } else if !at_top || (!is_directive(line.text) && reading.is_row(head, &line, options))
+            {
                 reading.rows.push(line);
             } else {
                 reading.titles.push(line);
@@ -84,7 +85,17 @@ impl<'a> Reading<'a> {
         count_up(numbers.map(|(_, field)| field), 0) && fields.enumerate().any(|f| is_name(&f))
     }
 
-    fn is_row(&self, line: &[u8], options: &ReadOptions) -> bool {
+    /// Whether a line has `true` or `false` above a number that is neither, and so names columns.
+    fn has_boolean_name(&self, head: &[u8], line: &Line) -> bool {
+        let below = lines(&head[line.next..]).find(|below| !is_comment_line(below.text));
+        let below = self.splitter.split(below.map_or(&[], |below| below.text));
+        self.splitter.split(line.text).zip(below).any(|(own, below)| {
+            is_boolean(own.text) && is_any_number(below.text) && !is_one_of(below.text, &["0", "1"])
+        })
+    }
+
+    fn is_row(&self, head: &[u8], whole: &Line, options: &ReadOptions) -> bool {
+        let line = whole.text;
         let mut fields = self.splitter.split(line);
         let is_value = |(index, field): (usize, Field)| {
             Some(index) != self.splitter.label && is_surely_value(field.text)
@@ -97,7 +108,8 @@ impl<'a> Reading<'a> {
             .peekable();
         fields.clone().enumerate().any(is_value)
             || (parts.peek().is_some() && parts.all(|part| is_number(part, b'.')))
-            || fields.all(|field| may_be_value(field.text, options))
+            || (fields.all(|field| may_be_value(field.text, options))
+                && !self.has_boolean_name(head, whole))
     }
 
     /// Makes a row of a line that was taken for a title, and of the titles below it.

@@ -136,6 +136,7 @@ impl<'h, 'a> Table<'h, 'a> {
         let mut given = options.label_column.iter().chain(options.columns.iter().flatten());
         let needs_names = options.header == Some(true)
             || (self.label.is_some() && options.label_column.is_none())
+            || self.names.iter().any(|name| name.eq_ignore_ascii_case("label"))
             || given.any(|column| matches!(column, Column::Name(name) if !name.contains(':')));
         // `id,true` above `7,0.5` is a header, since it has words where the rows have numbers.
         let is_like_rows = |line: &Line| {

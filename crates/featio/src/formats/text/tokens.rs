@@ -39,14 +39,18 @@ pub fn is_missing(token: &[u8]) -> bool {
         || is_one_of(token, &["?", "null", "None", "-", "\u{2212}", "\u{2013}", "\u{2014}"])
 }
 
+pub fn is_boolean(token: &[u8]) -> bool {
+    is_one_of(token, &["true", "false"])
+}
+
 /// The plain spelling of a boolean, a hexadecimal integer or a number with a typographic minus.
 pub fn respelt(token: &[u8]) -> Option<String> {
     let text = str::from_utf8(token).ok()?;
     if !text.is_ascii() {
         return Some(text.replace(['\u{2212}', '\u{2013}'], "-"));
     }
-    if let Some(value) = ["false", "true"].iter().position(|word| text.eq_ignore_ascii_case(word)) {
-        return Some(value.to_string());
+    if is_boolean(token) {
+        return Some(u8::from(text.eq_ignore_ascii_case("true")).to_string());
     }
     let (sign, unsigned) = text.split_at(token.len() - without_sign(token).len());
     let digits = unsigned.strip_prefix("0x").or(unsigned.strip_prefix("0X"))?;

@@ -129,7 +129,12 @@ fn style_at(text: &[u8], options: &ReadOptions) -> Option<Style> {
         rest = &rest[len..];
     }
     let has_row_lines = line < WRAPPED || text.contains(&b';');
-    (!is_round).then_some(Style { depth, has_row_lines, is_flat: is_flat(options), point })
+    (depth > 0 && !is_round).then_some(Style {
+        depth,
+        has_row_lines,
+        is_flat: is_flat(options),
+        point,
+    })
 }
 
 /// Cuts between records.
