@@ -112,7 +112,8 @@ floats! {
 
 /// The new values, and whether all are faithful.
 fn cast_all<F: Scalar, T: Scalar>(from: &[F]) -> (Values, bool) {
-    let (mut values, mut faithful) = (Vec::with_capacity(from.len()), true);
+    let mut values = Vec::with_capacity(from.len());
+    let mut faithful = true;
     // Two loops over a block in the cache vectorise, where one that does both does not.
     for block in from.chunks(1024) {
         values.extend(block.iter().map(|value| T::nearest(value.exact()).0));
