@@ -236,3 +236,12 @@ def test_the_report_agrees_with_numpy(seed):
     assert (report.max_abs_error, report.worst.offset) == (errors.max(), errors.argmax())
     norm = np.linalg.norm(errors) / np.linalg.norm(expected.astype("f8"))
     assert report.rel_l2_error == pytest.approx(norm, rel=1e-12)
+
+
+def test_rows_choose_the_same_records_of_an_array_and_a_file():
+    gold = np.arange(300_000.0).reshape(-1, 3)
+    np.save("gold.npy", gold)
+    result = gold.copy()
+    result[99_000] += 1
+    assert featio.compare(result, "gold.npy", rows="50000:99000").ok
+    assert not featio.compare(result, "gold.npy", rows="50000:99001").ok

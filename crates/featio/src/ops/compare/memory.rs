@@ -5,7 +5,7 @@ use crate::base::options::ReadOptions;
 use crate::base::values::Values;
 use crate::engine::classes::transform_for;
 use crate::records::{Chunk, Data, RecordsView, Tally};
-use crate::transform::{Reshape, Transform};
+use crate::transform::{Reshape, RowRange, Transform};
 
 /// A slice should stay in a core's own cache while it is compared.
 const SLICE_BYTES: usize = 256 << 10;
@@ -15,6 +15,7 @@ pub struct Slices<'a> {
     options: ReadOptions,
     transform: Transform,
     reshape: Option<Reshape>,
+    rows: Option<RowRange>,
     /// The next slice's first record, or `None` after the last.
     next_record: Option<usize>,
     next_byte: usize,
@@ -30,7 +31,7 @@ impl<'a> Slices<'a> {
             options.labels = None;
         }
         let count_values = || {
-            let mut unshaped = Self::new(records.clone(), &options.clone().shape(None))?;
+            let mut unshaped = Self::new(records.clone(), &options.clone().shape(None).rows(None))?;
             let mut values = 0;
             while let Some(chunk) = unshaped.next()? {
                 values += chunk.value_count();
@@ -39,8 +40,17 @@ impl<'a> Slices<'a> {
         };
         let reshape = Reshape::new(&options, count_values)?;
         let transform = transform_for(&options)?;
-        let tally = Tally::default();
-        Ok(Self { records, options, transform, reshape, next_record: Some(0), next_byte: 0, tally })
+        let rows = RowRange::new(&options, reshape.as_ref())?;
+        Ok(Self {
+            records,
+            options,
+            transform,
+            reshape,
+            rows,
+            next_record: Some(0),
+            next_byte: 0,
+            tally: Tally::default(),
+        })
     }
 
     pub fn next(&mut self) -> Result<Option<Chunk>> {
@@ -56,6 +66,9 @@ impl<'a> Slices<'a> {
         }
         self.tally.absorb(&chunk.tally, true);
         self.tally.left_out += chunk.tally.left_out;
+        if let Some(rows) = &mut self.rows {
+            rows.apply(&mut chunk)?;
+        }
         Ok(Some(chunk))
     }
 
@@ -73,6 +86,7 @@ impl<'a> Slices<'a> {
 
     pub fn take_warnings(&mut self) -> Vec<Warning> {
         let tally = std::mem::take(&mut self.tally);
-        tally.summary().chain(Warning::outside_classes(tally.left_out)).collect()
+        let shortfall = self.rows.as_ref().and_then(RowRange::shortfall);
+        tally.summary().chain(Warning::outside_classes(tally.left_out)).chain(shortfall).collect()
     }
 }

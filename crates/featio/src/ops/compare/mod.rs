@@ -24,7 +24,6 @@ pub use self::report::{Comparison, Comparisons, Difference, FileComparison, Tole
 use self::summary::summarize;
 use crate::base::error::{Result, Warning};
 use crate::base::options::ReadOptions;
-use crate::base::phrase::Phrase;
 use crate::base::values::Dtype;
 use crate::base::warning::WarningKind;
 use crate::engine::Plan;
@@ -92,15 +91,10 @@ impl<'a> Pair<'a> {
     /// as `--skip-rows` for a text beside an npy file, has not been ignored.
     fn drop_warnings_of_heeded_options(&self, warnings: &mut Vec<Warning>) {
         let files = || self.plans().flat_map(|plan| &plan.selection.files);
-        let given = self.plans().flat_map(|plan| plan.options.particular());
-        let heeded = given.filter(|&option| files().any(|file| file.format.heeds(option)));
-        let heeded: Vec<_> = heeded.map(|option| format!("--{option}")).collect();
-        let mut needless: Vec<_> = self.plans().flat_map(Plan::warnings).collect();
-        needless.retain(|warning| {
-            let Phrase { text, options } = warning.phrase();
-            options.iter().any(|at| heeded.iter().any(|option| *option == text[at.clone()]))
+        warnings.retain(|warning| match warning.kind {
+            WarningKind::UnusedOption(option) => !files().any(|file| file.format.heeds(option)),
+            _ => true,
         });
-        warnings.retain(|warning| !needless.contains(warning));
     }
 }
 
