@@ -148,3 +148,12 @@ def test_a_spreadsheet_is_not_a_folder(name):
         "spreadsheet"
         in json.loads(run("info", "--files", "--json", name).out)["files"][0]["problem"]
     )
+
+
+def test_a_file_that_is_only_named_as_an_archive_is_read_as_what_it_is():
+    values = np.arange(6.0).reshape(2, 3)
+    Path("runs").mkdir()
+    with open("runs/checkpoint.pth.tar", "wb") as file:
+        np.save(file, values)
+    for given in ["runs", "runs/checkpoint.pth.tar"]:
+        np.testing.assert_array_equal(featio.read(given).data, values)

@@ -13,10 +13,10 @@ use crate::base::error::{Error, Result, Warning};
 use crate::base::options::ReadOptions;
 use crate::base::warning::WarningKind;
 use crate::base::wording::{counted, listed};
-use crate::format::Format;
+use crate::format::{Format, Match};
 use crate::formats::{for_extension, formats, to_read, usual};
 use crate::source::archive::is_zip;
-use crate::source::{Entry, Input, Listing, Reader, is_archive_extension};
+use crate::source::{self, Entry, Input, Listing, Reader, is_archive_extension};
 
 #[derive(Clone)]
 pub struct DataFile {
@@ -108,9 +108,20 @@ fn unpack(listing: &mut Listing, forced: Option<&Format>, options: &ReadOptions)
         for_extension(&extension).is_none()
             && matches!(entry.inspect(&options.limits, look), Ok(Content::Archive))
     };
-    let is_archive = |entry: &Entry| match is_archive_extension(entry.extension()) {
-        named if entry.explicit => (named || is_unnamed_archive(entry)) && !is_wanted_whole(entry),
-        named => named,
+    // Checkpoints are called `.pth.tar` by habit, whatever they hold.
+    let is_misnamed = |entry: &Entry| {
+        let look = |reader: &mut Reader| {
+            Ok(!source::is_archive(reader.peek(512)?)
+                && matches!(identify(reader, "", options, false)?, Content::Format(_, Match::Sure)))
+        };
+        entry.inspect(&options.limits, look).unwrap_or(false)
+    };
+    let is_archive = |entry: &Entry| {
+        let is_one = match is_archive_extension(entry.extension()) {
+            true => !is_misnamed(entry),
+            false => entry.explicit && is_unnamed_archive(entry),
+        };
+        is_one && !(entry.explicit && is_wanted_whole(entry))
     };
     listing.unpack(options, is_archive, |members| document(members).is_some())
 }
