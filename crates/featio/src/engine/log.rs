@@ -63,6 +63,9 @@ impl WarningLog {
         let shown = &plan.file(self.file).entry.shown;
         let from_top = outcome.from_top;
         let forget_line = |place: &mut Place| *place = Place { line: None, column: None, ..*place };
+        if let Ok(chunk) = &mut outcome.result {
+            self.tally.drop_repeated_faults(&mut chunk.tally);
+        }
         let locate = |error: &mut Error| {
             if from_top {
                 self.tally.locate(error.place_mut())

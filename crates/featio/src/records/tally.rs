@@ -78,7 +78,6 @@ impl Tally {
     }
 
     /// Takes the faults out of the next piece whose cause an earlier piece has stated.
-    #[allow(dead_code)]
     pub fn drop_repeated_faults(&mut self, next: &mut Self) {
         let mut causes = std::mem::take(&mut next.causes).into_iter();
         next.faults.retain(|_| {
