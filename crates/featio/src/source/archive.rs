@@ -150,7 +150,6 @@ impl Member {
 
     /// The member's bytes for positional reads, once its checksum is verified. One that is not
     /// compressed stays where it is. Some programs can be told to leave the checksum at zero.
-    #[allow(dead_code)]
     pub fn region(&self, archive: &Region) -> Result<Region> {
         if self.method != CompressionMethod::STORE {
             return self.open(archive)?.rest();
