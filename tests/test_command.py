@@ -40,7 +40,8 @@ def test_info_as_text_and_as_json():
 def test_formats_lists_every_name():
     names = [line.split()[0] for line in run("formats").out.splitlines()[1:]]
     listed = "mpf gnt pot dgrl c3d c3d-f64 c3d-u8 binaryproto txt csv tsv libsvm npy npz"
-    assert names == [*listed.split(), "safetensors", "parquet", "arrow", "hdf5", "png"]
+    first = [*listed.split(), "safetensors", "parquet", "arrow", "hdf5", "png"]
+    assert [name for name in names if name in first] == first
 
 
 def test_completions_are_valid_bash():

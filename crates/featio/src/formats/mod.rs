@@ -61,6 +61,7 @@ table! {
     tables,
     #[cfg(feature = "hdf5")]
     hdf5,
+    png,
     idx,
     mat,
     pickle,
@@ -74,7 +75,6 @@ table! {
     pnm,
     raw,
     fortran,
-    png,
 }
 
 /// The formats that are used where the user names none.
