@@ -17,7 +17,7 @@ use crate::commands::*;
 use crate::failure::{BAD_DATA, catching_panics};
 use crate::terminal::Terminal;
 
-/// Open, check and convert CASIA handwriting data, C3D video blobs and numeric text
+/// Open, check and convert the feature files that research code leaves behind
 #[derive(Parser)]
 #[command(name = "featio", bin_name = "featio", version, max_term_width = 110)]
 #[command(

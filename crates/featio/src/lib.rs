@@ -1,5 +1,6 @@
-//! Opens, checks and converts the feature files that research code leaves behind: CASIA
-//! handwriting data, C3D video blobs and numbers in text files.
+//! Opens, checks and converts the feature files that research code leaves behind, from numbers in
+//! text, MATLAB arrays and pickles to Kaldi archives, CASIA handwriting and C3D video blobs.
+//! [`formats`] lists them all.
 //!
 //! ```
 //! use featio::{Dtype, Input, ReadOptions};
