@@ -44,10 +44,22 @@ pub fn document(members: &[&str]) -> Option<Content> {
     Some(Content::Unknown(Error::unsupported(format!("this is {what}")).with_hint(*remedy)))
 }
 
+/// What a file is that can be recognised but not read as it stands.
+fn explained(probe: &Probe) -> Option<Error> {
+    archive::foreign_archive(probe.head)
+        .or_else(|| formats().iter().find_map(|format| (format.explain)(probe)))
+}
+
+/// Whether a file that only starts like a format is better explained as something else. A stream
+/// of unknown size may yet prove whole, and an extension says what the file was meant to be.
+fn is_lookalike(probe: &Probe, format: &Format) -> bool {
+    let is_named =
+        for_extension(probe.extension).is_some_and(|named| named.family == format.family);
+    probe.size.is_some() && !is_named && explained(probe).is_some()
+}
+
 fn unknown(probe: &Probe) -> Error {
-    let explained = archive::foreign_archive(probe.head)
-        .or_else(|| formats().iter().find_map(|format| (format.explain)(probe)));
-    let error = explained.unwrap_or_else(|| match probe.extension {
+    let error = explained(probe).unwrap_or_else(|| match probe.extension {
         "xls" => Error::unsupported("this is a spreadsheet").with_hint("save it as CSV"),
         _ => Error::unsupported("binary data of no format that featio knows").with_hint(
             "name the format with --from, such as [--from raw-f32] for bare values; \
@@ -98,6 +110,9 @@ pub fn identify(
     Ok(match best(&probe) {
         Some((format, found)) if found > Match::Maybe => Content::Format(format, found),
         _ if is_archive(probe.head) => Content::Archive,
+        Some((format, Match::Maybe)) if is_lookalike(&probe, format) => {
+            Content::Unknown(unknown(&probe))
+        }
         Some((format, found)) => Content::Format(format, found),
         None => Content::Unknown(unknown(&probe)),
     })

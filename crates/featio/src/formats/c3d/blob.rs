@@ -134,6 +134,18 @@ fn wrong_size(sizes: [i32; 5], count: u64, dtype: Dtype, size: u64) -> Error {
     }
 }
 
+/// Any five small integers look like a header, so a file that has no blob's name may be none.
+fn with_doubt(error: Error, context: &Context) -> Error {
+    let extension = context.entry.extension().to_lowercase();
+    let is_named = is_layer(&extension) || FORMATS[0].extensions.contains(&extension.as_str());
+    if is_named || context.options.format.is_some() || error.hint().is_some() {
+        return error;
+    }
+    error.with_hint(
+        "if it is no C3D blob, name its format, such as [--from raw-f32] for bare values",
+    )
+}
+
 fn scan_as(reader: &mut Reader, context: &Context, dtypes: &[Dtype]) -> Result<Scan> {
     let header = Header::binary(header_bytes(reader, HEADER, context)?, describe);
     let sizes = le::<[i32; 5]>(&header.raw, 0);
@@ -143,11 +155,9 @@ fn scan_as(reader: &mut Reader, context: &Context, dtypes: &[Dtype]) -> Result<S
     })?;
     let size = reader.measure()?;
     let fits = |dtype: &Dtype| size == HEADER + count * dtype.size() as u64;
-    let dtype = dtypes
-        .iter()
-        .copied()
-        .find(fits)
-        .ok_or_else(|| wrong_size(sizes, count, dtypes[0], size))?;
+    let Some(dtype) = dtypes.iter().copied().find(fits) else {
+        return Err(with_doubt(wrong_size(sizes, count, dtypes[0], size), context));
+    };
     reader.take(HEADER as usize)?;
     let [records, shape @ ..] = sizes.map(|size| size as usize);
     let schema = Schema::fixed(dtype, shape);
