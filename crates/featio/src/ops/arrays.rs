@@ -73,10 +73,12 @@ impl ReadOptions {
             ..Self::default()
         };
         let listed = options.arrays(path)?;
+        // The working directory may change before an array is read.
+        let absolute = std::path::absolute(path)?;
         let container =
-            open_container(path, &options).map_err(|error| error.in_file(path.display()))?;
+            open_container(&absolute, &options).map_err(|error| error.in_file(path.display()))?;
         let positions = listed.iter().map(|array| array.name.clone()).zip(0..).collect();
-        Ok(Arrays { path: std::path::absolute(path)?, options, listed, positions, container })
+        Ok(Arrays { path: absolute, options, listed, positions, container })
     }
 }
 
