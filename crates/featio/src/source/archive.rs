@@ -7,6 +7,7 @@ use zip::CompressionMethod;
 
 use super::buffer;
 use super::checked::{Checked, WRONG_CHECKSUM, WRONG_SIZE, damaged};
+use super::inflate::{Inflater, Wrapper, inflate_exactly};
 use super::reader::{Reader, Stream};
 use super::region::Region;
 use crate::base::error::{Error, Place, Result};
@@ -133,7 +134,7 @@ impl Member {
         let stream: Stream = match self.method {
             CompressionMethod::STORE => Box::new(stored),
             CompressionMethod::DEFLATE => {
-                Box::new(flate2::bufread::DeflateDecoder::new(buffered(stored)))
+                Box::new(Inflater::new(Wrapper::Deflate, buffered(stored)))
             }
             CompressionMethod::DEFLATE64 => {
                 Box::new(deflate64::Deflate64Decoder::with_buffer(buffered(stored)))
@@ -169,10 +170,10 @@ impl Member {
             CompressionMethod::DEFLATE => {
                 let stored = self.stored(archive)?.read()?;
                 buffer::filled(self.size as usize, |into| {
-                    match libdeflater::Decompressor::new().deflate_decompress(&stored, into) {
-                        Ok(count) if count == into.len() => Ok(()),
-                        _ => Err(damaged("the member does not inflate to its stated size", 0)),
+                    if inflate_exactly(Wrapper::Deflate, &stored, into) {
+                        return Ok(());
                     }
+                    Err(damaged("the member does not inflate to its stated size", 0))
                 })?
             }
             _ => return self.open(archive)?.rest(),

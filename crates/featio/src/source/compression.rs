@@ -5,9 +5,8 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
-use flate2::bufread::{GzDecoder, ZlibDecoder};
-
 use super::checked::{Checked, damaged};
+use super::inflate::{Inflater, Wrapper, is_zlib};
 use super::reader::{Reader, Stream};
 use crate::base::error::Result;
 use crate::base::limits::Limits;
@@ -19,23 +18,11 @@ const MOST_HISTORY_KIB: u32 = 130 << 10;
 type Packed = BufReader<Stream>;
 type Unpack = fn(Packed) -> io::Result<Stream>;
 
-/// zlib's two bytes are also how a small number starts, as in the header of many a binary format.
-/// So the stream must prove itself by unpacking.
-fn is_zlib(reader: &mut Reader) -> Result<bool> {
-    const TRIED: usize = 4096;
-    let head = reader.peek(TRIED)?;
-    let mut inflater = flate2::Decompress::new(true);
-    let mut unpacked = vec![0; 1 << 16];
-    Ok(match inflater.decompress(head, &mut unpacked, flate2::FlushDecompress::None) {
-        Ok(flate2::Status::StreamEnd) => inflater.total_in() == head.len() as u64,
-        Ok(_) => head.len() == TRIED || inflater.total_out() == unpacked.len() as u64,
-        Err(_) => false,
-    })
-}
-
 fn method(reader: &mut Reader) -> Result<Option<Unpack>> {
     let unpack: Unpack = match reader.peek(14)? {
-        [0x1f, 0x8b, 0x08, ..] => |packed| Ok(Box::new(GzipMembers(Some(GzDecoder::new(packed))))),
+        [0x1f, 0x8b, 0x08, ..] => {
+            |packed| Ok(Box::new(GzipMembers(Some(Inflater::new(Wrapper::Gzip, packed)))))
+        }
         // The second signature is that of a stream that holds nothing.
         [b'B', b'Z', b'h', b'1'..=b'9', rest @ ..]
             if rest.starts_with(b"1AY&SY") || rest.starts_with(b"\x17rE8P\x90") =>
@@ -56,9 +43,13 @@ fn method(reader: &mut Reader) -> Result<Option<Unpack>> {
         [0x5d, 0, 0, _, _, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0] => |packed| {
             Ok(Box::new(lzma_rust2::LzmaReader::new_mem_limit(packed, MOST_HISTORY_KIB, None)?))
         },
+        // zlib's two bytes are also how a small number starts, as in the header of many a binary
+        // format. So the stream must prove itself by unpacking.
         [0x78, 0x01 | 0x5e | 0x9c | 0xda, ..] => {
-            let unpack: Unpack = |packed| Ok(Box::new(ZlibDecoder::new(packed)));
-            return Ok(is_zlib(reader)?.then_some(unpack));
+            const TRIED: usize = 4096;
+            let head = reader.peek(TRIED)?;
+            let unpack: Unpack = |packed| Ok(Box::new(Inflater::new(Wrapper::Zlib, packed)));
+            return Ok(is_zlib(head, head.len() < TRIED).then_some(unpack));
         }
         _ => return Ok(None),
     };
@@ -77,7 +68,7 @@ pub fn unpacked(mut reader: Reader, mut depth: usize, limits: &Limits) -> Result
 }
 
 /// The members of a gzip file. Tape archivers and some servers pad it with zeros, as gzip allows.
-struct GzipMembers(Option<GzDecoder<Packed>>);
+struct GzipMembers(Option<Inflater<Packed>>);
 
 impl Read for GzipMembers {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
@@ -91,8 +82,8 @@ impl Read for GzipMembers {
                 packed.consume(zeros);
             }
             let goes_on = !packed.fill_buf()?.is_empty();
-            self.0 =
-                self.0.take().filter(|_| goes_on).map(|done| GzDecoder::new(done.into_inner()));
+            let done = self.0.take().filter(|_| goes_on);
+            self.0 = done.map(|done| Inflater::new(Wrapper::Gzip, done.into_inner()));
         }
         Ok(0)
     }

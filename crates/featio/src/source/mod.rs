@@ -4,6 +4,7 @@ pub(crate) mod archive;
 mod buffer;
 mod checked;
 mod compression;
+pub(crate) mod inflate;
 mod listing;
 mod pipe;
 mod reader;

@@ -1,6 +1,5 @@
-//! Inflating chunks with libdeflate, which is faster than the crate's decoder and holds no lock.
+//! Inflating chunks without the HDF5 crate's decoder, which is slower and holds a lock.
 
-use libdeflater::Decompressor;
 use rust_hdf5::format::messages::filter::{
     FILTER_DEFLATE, FILTER_FLETCHER32, FILTER_SHUFFLE, reverse_filters, reverse_filters_masked_into,
 };
@@ -13,6 +12,7 @@ use crate::base::wording::tuple;
 use crate::format::kit::foreign::{MOST_INFLATION, foreign};
 use crate::format::kit::strided::{Block, swap_bytes};
 use crate::records::product;
+use crate::source::inflate::{Wrapper, inflate_exactly};
 
 /// Chunks that were shuffled or not, then deflated, then given a checksum or not.
 pub struct Deflated {
@@ -23,7 +23,6 @@ pub struct Deflated {
 
 /// What is kept from one chunk to the next.
 pub struct Scratch {
-    decompressor: Decompressor,
     inflated: Values,
     unshuffled: Values,
 }
@@ -44,7 +43,7 @@ impl Deflated {
 
     pub fn scratch(&self) -> Scratch {
         let empty = || Values::new(self.number.dtype);
-        Scratch { decompressor: Decompressor::new(), inflated: empty(), unshuffled: empty() }
+        Scratch { inflated: empty(), unshuffled: empty() }
     }
 
     /// The values of a whole chunk. `None` leaves it to the crate: the chunk was never written, or
@@ -75,8 +74,8 @@ impl Deflated {
         if size > stored.len().saturating_mul(MOST_INFLATION) {
             return Err(misfit());
         }
-        let Scratch { decompressor, inflated, unshuffled } = scratch;
-        if decompressor.zlib_decompress(&stored, sized(inflated, count)?) != Ok(size) {
+        let Scratch { inflated, unshuffled } = scratch;
+        if !inflate_exactly(Wrapper::Zlib, &stored, sized(inflated, count)?) {
             return Err(misfit());
         }
         if let Some(shuffle) = &self.shuffle {

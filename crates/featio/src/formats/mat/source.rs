@@ -2,12 +2,11 @@
 
 use std::io::{self, BufReader, Read};
 
-use flate2::bufread::ZlibDecoder;
-
 use super::elements::{ByteOrder, Elements, MATRIX, Tag, cut_short};
 use crate::base::error::{Error, Result};
 use crate::base::limits::Limits;
 use crate::format::kit::foreign::{MOST_INFLATION, foreign};
+use crate::source::inflate::{Inflater, Wrapper};
 use crate::source::{Reader, Region};
 
 /// The bytes of compressed data that are read at once.
@@ -32,7 +31,7 @@ impl Source {
         };
         let input =
             BufReader::with_capacity(region.len().min(INPUT_BUFFER) as usize, region.reader());
-        let reader = Reader::stream(Box::new(Inflating(ZlibDecoder::new(input))), None);
+        let reader = Reader::stream(Box::new(Inflating(Inflater::new(Wrapper::Zlib, input))), None);
         let mut elements = Elements { reader, order, limits };
         if elements.tag()?.kind != MATRIX {
             return Err(Error::corrupt("the compressed data is no matrix"));
