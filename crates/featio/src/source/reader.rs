@@ -118,6 +118,18 @@ impl Reader {
         Ok(taken)
     }
 
+    /// Like [`take`](Self::take), but bytes that were just looked at are not read a second time.
+    pub fn take_seen(&mut self, len: usize) -> Result<Region> {
+        let Backing::Region { window, window_start, .. } = &self.backing else {
+            return self.take(len);
+        };
+        if *window_start != self.position || window.len() < len {
+            return self.take(len);
+        }
+        self.position += len as u64;
+        Ok(window.slice(..len).into())
+    }
+
     /// Frees the bytes that were looked at in a file.
     pub fn forget(&mut self) {
         if let Backing::Region { window, .. } = &mut self.backing {

@@ -86,7 +86,7 @@ impl Cutting {
         })?;
         self.done += entries.len() as u64;
         let schema = self.schema();
-        Ok(Some(Piece::new(reader.take(end)?, Some(entries.len()), move |bytes| {
+        Ok(Some(Piece::new(reader.take_seen(end)?, Some(entries.len()), move |bytes| {
             Ok(decode(bytes, entries, schema, first, offset))
         })))
     }
