@@ -29,12 +29,7 @@ class Described:
     @cached_property
     def labels(self) -> list[str] | None:
         """Each record's label."""
-        classes = self._columns.classes()
-        ids = self._columns.label_ids()
-        if classes is None or ids is None:
-            return None
-        labels: list[str] = np.array(classes, dtype=object)[ids].tolist()
-        return labels
+        return self._columns.labels()
 
     @cached_property
     def label_codes(self) -> NDArray[np.uint32] | None:

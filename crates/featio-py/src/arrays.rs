@@ -8,6 +8,7 @@ use numpy::prelude::*;
 use numpy::{PyArray1, PyArrayDyn, PyUntypedArray};
 use pyo3::exceptions::{PyIndexError, PyTypeError};
 use pyo3::prelude::*;
+use pyo3::types::PyString;
 
 use crate::call::{Warnings, exception, from_json, to_json, warnings};
 
@@ -127,6 +128,16 @@ impl Columns {
 
     fn distinct(&self) -> Self {
         Self(Arc::new(self.0.one_per_label()))
+    }
+
+    /// Records with the same label share one string.
+    fn labels<'py>(&self, py: Python<'py>) -> Option<Vec<Bound<'py, PyString>>> {
+        let mut strings = Vec::new();
+        let positions = self.0.map_labels(|label| {
+            strings.push(PyString::new(py, label));
+            strings.len() - 1
+        })?;
+        Some(positions.into_iter().map(|at| strings[at].clone()).collect())
     }
 
     fn classes(&self) -> Option<Vec<String>> {

@@ -133,6 +133,11 @@ impl Columns {
         Some((0..self.len).map(|record| labels.text(record).into_owned()).collect())
     }
 
+    /// What `convert` makes of each record's label. It is called once for each different one.
+    pub fn map_labels<T: Copy>(&self, convert: impl FnMut(&str) -> T) -> Option<Vec<T>> {
+        self.labels.as_ref().map(|labels| labels.map(convert))
+    }
+
     /// Each record's code in a CASIA file, as code tables print it: `0xB6F3` for 扼.
     pub fn label_codes(&self) -> Option<Vec<u32>> {
         let Labels { coding, keys } = self.labels.as_ref()?;
