@@ -4,7 +4,6 @@ use std::cmp::Ordering;
 use std::sync::Arc;
 
 use super::alignment::ColumnOrder;
-use super::fill::ExpectedSize;
 use super::piece::{FileFacts, FilePiece};
 use super::{Mode, Plan};
 use crate::base::error::{Result, Warning};
@@ -26,8 +25,6 @@ pub struct FileCutter {
     reader: Reader,
     cutter: Cutter,
     schema: Schema,
-    /// The size of one record's values, if a task may claim room for them before it reads.
-    record_size: Option<ExpectedSize>,
     /// The file's records, or else its bytes: the unit in which a piece's position is known.
     count: Option<u64>,
     size: Option<u64>,
@@ -49,7 +46,6 @@ impl FileCutter {
         watched: Option<Arc<OpenFile>>,
     ) -> Result<Self> {
         let Request { plan, mode, order } = request;
-        let is_long = reader.size().is_some_and(|size| size > plan.piece_bytes() as u64);
         let (format, mut scan) = plan.scan(file, *mode, &mut reader)?;
         let name = plan.file(file).entry.name.clone();
         let is_left_out = !scan.has_sources && plan.transform.leaves_out(&name, format.is_clip);
@@ -57,14 +53,9 @@ impl FileCutter {
         let to_align = names.as_ref().filter(|_| *mode != Mode::Skim && !is_left_out);
         let alignment =
             to_align.and_then(|names| order.align(plan, file, names, &mut scan.warnings));
-        // The arrays of a container need not be alike if their values are to be cut anew.
-        let is_uniform = !(scan.has_sources && plan.options.allows_mixed_shapes());
         let source = (!scan.has_sources).then(|| Arc::new(Source { name, header: scan.header }));
         Ok(Self {
             facts: Arc::new(FileFacts { file, format, source, names, alignment, watched }),
-            record_size: (is_long && is_uniform)
-                .then(|| ExpectedSize::of_record(plan, &scan.schema))
-                .flatten(),
             size: reader.size(),
             reader,
             cutter: scan.cutter,
@@ -98,8 +89,6 @@ impl FileCutter {
 
     fn placed(&mut self, plan: &Plan, piece: Piece, first_record: u64, position: u64) -> FilePiece {
         let is_all_wanted = plan.options.shard.is_none() && plan.transform.keeps_all();
-        let is_unread = piece.bytes.on_disk().is_some() && piece.bytes.len() > 0;
-        let unread = piece.records.filter(|_| is_unread);
         let is_first = !std::mem::replace(&mut self.gave_any, true);
         FilePiece {
             piece,
@@ -108,7 +97,6 @@ impl FileCutter {
             position,
             from_top: self.from_top,
             promised: self.count.filter(|_| is_all_wanted && is_first).unwrap_or(0),
-            expected: self.record_size.zip(unread).map(|(size, records)| size.times(records)),
             is_blank: false,
             warnings: std::mem::take(&mut self.warnings),
         }

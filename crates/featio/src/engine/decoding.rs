@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::alignment::ColumnOrder;
 use super::cutting::Request;
-use super::fill::FillTask;
+use super::fill::fill_from;
 use super::log::WarningLog;
 use super::tasks::{Task, Tasks};
 use super::{Mode, Outcome, Plan, SharedArray};
@@ -78,9 +78,8 @@ impl Decoding {
         // A stream may block for ever, and only the caller's own thread can be interrupted then.
         let threads = Threads { count: self.threads, only_caller_cuts: self.has_stream };
         if let Some(array) = array {
-            let tasks = std::iter::from_fn(|| FillTask::next(&mut tasks));
-            let fill = |index, task: FillTask| task.fill(request, array, array.turn(index));
-            parallel::ordered(threads, tasks, FillTask::weight, fill, deliver)?;
+            let fill = |index, task| fill_from(task, request, array, array.turn(index));
+            parallel::ordered(threads, tasks.by_ref(), Task::weight, fill, deliver)?;
         } else {
             let run = |_, task: Task| task.run(request);
             parallel::ordered(

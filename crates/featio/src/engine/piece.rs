@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use super::Plan;
 use super::alignment::Alignment;
-use super::fill::ExpectedSize;
 use crate::base::error::{Error, Result, Warning};
 use crate::format::{Format, Piece};
 use crate::records::{Chunk, ColumnNames, Source, Sources};
@@ -74,8 +73,6 @@ pub struct FilePiece {
     pub position: u64,
     pub from_top: bool,
     pub promised: u64,
-    /// For a piece that is still on disk: the size of its values, if that is known.
-    pub expected: Option<ExpectedSize>,
     /// Whether it only counts records whose values nobody needs, so that no transform applies.
     pub is_blank: bool,
     pub warnings: Vec<Warning>,

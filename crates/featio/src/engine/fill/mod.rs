@@ -1,11 +1,11 @@
 //! Filling the array of a `read`.
 //!
-//! All threads write into one [`SharedArray`]. [`sized`] gives a thread long parts of it where
-//! headers tell their size, and [`alike`] is a short cut past the engine for many small files.
+//! All threads write into one [`SharedArray`]. [`task`] is the general way, and [`alike`] is a
+//! short cut past the engine for many small files.
 
 mod alike;
 mod shared_array;
-mod sized;
+mod task;
 
 pub use self::shared_array::SharedArray;
-pub(super) use self::sized::{ExpectedSize, FillTask};
+pub(super) use self::task::fill_from;

@@ -3,9 +3,6 @@
 //! A task learns how many values it has only by reading its bytes. It then waits for its turn,
 //! claims the next part of the array, passes the turn on, and copies while the others go on.
 //! So each file is read once, and the result is never held twice.
-//!
-//! Where headers tell the number, a task claims a long part before it reads. It then fills the
-//! pages that it has itself just had cleared, while they are in its cache.
 #![allow(unsafe_code)]
 
 use std::borrow::Borrow;
@@ -83,7 +80,7 @@ impl Block {
 }
 
 /// A part of the array that one task fills.
-pub struct Claim<'a> {
+struct Claim<'a> {
     block: RwLockReadGuard<'a, Option<Block>>,
     /// The addresses that are still to be written.
     left: Range<usize>,
@@ -94,7 +91,7 @@ pub struct Claim<'a> {
 impl Claim<'_> {
     /// Moves the chunk's values into the array. One of another type than the array's stays as it
     /// is, to be refused in order.
-    pub fn put(&mut self, chunk: &mut Chunk) {
+    fn put(&mut self, chunk: &mut Chunk) {
         let dtype = chunk.schema.dtype;
         let first = self.left.start;
         if self.block.as_ref().is_none_or(|block| block.values.dtype() != dtype) {
@@ -152,13 +149,7 @@ impl SharedArray {
 
     /// The next `bytes` of the array, once it is the task's turn. `weight` is the input that they
     /// come from.
-    pub fn claim(
-        &self,
-        turn: &Turn,
-        dtype: Dtype,
-        bytes: usize,
-        weight: usize,
-    ) -> Result<Claim<'_>> {
+    fn claim(&self, turn: &Turn, dtype: Dtype, bytes: usize, weight: usize) -> Result<Claim<'_>> {
         turn.wait();
         let mut claims = lock(&self.claims);
         let start = claims.filled;
@@ -185,7 +176,7 @@ impl SharedArray {
     }
 
     /// Fails if the records that a header promises would be over the memory limit.
-    pub fn check_promise(&self, records: u64, record_bytes: usize) -> Result<()> {
+    fn check_promise(&self, records: u64, record_bytes: usize) -> Result<()> {
         self.limits.check_memory(records.saturating_mul(record_bytes as u64))
     }
 
