@@ -64,13 +64,17 @@ fn is_time_of_day(token: &[u8]) -> bool {
 
 /// A number with a pair after it is no row of any table, and no title.
 fn detect(probe: &Probe) -> Match {
+    // Every text file is asked, and most can be ruled out without looking at their lines.
+    if memchr::memchr(b':', probe.head).is_none() {
+        return Match::No;
+    }
     let is_named = EXTENSIONS.contains(&probe.extension);
     let is_pair = |token: &[u8]| pair(token).is_some_and(|(_, value)| is_number(value));
     let shows_pairs = |record: &Record| {
         let mut pairs = tokens(record.pairs);
-        let has_target = record.target.split(|&byte| byte == b',').all(is_number);
-        (has_target || pairs.clone().nth(1).is_some())
-            && pairs.any(|pair| is_pair(pair) && (is_named || !is_time_of_day(pair)))
+        let has_target = || record.target.split(|&byte| byte == b',').all(is_number);
+        pairs.clone().any(|pair| is_pair(pair) && (is_named || !is_time_of_day(pair)))
+            && (pairs.nth(1).is_some() || has_target())
     };
     let lines = Lines::of_probe(probe).filter(|line| is_record(line.text)).take(SAMPLE);
     let mut records = lines.map(|line| Record::of(line.text));

@@ -97,24 +97,26 @@ fn is_utf16(head: &[u8]) -> bool {
 
 /// Whether a file's first bytes are text rather than binary data.
 fn is_text(head: &[u8]) -> bool {
-    let controls = head.iter().filter(|&&byte| byte < 0x20 && !(9..=13).contains(&byte)).count();
-    is_utf16(head) || (memchr::memchr(0, head).is_none() && controls <= 4 + head.len() / 32)
+    is_utf16(head) || (memchr::memchr(0, head).is_none() && controls(head) <= 4 + head.len() / 32)
+}
+
+/// The control characters that are no white space. Sums that fit a byte use vector instructions.
+fn controls(bytes: &[u8]) -> usize {
+    let flag = |&byte: &u8| u8::from(byte < 0x20 && !(9..=13).contains(&byte));
+    bytes.chunks(128).map(|chunk| usize::from(chunk.iter().map(flag).sum::<u8>())).sum()
 }
 
 /// Whether the bytes are text but for some NULs in a title, as instruments pad a name with them.
 fn has_padded_title(head: &[u8]) -> bool {
     const MOST_NULS: usize = 128;
     let Some(last) = memchr::memrchr(0, head) else { return false };
-    if memchr::memchr_iter(0, head).nth(MOST_NULS).is_some() {
+    let is_printed = |byte: &u8| !byte.is_ascii_control() || byte.is_ascii_whitespace();
+    let title = head[..last].iter().filter(|&&byte| byte != 0);
+    if !title.clone().all(is_printed) || memchr::memchr_iter(0, head).nth(MOST_NULS).is_some() {
         return false;
     }
-    let title: Vec<_> = head[..last].iter().copied().filter(|&byte| byte != 0).collect();
     let below = &head[last + first_line(&head[last..]).1..];
-    let is_printed = |byte: &u8| !byte.is_ascii_control() || byte.is_ascii_whitespace();
-    title.iter().all(is_printed)
-        && title.iter().any(u8::is_ascii_alphabetic)
-        && !below.is_empty()
-        && is_text(below)
+    title.clone().any(u8::is_ascii_alphabetic) && !below.is_empty() && is_text(below)
 }
 
 /// Text holds data if it starts, below any titles, with a row of numbers or a printed array.
