@@ -1,5 +1,6 @@
 """A drop-in `numpy.loadtxt`."""
 
+import functools
 import io
 import itertools
 import operator
@@ -21,7 +22,7 @@ _NUMPY_UNPACKS = (".bz2", ".xz", ".lzma")
 _SEPARATORS = frozenset(" \t!$%&'()*,/:;<=>?@[\\]^_`{|}~")
 
 
-def _is_ours(dtype: np.dtype[Any], marks: list[str], delimiter: Any, quotechar: Any) -> bool:
+def _is_ours(dtype: np.dtype[Any], marks: Sequence[str], delimiter: Any, quotechar: Any) -> bool:
     """Whether featio does this itself. NumPy also gets the combinations that it refuses."""
     special = [mark for mark in (delimiter, quotechar, *marks) if mark is not None]
     return (
@@ -35,8 +36,31 @@ def _is_ours(dtype: np.dtype[Any], marks: list[str], delimiter: Any, quotechar: 
     )
 
 
+@functools.lru_cache(64)
+def _native_options(
+    dtype: np.dtype[Any],
+    marks: tuple[str, ...],
+    delimiter: str | None,
+    quotechar: str | None,
+    skiprows: int,
+    columns: tuple[int, ...] | None,
+) -> str | None:
+    """None if the call is NumPy's. Making these takes longer than reading a small file."""
+    if columns == () or not _is_ours(dtype, marks, delimiter, quotechar):
+        return None
+    options = {
+        "format": "txt",
+        "dtype": dtype,
+        "delimiter": delimiter,
+        "skip_rows": skiprows,
+        "columns": columns,
+        "literal": {"comments": marks, "quote": quotechar},
+    }
+    return to_json(options)
+
+
 def _first_rows(
-    lines: Iterable[str], skiprows: int, max_rows: int, marks: list[str], delimiter: str | None
+    lines: Iterable[str], skiprows: int, max_rows: int, marks: Sequence[str], delimiter: str | None
 ) -> list[str]:
     """The lines up to the last wanted row. An open file is left just after it, as by NumPy."""
     rest = iter(lines)
@@ -58,7 +82,7 @@ def _first_rows(
     return taken
 
 
-def _columns(usecols: Any) -> list[int] | None:
+def _columns(usecols: Any) -> tuple[int, ...] | None:
     if usecols is None:
         return None
     try:
@@ -71,7 +95,7 @@ def _columns(usecols: Any) -> list[int] | None:
             raise TypeError(f"usecols must be an int or ints, but has one of type '{kind}'")
         if not -(2**63) <= operator.index(column) < 2**63:
             raise OverflowError(f"usecols has {column}, which is no column's number")
-    return [operator.index(column) for column in given]
+    return tuple(map(operator.index, given))
 
 
 def _count(name: str, value: Any) -> int:
@@ -90,8 +114,9 @@ def _require_text(name: str, value: Any) -> None:
 def _marks(comments: Any) -> list[str | bytes]:
     if comments is None:
         return []
-    is_one = isinstance(comments, str | bytes) or not isinstance(comments, Iterable)
-    marks = [comments] if is_one else list(comments)
+    if isinstance(comments, str | bytes):
+        return [comments]
+    marks = list(comments) if isinstance(comments, Iterable) else [comments]
     if not all(isinstance(mark, str | bytes) for mark in marks):
         raise TypeError(f"comments must be a string, strings or None, not {comments!r}")
     return marks
@@ -154,18 +179,18 @@ def loadtxt(
         raise TypeError(f"encoding must be a string or None, not {encoding!r}")
     of = _dtype(dtype)
     delimiter = text_of(delimiter)
-    marks = [text_of(mark) for mark in _marks(comments)]
+    marks = tuple(map(text_of, _marks(comments)))
     columns = arguments["usecols"] = _columns(usecols)
     skiprows = _count("skiprows", skiprows)
     max_rows = None if max_rows is None else _count("max_rows", max_rows)
     path = os.fspath(fname) if isinstance(fname, str | os.PathLike) else None
+    options = _native_options(of, marks, delimiter, quotechar, skiprows, columns)
     if (
-        converters is not None
+        options is None
+        or converters is not None
         or like is not None
         or ndmin not in (0, 1, 2)
-        or not _is_ours(of, marks, delimiter, quotechar)
         or max_rows == 0
-        or columns == []
         or (path is not None and not os.path.isfile(path))
     ):
         return by_numpy(fname)
@@ -189,16 +214,8 @@ def loadtxt(
         text = "".join(line if line.endswith("\n") else line + "\n" for line in again)
         source = ("lines", io.BytesIO(text.encode(errors="replace")).read)
 
-    options = {
-        "format": "txt",
-        "dtype": of,
-        "delimiter": delimiter,
-        "skip_rows": skiprows,
-        "columns": columns,
-        "literal": {"comments": marks, "quote": quotechar},
-    }
     try:
-        array, _, said = _native.read([source], to_json(options))
+        array, _, said = _native.read([source], options)
     except _native.FormatError as error:
         try:
             return by_numpy(again)
