@@ -1,4 +1,4 @@
-"""Every byte of other programs' tables is changed in turn, or begins a huge number, under a cap on memory."""
+"""Each byte of other programs' tables is changed, or begins a huge number, under a memory cap."""
 
 import subprocess
 import sys
