@@ -222,6 +222,11 @@ def test_a_bad_matrix_is_refused_with_its_cause(text, says):
     assert says in refusal(save("a.mtx", f"%%MatrixMarket matrix {text}"))
 
 
+def test_a_damaged_banner_does_not_make_the_triplets_data():
+    text = "%%MatrixMarket\N{NO-BREAK SPACE}matrix coordinate real general\n2 2 1\n1 1 5\n"
+    assert 'the banner has "coordinate"' in refusal(save("a.mtx", text))
+
+
 @pytest.mark.parametrize("extension", ["mtx", "mm", "raw", "bin", "pgm", "pfm"])
 def test_a_table_stays_one_under_any_extension(extension):
     same(featio.read(save(f"a.{extension}", "1 2\n3 4\n")).data, np.float64([[1, 2], [3, 4]]))

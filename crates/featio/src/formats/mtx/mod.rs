@@ -50,9 +50,13 @@ struct Banner {
 }
 
 /// Some programs write one percent sign instead of two.
+/// The mark alone decides. As plain text, a file with a damaged banner would give its triplets.
 fn is_banner(line: &[u8]) -> bool {
     let marks: [&[u8]; 2] = [b"%%MatrixMarket", b"%MatrixMarket"];
-    tokens(line).next().is_some_and(|own| marks.iter().any(|mark| mark.eq_ignore_ascii_case(own)))
+    let first = tokens(line).next().unwrap_or_default();
+    marks
+        .iter()
+        .any(|mark| first.get(..mark.len()).is_some_and(|own| own.eq_ignore_ascii_case(mark)))
 }
 
 fn detect(probe: &Probe) -> Match {
