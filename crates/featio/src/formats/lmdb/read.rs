@@ -15,7 +15,7 @@ use crate::format::*;
 use crate::records::{Chunk, Columns, Data, Labels, Schema};
 use crate::source::{Reader, Region};
 
-/// The bytes that may lie between a piece's values, for each byte of them, before each is read alone.
+/// The most bytes that one read may span, for each byte of the values that it is for.
 const MOST_SPREAD: u64 = 4;
 /// The datums at each end of a database that are searched for a label.
 const SEARCHED_FOR_LABELS: usize = 64;
@@ -80,23 +80,30 @@ impl Batch {
         Ok(Chunk::new(self.schema.clone(), data, columns))
     }
 
-    /// Reads the values one by one.
+    /// Reads each run of neighbours by itself. LMDB reuses freed pages, so even a database that was
+    /// written in key order has a distant leaf for each transaction.
     fn gather(&self, file: &Region, len: usize) -> Result<Chunk> {
         let mut bytes = Vec::with_capacity(len);
         let mut values = Vec::new();
-        for entry in &self.entries {
-            let start = bytes.len();
-            bytes.extend_from_slice(&file.slice(entry.start, entry.len).read()?);
-            values.push(start..bytes.len());
+        let mut rest = &self.entries[..];
+        while !rest.is_empty() {
+            let run;
+            (run, rest) = rest.split_at(count_neighbours(rest));
+            let extent = extent(run);
+            let read = file.slice(extent.start, extent.end - extent.start).read()?;
+            for entry in run {
+                let start = bytes.len();
+                bytes.extend_from_slice(&read[range_from(extent.start, entry)]);
+                values.push(start..bytes.len());
+            }
         }
         self.decode(bytes.into(), values.into_iter())
     }
 
-    /// Values that were written in key order lie close together, and are read at once.
+    /// Values that lie close together are read at once, and are not copied.
     fn piece(self, file: &Region, len: u64) -> Piece {
         let records = self.entries.len();
-        let start = self.entries.iter().map(|entry| entry.start).min().unwrap_or(0);
-        let end = self.entries.iter().map(|entry| entry.start + entry.len).max().unwrap_or(0);
+        let Range { start, end } = extent(&self.entries);
         if end - start > MOST_SPREAD * len {
             let file = file.clone();
             return Piece::computed(records, len as usize, move || {
@@ -104,13 +111,36 @@ impl Batch {
             });
         }
         Piece::new(file.slice(start, end - start), Some(records), move |bytes| {
-            let within = |entry: &Entry| {
-                let own = (entry.start - start) as usize;
-                own..own + entry.len as usize
-            };
-            self.decode(bytes, self.entries.iter().map(within))
+            self.decode(bytes, self.entries.iter().map(|entry| range_from(start, entry)))
         })
     }
+}
+
+/// The part of the file that holds all these values.
+fn extent(entries: &[Entry]) -> Range<u64> {
+    let start = entries.iter().map(|entry| entry.start).min().unwrap_or(0);
+    let end = entries.iter().map(|entry| entry.start + entry.len).max().unwrap_or(0);
+    start..end
+}
+
+/// Where an entry's value is among bytes that were read from `start` on.
+fn range_from(start: u64, entry: &Entry) -> Range<usize> {
+    let own = (entry.start - start) as usize;
+    own..own + entry.len as usize
+}
+
+/// How many of the first values lie close enough to be read at once. One always does.
+fn count_neighbours(entries: &[Entry]) -> usize {
+    let mut start = u64::MAX;
+    let mut end = 0;
+    let mut len = 0;
+    let is_close = |entry: &&Entry| {
+        start = start.min(entry.start);
+        end = end.max(entry.start + entry.len);
+        len += entry.len;
+        end - start <= MOST_SPREAD * len
+    };
+    entries.iter().take_while(is_close).count()
 }
 
 fn next_entry(walk: &mut Walk, limits: &Limits, record: u64) -> Result<Option<Entry>> {
