@@ -25,6 +25,7 @@ mod isa;
 mod labels;
 mod lines;
 mod number;
+mod places;
 mod print;
 #[cfg(test)]
 mod tests;
@@ -49,6 +50,11 @@ mod vector {
 
     pub(crate) fn blank_labels(_: Isa, unlabeller: &mut Unlabeller, text: &[u8]) {
         unlabeller.blank(text);
+    }
+
+    pub(crate) fn list_places(_: Isa, text: &[u8], wanted: [u8; 3], places: &mut Vec<usize>) {
+        places.clear();
+        crate::places::append(text, 0, wanted, places);
     }
 
     pub(crate) fn print_rows<T: Element>(_: Isa, values: &[T], rows: &Rows, out: &mut Vec<u8>) {
@@ -148,6 +154,13 @@ pub fn parse<T: Number>(token: &[u8], point: u8) -> Result<(T, Option<Loss>), Re
 #[inline]
 pub fn parse_lines<T: Number>(text: &[u8], layout: &Layout, out: &mut Vec<T>) -> Progress {
     T::parse_lines(text, layout, out)
+}
+
+/// Replaces `places` by the offsets in `text` of all bytes that are among the `wanted`, in order.
+///
+/// Where every line has some, this is faster than a search from each to the next.
+pub fn list_places(text: &[u8], wanted: [u8; 3], places: &mut Vec<usize>) {
+    vector::list_places(Isa::chosen(), text, wanted, places);
 }
 
 /// Appends every value followed by `separator`, or by `row_end` after every `width`-th value.

@@ -3,6 +3,7 @@
 
 mod labels;
 mod lines;
+mod places;
 mod printing;
 
 use proptest::prelude::*;

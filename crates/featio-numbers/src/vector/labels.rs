@@ -2,7 +2,7 @@
 //!
 //! The line ends are listed first, so that the work on one line need not wait for the line before.
 
-use super::masks::bits;
+use super::places::{list_in_blocks, matches};
 use super::simd::{Job, Simd};
 use crate::labels::{LabelledLine, REACH, after_line_end};
 use crate::{LabelSide, Unlabeller};
@@ -23,7 +23,7 @@ impl Job for Blank<'_> {
         let Unlabeller { separator, side, padded, lines, taken, breaks } = self.unlabeller;
         let separator = V::splat8(*separator);
         let mut start = 0;
-        for &end in list_breaks::<V>(&padded[REACH..], breaks) {
+        for &end in list_in_blocks::<V, 2>(&padded[REACH..], *b"\r\n", breaks) {
             // The LF of a CRLF.
             if end < start {
                 continue;
@@ -38,30 +38,6 @@ impl Job for Blank<'_> {
         }
         *taken = start;
     }
-}
-
-/// The places of the CRs and LFs in the whole blocks of `text`.
-#[inline(always)]
-fn list_breaks<'a, V: Simd>(text: &[u8], breaks: &'a mut Vec<usize>) -> &'a [usize] {
-    let mut count = 0;
-    for (index, block) in text.as_chunks::<REACH>().0.iter().enumerate() {
-        if breaks.len() < count + REACH {
-            breaks.resize(2 * (count + REACH), 0);
-        }
-        let listed = &mut breaks[count..][..REACH];
-        let mut found = matches(block, V::splat8(b'\r')) | matches(block, V::splat8(b'\n'));
-        count += found.count_ones() as usize;
-        // Two are listed whether they exist or not, which keeps the branches predictable. The next
-        // block overwrites the surplus.
-        for place in &mut listed[..2] {
-            *place = index * REACH + found.trailing_zeros() as usize;
-            found &= found.wrapping_sub(1);
-        }
-        for (byte, place) in bits(found).zip(&mut listed[2..]) {
-            *place = index * REACH + byte;
-        }
-    }
-    &breaks[..count]
 }
 
 /// Blanks the label at that side of `reach` and its separator, and gives the label's length.
@@ -89,14 +65,4 @@ fn blank_label<V: Simd>(
         V::from_bytes(&marks[at..]).select(V::splat8(b' '), bytes).write_bytes(&mut reach[at..]);
     }
     Some(length)
-}
-
-/// A bit for each byte that equals `wanted`.
-#[inline(always)]
-fn matches<V: Simd>(block: &[u8; REACH], wanted: V) -> u64 {
-    let mut found = 0;
-    for at in (0..REACH / V::BYTES).map(|part| part * V::BYTES) {
-        found |= V::from_bytes(&block[at..]).eq8(wanted).top_bits8() << at;
-    }
-    found
 }

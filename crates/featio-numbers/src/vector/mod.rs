@@ -15,6 +15,7 @@ mod masks;
 #[cfg(target_arch = "aarch64")]
 mod neon;
 mod overlong;
+mod places;
 mod powers;
 mod read;
 mod rows;
@@ -65,6 +66,13 @@ pub(crate) fn parse_lines<T: Element>(
 pub(crate) fn blank_labels(isa: Isa, unlabeller: &mut Unlabeller, text: &[u8]) {
     if run(isa, labels::Blank { unlabeller, text }).is_none() {
         unlabeller.blank(text);
+    }
+}
+
+pub(crate) fn list_places(isa: Isa, text: &[u8], wanted: [u8; 3], places: &mut Vec<usize>) {
+    places.clear();
+    if run(isa, places::List { text, wanted, places }).is_none() {
+        crate::places::append(text, 0, wanted, places);
     }
 }
 

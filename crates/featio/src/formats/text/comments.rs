@@ -1,6 +1,7 @@
 //! Rewriting lines without their comments, so that the vector parser takes them.
 
-use memchr::{memchr, memchr2};
+use featio_numbers::list_places;
+use memchr::memchr2;
 
 use super::fields::{is_blank, is_comment};
 
@@ -21,29 +22,36 @@ pub fn before_comment(fields: &[u8], separator: Option<u8>) -> &[u8] {
     }
 }
 
-/// Copies whole lines without their comments. The copy has as many line ends as the text.
-pub fn copy_without_comments(text: &[u8], separator: Option<u8>, copy: &mut Vec<u8>) {
-    let mut copied = 0;
-    let mut searched = 0;
-    while let Some(distance) = memchr(b'#', &text[searched..]) {
-        let mark = searched + distance;
-        searched = mark + 1;
-        if !begins_comment(text, mark, separator) {
-            continue;
-        }
-        match &text[copied..mark] {
-            // Without a blank between them, a CR and the next line's LF would be one line end.
-            before @ [.., b'\r'] => {
-                copy.extend_from_slice(before);
-                copy.push(b' ');
+/// The buffers in which lines are rewritten.
+#[derive(Default)]
+pub struct Uncommenter {
+    /// The offsets of every `#`, CR and LF.
+    places: Vec<usize>,
+    copy: Vec<u8>,
+}
+
+impl Uncommenter {
+    /// Whole lines without their comments. They have as many line ends as the text.
+    pub fn without_comments(&mut self, text: &[u8], separator: Option<u8>) -> &[u8] {
+        list_places(text, *b"#\r\n", &mut self.places);
+        let copy = &mut self.copy;
+        copy.clear();
+        let mut copied = 0;
+        let mut places = self.places.iter().copied();
+        let is_mark = |&at: &usize| text[at] == b'#' && begins_comment(text, at, separator);
+        while let Some(mark) = places.find(is_mark) {
+            match &text[copied..mark] {
+                // Without a blank between them, a CR and the next line's LF would be one line end.
+                before @ [.., b'\r'] => {
+                    copy.extend_from_slice(before);
+                    copy.push(b' ');
+                }
+                [.., b'0'..=b'9', b' '] => copy.extend_from_slice(&text[copied..mark - 1]),
+                before => copy.extend_from_slice(before),
             }
-            [before @ .., b'0'..=b'9', b' '] => {
-                copy.extend_from_slice(&text[copied..][..=before.len()])
-            }
-            before => copy.extend_from_slice(before),
+            copied = places.find(|&at| text[at] != b'#').unwrap_or(text.len());
         }
-        copied = memchr2(b'\n', b'\r', &text[mark..]).map_or(text.len(), |len| mark + len);
-        searched = copied;
+        copy.extend_from_slice(&text[copied..]);
+        copy
     }
-    copy.extend_from_slice(&text[copied..]);
 }

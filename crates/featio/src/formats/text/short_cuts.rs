@@ -5,7 +5,7 @@
 use featio_numbers::{LONGEST_TOKEN, LabelledLine, Layout, Progress, Unlabeller};
 use memchr::{memchr, memchr2};
 
-use super::comments::copy_without_comments;
+use super::comments::Uncommenter;
 use super::dialect::Dialect;
 use super::fields::{first_line, is_comment_line};
 use super::labels::Spelling;
@@ -26,7 +26,7 @@ pub struct ShortCuts<'t> {
     /// Made when it is first needed, since most pieces are clean.
     tidier: Option<Option<Tidier<'t>>>,
     /// `None` where `#` may be something else than a comment.
-    uncommented: Option<Vec<u8>>,
+    uncommenter: Option<Uncommenter>,
 }
 
 fn suits_vectors(dialect: &Dialect) -> bool {
@@ -59,7 +59,7 @@ impl<'t> ShortCuts<'t> {
             kept,
             unlabeller: dialect.unlabeller(),
             tidier: None,
-            uncommented: has_comments.then(Vec::new),
+            uncommenter: has_comments.then(Uncommenter::default),
         })
     }
 
@@ -72,8 +72,8 @@ impl<'t> ShortCuts<'t> {
             at = rows.labelled_lines(unlabeller, text, offset)?;
         } else if dialect.splitter.label.is_none() {
             at = rows.clean_lines(text, kept).bytes;
-            if let Some(copy) = &mut self.uncommented {
-                at += rows.commented_lines(copy, &text[at..], kept);
+            if let Some(uncommenter) = &mut self.uncommenter {
+                at += rows.commented_lines(uncommenter, &text[at..], kept);
             }
         }
         if at < text.len()
@@ -128,7 +128,7 @@ impl Rows<'_> {
     /// length.
     fn commented_lines(
         &mut self,
-        copy: &mut Vec<u8>,
+        uncommenter: &mut Uncommenter,
         text: &[u8],
         kept: Option<&[usize]>,
     ) -> usize {
@@ -140,8 +140,7 @@ impl Rows<'_> {
             if memchr(b'#', run).is_none() {
                 return at;
             }
-            copy.clear();
-            copy_without_comments(run, self.dialect.splitter.separator, copy);
+            let copy = uncommenter.without_comments(run, self.dialect.splitter.separator);
             let clean = self.clean_lines(copy, kept);
             if clean.bytes < copy.len() {
                 return (0..clean.lines).fold(at, |at, _| at + first_line(&text[at..]).1);
