@@ -86,11 +86,11 @@ def against_release(row: Row, release: Path, rounds: int) -> str:
 def chart(ratios: list[tuple[str, str, float]], path: str) -> None:
     import matplotlib.pyplot as plt
 
-    figure, axes = plt.subplots(figsize=(9, 0.36 * len(ratios) + 0.8), layout="constrained")
+    figure, axes = plt.subplots(figsize=(9, 0.3 * len(ratios) + 0.8), layout="constrained")
     bars = axes.barh([work.replace("`", "") for work, _, _ in ratios], [r for *_, r in ratios])
     axes.bar_label(bars, [f"{ratio:.1f}× {peer}" for _, peer, ratio in ratios], padding=4, size=9)
-    axes.set(xscale="log", xlim=(1, 400), xlabel="times as fast as the peer, on two cores")
-    axes.set_xticks([1, 2, 5, 10, 20, 50], ["1", "2", "5", "10", "20", "50"])
+    axes.set(xscale="log", xlim=(1, 100), xlabel="times as fast as the peer, on two cores")
+    axes.set_xticks([1, 2, 5, 10, 20], ["1", "2", "5", "10", "20"])
     axes.minorticks_off()
     axes.invert_yaxis()
     axes.spines[["top", "right"]].set_visible(False)
@@ -104,7 +104,7 @@ def peer_tables(rows: list[Row], arguments: argparse.Namespace) -> None:
     for row in rows:
         case = row.make()
         peer, ratio = against_peers(row, case, arguments.rounds)
-        if case.calls == 1 and row.charted:
+        if row.charted:
             ratios.append((row.work, peer, ratio))
         if not arguments.quick:
             second_table.append(details(row, case))
@@ -127,7 +127,7 @@ def main() -> None:
     parser.add_argument("--list", action="store_true", help="name the cases and stop")
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--quick", action="store_true", help="only the first table")
-    parser.add_argument("--chart", metavar="PICTURE", help="draw the first table")
+    parser.add_argument("--chart", metavar="PICTURE", help="draw the headline rows")
     parser.add_argument(
         "--release",
         metavar="DIR",

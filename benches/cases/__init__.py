@@ -43,7 +43,8 @@ class Row:
     target: float | None
     """The ratio to reach."""
     make: Callable[[], Case]
-    charted: bool = True
+    charted: bool = False
+    """Whether it is one of the few in the README's picture."""
 
 
 def equal_to(expected: Work) -> Callable[[Any], None]:

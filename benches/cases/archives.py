@@ -39,4 +39,4 @@ def gzipped() -> Case:
     )
 
 
-ROWS = [Row("gzip", "gzipped `%.6f`, 512 columns", 2, gzipped)]
+ROWS = [Row("gzip", "gzipped `%.6f`, 512 columns", 2, gzipped, charted=True)]

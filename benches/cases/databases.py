@@ -93,7 +93,7 @@ def examples() -> Case:
 
 
 ROWS = [
-    Row("lmdb", "an LMDB of 50,000 Datums of 3×32×32", 5, lambda: datums(colour())),
-    Row("lmdb-grey", "the same of 1×28×28", 5, lambda: datums(grey()), charted=False),
-    Row("tfrecord", "a TFRecord of 20,000 vectors", None, examples, charted=False),
+    Row("lmdb", "an LMDB of 50,000 Datums of 3×32×32", 5, lambda: datums(colour()), charted=True),
+    Row("lmdb-grey", "the same of 1×28×28", 5, lambda: datums(grey())),
+    Row("tfrecord", "a TFRecord of 20,000 vectors", None, examples),
 ]

@@ -62,6 +62,6 @@ def arrays() -> Case:
 
 
 ROWS = [
-    Row("pool-crops", "pooling 50 I3D files, `--crops mean`", None, crops, charted=False),
-    Row("pool-npz", "pooling an npz of 500 videos", None, arrays, charted=False),
+    Row("pool-crops", "pooling 50 I3D files, `--crops mean`", None, crops),
+    Row("pool-npz", "pooling an npz of 500 videos", None, arrays),
 ]

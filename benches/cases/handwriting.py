@@ -94,8 +94,8 @@ def traces() -> Case:
 
 
 ROWS = [
-    Row("mpf", "300 MPF files with labels", 1.7, lambda: mpf(False)),
+    Row("mpf", "300 MPF files with labels", 1.7, lambda: mpf(False), charted=True),
     Row("zip", "the same in a deflated zip", 3, lambda: mpf(True)),
-    Row("gnt", "30,040 GNT bitmaps to 64×64", 5, glyphs),
+    Row("gnt", "30,040 GNT bitmaps to 64×64", 5, glyphs, charted=True),
     Row("pot", "75,100 POT traces", 30, traces),
 ]

@@ -63,6 +63,6 @@ def hdf5() -> Case:
 
 
 ROWS = [
-    Row("mat", "compressed MAT file, 200 MB of f64", 1.5, mat),
-    Row("hdf5", "deflated HDF5, 100 MB of f32", 1.8, hdf5),
+    Row("mat", "compressed MAT file, 200 MB of f64", 1.5, mat, charted=True),
+    Row("hdf5", "deflated HDF5, 100 MB of f32", 1.8, hdf5, charted=True),
 ]

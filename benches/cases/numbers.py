@@ -52,13 +52,13 @@ ROWS = [
         "Python's `repr` of f64, 3 columns",
         3.5,
         lambda: read("repr", "%r", (1_700_000, 3)),
+        charted=True,
     ),
     Row(
         "repr-wide",
         "the same from 1e-30 to 1e30",
         3.5,
         lambda: read("repr-wide", "%r", (1_530_000, 3), decades=30),
-        charted=False,
     ),
     Row("general", "`%g`, one column, to f64", 5, lambda: read("general", "%g", (10_900_000, 1))),
     Row(
@@ -66,7 +66,6 @@ ROWS = [
         "the same from 1e-10 to 1e10",
         5,
         lambda: read("general-wide", "%g", (9_200_000, 1), decades=10),
-        charted=False,
     ),
     Row(
         "overlong",

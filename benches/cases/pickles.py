@@ -54,8 +54,8 @@ def many_arrays() -> Case:
 
 
 ROWS = [
-    Row("pickle", "a pickled array of 100 MB", 1, one_array(4)),
-    Row("pickle-5", "the same in protocol 5", 1, one_array(5), charted=False),
-    Row("pickle-2", "the same in protocol 2", 1, one_array(2), charted=False),
-    Row("pickle-dict", "a pickled dict of 2,000 videos", None, many_arrays, charted=False),
+    Row("pickle", "a pickled array of 100 MB", 1, one_array(4), charted=True),
+    Row("pickle-5", "the same in protocol 5", 1, one_array(5)),
+    Row("pickle-2", "the same in protocol 2", 1, one_array(2)),
+    Row("pickle-dict", "a pickled dict of 2,000 videos", None, many_arrays),
 ]

@@ -86,6 +86,6 @@ def read(dtype: str) -> Case:
 ROWS = [
     Row("write-parquet-f32", "write Parquet, 512 f32 a row", 4, lambda: write("f4")),
     Row("write-parquet-u8", "write Parquet, 512 u8 a row", 8, lambda: write("u1")),
-    Row("parquet-f32", "featio's Parquet, 512 f32 a row", 3, lambda: read("f4")),
+    Row("parquet-f32", "featio's Parquet, 512 f32 a row", 3, lambda: read("f4"), charted=True),
     Row("parquet-u8", "featio's Parquet, 512 u8 a row", 5, lambda: read("u1")),
 ]

@@ -50,14 +50,9 @@ ROWS = [
         "8 columns, each row ending in a comment",
         0.5,
         lambda: commented("narrow", inputs.shortest()),
-        charted=False,
     ),
     Row(
-        "comments-wide",
-        "the same with 512 columns",
-        0.5,
-        lambda: commented("wide", inputs.fixed()),
-        charted=False,
+        "comments-wide", "the same with 512 columns", 0.5, lambda: commented("wide", inputs.fixed())
     ),
-    Row("long-row", "100 MB on one line, as a row", None, long_row, charted=False),
+    Row("long-row", "100 MB on one line, as a row", None, long_row),
 ]

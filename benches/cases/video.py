@@ -64,7 +64,7 @@ def small_blob() -> Case:
 
 
 ROWS = [
-    Row("clips", "20,000 C3D clips in 500 folders", 4, clips),
+    Row("clips", "20,000 C3D clips in 500 folders", 4, clips, charted=True),
     Row("pool", "pooling them, `sultani`", 4, pool),
     Row("small-blob", "one 16 kB blob, per call", 1, small_blob),
 ]
