@@ -35,6 +35,9 @@ pub trait Blocks: Send + Sync {
 
     /// The values of a block that has some.
     fn read(&self, block: &Block) -> Result<Values>;
+
+    /// Offers values that are no longer needed, so that their memory may serve the next `read`.
+    fn recycle(&self, _values: Values) {}
 }
 
 pub struct Blocked {

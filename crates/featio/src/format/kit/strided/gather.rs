@@ -72,9 +72,25 @@ impl Blocks for Gathered {
 
 /// Values that lie end to end in a stream.
 pub struct Streamed {
-    pub strided: Strided,
-    pub promised: Promised,
-    pub stream: Mutex<Box<dyn Read + Send>>,
+    strided: Strided,
+    promised: Promised,
+    stream: Mutex<Box<dyn Read + Send>>,
+    /// All threads wait for the one that reads, so it should not have to clear fresh pages.
+    spare: Mutex<Option<Values>>,
+}
+
+impl Streamed {
+    pub fn new(strided: Strided, promised: Promised, stream: Box<dyn Read + Send>) -> Self {
+        Self { strided, promised, stream: stream.into(), spare: Mutex::default() }
+    }
+
+    /// Stored values that are about to be overwritten.
+    fn room_for(&self, count: usize) -> Result<Values> {
+        let dtype = self.strided.encoding.stored;
+        let fits = |spare: &Values| spare.dtype() == dtype && spare.len() == count;
+        let spare = lock(&self.spare).take().filter(fits);
+        spare.map_or_else(|| Values::zeros(dtype, count), Ok)
+    }
 }
 
 impl Blocks for Streamed {
@@ -90,7 +106,7 @@ impl Blocks for Streamed {
         let Strided { encoding, shape, strides } = &self.strided;
         let before = Block::whole(shape).offset_of(block, strides) * encoding.size();
         // No other thread can read meanwhile, so the bytes go to their place without a copy.
-        let mut values = Values::zeros(encoding.stored, block.value_count())?;
+        let mut values = self.room_for(block.value_count())?;
         let mut stream = lock(&self.stream);
         let count = read_up_to(&mut *stream, values.as_bytes_mut())?;
         let read = (before + count) as u64;
@@ -99,6 +115,10 @@ impl Blocks for Streamed {
             self.promised.check_size(self.promised.start + read + extra)?;
         }
         encoding.convert(values)
+    }
+
+    fn recycle(&self, values: Values) {
+        *lock(&self.spare) = Some(values);
     }
 }
 

@@ -78,7 +78,11 @@ impl Layer {
         let values = self.array.source.read(&slab);
         drop(turn);
         let arranged = values.and_then(|values| self.array.arranged(&slab, values));
-        let tile = arranged.and_then(|(block, values)| lock(&self.store).append(block, &values));
+        let tile = arranged.and_then(|(block, values)| {
+            let tile = lock(&self.store).append(block, &values);
+            self.array.source.recycle(values);
+            tile
+        });
         if tile.is_err() {
             *lock(&self.unread) = Box::new(std::iter::empty());
         }

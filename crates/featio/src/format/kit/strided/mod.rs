@@ -189,11 +189,7 @@ impl Strided {
         let is_long = self.span() > (SHORT_STREAM * usual) as u64;
         let is_on_disk = reader.take(0)?.on_disk().is_some();
         let blocked = if !is_on_disk && is_long && strided.is_c_order() {
-            Blocked::new(
-                Streamed { strided, promised, stream: reader.into_stream().into() },
-                dtype,
-                &shape,
-            )
+            Blocked::new(Streamed::new(strided, promised, reader.into_stream()), dtype, &shape)
         } else {
             let region = reader.rest()?;
             promised.check_size(promised.start + region.len())?;
