@@ -21,12 +21,14 @@ collect_ignore = [] if os.name == "posix" else UNIX_ONLY
 def ordinary_signals():
     """A shell starts a background job with SIGINT ignored, and Python then sets no handler for it.
 
-    Ignored and blocked signals would also pass on to the commands that the tests start.
+    Ignored and blocked signals, such as SIGHUP under nohup, would also pass on to the commands
+    that the tests start.
     """
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     if os.name == "posix":
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
         signal.pthread_sigmask(signal.SIG_SETMASK, [])
 
 
