@@ -2,6 +2,7 @@
 
 import atexit
 import functools
+import os
 import shutil
 import subprocess
 import tempfile
@@ -29,8 +30,10 @@ def execute(*command, status=0, **keywords):
 
 @functools.cache
 def package():
-    """The folder, which is outside the checkout and built once. FEATIO_PROFILE=dev is quicker."""
+    """The folder, which is outside the checkout and has the libraries of scripts/develop."""
     folder = Path(tempfile.mkdtemp(prefix="featio-package-"))
     atexit.register(shutil.rmtree, folder)
-    execute(ROOT / "scripts" / "package", folder, *([] if shutil.which("javac") else ["--no-java"]))
+    built = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "debug"
+    parts = [] if shutil.which("javac") else ["--no-java"]
+    execute(ROOT / "scripts" / "package", folder, *parts, env={"FEATIO_BUILT": built, **os.environ})
     return folder
