@@ -10,7 +10,7 @@ ROOT = Path(__file__).resolve().parent.parent
 SAMPLES = Path(os.environ.get("FEATIO_SAMPLES", ROOT.parent / "shared" / "samples"))
 COMMAND = os.environ.get("FEATIO_COMMAND", str(Path(sys.executable).with_name("featio")))
 # Seconds after which a wait counts as a hang. The slowest test takes a small part of this.
-HANG = 600
+HANG = 120
 
 # These modules import what only Unix has, such as resource limits and pseudo-terminals.
 UNIX_ONLY = ["test_command.py", "test_faults.py", "test_training.py"]

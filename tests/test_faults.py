@@ -49,8 +49,8 @@ def converting_from_a_pipe():
     process = subprocess.Popen(
         [COMMAND, "convert", "-", "-o", "out.npy", "--force"], stdin=subprocess.PIPE
     )
-    while not any(path.stat().st_size > 1000 for path in Path().glob(".out*")):
-        process.stdin.write(b"1 2 3 4\n" * 100_000)
+    # A pipe holds little, so most of this has been converted by the time that it is all written.
+    process.stdin.write(b"1 2 3 4\n" * 2_000_000)
     return process
 
 
@@ -60,7 +60,8 @@ def test_a_signal_leaves_the_old_output(number):
         process.send_signal(number)
         assert process.wait(HANG) in (128 + number, -number)
     assert Path("out.npy").read_bytes() == b"old"
-    assert len(os.listdir()) == (2 if number == signal.SIGKILL else 1)
+    # Only Linux has files without a name, of which even a hard kill leaves nothing.
+    assert os.listdir() == ["out.npy"] or (number == signal.SIGKILL and sys.platform != "linux")
 
 
 @pytest.mark.parametrize("extension", WRITTEN)

@@ -1,14 +1,15 @@
 """The named arrays of a container, as a mapping."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._options import Path, reading
+from ._call import announce
+from ._options import Path, reading, with_absolute_paths
 from ._records import records
 
 # Names that `repr` shows.
@@ -18,6 +19,7 @@ _SHOWN = 8
 class _Arrays(Mapping[str, NDArray[Any]]):
     def __init__(self, path: str, options: str) -> None:
         self._container = _native.Container(path, options)
+        announce(self._container.warnings)
         self._arguments = (os.path.abspath(path), options)
         self._names = dict.fromkeys(self._container.names)
 
@@ -48,6 +50,8 @@ def arrays(
     path: Path,
     *,
     format: str | None = None,
+    allow_path: Path | Sequence[Path] | None = None,
+    encoding: str | None = None,
     threads: int | None = None,
     limits: Mapping[str, int] | None = None,
 ) -> Mapping[str, NDArray[Any]]:
@@ -56,5 +60,11 @@ def arrays(
     Strings come as a flat array of `str`. Asking for any other item that holds no numbers raises
     a `FormatError` that says what it is. The file stays open while the mapping lives.
     """
-    options = {"format": format, "threads": threads, "limits": limits}
-    return _Arrays(os.fsdecode(path), reading(options))
+    options = {
+        "format": format,
+        "allow_path": allow_path,
+        "encoding": encoding,
+        "threads": threads,
+        "limits": limits,
+    }
+    return _Arrays(os.fsdecode(path), reading(with_absolute_paths(options)))

@@ -6,13 +6,14 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Iterable
+from tempfile import SpooledTemporaryFile
 from typing import IO, Any, TypeAlias
 
 from ._options import Path
 
 Input: TypeAlias = Path | IO[bytes] | IO[str]
 Inputs: TypeAlias = Input | Iterable[Input]
-Source: TypeAlias = str | tuple[str, Callable[[int], bytes]]
+Source: TypeAlias = str | tuple[str, Callable[[int], bytes], str]
 
 _log = logging.getLogger("featio")
 
@@ -44,7 +45,16 @@ def source(given: Any) -> Source:
     if not hasattr(given, "read"):
         raise TypeError(f"an input is a path or an open file, not {type(given).__name__}")
     name = getattr(given, "name", None)
-    return (name if isinstance(name, str) else "stream", _as_bytes(given))
+    return (name if isinstance(name, str) else "stream", _as_bytes(given), _path_to(given))
+
+
+def _path_to(file: Any) -> str:
+    """A path that leads to an open file whatever it is called, so that no output replaces it."""
+    try:
+        # Asked for its descriptor, this class would move its bytes from memory to a file.
+        return "" if isinstance(file, SpooledTemporaryFile) else f"/dev/fd/{file.fileno()}"
+    except (AttributeError, OSError, ValueError):
+        return ""
 
 
 def sources(inputs: Any) -> list[Source]:

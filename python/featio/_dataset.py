@@ -12,7 +12,7 @@ import numpy as np
 from . import _native
 from ._api import Crops, Recipe, pooling
 from ._call import Inputs, announce, sources
-from ._options import Path, ReadOptions, reading
+from ._options import Path, ReadOptions, reading, with_absolute_paths
 from ._pickling import stamped, unstamped
 from ._records import Described, is_index, records
 
@@ -34,7 +34,8 @@ class Dataset(Described):
 
     Making it reads the inputs once. Compressed, text and columnar inputs are decoded into one
     cache file in `cache_dir` (default: the temporary folder), which workers share and which goes
-    with the dataset. Pooled videos are kept there too. All other records are read in place.
+    with the dataset, however its process ends. Pooled videos are kept there too. All other records
+    are read in place.
     """
 
     # Pickles of version 0 have neither.
@@ -69,7 +70,7 @@ class Dataset(Described):
             given, for_reading, cache, self._per_video, self._pooling
         )
         self._columns = self._index.columns()
-        self._recipe = (_lasting_inputs(given), _lasting_options(for_reading), cache)
+        self._recipe = (_lasting_inputs(given), reading(with_absolute_paths(options)), cache)
         announce(said)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -89,7 +90,7 @@ class Dataset(Described):
                 "the dataset was read from an open file, and its cache is gone"
             )
         self._index, _ = _native.Dataset.index(
-            inputs, options, cache, self._per_video, self._pooling
+            inputs, _upgraded(options), cache, self._per_video, self._pooling
         )
         if _identity(self._index.columns()) != _identity(self._columns):
             raise _native.FormatError("the inputs have changed since the dataset was made")
@@ -145,11 +146,11 @@ def _lasting_inputs(given: list[Any]) -> list[Any]:
     return [os.path.join(os.getcwd(), path) for path in given] if are_paths else []
 
 
-def _lasting_options(for_reading: str) -> str:
+def _upgraded(for_reading: str) -> str:
+    """The options of any pickle in today's form. Those of version 0 have one pattern as `glob`."""
     options = json.loads(for_reading or "{}")
-    for name in ("files_from", "classes", "labels"):
-        if isinstance(options.get(name), str) and os.path.exists(options[name]):
-            options[name] = os.path.abspath(options[name])
+    if pattern := options.pop("glob", None):
+        options["globs"] = [pattern]
     return json.dumps(options)
 
 

@@ -212,7 +212,7 @@ def loadtxt(
             if opened is not None:
                 opened.close()
         text = "".join(line if line.endswith("\n") else line + "\n" for line in again)
-        source = ("lines", io.BytesIO(text.encode(errors="replace")).read)
+        source = ("lines", io.BytesIO(text.encode(errors="replace")).read, "")
 
     try:
         array, _, said = _native.read([source], options)

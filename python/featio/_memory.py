@@ -120,7 +120,7 @@ def _stream(name: str, arrays: Iterable[tuple[str, NDArray[Any]]]) -> Source:
         waiting = io.BytesIO(next(pieces, b""))
         return waiting.read(size)
 
-    return f"{name}.npz", read
+    return f"{name}.npz", read, ""
 
 
 def sources_and_options(

@@ -4,7 +4,7 @@ from typing import Any, TypeAlias, final
 import numpy as np
 from numpy.typing import NDArray
 
-_Source: TypeAlias = str | tuple[str, Callable[[int], bytes]]
+_Source: TypeAlias = str | tuple[str, Callable[[int], bytes], str]
 _Warnings: TypeAlias = list[tuple[bool, str]]
 _Parts: TypeAlias = tuple[NDArray[Any], Columns, _Warnings]
 _Report: TypeAlias = tuple[str, _Warnings]
@@ -52,6 +52,7 @@ class Batches:
 @final
 class Container:
     names: list[str]
+    warnings: _Warnings
     def __new__(cls, path: str, options: str) -> Container: ...
     def read(self, name: str) -> _Parts | list[str]: ...
 
@@ -67,8 +68,7 @@ class Dataset:
 
 def main() -> int: ...
 def read(inputs: list[_Source], options: str) -> _Parts: ...
-def glance(inputs: list[_Source], options: str) -> tuple[int, bool]: ...
-def columns(inputs: list[_Source], options: str) -> Columns: ...
+def input_bytes(inputs: list[_Source], options: str) -> int: ...
 def write(
     output: str, array: NDArray[Any], columns: Columns, options: str, writing: str
 ) -> _Report: ...

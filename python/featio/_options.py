@@ -24,6 +24,8 @@ class ReadOptions(TypedDict, total=False):
     layer: str | None
     glob: str | Sequence[str] | None
     files_from: Path | None
+    allow_path: Path | Sequence[Path] | None
+    encoding: str | None
     key: str | None
     label_key: str | None
     transpose: bool
@@ -143,9 +145,9 @@ def _classes(value: Any) -> str | list[str]:
     return os.fsdecode(value) if is_path else [str(label) for label in value]
 
 
-def _globs(value: Any) -> list[str]:
+def _strings(value: Any) -> list[str]:
     is_one = isinstance(value, str | bytes | os.PathLike)
-    return [os.fsdecode(pattern) for pattern in ([value] if is_one else value)]
+    return [os.fsdecode(one) for one in ([value] if is_one else value)]
 
 
 def _missing(value: Any) -> list[str]:
@@ -183,9 +185,9 @@ def _one_of(*words: str) -> "_Kind":
 
 # What turns a value into its JSON form or raises, and what the value must be.
 _Kind: TypeAlias = tuple[Callable[[Any], Any], str]
-_LIMITS = ("header", "token", "rank", "record", "nesting", "memory")
+_LIMITS = ("header", "token", "rank", "record", "nesting", "expansion", "memory")
 _KINDS: dict[str, _Kind] = {
-    "format to layer key label_key fallback delimiter crops": (os.fsdecode, "a string"),
+    "format to layer key label_key fallback encoding delimiter crops": (os.fsdecode, "a string"),
     "files_from labels labels_out classes_out output expect picture cache_dir": (
         os.fsdecode,
         "a path",
@@ -206,7 +208,8 @@ _KINDS: dict[str, _Kind] = {
     "classes": (_classes, "a path, a known list's name, or labels"),
     "label_regex": (lambda value: os.fsdecode(getattr(value, "pattern", value)), "a pattern"),
     "limits": (_limits, f"a dict of whole numbers, with keys among {', '.join(_LIMITS)}"),
-    "glob": (_globs, "a pattern, or several"),
+    "glob": (_strings, "a pattern, or several"),
+    "allow_path": (_strings, "a folder, or several"),
     "missing": (_missing, "a string or a number, or several"),
     "rows": (_rows, "consecutive records counted from 0, such as slice(100, 200)"),
     "on_error": _one_of("fail", "skip"),
@@ -238,6 +241,20 @@ def to_json(options: Mapping[str, Any]) -> str:
     if given.get("epsilon") == "none":
         given |= {"epsilon": None, "no_epsilon": True}
     return json.dumps(given)
+
+
+def with_absolute_paths(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Options that mean the same in another working directory."""
+    lasting = dict(options)
+    for name in ("files_from", "classes", "labels"):
+        value = options.get(name)
+        if isinstance(value, str | os.PathLike) and os.path.exists(value):
+            lasting[name] = os.path.abspath(value)
+    if options.get("allow_path") is not None:
+        lasting["allow_path"] = [
+            *map(os.path.abspath, checked("allow_path", options["allow_path"]))
+        ]
+    return lasting
 
 
 def _require_known(options: Mapping[str, Any], known: type) -> None:

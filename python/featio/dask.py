@@ -8,14 +8,21 @@ from __future__ import annotations
 import json
 import math
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
 from . import _api, _native
 from ._call import announce, sources
-from ._options import ConvertOptions, Path, ReadOptions, reading, reading_and_writing
+from ._options import (
+    ConvertOptions,
+    Path,
+    ReadOptions,
+    reading,
+    reading_and_writing,
+    with_absolute_paths,
+)
 
 try:
     import dask.array
@@ -30,6 +37,8 @@ if TYPE_CHECKING:
 __all__ = ["convert", "read"]
 
 _SHARD_BYTES = 128 << 20
+# Records to decode at a time while looking for labels.
+_BATCH = 1024
 
 
 def _portable(inputs: Any, options: Any) -> tuple[list[str], dict[str, Any]]:
@@ -40,11 +49,7 @@ def _portable(inputs: Any, options: Any) -> tuple[list[str], dict[str, Any]]:
         raise TypeError("workers need paths, not open files")
     if any(options.get(name) for name in ("shard", "per", "labels_out", "classes_out")):
         raise TypeError("shard, per, labels_out and classes_out do not apply on a cluster")
-    for name in ("files_from", "classes", "labels"):
-        value = options.get(name)
-        if isinstance(value, str | os.PathLike) and os.path.exists(value):
-            options[name] = os.path.abspath(value)
-    return [os.path.abspath(str(path)) for path in paths], options
+    return [os.path.abspath(str(path)) for path in paths], with_absolute_paths(options)
 
 
 def _for_reading(options: dict[str, Any]) -> dict[str, Any]:
@@ -54,7 +59,9 @@ def _for_reading(options: dict[str, Any]) -> dict[str, Any]:
 def _shards(paths: list[str], options: dict[str, Any], shards: int | None) -> list[tuple[int, int]]:
     """By default the count depends on the input alone, so that a rerun finds its own parts."""
     if shards is None:
-        shards = max(1, math.ceil(_native.glance(list(paths), reading(options))[0] / _SHARD_BYTES))
+        shards = max(
+            1, math.ceil(_native.input_bytes(list(paths), reading(options)) / _SHARD_BYTES)
+        )
     if shards < 1:
         raise ValueError("there must be at least one shard")
     return [(index, shards) for index in range(shards)]
@@ -63,7 +70,7 @@ def _shards(paths: list[str], options: dict[str, Any], shards: int | None) -> li
 def _summary(paths: list[str], options: dict[str, Any]) -> list[tuple[str, list[int]]]:
     kinds = json.loads(_native.info(list(paths), reading(options), False)[0])["kinds"]
     if len(kinds) > 1:
-        _native.columns(list(paths), reading(options))  # Raises the error that names the cause.
+        _labels(paths, options)  # Reading them as one array raises the error that names the cause.
     return [(kind["dtype"], kind["shape"]) for kind in kinds]
 
 
@@ -95,8 +102,22 @@ def read(
     return array
 
 
+def _columns(paths: list[str], options: dict[str, Any], size: int) -> Iterator[_native.Columns]:
+    """The columns of each batch. The warnings are left to the pass that writes the records."""
+    batches = _native.Batches(list(paths), reading(options), size)
+    while parts := batches.next()[0]:
+        yield parts[1]
+
+
+def _has_labels(paths: list[str], options: dict[str, Any]) -> bool:
+    first = next(_columns(paths, options, 1), None)
+    return first is not None and first.classes() is not None
+
+
 def _labels(paths: list[str], options: dict[str, Any]) -> _native.Columns:
-    return _native.columns(list(paths), reading(options)).distinct()
+    """Each different label once."""
+    each = [columns.distinct() for columns in _columns(paths, options, _BATCH)]
+    return _native.Columns.joined(each).distinct()
 
 
 def _part(
@@ -118,12 +139,13 @@ def convert(
     """Converts the inputs into `out_dir/part-I-of-N`, one task for each, and returns their paths.
 
     Labelled data without `classes=` is first read once to find them, so that ids agree. A rerun
-    skips finished parts. `shards` defaults to one for every 128 MiB of input.
+    skips the parts that the same inputs and options have made, and refuses any other unless
+    `force=True`. `shards` defaults to one for every 128 MiB of input.
     """
     paths, given = _portable(inputs, options)
     for_reading = _for_reading(given)
     split = _shards(paths, for_reading, shards)
-    if given.get("classes") is None and _native.glance(list(paths), reading(for_reading))[1]:
+    if given.get("classes") is None and _has_labels(paths, for_reading):
         found = compute(*(delayed(_labels)(paths, for_reading | {"shard": s}) for s in split))
         given["classes"] = _native.Columns.joined(list(found)).classes() or None
     folder = os.path.abspath(os.fsdecode(out_dir))

@@ -122,6 +122,12 @@ pub struct Reading {
     /// Read the inputs that this file lists, one a line
     #[arg(long, value_name = "FILE")]
     files_from: Option<PathBuf>,
+    /// Let an input name files below this folder too, as HDF5's links do; may be repeated
+    #[arg(long, value_name = "DIR")]
+    allow_path: Vec<PathBuf>,
+    /// The encoding of text, and of names in archives and containers, such as gbk [default: UTF-8]
+    #[arg(long, value_name = "NAME")]
+    encoding: Option<String>,
     /// The array to read from a container; with *, each that matches is a source [default: data, or the only one]
     #[arg(long, value_name = "NAME")]
     key: Option<String>,
@@ -155,7 +161,7 @@ pub struct Reading {
     /// Threads to use; results never depend on it [default: all cores]
     #[arg(long, value_name = "N")]
     threads: Option<usize>,
-    /// Change a limit: header, token, rank, record, nesting or memory
+    /// Change a limit: header, token, rank, record, nesting, expansion or memory
     #[arg(long, value_name = "NAME=N", value_parser = limit)]
     limit: Vec<(String, u64)>,
 
@@ -214,6 +220,8 @@ impl Reading {
             .skip_footer(self.skip_footer)
             .missing(self.missing)
             .files_from(self.files_from)
+            .allow_path(self.allow_path)
+            .encoding(self.encoding)
             .key(self.key)
             .label_regex(self.label_regex)
             .classes(self.classes.map(ClassList::Path))
@@ -236,22 +244,13 @@ impl Reading {
 pub struct Lists {
     /// Write each record's label to this file
     #[arg(long, value_name = "FILE")]
-    labels_out: Option<PathBuf>,
+    pub labels_out: Option<PathBuf>,
     /// Write the class list to this file
     #[arg(long, value_name = "FILE")]
-    classes_out: Option<PathBuf>,
+    pub classes_out: Option<PathBuf>,
     /// Replace an existing output
     #[arg(short, long)]
-    force: bool,
-}
-
-impl Lists {
-    pub fn options(self) -> WriteOptions {
-        WriteOptions::new()
-            .labels_out(self.labels_out)
-            .classes_out(self.classes_out)
-            .force(self.force)
-    }
+    pub force: bool,
 }
 
 #[derive(Args)]
@@ -284,9 +283,11 @@ pub struct Writing {
 
 impl Writing {
     pub fn options(self) -> (Output, WriteOptions) {
-        let options = self
-            .lists
-            .options()
+        let Lists { labels_out, classes_out, force } = self.lists;
+        let options = WriteOptions::new()
+            .labels_out(labels_out)
+            .classes_out(classes_out)
+            .force(force)
             .to(self.to)
             .per(self.per)
             .decimals(self.decimals)

@@ -92,6 +92,8 @@ fn parse<T: clap::Args>(options: &str) -> Result<T, Failure> {
 fn apart<T: Send>(work: impl FnOnce() -> Result<T, Failure> + Send) -> Result<T, Failure> {
     static SILENCED: Once = Once::new();
     SILENCED.call_once(crate::silence_panics);
+    // A new thread inherits the caller's floating-point mode.
+    let work = || featio::with_default_float_mode(work);
     // SAFETY: the thread is joined at once, so what `work` borrows outlives it. A scope would say
     // the same safely, but it allocates a handle for the calling thread that is never freed.
     let thread = unsafe { std::thread::Builder::new().spawn_unchecked(work) };

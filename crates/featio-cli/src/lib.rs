@@ -88,10 +88,11 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     silence_panics();
     signals::clean_up_when_told_to_end();
     let terminal = Terminal::new();
-    let outcome = catching_panics(|| match command.run(&terminal) {
-        Err(error) if error.io_kind() == Some(std::io::ErrorKind::BrokenPipe) => Ok(true),
-        outcome => Ok(outcome?),
-    });
+    let outcome =
+        catching_panics(|| match featio::with_default_float_mode(|| command.run(&terminal)) {
+            Err(error) if error.io_kind() == Some(std::io::ErrorKind::BrokenPipe) => Ok(true),
+            outcome => Ok(outcome?),
+        });
     terminal.hide_progress();
     match outcome {
         Ok(true) => 0,

@@ -11,7 +11,7 @@ use pyo3::exceptions::{PyKeyboardInterrupt, PyOSError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
-use crate::spelling::{keyword, text_of, text_of_warning};
+use crate::spelling::keyword;
 
 pyo3::create_exception!(
     featio,
@@ -23,11 +23,11 @@ pyo3::create_exception!(
 /// Milliseconds between looks at Python's signals, each of which takes the GIL.
 const SIGNAL_INTERVAL: u64 = 50;
 
-/// A path, or a stream's name and its `read` function.
+/// A path, or a stream's name, its `read` function and a path to its file, which may be empty.
 #[derive(FromPyObject)]
 pub enum Source {
     Path(PathBuf),
-    Stream(String, Py<PyAny>),
+    Stream(String, Py<PyAny>, PathBuf),
 }
 
 /// An exception that Python raised while Rust was working.
@@ -87,10 +87,11 @@ pub fn to_json(value: &impl serde::Serialize) -> PyResult<String> {
 pub type Warnings = Vec<(bool, String)>;
 
 pub fn warnings(warnings: &[Warning]) -> Warnings {
-    warnings.iter().map(|warning| (warning.note, text_of_warning(warning))).collect()
+    warnings.iter().map(|warning| (warning.note, warning.spelled(&keyword).to_string())).collect()
 }
 
 pub fn exception(py: Python, error: &featio::Error) -> PyErr {
+    let error = error.spelled(&keyword);
     match error.kind() {
         ErrorKind::Io => match (error.os_code().filter(|_| cfg!(unix)), error.io_kind()) {
             (Some(code), _) => {
@@ -98,13 +99,13 @@ pub fn exception(py: Python, error: &featio::Error) -> PyErr {
                 PyOSError::new_err((code, cause, error.file().map(str::to_owned)))
             }
             (None, kind) => {
-                io::Error::new(kind.unwrap_or(io::ErrorKind::Other), text_of(error)).into()
+                io::Error::new(kind.unwrap_or(io::ErrorKind::Other), error.to_string()).into()
             }
         },
-        ErrorKind::BadOption => PyValueError::new_err(text_of(error)),
+        ErrorKind::BadOption => PyValueError::new_err(error.to_string()),
         ErrorKind::Interrupted => PyKeyboardInterrupt::new_err(()),
         _ => {
-            let raised = FormatError::new_err(text_of(error));
+            let raised = FormatError::new_err(error.to_string());
             let place = error.place();
             let value = raised.value(py);
             let numbers = [
@@ -117,10 +118,15 @@ pub fn exception(py: Python, error: &featio::Error) -> PyErr {
                 numbers.into_iter().try_for_each(|(name, number)| value.setattr(name, number));
             let described = described
                 .and(value.setattr("file", error.file()))
-                .and(value.setattr("hint", error.spelled(&keyword).hint()));
+                .and(value.setattr("hint", error.hint()));
             described.err().unwrap_or(raised)
         }
     }
+}
+
+/// Runs the library's `work` without the GIL, and whatever floating-point mode the caller has set.
+pub fn detached<T: Send>(py: Python, work: impl FnOnce() -> T + Send) -> T {
+    py.detach(|| featio::with_default_float_mode(work))
 }
 
 /// The state of one call, or of one iterator.
@@ -151,8 +157,8 @@ impl Call {
     pub fn input(&self, source: Source) -> Input {
         match source {
             Source::Path(path) => path.into(),
-            Source::Stream(name, read) => {
-                Input::from_reader(name, Stream(read, self.raised.clone()))
+            Source::Stream(name, read, file) => {
+                Input::from_reader(name, Stream(read, self.raised.clone())).reading_from(file)
             }
         }
     }
@@ -166,7 +172,7 @@ impl Call {
         py: Python,
         work: impl FnOnce(&ReadOptions) -> featio::Result<T> + Send,
     ) -> PyResult<T> {
-        let result = py.detach(|| work(&self.options));
+        let result = detached(py, || work(&self.options));
         match self.raised.take() {
             Some(raised) => Err(raised),
             None => result.map_err(|error| exception(py, &error)),

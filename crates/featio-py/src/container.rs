@@ -9,7 +9,7 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 
 use crate::arrays::parts;
-use crate::call::Call;
+use crate::call::{Call, Warnings, warnings};
 
 #[pyclass(frozen, module = "featio._native")]
 pub struct Container {
@@ -17,6 +17,8 @@ pub struct Container {
     arrays: Mutex<featio::Arrays>,
     #[pyo3(get)]
     names: Vec<String>,
+    #[pyo3(get)]
+    warnings: Warnings,
 }
 
 #[pymethods]
@@ -26,7 +28,8 @@ impl Container {
         let call = Call::new(options)?;
         let arrays = call.run(py, |options| options.open_arrays(path))?;
         let names = arrays.list().iter().map(|array| array.name.clone()).collect();
-        Ok(Self { call, arrays: Mutex::new(arrays), names })
+        let warnings = warnings(arrays.warnings());
+        Ok(Self { call, arrays: Mutex::new(arrays), names, warnings })
     }
 
     /// The parts of records, or a list of strings.

@@ -8,7 +8,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::arrays::{Columns, Parts, parts};
-use crate::call::{Call, Source, Warnings, exception, from_json, to_json, warnings};
+use crate::call::{Call, Source, Warnings, detached, exception, from_json, to_json, warnings};
 
 #[pyclass(frozen, module = "featio._native")]
 pub struct Dataset(featio::Dataset);
@@ -58,7 +58,7 @@ impl Dataset {
     }
 
     fn get<'py>(&self, py: Python<'py>, records: Vec<usize>) -> PyResult<Parts<'py>> {
-        let records = py.detach(|| self.0.get(&records));
+        let records = detached(py, || self.0.get(&records));
         parts(py, records.map_err(|error| exception(py, &error))?)
     }
 }

@@ -12,9 +12,9 @@ mod spelling;
 mod _native {
     use std::ffi::OsString;
     use std::path::PathBuf;
-    use std::sync::{Arc, Mutex};
+    use std::sync::Mutex;
 
-    use featio::{Pooling, WriteOptions, Written};
+    use featio::{Pooling, Written};
     use numpy::PyUntypedArray;
     use pyo3::exceptions::PyRuntimeError;
     use pyo3::prelude::*;
@@ -63,17 +63,9 @@ mod _native {
     }
 
     #[pyfunction]
-    fn glance(py: Python, inputs: Vec<Source>, options: &str) -> PyResult<(u64, bool)> {
+    fn input_bytes(py: Python, inputs: Vec<Source>, options: &str) -> PyResult<u64> {
         let call = Call::new(options)?;
-        call.run(py, |options| options.glance(call.inputs(inputs)))
-    }
-
-    #[pyfunction]
-    fn columns(py: Python, inputs: Vec<Source>, options: &str) -> PyResult<Columns> {
-        let call = Call::new(options)?;
-        let (columns, _) =
-            call.run(py, |options| options.columns_of(call.inputs(inputs), &WriteOptions::new()))?;
-        Ok(Columns(Arc::new(columns)))
+        call.run(py, |options| options.input_bytes(call.inputs(inputs)))
     }
 
     #[pyfunction]

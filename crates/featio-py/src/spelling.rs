@@ -1,7 +1,5 @@
 //! Messages with their options spelt as Python's keywords.
 
-use std::cell::RefCell;
-
 /// The command's options that take no value.
 const SWITCHES: &[&str] = &[
     "compress",
@@ -40,32 +38,5 @@ pub fn keyword(option: &str, value: Option<&str>) -> String {
         Some((value, _)) => format!("{name}={}", literal(value)),
         None if SWITCHES.contains(&option) => format!("{name}=True"),
         None => format!("{name}="),
-    }
-}
-
-/// The keywords for the options that `spell` comes across, in the order of its text.
-fn keywords_in(spell: impl FnOnce(&dyn Fn(&str, Option<&str>) -> String)) -> Option<String> {
-    let found = RefCell::new(Vec::new());
-    spell(&|option, value| {
-        found.borrow_mut().push(keyword(option, value));
-        String::new()
-    });
-    let mut found = found.into_inner();
-    found.dedup();
-    (!found.is_empty()).then(|| found.join(", "))
-}
-
-/// Programs match on the words of the command in an exception, so its keywords follow those.
-pub fn text_of(error: &featio::Error) -> String {
-    match keywords_in(|spelling| drop(error.spelled(spelling))) {
-        Some(keywords) => format!("{error}\nin Python: {keywords}"),
-        None => error.to_string(),
-    }
-}
-
-pub fn text_of_warning(warning: &featio::Warning) -> String {
-    match keywords_in(|spelling| drop(warning.spelled(spelling))) {
-        Some(keywords) => format!("{warning} (in Python: {keywords})"),
-        None => warning.to_string(),
     }
 }

@@ -39,6 +39,7 @@ mod transform;
 pub use half::f16;
 
 pub use crate::base::error::{Error, ErrorKind, Place, Result, Warning, printable};
+pub use crate::base::float_mode::with_default_float_mode;
 pub use crate::base::limits::Limits;
 pub use crate::base::options::{
     ClassList, Column, Layout, Literal, OnError, Per, ReadOptions, Rows, Setting, Shard,
@@ -53,7 +54,7 @@ pub use crate::ops::arrays::{ArrayContent, Arrays};
 pub use crate::ops::check::{Check, Finding, Unchecked};
 pub use crate::ops::compare::*;
 pub use crate::ops::dataset::Dataset;
-pub use crate::ops::info::{FileInfo, FileList, Info, Kind};
+pub use crate::ops::info::{FileInfo, FileList, Info, InfoOptions, Kind};
 pub use crate::ops::list::{read_list, write_list};
 pub use crate::ops::pool::{Crops, Pooling, Recipe};
 pub use crate::ops::preview::Preview;

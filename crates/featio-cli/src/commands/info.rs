@@ -1,4 +1,4 @@
-use featio::{ArrayInfo, FileInfo, Kind, Stats, printable};
+use featio::{ArrayInfo, FileInfo, InfoOptions, Kind, Stats, printable};
 use serde_json::Value;
 
 use crate::args::{Inputs, Lists, Reading};
@@ -137,7 +137,9 @@ pub fn run(args: Args, terminal: &Terminal) -> featio::Result<bool> {
             .try_for_each(|line| terminal.print(line))
             .map(|()| true);
     }
-    let info = reading.info_with_lists(args.inputs.list(), args.stats, &args.lists.options())?;
+    let Lists { labels_out, classes_out, force } = args.lists;
+    let options = InfoOptions::from(args.stats).labels_out(labels_out).classes_out(classes_out);
+    let info = reading.info(args.inputs.list(), options.force(force))?;
     terminal.warn(&info.warnings);
     if args.json {
         return terminal.print_json(&info).map(|()| true);

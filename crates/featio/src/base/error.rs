@@ -88,6 +88,8 @@ struct Details {
     io: Option<(io::ErrorKind, Option<i32>)>,
     /// Whether the file is sound, and the options only fail to say which of its arrays to read.
     is_undecided: bool,
+    /// Whether the machine ran out of something, so that the file may well be sound.
+    is_of_the_machine: bool,
 }
 
 impl Error {
@@ -102,6 +104,7 @@ impl Error {
             hint: None,
             io: None,
             is_undecided: false,
+            is_of_the_machine: false,
         }))
     }
 
@@ -141,7 +144,8 @@ impl Error {
 
     /// Names the file, in place of any other.
     pub(crate) fn about(mut self, file: impl fmt::Display) -> Self {
-        self.0.file = None;
+        // Trouble with the temporary folder goes on naming that folder.
+        self.0.file.take_if(|_| !self.0.is_of_the_machine);
         self.in_file(file)
     }
 
@@ -151,6 +155,18 @@ impl Error {
         if is_about_data && !array.is_empty() {
             self.0.message = Phrase::from(format!("\"{array}\": ")).then(self.cause());
         }
+        self
+    }
+
+    /// Marks an error that no input is to blame for, so that it stops the run and is never skipped.
+    pub(crate) fn of_the_machine(mut self) -> Self {
+        self.0.is_of_the_machine = true;
+        self
+    }
+
+    /// Puts `context` before the cause.
+    pub(crate) fn after(mut self, context: &'static str) -> Self {
+        self.0.message = Phrase::from(context).then(self.cause());
         self
     }
 
@@ -180,7 +196,12 @@ impl Error {
 
     /// Whether one file is to blame, so that work on the others can go on.
     pub(crate) fn is_about_one_file(&self) -> bool {
-        !matches!(self.0.kind, ErrorKind::BadOption | ErrorKind::Interrupted)
+        !self.stops_the_run() && self.0.kind != ErrorKind::BadOption
+    }
+
+    /// Whether the error says nothing about the files or the options, so that no report lists it.
+    pub(crate) fn stops_the_run(&self) -> bool {
+        self.0.is_of_the_machine || self.0.kind == ErrorKind::Interrupted
     }
 
     /// The class of the error.
@@ -274,6 +295,9 @@ impl From<io::Error> for Error {
         };
         let mut ours = Self::new(ErrorKind::Io, error.to_string());
         ours.0.io = Some((error.kind(), error.raw_os_error()));
+        // On every Unix, 23 and 24 say that the system or the process has too many files open.
+        ours.0.is_of_the_machine = (cfg!(unix) && matches!(error.raw_os_error(), Some(23 | 24)))
+            || matches!(error.kind(), io::ErrorKind::OutOfMemory | io::ErrorKind::StorageFull);
         ours
     }
 }

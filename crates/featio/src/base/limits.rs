@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use serde::{Deserialize, Serialize};
 
 use crate::base::error::{Error, Result};
+use crate::base::memory::STREAM;
 
 /// Ceilings on what an input may ask for. The defaults are far above real files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,6 +22,9 @@ pub struct Limits {
     pub record: u64,
     /// Archives within archives. Default 4.
     pub nesting: u64,
+    /// Bytes of values for each byte of a file, once they are over 1 GiB. A sparse matrix, a fill
+    /// value or a repeated tensor stands for values that the file does not store. Default 10,000.
+    pub expansion: u64,
     /// Bytes in the result of `read`. Default: 80% of the machine's or container's memory.
     pub memory: Option<u64>,
 }
@@ -33,6 +37,7 @@ impl Default for Limits {
             rank: 32,
             record: 2 << 30,
             nesting: 4,
+            expansion: 10_000,
             memory: None,
         }
     }
@@ -61,9 +66,10 @@ impl Limits {
             "rank" => self.rank = value,
             "record" => self.record = value,
             "nesting" => self.nesting = value,
+            "expansion" => self.expansion = value,
             "memory" => self.memory = Some(value),
             _ => {
-                let known = "header, token, rank, record, nesting, memory";
+                let known = "header, token, rank, record, nesting, expansion, memory";
                 return Err(Error::option(format!(
                     "unknown limit \"{name}\": choose from {known}"
                 )));
@@ -92,6 +98,24 @@ impl Limits {
         within("nesting", self.nesting, "archives within archives", depth as u64)
     }
 
+    /// Fails if a file of `stored` bytes stands for far more `bytes` of values than it holds.
+    pub(crate) fn check_expansion(&self, bytes: u64, stored: u64) -> Result<()> {
+        const ALWAYS_ALLOWED: u64 = 1 << 30;
+        let ratio = bytes.div_ceil(stored.max(1));
+        if bytes <= ALWAYS_ALLOWED || ratio <= self.expansion {
+            return Ok(());
+        }
+        Err(Error::limit(format!(
+            "its {stored} bytes stand for {bytes} bytes of values, which is over the expansion \
+             limit of {} for each",
+            self.expansion
+        ))
+        .with_hint(phrase!(
+            "take fewer records with --rows, or allow them all with [--limit expansion={}]",
+            ratio
+        )))
+    }
+
     pub(crate) fn check_memory(&self, bytes: u64) -> Result<()> {
         static DEFAULT: LazyLock<u64> = LazyLock::new(|| {
             let mut system = sysinfo::System::new();
@@ -107,12 +131,4 @@ impl Limits {
         within("memory", limit, "bytes to hold in memory", bytes)
             .map_err(|error| error.with_hint(phrase!("{}, or raise [--limit memory=N]", STREAM)))
     }
-}
-
-const STREAM: &str = "use convert, batches or Dataset, which stream";
-
-/// The error for an allocation that the system refused.
-pub(crate) fn no_memory(bytes: usize) -> Error {
-    Error::limit(format!("{bytes} bytes are over the memory limit that the system sets"))
-        .with_hint(STREAM)
 }

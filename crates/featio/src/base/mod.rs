@@ -6,11 +6,15 @@
 pub mod phrase;
 
 pub mod error;
+pub mod float_mode;
 pub mod limits;
+pub mod memory;
+pub mod names;
 pub mod options;
 pub mod pages;
 pub mod parallel;
 pub mod paths;
+pub mod scratch;
 pub mod temporary;
 pub mod values;
 pub mod warning;

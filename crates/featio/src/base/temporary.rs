@@ -1,13 +1,13 @@
-//! Temporary files and folders, which go when dropped or when the process is told to end.
+//! Hidden files and folders, which go when dropped or when the process is told to end.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
 
 use once_cell::race::OnceBox;
 
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::base::parallel::lock;
 
 /// The temporary files of one process.
@@ -69,37 +69,23 @@ pub fn prefix(target: &Path) -> String {
 }
 
 impl Temporary {
-    fn make<T>(
+    /// Lets `make` create something in `folder`, under a new hidden name that recalls `target`.
+    pub fn make<T>(
         folder: &Path,
-        prefix: &str,
+        target: &Path,
         make: impl Fn(&Path) -> std::io::Result<T>,
     ) -> Result<(Self, T)> {
         let mut unfinished = unfinished();
+        let prefix = prefix(target);
         let made =
-            tempfile::Builder::new().prefix(prefix).disable_cleanup(true).make_in(folder, make)?;
+            tempfile::Builder::new().prefix(&prefix).disable_cleanup(true).make_in(folder, make)?;
         let (made, path) = made.into_parts();
         unfinished.insert(path.to_path_buf());
         Ok((Self { path: path.to_path_buf(), owner: std::process::id() }, made))
     }
 
-    /// A hidden file in `folder` with ordinary permissions, to become `target`.
-    pub fn file(folder: &Path, target: &Path) -> Result<(Self, File)> {
-        Self::make(folder, &prefix(target), |path| File::create_new(path))
-    }
-
     pub fn folder(folder: &Path, target: &Path) -> Result<Self> {
-        Ok(Self::make(folder, &prefix(target), |path| fs::create_dir(path))?.0)
-    }
-
-    /// A private file for bytes on their way, by default in the system's temporary folder.
-    pub fn spool(folder: Option<&Path>) -> Result<(Self, File)> {
-        let mut options = File::options();
-        options.read(true).write(true).create_new(true);
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let folder = folder.map_or_else(std::env::temp_dir, Path::to_owned);
-        Self::make(&folder, ".featio-", |path| options.open(path))
-            .map_err(|e: Error| e.in_file(folder.display()))
+        Ok(Self::make(folder, target, |path| fs::create_dir(path))?.0)
     }
 
     pub fn path(&self) -> &Path {
@@ -129,7 +115,7 @@ mod tests {
             if child == 0 {
                 // A child that hangs is ended by this, which fails the test.
                 libc::alarm(60);
-                let made = Temporary::spool(None).map(drop);
+                let made = Temporary::folder(&std::env::temp_dir(), Path::new("child")).map(drop);
                 libc::_exit(i32::from(made.is_err()));
             }
             let mut status = -1;

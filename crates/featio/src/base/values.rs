@@ -154,7 +154,7 @@ impl Values {
     /// Many zeros cost nothing until their pages are first written to.
     pub(crate) fn zeros(dtype: Dtype, len: usize) -> Result<Self> {
         with_type!(dtype, T => bytemuck::try_zeroed_vec::<T>(len).map(Self::from))
-            .map_err(|()| crate::base::limits::no_memory(len.saturating_mul(dtype.size())))
+            .map_err(|()| crate::base::memory::no_memory(len.saturating_mul(dtype.size())))
     }
 
     /// The number of values.
@@ -201,7 +201,7 @@ impl Values {
     pub(crate) fn reserve(&mut self, more: usize) -> Result<()> {
         let bytes = self.len().saturating_add(more).saturating_mul(self.dtype().size());
         with_vec!(self, vec => vec.try_reserve(more))
-            .map_err(|_| crate::base::limits::no_memory(bytes))
+            .map_err(|_| crate::base::memory::no_memory(bytes))
     }
 
     /// Appends little-endian values from bytes of any alignment.

@@ -27,7 +27,7 @@ pub fn listed<T: Display>(items: impl IntoIterator<Item = T>, most: usize) -> St
 pub fn quoted(bytes: &[u8]) -> String {
     const MOST: usize = 60;
     let more = if bytes.len() > MOST { "…" } else { "" };
-    format!("\"{}{more}\"", String::from_utf8_lossy(&bytes[..bytes.len().min(MOST)]))
+    format!("\"{}{more}\"", super::names::escaped(&bytes[..bytes.len().min(MOST)]))
 }
 
 /// A shape as NumPy prints it.

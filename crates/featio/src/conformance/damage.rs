@@ -112,3 +112,25 @@ fn no_changed_byte_does_harm_or_gets_past_a_checksum() {
         }
     }
 }
+
+/// A reader that stops at the end of what it expects would drop a second dump without a word.
+#[test]
+#[ignore = "Parquet, Arrow, HDF5, MAT, PyTorch and LMDB do not pass yet"]
+fn no_byte_after_the_end_is_passed_over_in_silence() {
+    let mut silent = Vec::new();
+    for case in cases() {
+        let whole =
+            case.read_damaged(case.bytes.clone(), "unchanged").expect("the sample is valid");
+        let junk = b"\xfe\x01\x02 and some more bytes, \x80\x81 which are of no format".repeat(24);
+        for (what, more) in [("itself", &case.bytes), ("junk", &junk)] {
+            let read = case.read_damaged([&case.bytes, &more[..]].concat(), what);
+            let says_nothing = |records: Records| {
+                records.values() == whole.values() && records.warnings() == whole.warnings()
+            };
+            if read.is_some_and(says_nothing) {
+                silent.push(format!("{} followed by {what}", case.format.name));
+            }
+        }
+    }
+    assert_eq!(silent, [""; 0]);
+}

@@ -41,9 +41,11 @@ fn collect(folder: &Path, module: &[String], files: &mut Vec<SourceFile>) {
         let stem = path.file_stem().unwrap().to_str().unwrap();
         let mut module = module.to_vec();
         module.extend((stem != "mod").then(|| stem.to_owned()));
-        if path.is_dir() {
+        if matches!(stem, "tests" | "testing" | "samples") {
+            continue;
+        } else if path.is_dir() {
             collect(&path, &module, files);
-        } else if !matches!(stem, "tests" | "samples") {
+        } else {
             let text = fs::read_to_string(&path).unwrap();
             let code = tests.find(&text).map_or(&text[..], |found| &text[..found.start()]);
             let lines = code.lines().filter(|line| !line.trim_start().starts_with("//"));

@@ -70,7 +70,7 @@ fn of_output(path: &Path, options: &ReadOptions) -> Result<Classes> {
     let alone = plan.selection.files.len() == 1;
     loop {
         let over = joiner.run(if alone { 1 } else { usize::MAX }, None, |chunk, _| {
-            all.append(&chunk.columns);
+            all.try_append(&chunk.columns)?;
             Ok(())
         })?;
         if over || all.labels.is_none() || all.classes.is_some() {

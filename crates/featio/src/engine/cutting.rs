@@ -4,9 +4,11 @@ use std::cmp::Ordering;
 use std::sync::Arc;
 
 use super::alignment::ColumnOrder;
+use super::expansion::Expansion;
 use super::piece::{FileFacts, FilePiece};
 use super::{Mode, Plan};
 use crate::base::error::{Result, Warning};
+use crate::base::names::NameDecoder;
 use crate::format::{Cutter, Piece};
 use crate::records::{Chunk, Columns, Data, Schema, Source};
 use crate::source::{OpenFile, Reader};
@@ -25,6 +27,7 @@ pub struct FileCutter {
     reader: Reader,
     cutter: Cutter,
     schema: Schema,
+    expansion: Expansion,
     /// The file's records, or else its bytes: the unit in which a piece's position is known.
     count: Option<u64>,
     size: Option<u64>,
@@ -46,16 +49,23 @@ impl FileCutter {
         watched: Option<Arc<OpenFile>>,
     ) -> Result<Self> {
         let Request { plan, mode, order } = request;
-        let (format, mut scan) = plan.scan(file, *mode, &mut reader)?;
+        let decoder = NameDecoder::new(&plan.options);
+        let size_before = reader.size();
+        let (format, mut scan) = plan.scan_with(file, *mode, &mut reader, &decoder)?;
+        // A format may take the reader away, which leaves an empty one, or spool it, which gives a
+        // stream a size.
+        let stored = size_before.or(reader.size().filter(|&size| size > 0));
         let name = plan.file(file).entry.name.clone();
         let is_left_out = !scan.has_sources && plan.transform.leaves_out(&name, format.is_clip);
+        let expansion = Expansion::new(plan, *mode, &scan, stored.filter(|_| !is_left_out))?;
         let names = scan.names.filter(|names| scan.schema.sizes() == Some(&[names.len()]));
         let to_align = names.as_ref().filter(|_| *mode != Mode::Skim && !is_left_out);
         let alignment =
             to_align.and_then(|names| order.align(plan, file, names, &mut scan.warnings));
         let source = (!scan.has_sources).then(|| Arc::new(Source { name, header: scan.header }));
         Ok(Self {
-            facts: Arc::new(FileFacts { file, format, source, names, alignment, watched }),
+            facts: Arc::new(FileFacts { file, format, source, names, decoder, alignment, watched }),
+            expansion,
             size: reader.size(),
             reader,
             cutter: scan.cutter,
@@ -125,6 +135,7 @@ impl FileCutter {
             let Some(piece) = (self.cutter)(&mut self.reader)?.filter(|_| against.is_le()) else {
                 break;
             };
+            self.expansion.add(plan, &piece)?;
             self.records += piece.records.unwrap_or(0) as u64;
             if against.is_eq() {
                 return Ok(Some((piece, first_record, position)));

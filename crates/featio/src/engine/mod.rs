@@ -8,6 +8,7 @@ mod alignment;
 pub(crate) mod classes;
 mod cutting;
 mod decoding;
+mod expansion;
 pub(crate) mod fill;
 pub(crate) mod groups;
 mod joiner;
@@ -23,7 +24,8 @@ pub(crate) use self::fill::SharedArray;
 pub(crate) use self::joiner::{Joiner, mismatch};
 pub(crate) use self::piece::{Mode, Outcome};
 use crate::base::error::{Error, Result, Warning};
-use crate::base::options::{ClassList, OnError, ReadOptions};
+use crate::base::names::NameDecoder;
+use crate::base::options::{OnError, ReadOptions};
 use crate::base::parallel;
 use crate::format::kit::container::ArrayInfo;
 use crate::format::{Context, Format, Scan};
@@ -105,11 +107,7 @@ impl Plan {
     }
 
     pub fn require_all_parts(&self) -> Result<()> {
-        if self.options.glob.is_some() || !self.options.globs.is_empty() {
-            Ok(())
-        } else {
-            self.selection.require_all_parts()
-        }
+        if self.options.globs.is_empty() { self.selection.require_all_parts() } else { Ok(()) }
     }
 
     pub fn file(&self, index: usize) -> &DataFile {
@@ -176,26 +174,29 @@ impl Plan {
     }
 
     /// The arrays of a file, if it is of a format that may have several.
-    pub fn arrays(&self, file: usize) -> Result<Option<Vec<ArrayInfo>>> {
+    pub fn arrays(
+        &self,
+        file: usize,
+        warnings: &mut Vec<Warning>,
+    ) -> Result<Option<Vec<ArrayInfo>>> {
         let data = self.file(file);
+        let names = NameDecoder::new(&self.options);
         let listed = data.entry.open(&self.options.limits).and_then(|mut reader| {
             let format = data.own_format(&mut reader, &self.options)?;
-            format.arrays(&mut reader, &self.context(file, Mode::Skim))
+            format.arrays(&mut reader, &self.context(file, Mode::Skim, &names))
         });
+        warnings.extend(names.warning().map(|warning| warning.in_file(&data.entry.shown)));
         listed.map_err(|error| error.in_file(&data.entry.shown))
     }
 
-    /// Every file on disk that the run reads, and that no output may therefore replace.
+    /// Every file on disk that the run reads, and that no output may therefore replace. The files
+    /// that inputs name join the list as they are opened.
     pub fn input_paths(&self) -> Vec<PathBuf> {
-        let classes = match &self.options.classes {
-            Some(ClassList::Path(path)) => Some(path),
-            _ => None,
-        };
-        let lists = self.options.files_from.iter().chain(&self.options.labels).chain(classes);
+        let listing = &self.selection.listing;
         let data = self.selection.files.iter().filter_map(|file| file.entry.path());
         let distinct: std::collections::HashSet<_> =
-            data.chain(lists.map(PathBuf::as_path)).collect();
-        distinct.into_iter().map(PathBuf::from).collect()
+            data.chain(listing.other_inputs.iter().map(PathBuf::as_path)).collect();
+        distinct.into_iter().map(PathBuf::from).chain(listing.neighbours.opened()).collect()
     }
 
     /// Reads the top of a file, with the format that it proves to have.
@@ -205,17 +206,30 @@ impl Plan {
         mode: Mode,
         reader: &mut Reader,
     ) -> Result<(&'static Format, Scan)> {
+        self.scan_with(file, mode, reader, &NameDecoder::new(&self.options))
+    }
+
+    /// Like [`scan`](Self::scan), for a caller that will tell of the names that needed escapes.
+    fn scan_with(
+        &self,
+        file: usize,
+        mode: Mode,
+        reader: &mut Reader,
+        names: &NameDecoder,
+    ) -> Result<(&'static Format, Scan)> {
         let format = self.file(file).own_format(reader, &self.options)?;
-        let scan = format.scan(reader, &self.context(file, mode))?;
+        let scan = format.scan(reader, &self.context(file, mode, names))?;
         self.options.limits.check_rank(scan.schema.sizes().map_or(0, <[_]>::len) + 1)?;
         Ok((format, scan))
     }
 
-    fn context(&self, file: usize, mode: Mode) -> Context<'_> {
+    pub fn context<'a>(&'a self, file: usize, mode: Mode, names: &'a NameDecoder) -> Context<'a> {
         let entry = &self.file(file).entry;
         Context {
             options: &self.options,
             entry,
+            neighbours: &self.selection.listing.neighbours,
+            names,
             piece: self.piece_bytes(),
             lenient: mode == Mode::Check,
             source_prefix: self.prefix_sources.then_some(&entry.name),

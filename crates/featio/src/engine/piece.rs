@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::Plan;
 use super::alignment::Alignment;
 use crate::base::error::{Error, Result, Warning};
+use crate::base::names::NameDecoder;
 use crate::format::{Format, Piece};
 use crate::records::{Chunk, ColumnNames, Source, Sources};
 use crate::source::{Disk, OpenFile};
@@ -60,6 +61,7 @@ pub struct FileFacts {
     /// The source of its records, unless they name their own.
     pub source: Option<Arc<Source>>,
     pub names: Option<ColumnNames>,
+    pub decoder: NameDecoder,
     pub alignment: Option<Alignment>,
     /// The file on disk, which must not change while its pieces are read.
     pub watched: Option<Arc<OpenFile>>,
@@ -99,6 +101,7 @@ impl FilePiece {
         facts.watched.as_ref().map_or(Ok(()), |file| file.check_unchanged())?;
         let mut chunk = decoded?;
         chunk.tally.warnings.extend(self.warnings);
+        chunk.tally.escaped_names = facts.decoder.warning();
         let records = chunk.columns.len;
         if let Some(source) = &facts.source {
             chunk.columns.sources = Sources::single(source.clone(), records);

@@ -144,7 +144,7 @@ impl Format {
             (Some(list), _) => list(reader, context).map(Some),
             (None, Some(Reading::Container(open))) => {
                 let opened: Box<dyn Container> = open(reader, context)?;
-                Ok(Some(container::list(&*opened)))
+                container::list(&*opened, context.options).map(Some)
             }
             _ => Ok(None),
         }

@@ -8,6 +8,8 @@ pub mod kit;
 mod reading;
 #[cfg(test)]
 mod sample;
+#[cfg(test)]
+pub mod testing;
 mod writing;
 
 pub use self::descriptor::Format;

@@ -1,13 +1,16 @@
 //! What a format provides for reading.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 
 use super::kit::array::Array;
 use super::kit::container::Container;
 use crate::base::error::{Result, Warning};
+use crate::base::names::NameDecoder;
 use crate::base::options::ReadOptions;
 use crate::records::{Chunk, ColumnNames, Header, Schema};
-use crate::source::{Entry, Reader, Region};
+use crate::source::{Entry, Neighbours, Reader, Region};
 
 /// The first bytes of a file, for detection.
 pub struct Probe<'a> {
@@ -68,8 +71,12 @@ pub enum Reading {
 /// What a format may know beside the bytes.
 pub struct Context<'a> {
     pub options: &'a ReadOptions,
-    /// The file, which has its name and extension and leads to its neighbours.
+    /// The file, which has its name and extension.
     pub entry: &'a Entry,
+    /// Opens the files that this one names.
+    pub neighbours: &'a Arc<Neighbours>,
+    /// Makes text of the file's names and labels. The frame warns if any needed escapes.
+    pub names: &'a NameDecoder,
     /// The bytes to aim for in a piece.
     pub piece: usize,
     /// Whether to go on after a bad line and list it among the chunk's faults.

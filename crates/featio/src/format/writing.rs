@@ -1,10 +1,11 @@
 //! What a format provides for writing.
 
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::base::error::Result;
 use crate::base::options::{ReadOptions, WriteOptions};
+use crate::base::scratch::Scratch;
 use crate::records::{Classes, Columns, RecordsView, Schema};
 
 /// What an output keeps of the labels.
@@ -22,6 +23,8 @@ pub enum LabelStorage {
 pub struct Setup<'a> {
     /// The temporary file, or folder, that will become the output. Empty for a stream.
     pub path: &'a Path,
+    /// The file at `path`, unless the output is a folder or a stream.
+    pub scratch: Option<&'a Scratch>,
     pub schema: &'a Schema,
     /// The first batch's columns.
     pub first: &'a Columns,
@@ -39,6 +42,19 @@ pub struct Setup<'a> {
     pub progress: &'a ReadOptions,
 }
 
+impl Setup<'_> {
+    /// The folder that holds `path`. A stream has none.
+    pub fn folder(&self) -> Option<&Path> {
+        self.scratch.map(Scratch::folder).or(self.path.parent())
+    }
+
+    /// A file without a name for bytes that must wait. It lies beside the output, since that is
+    /// where there must be room for them anyway.
+    pub fn spool(&self) -> Result<File> {
+        Ok(self.folder().map_or_else(tempfile::tempfile, tempfile::tempfile_in)?)
+    }
+}
+
 /// Writes batches of records, then whatever needs to know them all.
 pub trait Encoder {
     fn write(&mut self, batch: &RecordsView) -> Result<()>;
@@ -54,7 +70,10 @@ pub enum Destination {
     File(fn(File, &Setup) -> Result<Box<dyn Encoder>>),
     Folder {
         begin: fn(&Setup) -> Result<Box<dyn Encoder>>,
-        /// The file that shows a folder to be an earlier output, which may be replaced.
+        /// The file that every output has, whatever its records.
         marker: &'static str,
+        /// The files and folders that an earlier output left in a folder that has the marker. Only
+        /// those are ever removed. `None` says that the marker is somebody else's file.
+        earlier_output: fn(&Path) -> Option<Vec<PathBuf>>,
     },
 }

@@ -117,3 +117,29 @@ pub fn samples() -> Vec<Sample> {
         Sample::counting::<f64>("idx", &[3, 2]),
     ]
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::format::testing::*;
+    use crate::{ReadOptions, WriteOptions};
+
+    const TWO_BY_TWO: &[u8] = b"\0\0\x0b\x02\0\0\0\x02\0\0\0\x02\x01\x02\xff\xfe\0\x07\0\0";
+
+    #[test]
+    fn sizes_and_values_are_big_endian() {
+        assert_values(&read("a.idx", TWO_BY_TWO), &[2, 2], &[258i16, -2, 7, 0]);
+        assert_eq!(write("a.idx", &[2, 2], &[258i16, -2, 7, 0], &[]), TWO_BY_TWO);
+    }
+
+    #[test]
+    fn a_cut_names_the_record_that_it_falls_in() {
+        let words = ["cut short", "record 1 (byte 16)", "promises 2 records"];
+        assert_refused("a.idx", &TWO_BY_TWO[..19], &ReadOptions::new(), &words);
+    }
+
+    #[test]
+    fn a_type_without_a_code_is_not_written() {
+        let error = try_write("a.idx", &[1], &[1u16], &[], &WriteOptions::new()).unwrap_err();
+        assert_eq!(error.message(), "idx holds u8, i8, i16, i32, f32, f64, not u16");
+    }
+}

@@ -10,7 +10,7 @@
 //! Every name is made of digits alone, so no label or source can steer a path.
 
 use std::fs::{self, File};
-use std::io::{BufWriter, Write};
+use std::io::{BufRead, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use crate::base::error::{Error, Result};
@@ -22,12 +22,52 @@ use crate::records::Drawing;
 use crate::records::{Classes, Columns, RecordsView, intern};
 
 pub const FORMATS: &[Format] = &[Format {
-    destination: Some(Destination::Folder { begin, marker: INDEX }),
+    destination: Some(Destination::Folder { begin, marker: INDEX, earlier_output }),
     labels: LabelStorage::Ids,
     ..Format::named("png", &["png"], "a folder of images for each class")
 }];
 
 const INDEX: &str = "index.csv";
+const INDEX_HEADER: &str = "file,label,source";
+const CLASSES: &str = "classes.txt";
+const TRANSCRIPTS: &str = "transcripts.txt";
+
+/// Whether a name is like `00000007.png` or `03/00000007.png`.
+fn is_image_name(name: &str) -> bool {
+    let is_number = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+    let Some(stem) = name.strip_suffix(".png") else { return false };
+    let (class, record) = stem.split_once('/').unwrap_or(("0", stem));
+    is_number(class) && is_number(record) && record.len() >= 8
+}
+
+fn lines_of(path: &Path) -> impl Iterator<Item = String> + use<> {
+    let file = File::open(path).map(BufReader::new);
+    file.into_iter().flat_map(BufRead::lines).map_while(Result::ok)
+}
+
+/// The images that the index lists, the lists that go with them, and the folders of the classes.
+fn earlier_output(folder: &Path) -> Option<Vec<PathBuf>> {
+    let mut index = lines_of(&folder.join(INDEX));
+    index.next().filter(|header| header == INDEX_HEADER)?;
+    let first_cell = |line: String| Some(line.split_once(',')?.0.to_owned());
+    let mut names: Vec<_> = index.filter_map(first_cell).filter(|own| is_image_name(own)).collect();
+    if names.first().is_some_and(|name| name.contains('/')) {
+        let classes = lines_of(&folder.join(CLASSES)).count();
+        names.extend((0..classes).map(|id| class_folder(id, classes)));
+        names.push(CLASSES.into());
+    }
+    let transcribes_images = |line: String| line.split('\t').next().is_some_and(is_image_name);
+    if lines_of(&folder.join(TRANSCRIPTS)).next().is_some_and(transcribes_images) {
+        names.push(TRANSCRIPTS.into());
+    }
+    names.push(INDEX.into());
+    Some(names.iter().map(|name| folder.join(name)).collect())
+}
+
+/// The name of the folder of one of `classes` classes.
+fn class_folder(id: usize, classes: usize) -> String {
+    format!("{id:0digits$}", digits = classes.to_string().len())
+}
 
 struct PngEncoder {
     folder: PathBuf,
@@ -91,11 +131,10 @@ impl Encoder for PngEncoder {
     fn finish(self: Box<Self>, all: &Columns) -> Result<()> {
         let list = |name| File::create(self.folder.join(name)).map(BufWriter::new);
         let numbering = self.seen.as_ref().and_then(|_| all.numbering());
-        let digits = numbering.as_ref().map_or(0, |(classes, _)| classes.len().to_string().len());
         if let (Some(seen), Some((classes, _))) = (&self.seen, &numbering) {
-            let mut names = list("classes.txt")?;
+            let mut names = list(CLASSES)?;
             for (id, class) in classes.iter().enumerate() {
-                let folder = self.folder.join(format!("{id:0digits$}"));
+                let folder = self.folder.join(class_folder(id, classes.len()));
                 match seen.get_index_of(class) {
                     Some(key) => fs::rename(provisional(&self.folder, key), folder)?,
                     None => fs::create_dir(folder)?,
@@ -104,11 +143,13 @@ impl Encoder for PngEncoder {
             }
             names.flush()?;
         }
-        let mut transcripts = all.boxes.as_ref().map(|_| list("transcripts.txt")).transpose()?;
+        let mut transcripts = all.boxes.as_ref().map(|_| list(TRANSCRIPTS)).transpose()?;
         let mut index = list(INDEX)?;
-        writeln!(index, "file,label,source")?;
+        writeln!(index, "{INDEX_HEADER}")?;
         for record in 0..all.len {
-            let folder = numbering.as_ref().map(|(_, ids)| format!("{:0digits$}/", ids[record]));
+            let folder = numbering
+                .as_ref()
+                .map(|(classes, ids)| class_folder(ids[record] as usize, classes.len()) + "/");
             let (file, label) = (
                 folder.unwrap_or_default() + &image_name(record),
                 all.label(record).unwrap_or_default(),

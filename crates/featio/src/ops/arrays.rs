@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, Result, Warning};
+use crate::base::names::NameDecoder;
 use crate::base::options::ReadOptions;
-use crate::engine::Plan;
+use crate::engine::{Mode, Plan};
 use crate::format::kit::array::Array;
 use crate::format::kit::container::{ArrayInfo, Container, Item};
 use crate::format::{Context, Reading};
@@ -23,6 +24,7 @@ pub struct Arrays {
     positions: HashMap<String, usize>,
     /// A table lists its columns as arrays, but is no container and is read by key.
     container: Option<Box<dyn Container>>,
+    warnings: Vec<Warning>,
 }
 
 /// What a name in a container holds.
@@ -38,18 +40,14 @@ fn open_container(path: &Path, options: &ReadOptions) -> Result<Option<Box<dyn C
     let plan = Plan::new([path], options)?;
     let file = plan.file(0);
     let Some(Reading::Container(open)) = file.format.reading else { return Ok(None) };
-    let context = Context {
-        options,
-        entry: &file.entry,
-        piece: MOST_ON_ONE_THREAD,
-        lenient: false,
-        source_prefix: None,
-    };
+    let names = NameDecoder::new(options);
+    let context = Context { piece: MOST_ON_ONE_THREAD, ..plan.context(0, Mode::Decode, &names) };
     open(&mut file.entry.open(&options.limits)?, &context).map(Some)
 }
 
 impl ReadOptions {
-    /// Opens a container with these options' `format`, `limits`, `threads` and progress hook.
+    /// Opens a container with these options' `format`, `allow_path`, `encoding`, `limits`,
+    /// `threads` and progress hook.
     ///
     /// ```
     /// use featio::{ArrayContent, Columns, ReadOptions, RecordsView, WriteOptions};
@@ -67,18 +65,21 @@ impl ReadOptions {
         let path = path.as_ref();
         let options = Self {
             format: self.format.clone(),
+            allow_path: self.allow_path.clone(),
+            encoding: self.encoding.clone(),
             limits: self.limits,
             threads: self.threads,
             progress: self.progress.clone(),
             ..Self::default()
         };
-        let listed = options.arrays(path)?;
+        let mut warnings = Vec::new();
+        let listed = options.list_arrays(path.into(), &mut warnings)?;
         // The working directory may change before an array is read.
         let absolute = std::path::absolute(path)?;
         let container =
             open_container(&absolute, &options).map_err(|error| error.in_file(path.display()))?;
         let positions = listed.iter().map(|array| array.name.clone()).zip(0..).collect();
-        Ok(Arrays { path: absolute, options, listed, positions, container })
+        Ok(Arrays { path: absolute, options, listed, positions, container, warnings })
     }
 }
 
@@ -86,6 +87,11 @@ impl Arrays {
     /// Every name, with what it holds.
     pub fn list(&self) -> &[ArrayInfo] {
         &self.listed
+    }
+
+    /// What came up while the names were listed.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
     }
 
     /// Reads one array. An item that is neither numbers nor strings is an error that says what it is.

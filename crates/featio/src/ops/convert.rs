@@ -1,22 +1,19 @@
 //! Streaming inputs into one output, a shard's part, or a folder of outputs.
 
 use std::collections::HashMap;
-use std::fs;
-use std::io::ErrorKind;
-use std::path::Path;
 use std::sync::Arc;
 
 use super::folder::{Target, write_each};
+use super::shard::write_shard;
 use super::videos::{Made, VideoPlan};
 use super::write::narrowing;
 use crate::base::error::{Error, Result, Warning};
-use crate::base::options::{Per, ReadOptions, Shard, WriteOptions};
-use crate::base::temporary::prefix;
+use crate::base::options::{Per, ReadOptions, WriteOptions};
 use crate::engine::groups::{Group, Video, Videos};
 use crate::engine::{Joiner, Mode, Plan};
 use crate::format::Format;
 use crate::formats::usual;
-use crate::output::{Output, Writer, Written, format_for};
+use crate::output::{Commit, Output, Writer, Written, format_for};
 use crate::source::{Input, split_extension};
 
 impl ReadOptions {
@@ -56,7 +53,7 @@ impl ReadOptions {
             (None, Some(shard)) => write_shard(&plan, to, shard),
             (Some(Per::File), None) => convert_each(&plan, each_file(&plan, format)?, to),
             (Some(Per::Video), None) => convert_each(&plan, Videos::new(&plan, false)?, to),
-            (None, None) => stream(&plan, to),
+            (None, None) => stream(&plan, to, || Ok(Commit::default())),
         };
         Ok(written?.after(narrowed.into_iter().collect()))
     }
@@ -75,7 +72,12 @@ fn first_narrowed(plan: &Plan, format: &Format) -> Option<Warning> {
 /// This names a whole command, which is spelt alike for the users of every face.
 const LIST_LABELS: &str = "use gb2312-1, or list the labels with `featio info --classes-out FILE`";
 
-fn stream(plan: &Arc<Plan>, to: Target) -> Result<Written> {
+/// Writes one output. `last` gives further files that stand or fall with it.
+pub(super) fn stream(
+    plan: &Arc<Plan>,
+    to: Target,
+    last: impl FnOnce() -> Result<Commit>,
+) -> Result<Written> {
     let guard = plan.guard(to.options.force);
     let mut writer = Writer::new(to.output, to.format, to.options, &guard, plan.origin())?;
     let mut warnings = Vec::new();
@@ -93,56 +95,7 @@ fn stream(plan: &Arc<Plan>, to: Target) -> Result<Written> {
         writer.push(&chunk)
     })?);
     warnings.extend(plan.closing_warnings()?);
-    Ok(writer.finish()?.0.after(warnings))
-}
-
-fn write_shard(plan: &Arc<Plan>, to: Target, shard: Shard) -> Result<Written> {
-    let Target { output, format, options } = to;
-    let folder = output.folder()?;
-    if format.writes_folder() {
-        let cause = phrase!("--shard writes single files, and {} is a folder", format.name);
-        return Err(Error::option(cause));
-    }
-    let name = format!("part-{}-of-{}.{}", shard.index, shard.count, format.extension());
-    let part = folder.join(name);
-    let output = &Output::from(&part);
-    let is_done = || !options.force && part.is_file();
-    let finished_already = || {
-        let note = Warning::note("this part is finished already; --force writes it again");
-        Written {
-            output: output.shown(),
-            format: format.name.into(),
-            warnings: vec![note.in_file(part.display())],
-            ..Written::default()
-        }
-    };
-    let written = if is_done() {
-        finished_already()
-    } else {
-        fs::create_dir_all(folder).map_err(|error| Error::from(error).in_file(folder.display()))?;
-        match stream(plan, Target { output, ..to }) {
-            Err(error) if is_lost_race(&error, output) && is_done() => finished_already(),
-            attempt => attempt?,
-        }
-    };
-    remove_leftovers(folder, &part);
-    Ok(written)
-}
-
-/// A scheduler may run one shard twice at once. The run that loses finds the part there, or finds
-/// that the winner has cleared its temporary file away.
-fn is_lost_race(error: &Error, part: &Output) -> bool {
-    matches!(error.io_kind(), Some(ErrorKind::AlreadyExists | ErrorKind::NotFound))
-        && error.file() == Some(&part.shown())
-}
-
-/// Removes the temporary files of runs that were killed while they wrote `part`.
-fn remove_leftovers(folder: &Path, part: &Path) {
-    for left in fs::read_dir(folder).into_iter().flatten().flatten() {
-        if left.file_name().to_string_lossy().starts_with(&prefix(part)) {
-            let _ = fs::remove_file(left.path());
-        }
-    }
+    Ok(writer.finish_with(last)?.0.after(warnings))
 }
 
 /// The extension of the output that is made from an input file. A clip's is its layer, which a copy

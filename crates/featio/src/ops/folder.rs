@@ -53,7 +53,7 @@ impl Filling<'_> {
         let Target { output, format, options } = self.to;
         let path = self.claim(name).map_err(|error| error.in_file(output.shown()))?;
         let shown = format!("{}/{name}", output.shown());
-        let guard = self.input.plan.guard(false);
+        let guard = Guard::new(false, Vec::new);
         let writer = Writer::new(&path.into(), format, options, &guard, self.input.origin());
         let mut writer = writer.map_err(|error| error.about(&shown))?;
         writer.shown = shown;
@@ -101,7 +101,7 @@ pub fn write_each(
     let guard = input.plan.guard(options.force);
     let named = |error: Error| error.in_file(output.shown());
     let folder = PendingFolder::adding_to(output.folder()?).map_err(named)?;
-    let mut lists = Lists::create(options, output, &guard)?;
+    let mut lists = Lists::create(options, output, Some(&folder), &guard)?;
     // Where the outputs are known, a file that may not be replaced stops the run before any work.
     let may_write = |name: &str| folder.place(name, &guard).map(drop).map_err(named);
     let known = if input.transform.keeps_all() { videos.known() } else { &[] };
@@ -127,7 +127,7 @@ pub fn write_each(
         }
         add_to(&mut total, written);
         if !lists.is_empty() {
-            all.append(&columns);
+            all.try_append(&columns)?;
         }
         Ok(())
     })?;
@@ -135,7 +135,8 @@ pub fn write_each(
 
     let total = summed_up(total.after(warnings), input, options)?;
     lists.write(&all)?;
-    lists.commit_with(folder.into_commit(options.force).map_err(named)?)?;
+    let files = folder.into_commit(options.force).map_err(named)?;
+    lists.into_commit()?.and(files).run(&guard)?;
     Ok(total)
 }
 

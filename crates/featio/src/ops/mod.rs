@@ -11,6 +11,7 @@ pub mod list;
 pub mod pool;
 pub mod preview;
 pub mod read;
+mod shard;
 pub mod stats;
 mod videos;
 pub mod write;

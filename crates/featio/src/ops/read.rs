@@ -68,7 +68,7 @@ impl ReadOptions {
         let mut schema = None;
         let mut columns = Columns::default();
         joiner.run(usize::MAX, Some(&array), |chunk, _| {
-            columns.append(&chunk.columns);
+            columns.try_append(&chunk.columns)?;
             schema.get_or_insert(chunk.schema);
             Ok(())
         })?;

@@ -9,6 +9,7 @@ use crate::engine::classes::transform_for;
 use crate::format::Format;
 use crate::output::{Guard, Origin, Output, Writer, Written, format_for};
 use crate::records::{Chunk, Columns, Data, RecordsView};
+use crate::source::lists_named_by;
 
 /// Writes records that are in memory. The output appears whole or not at all.
 ///
@@ -78,7 +79,7 @@ impl ReadOptions {
 
         let classes = records.columns.classes.clone();
         let origin = Origin { classes, root: "video".into(), reading: self.clone() };
-        let guard = Guard::new(options.force, Vec::new);
+        let guard = Guard::new(options.force, || lists_named_by(self));
         let mut writer = Writer::new(&output, format, options, &guard, origin)?;
         let found = records.schema.dtype;
         let wanted = self.dtype.or(format.dtype).filter(|&dtype| dtype != found);

@@ -1,11 +1,14 @@
 //! Moving the finished outputs of a run into place: all of them, or none.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::{exists, parent};
+use super::guard::exists;
+use super::{Guard, parent, place_of};
 use crate::base::error::{Error, Result};
+use crate::base::scratch::Scratch;
 use crate::base::temporary::{Temporary, uninterrupted};
 
 /// A finished file or folder, and where it belongs.
@@ -21,7 +24,10 @@ pub struct Move {
 pub struct Commit {
     pub moves: Vec<Move>,
     /// Finished files that go to a pipe or device, each with the name that errors give.
-    pub copies: Vec<(PathBuf, File, String)>,
+    pub copies: Vec<(Scratch, File, String)>,
+    /// What an earlier output left. A file goes unless a move replaces it, and a folder goes if that
+    /// leaves it empty and no move has a use for it.
+    pub outdated: Vec<PathBuf>,
     /// What holds the outputs until then.
     pub temporaries: Vec<Temporary>,
 }
@@ -42,6 +48,19 @@ fn rename_if_free(from: &Path, to: &Path) -> io::Result<()> {
 }
 
 impl Move {
+    /// Gives the new file the permissions and, as far as the user may, the owners of the old one.
+    fn inherit(&self) {
+        let Some(old) = self.to.metadata().ok().filter(fs::Metadata::is_file) else { return };
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::{MetadataExt, chown};
+            let _ = chown(&self.from, Some(old.uid()), Some(old.gid()))
+                .or_else(|_| chown(&self.from, None, Some(old.gid())));
+        }
+        // Some file systems have no permissions to set.
+        let _ = fs::set_permissions(&self.from, old.permissions());
+    }
+
     /// What it replaces stays at `aside`, from where it can be put back.
     fn make(&self, aside: Option<&Path>) -> io::Result<()> {
         let Some(aside) = aside else {
@@ -51,7 +70,7 @@ impl Move {
                 rename_if_free(&self.from, &self.to)
             };
         };
-        // With a second link, the name never leads nowhere. A folder cannot have one.
+        // With a second link, the name never leads nowhere. Some file systems have no such links.
         fs::hard_link(&self.to, aside).or_else(|_| fs::rename(&self.to, aside))?;
         fs::rename(&self.from, &self.to).inspect_err(|_| self.undo(Some(aside)))
     }
@@ -79,28 +98,40 @@ impl Commit {
     pub fn and(mut self, mut other: Self) -> Self {
         self.moves.append(&mut other.moves);
         self.copies.append(&mut other.copies);
+        self.outdated.append(&mut other.outdated);
         self.temporaries.append(&mut other.temporaries);
         self
     }
 
-    /// For each move that replaces something, a place to keep that until all moves are made.
+    /// Fails if two outputs would land on one path, or one on a folder.
+    fn check_targets(&self) -> Result<HashSet<PathBuf>> {
+        let mut targets = HashSet::new();
+        for step in &self.moves {
+            if !targets.insert(place_of(&step.to)) {
+                return Err(Error::option("two outputs have this path").in_file(step.to.display()));
+            } else if step.to.is_dir() {
+                return Err(step.blame(match step.from.is_dir() {
+                    true => io::ErrorKind::AlreadyExists.into(),
+                    false => io::ErrorKind::IsADirectory.into(),
+                }));
+            } else if step.from.is_dir() && step.to.exists() {
+                return Err(step.blame(io::ErrorKind::NotADirectory.into()));
+            }
+        }
+        Ok(targets)
+    }
+
+    /// For each move that replaces a file, a place to keep that file until all moves are made.
     fn prepare(&mut self) -> Result<Vec<Option<PathBuf>>> {
+        let is_taken = |step: &Move| step.replaces && step.to.symlink_metadata().is_ok();
+        // The old files go for good, so the new ones must be on disk first.
+        sync(&Vec::from_iter(self.moves.iter().filter(|step| is_taken(step))))?;
         let mut asides = Vec::new();
         let mut keeper: Option<Temporary> = None;
         for (index, step) in self.moves.iter().enumerate() {
-            let is_taken = step.replaces && step.to.symlink_metadata().is_ok();
-            let is_file = step.from.is_file();
-            if is_taken && is_file {
-                // The old file goes for good, so the new one must be on disk first.
-                let synced =
-                    File::options().write(true).open(&step.from).and_then(|file| file.sync_all());
-                synced.map_err(|error| step.blame(error))?;
-                if step.to.is_dir() {
-                    return Err(step.blame(io::ErrorKind::IsADirectory.into()));
-                }
-            }
+            step.inherit();
             // Nothing can fail after the last file is renamed, so nothing has to be put back.
-            if !is_taken || (is_file && index + 1 == self.moves.len()) {
+            if !is_taken(step) || index + 1 == self.moves.len() {
                 asides.push(None);
                 continue;
             }
@@ -117,14 +148,20 @@ impl Commit {
     }
 
     /// Pipes come first, since what they have got cannot be taken back.
-    pub fn run(mut self) -> Result<()> {
+    pub fn run(mut self, guard: &Guard) -> Result<()> {
+        let targets = self.check_targets()?;
+        self.outdated.retain(|path| !targets.contains(&place_of(path)));
+        let replaced = self.moves.iter().map(|step| &step.to).chain(&self.outdated);
+        guard.require_no_input(replaced.map(PathBuf::as_path))?;
         let asides = self.prepare()?;
         let has_files = !self.moves.is_empty();
-        for (path, device, shown) in &mut self.copies {
-            let copied = File::open(path).and_then(|mut file| io::copy(&mut file, device));
+        for (scratch, device, shown) in &mut self.copies {
+            let copied =
+                File::open(scratch.path()).and_then(|mut file| io::copy(&mut file, device));
             copied.map_err(|error| closed_pipe(error.into(), has_files).in_file(shown))?;
         }
         let steps: Vec<_> = self.moves.iter().zip(&asides).collect();
+        let (folders, files): (Vec<_>, Vec<_>) = self.outdated.iter().partition(|own| own.is_dir());
         uninterrupted(|| {
             for (index, (step, aside)) in steps.iter().enumerate() {
                 if let Err(error) = step.make(aside.as_deref()) {
@@ -135,9 +172,41 @@ impl Commit {
                     return Err(step.blame(error));
                 }
             }
-            Ok(())
-        })
+            files.into_iter().try_for_each(|file| remove_outdated(file))
+        })?;
+        self.temporaries.clear();
+        // A folder that still holds anything refuses, as it should.
+        folders.into_iter().for_each(|folder| drop(fs::remove_dir(folder)));
+        Ok(())
     }
+}
+
+fn remove_outdated(file: &Path) -> Result<()> {
+    match fs::remove_file(file) {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(Error::from(error)
+            .after("the output is written, but this file of the earlier one remains: ")
+            .in_file(file.display())),
+        _ => Ok(()),
+    }
+}
+
+/// Waits until the new files of these moves are on disk.
+fn sync(moves: &[&Move]) -> Result<()> {
+    // For the thousands of files of a folder, one wait for the whole file system is far quicker.
+    #[cfg(target_os = "linux")]
+    let moves = match moves {
+        [few @ .., last] if few.len() > 64 => {
+            let synced = File::open(&last.from).and_then(|file| Ok(rustix::fs::syncfs(file)?));
+            synced.map_err(|error| last.blame(error))?;
+            // The lists of labels come first, and may lie on another file system.
+            &few[..2]
+        }
+        all => all,
+    };
+    moves.iter().try_for_each(|step| {
+        let synced = File::options().write(true).open(&step.from).and_then(|file| file.sync_all());
+        synced.map_err(|error| step.blame(error))
+    })
 }
 
 /// A closed pipe alone only means that its reader has seen enough, and the command ends quietly.
@@ -171,7 +240,10 @@ mod tests {
     fn a_file_that_appears_at_the_last_moment_is_not_replaced() {
         let (folder, commit) = two_moves(false);
         fs::write(folder.path().join("b"), "theirs").unwrap();
-        assert_eq!(commit.run().unwrap_err().io_kind(), Some(io::ErrorKind::AlreadyExists));
+        assert_eq!(
+            commit.run(&Guard::new(true, Vec::new)).unwrap_err().io_kind(),
+            Some(io::ErrorKind::AlreadyExists)
+        );
         assert_eq!(fs::read_to_string(folder.path().join("b")).unwrap(), "theirs");
         assert!(!folder.path().join("a").exists());
     }
@@ -181,7 +253,7 @@ mod tests {
         let (folder, mut commit) = two_moves(true);
         fs::write(folder.path().join("a"), "old").unwrap();
         commit.moves[1].to = folder.path().join("no/such/folder");
-        assert!(commit.run().is_err());
+        assert!(commit.run(&Guard::new(true, Vec::new)).is_err());
         assert_eq!(fs::read_to_string(folder.path().join("a")).unwrap(), "old");
     }
 }

@@ -1,22 +1,23 @@
-//! One output file, written under a hidden name and then renamed.
+//! One output file, which gets its name only when it is complete.
 
 use std::fs::{self, File};
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::commit::{Commit, Move};
-use super::{Guard, Output, Temporary, parent};
+use super::{Guard, Output, parent};
 use crate::base::error::{Error, Result};
+use crate::base::scratch::Scratch;
 
 pub enum PendingFile {
     Renamed {
-        temporary: Temporary,
+        scratch: Scratch,
         target: PathBuf,
         force: bool,
     },
     /// A pipe or device that gets the bytes once they are complete.
     Copied {
-        temporary: Temporary,
+        scratch: Scratch,
         device: File,
         shown: String,
     },
@@ -39,8 +40,9 @@ impl PendingFile {
             if streams {
                 return Ok((Self::Direct, device));
             }
-            let (temporary, file) = Temporary::spool(None)?;
-            Ok((Self::Copied { temporary, device, shown: output.shown() }, file))
+            let scratch = Scratch::private(None)?;
+            let file = scratch.file().try_clone()?;
+            Ok((Self::Copied { scratch, device, shown: output.shown() }, file))
         };
         let Some(path) = output.path() else { return device(stdout()?) };
         let (target, permissions) = match fs::metadata(path) {
@@ -58,45 +60,37 @@ impl PendingFile {
             }
             Err(_) => (path.to_owned(), None),
         };
-        let (temporary, file) = Temporary::file(parent(&target), &target)?;
+        let scratch = Scratch::for_output(parent(&target), &target)?;
+        let file = scratch.file().try_clone()?;
+        // A private file must not be readable under its hidden name either. A read-only one could
+        // not be opened again, and gets its permissions when it is moved into place.
         if let Some(permissions) = permissions.filter(|permissions| !permissions.readonly()) {
             // Some file systems have no permissions to set.
             let _ = file.set_permissions(permissions);
         }
-        Ok((Self::Renamed { temporary, target, force: guard.force }, file))
+        Ok((Self::Renamed { scratch, target, force: guard.force }, file))
     }
 
-    /// Where the bytes are for now. Empty if they go straight out.
-    pub fn path(&self) -> &Path {
+    /// Where the bytes are for now, unless they go straight out.
+    pub fn scratch(&self) -> Option<&Scratch> {
         match self {
-            Self::Renamed { temporary, .. } | Self::Copied { temporary, .. } => temporary.path(),
-            Self::Direct => Path::new(""),
+            Self::Renamed { scratch, .. } | Self::Copied { scratch, .. } => Some(scratch),
+            Self::Direct => None,
         }
     }
 
     /// What is left to do once all bytes are written.
-    pub fn into_commit(self) -> Commit {
+    pub fn into_commit(self) -> Result<Commit> {
         let mut commit = Commit::default();
         match self {
-            Self::Renamed { temporary, target, force } => {
-                commit.moves.push(Move {
-                    from: temporary.path().into(),
-                    to: target,
-                    replaces: force,
-                });
-                commit.temporaries.push(temporary);
+            Self::Renamed { scratch, target, force } => {
+                let named = scratch.into_named().map_err(|e| e.in_file(target.display()))?;
+                commit.moves.push(Move { from: named.path().into(), to: target, replaces: force });
+                commit.temporaries.push(named);
             }
-            Self::Copied { temporary, device, shown } => {
-                commit.copies.push((temporary.path().into(), device, shown));
-                commit.temporaries.push(temporary);
-            }
+            Self::Copied { scratch, device, shown } => commit.copies.push((scratch, device, shown)),
             Self::Direct => {}
         }
-        commit
-    }
-
-    /// Moves the file into place, if it is the run's only output.
-    pub fn commit(self) -> Result<()> {
-        self.into_commit().run()
+        Ok(commit)
     }
 }

@@ -5,7 +5,7 @@ use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use super::commit::Commit;
-use super::{Guard, Output, PendingFile};
+use super::{Guard, Output, PendingFile, PendingFolder, place_of};
 use crate::base::error::{Error, Result};
 use crate::base::options::WriteOptions;
 use crate::records::Columns;
@@ -22,19 +22,29 @@ struct List {
 }
 
 impl Lists {
-    pub fn create(options: &WriteOptions, main: &Output, guard: &Guard) -> Result<Self> {
-        let mut taken: Vec<PathBuf> =
-            main.path().and_then(|p| std::path::absolute(p).ok()).into_iter().collect();
+    /// `folder` is the `main` output, if that is a folder. The lists may lie inside it.
+    pub fn create(
+        options: &WriteOptions,
+        main: &Output,
+        folder: Option<&PendingFolder>,
+        guard: &Guard,
+    ) -> Result<Self> {
+        let mut taken: Vec<PathBuf> = main.path().map(place_of).into_iter().collect();
         let mut lists = Vec::new();
         for (path, per_record) in [(&options.labels_out, true), (&options.classes_out, false)] {
             let Some(path) = path else { continue };
-            if taken.contains(&std::path::absolute(path)?) {
+            if taken.contains(&place_of(path)) {
                 return Err(Error::option("two outputs have this path").in_file(path.display()));
             }
-            taken.push(std::path::absolute(path)?);
+            taken.push(place_of(path));
             let output = if path == Path::new("-") { Output::stdout() } else { path.into() };
-            let (pending, file) = PendingFile::create(&output, guard, false)
-                .map_err(|e| e.in_file(output.shown()))?;
+            let created = match folder.and_then(|folder| folder.place_for(path)) {
+                Some(inside) => {
+                    PendingFile::create(&inside.into(), &Guard::new(false, Vec::new), false)
+                }
+                None => PendingFile::create(&output, guard, false),
+            };
+            let (pending, file) = created.map_err(|error| error.in_file(output.shown()))?;
             lists.push(List { output, per_record, pending, file });
         }
         Ok(Self(lists))
@@ -76,14 +86,10 @@ impl Lists {
         self.0.is_empty()
     }
 
-    /// Moves the lists into place together with the run's `main` output.
-    pub fn commit_with(self, main: Commit) -> Result<()> {
-        let lists = self.0.into_iter().map(|list| list.pending.into_commit());
-        lists.fold(Commit::default(), Commit::and).and(main).run()
-    }
-
-    /// Moves the lists into place, if they are the run's only outputs.
-    pub fn commit(self) -> Result<()> {
-        self.commit_with(Commit::default())
+    /// What is left to do once the lists are written. It must come before the main output's steps,
+    /// since a list may lie in a folder that is still to be moved.
+    pub fn into_commit(self) -> Result<Commit> {
+        let mut each = self.0.into_iter().map(|list| list.pending.into_commit());
+        each.try_fold(Commit::default(), |all, one| Ok(all.and(one?)))
     }
 }

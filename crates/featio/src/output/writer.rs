@@ -1,15 +1,17 @@
 //! Driving an encoder: batches in, and a finished output with its lists of labels.
 
 use std::fs::File;
+use std::path::Path;
 
 use serde::Serialize;
 
-use super::commit::closed_pipe;
+use super::commit::{Commit, closed_pipe};
 use super::{Guard, Lists, Output, PendingFile, PendingFolder};
 use crate::base::error::{Error, Result, Warning};
 use crate::base::options::{ReadOptions, WriteOptions};
 use crate::base::paths::{split_extension, without_compression};
 use crate::base::phrase::Phrase;
+use crate::base::scratch::Scratch;
 use crate::base::values::Dtype;
 use crate::base::warning::WarningKind;
 use crate::format::{Destination, Encoder, Format, LabelStorage, Setup};
@@ -101,6 +103,7 @@ pub struct Writer<'a> {
     lists: Lists,
     format: &'static Format,
     options: &'a WriteOptions,
+    guard: &'a Guard<'a>,
     queue: Option<RecordQueue>,
     all: Columns,
     values: usize,
@@ -115,24 +118,28 @@ impl<'a> Writer<'a> {
         output: &Output,
         format: &'static Format,
         options: &'a WriteOptions,
-        guard: &Guard,
+        guard: &'a Guard<'a>,
         origin: Origin,
     ) -> Result<Self> {
         let pending = match format.destination {
-            Some(Destination::Folder { marker, .. }) => {
-                PendingFolder::replacing(output.folder()?, marker, guard).map(Pending::Folder)
+            Some(Destination::Folder { marker, earlier_output, .. }) => {
+                PendingFolder::replacing(output.folder()?, marker, earlier_output, guard)
+                    .map(Pending::Folder)
             }
             begin => {
                 PendingFile::create(output, guard, matches!(begin, Some(Destination::Stream(_))))
                     .map(|(pending, file)| Pending::File(pending, Some(file)))
             }
         };
+        let pending = pending.map_err(|error| error.in_file(output.shown()))?;
+        let folder = if let Pending::Folder(folder) = &pending { Some(folder) } else { None };
         Ok(Self {
             encoder: None,
-            pending: pending.map_err(|error| error.in_file(output.shown()))?,
-            lists: Lists::create(options, output, guard)?,
+            lists: Lists::create(options, output, folder, guard)?,
+            pending,
             format,
             options,
+            guard,
             queue: None,
             all: Columns::default(),
             values: 0,
@@ -148,12 +155,16 @@ impl<'a> Writer<'a> {
             return Err(Error::unsupported(format!("{name} holds {only}, not {found}"))
                 .with_hint(phrase!("cast with [--dtype {}]", only)));
         }
-        let (file, path) = match &mut self.pending {
-            Pending::File(pending, file) => (file.take(), pending.path()),
-            Pending::Folder(pending) => (None, pending.path()),
+        let (file, path, scratch) = match &mut self.pending {
+            Pending::File(pending, file) => {
+                let scratch = pending.scratch();
+                (file.take(), scratch.map_or(Path::new(""), Scratch::path), scratch)
+            }
+            Pending::Folder(pending) => (None, pending.path(), None),
         };
         let setup = Setup {
             path,
+            scratch,
             schema: &batch.schema,
             first: batch.columns,
             classes: self.origin.classes.as_ref(),
@@ -176,7 +187,7 @@ impl<'a> Writer<'a> {
         if self.encoder.is_none() {
             self.encoder = Some((self.begin(batch)?, batch.schema.clone()));
         }
-        self.all.append(batch.columns);
+        self.all.try_append(batch.columns)?;
         self.values += batch.bytes.len() / batch.schema.dtype.size();
         self.encoder.as_mut().map_or(Ok(()), |(encoder, _)| encoder.write(batch))
     }
@@ -237,7 +248,15 @@ impl<'a> Writer<'a> {
     }
 
     /// Completes the outputs and moves them into place. Also returns the columns of all records.
-    pub fn finish(mut self) -> Result<(Written, Columns)> {
+    pub fn finish(self) -> Result<(Written, Columns)> {
+        self.finish_with(|| Ok(Commit::default()))
+    }
+
+    /// Like [`finish`](Self::finish). `last` gives further outputs that stand or fall with these.
+    pub fn finish_with(
+        mut self,
+        last: impl FnOnce() -> Result<Commit>,
+    ) -> Result<(Written, Columns)> {
         self.drain()?;
         let (encoder, schema) =
             self.encoder.take().ok_or_else(|| Error::corrupt("there is nothing to write"))?;
@@ -254,10 +273,10 @@ impl<'a> Writer<'a> {
         // This is the last moment at which a request to stop can leave the old outputs.
         self.origin.reading.report(0, 0)?;
         let main = match self.pending {
-            Pending::File(pending, _) => pending.into_commit(),
+            Pending::File(pending, _) => pending.into_commit().map_err(named)?,
             Pending::Folder(pending) => pending.into_commit(self.options.force).map_err(named)?,
         };
-        self.lists.commit_with(main)?;
+        self.lists.into_commit()?.and(main).and(last()?).run(self.guard)?;
         let written = Written {
             output: self.shown,
             format: self.format.name.into(),

@@ -10,6 +10,7 @@ use super::gb;
 use super::labels::{Classes, Coding, Labels};
 use super::sources::{Meta, Source, Sources};
 use crate::base::error::{Error, Result};
+use crate::base::memory::{require_room, require_room_to_grow};
 
 /// What is known of each record beside its values: label, source, frame, shape and box.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -254,6 +255,33 @@ impl Columns {
             boxes: self.boxes.as_ref().map(|boxes| boxes.take(at.clone())),
             names: self.names.clone(),
         }
+    }
+
+    /// About how much memory the columns take by the time that they have been written or returned.
+    fn held_bytes(&self) -> usize {
+        const FOR_A_RECORD: usize = 16;
+        const FOR_A_NAME: usize = 160;
+        // A name is copied a few times on its way out, and the latest stands for the length of all.
+        let of_names = |count: usize, latest: Option<&String>| {
+            count.saturating_mul(FOR_A_NAME + 3 * latest.map_or(0, String::len))
+        };
+        let of_labels = match self.labels.as_ref().map(|labels| &labels.coding) {
+            Some(Coding::Table(table)) => of_names(table.len(), table.last()),
+            _ => 0,
+        };
+        let (runs, latest) = self.sources.count_and_latest();
+        let has_cells = self.labels.is_some() || self.frames.is_some() || self.shapes.is_some();
+        let of_records = if has_cells { self.len.saturating_mul(FOR_A_RECORD) } else { 0 };
+        of_records.saturating_add(of_labels).saturating_add(of_names(runs, latest))
+    }
+
+    /// Like [`append`](Self::append), for columns that grow with the input. It fails while the
+    /// system still has some memory left.
+    pub(crate) fn try_append(&mut self, other: &Self) -> Result<()> {
+        let before = self.held_bytes();
+        require_room(other.held_bytes())?;
+        self.append(other);
+        require_room_to_grow(before, self.held_bytes())
     }
 
     /// Adds the columns of more records. A column that only some records have is dropped.

@@ -50,7 +50,7 @@ impl RecordQueue {
             self.gone_records = 0;
             self.values.remove_front(std::mem::take(&mut self.gone_values));
         }
-        self.columns.append(&chunk.columns);
+        self.columns.try_append(&chunk.columns)?;
         chunk.append_to(&mut self.values)
     }
 

@@ -124,6 +124,11 @@ impl Sources {
         self.runs.retain(|run| std::mem::replace(&mut start, run.end) < run.end);
     }
 
+    /// The number of runs, and the name of the last one's source.
+    pub fn count_and_latest(&self) -> (usize, Option<&String>) {
+        (self.runs.len(), self.runs.last().map(|run| &run.source.name))
+    }
+
     pub fn first(&self) -> Option<&Arc<Source>> {
         self.runs.first().map(|run| &run.source)
     }

@@ -39,6 +39,8 @@ pub struct Tally {
     pub events: Vec<(Event, u64, Place)>,
     /// Warnings whose places are already those of the file.
     pub warnings: Vec<Warning>,
+    /// The warning that names were spelt with escapes, which any piece may repeat.
+    pub escaped_names: Option<Warning>,
     /// Bad lines that were passed over, when the caller wants all faults instead of the first.
     pub faults: Vec<Error>,
     /// For each of those, its cause if it stands for all of the file's lines that have that cause.
@@ -99,13 +101,16 @@ impl Tally {
             self.locate(&mut first);
             self.count(event, count, first);
         }
+        if self.escaped_names.is_none() {
+            self.escaped_names.clone_from(&next.escaped_names);
+        }
         self.open_line = next.open_line + if next.lines == 0 { self.open_line } else { 0 };
         self.lines += next.lines;
     }
 
     /// One warning for each kind of event, at its first place.
     pub fn summary(&self) -> impl Iterator<Item = Warning> {
-        self.events.iter().filter_map(|&(event, count, first)| {
+        let of_events = self.events.iter().filter_map(|&(event, count, first)| {
             let (noun, outcome) = match event {
                 Event::Missing => ("missing value", "read as NaN"),
                 Event::DeclaredMissing => ("value", "read as NaN, as --missing asks"),
@@ -131,6 +136,7 @@ impl Tally {
                 _ => Warning::new(message).at(first),
             };
             Some(warning.of_kind(kind))
-        })
+        });
+        of_events.chain(self.escaped_names.clone())
     }
 }

@@ -31,7 +31,7 @@ fn glob_set(patterns: &[&String]) -> Result<GlobSet, globset::Error> {
 }
 
 pub fn filter(entries: &mut Vec<Entry>, options: &ReadOptions) -> Result<()> {
-    let patterns: Vec<_> = options.glob.iter().chain(&options.globs).collect();
+    let patterns: Vec<_> = options.globs.iter().collect();
     if !patterns.is_empty() {
         let set = glob_set(&patterns).map_err(|error| Error::option(error.to_string()))?;
         let matches =

@@ -53,7 +53,7 @@ fn look(
     if !matches!(content, Content::Archive) {
         return Ok(content);
     }
-    let members = member_names(&reader.rest()?);
+    let members = member_names(&reader.rest_with_progress(options)?, options);
     let names: Vec<&str> = members.iter().map(String::as_str).collect();
     Ok(document(&names).unwrap_or(content))
 }
@@ -99,7 +99,9 @@ pub fn judge<'a>(
                     .with_hint("give it the extension .zip or .tar"),
             ),
             Ok((Content::Unknown(error), _)) => unknown(error),
-            Err(error) if entry.is_stream() => return Err(error.in_file(&entry.shown)),
+            Err(error) if entry.is_stream() || !error.is_about_one_file() => {
+                return Err(error.in_file(&entry.shown));
+            }
             // What cannot be opened may be data, so it must not vanish quietly.
             Err(_) => likely = likely.or(named).or(entry.is_named_compressed().then_some(general)),
         }

@@ -4,11 +4,13 @@ mod detect;
 mod filter;
 mod judge;
 mod kinds;
+mod part_record;
 mod parts;
 
 use self::detect::{Content, document, identify};
 use self::judge::{Verdict, by_extension, judge};
 pub use self::kinds::FileKind;
+pub use self::part_record::{PartRecord, state_of};
 use crate::base::error::{Error, Result, Warning};
 use crate::base::options::ReadOptions;
 use crate::base::warning::WarningKind;
@@ -253,7 +255,7 @@ impl Selection {
     /// What there is to say about the choice: the files that were passed over, and the options
     /// that no chosen file has a use for.
     pub fn warnings(&self, options: &ReadOptions) -> Vec<Warning> {
-        let mut warnings = Vec::new();
+        let mut warnings = self.listing.warnings.clone();
         let is_news = |(_, reason): &&(Entry, Reason)| !matches!(reason, Reason::Companion);
         let names: Vec<_> =
             self.passed_over.iter().filter(is_news).map(|(entry, _)| &entry.name).collect();

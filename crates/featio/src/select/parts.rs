@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Selection;
+use super::{PartRecord, Selection};
 use crate::base::error::{Error, Result};
 use crate::base::paths::{base_name, split_extension};
 use crate::base::wording::listed;
@@ -25,13 +25,23 @@ impl Selection {
         })
     }
 
-    /// Fails if a folder of `part-I-of-N` files is not one whole set.
+    /// Fails if a folder of `part-I-of-N` files is not one whole set from one run.
     pub fn require_all_parts(&self) -> Result<()> {
         let mut sets: BTreeMap<&str, BTreeMap<u64, BTreeSet<u64>>> = BTreeMap::new();
+        let mut first_records = BTreeMap::new();
+        let mut of_other_run = None;
         for entry in self.files.iter().map(|file| &file.entry).filter(|entry| !entry.explicit) {
             if let Some((index, count)) = part_of(&entry.name) {
                 let folder = entry.shown.rsplit_once('/').map_or("", |(folder, _)| folder);
                 sets.entry(folder).or_default().entry(count).or_default().insert(index);
+                match (entry.plain_path().and_then(PartRecord::of), first_records.get(folder)) {
+                    (Some(record), None) => drop(first_records.insert(folder, (entry, record))),
+                    (Some(record), Some((first, expected))) => {
+                        let found = record.difference(expected).map(|how| (entry, how, *first));
+                        of_other_run = of_other_run.or(found);
+                    }
+                    (None, _) => {}
+                }
             }
         }
         for (folder, splits) in sets {
@@ -54,6 +64,11 @@ impl Selection {
                 }
             }
         }
-        Ok(())
+        of_other_run.map_or(Ok(()), |(entry, how, first)| {
+            let cause = format!("this part was made {how} than {}", base_name(&first.name));
+            Err(Error::corrupt(cause).in_file(&entry.shown).with_hint(
+                "write the outdated parts again with --force; [--glob 'part-*'] reads them as they are",
+            ))
+        })
     }
 }

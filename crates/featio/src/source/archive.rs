@@ -2,7 +2,6 @@
 
 use std::io::BufReader;
 
-use encoding_rs::{Encoding, GBK, UTF_8};
 use zip::CompressionMethod;
 
 use super::buffer;
@@ -11,6 +10,8 @@ use super::inflate::{Inflater, Wrapper, inflate_exactly};
 use super::reader::{Reader, Stream};
 use super::region::Region;
 use crate::base::error::{Error, Place, Result};
+use crate::base::memory::require_room;
+use crate::base::names::NameDecoder;
 
 /// The flag of a member whose name is UTF-8.
 const MARKED_UTF8: u16 = 1 << 11;
@@ -39,46 +40,44 @@ pub struct Member {
     encrypted: bool,
 }
 
-/// The encoding of the names that an archive does not mark as UTF-8. Chinese editions of Windows
-/// write them in GBK, while macOS and many Unix tools write UTF-8 without the mark.
-///
-/// Some GBK is valid UTF-8 too: 一 reads as the Cyrillic `һ`. Two-byte UTF-8 that is meant as such
-/// lies in a few alphabets, and comes in words. So GBK is taken where UTF-8 would give letters
-/// that are rare or stand alone, and GBK gives only the everyday characters of GB2312.
-fn encoding_of<'a>(names: impl Iterator<Item = &'a [u8]>) -> &'static Encoding {
-    let mut is_everyday_gbk = true;
-    let mut is_odd_as_utf8 = false;
-    for name in names.filter(|name| !name.is_ascii()) {
-        let Ok(text) = str::from_utf8(name) else { return GBK };
-        for word in text.split(|c: char| c.is_ascii()).filter(|word| !word.is_empty()) {
-            is_everyday_gbk &=
-                word.chars().all(|c| c.len_utf8() == 2) && word.bytes().all(|byte| byte >= 0xa1);
-            is_odd_as_utf8 |= !is_likely_word(word, text);
-        }
+/// The size of the record that ends a zip, without its comment.
+const END_RECORD: usize = 22;
+
+/// Fails if the file has more than the one archive. The crate goes by the last directory that it
+/// finds, so of two zips end to end it would give only the second.
+fn require_alone(archive: &Region, first_member: Option<u64>, comment: usize) -> Result<()> {
+    // A program that unpacks the archive may come before it, but another zip may not.
+    if let Some(start @ 1..) = first_member
+        && is_zip(&archive.slice(0, 4).read()?)
+    {
+        let cause = "the file holds several zip archives end to end, and the last one starts here";
+        return Err(Error::corrupt(cause)
+            .at(Place::byte(start))
+            .with_hint("save each to a file of its own"));
     }
-    if is_everyday_gbk && is_odd_as_utf8 { GBK } else { UTF_8 }
+    // An archive that went through a pipe may be padded with zeros to a whole block.
+    let start = archive.len().saturating_sub((END_RECORD + comment + (64 << 10)) as u64);
+    let tail = archive.slice(start, u64::MAX).read()?;
+    let ends = memchr::memmem::rfind_iter(&tail, b"PK\x05\x06").map(|at| at + END_RECORD + comment);
+    match ends.filter_map(|end| Some((end, tail.get(end..)?))).next() {
+        Some((_, rest)) if rest.iter().all(|&byte| byte == 0) => Ok(()),
+        found => Err(Error::corrupt("more bytes follow the end of the zip archive")
+            .at(Place::byte(start + found.map_or(0, |(end, _)| end as u64)))),
+    }
 }
 
-/// Whether some letters outside ASCII are likely to be a part of `name`: accents or signs in a
-/// name that has Latin letters beside them, or a word in one of the commoner alphabets.
-fn is_likely_word(word: &str, name: &str) -> bool {
-    let start = word.as_ptr().addr() - name.as_ptr().addr();
-    let neighbours = [name[..start].chars().next_back(), name[start + word.len()..].chars().next()];
-    let is_in_latin_word = neighbours.into_iter().flatten().any(|c| c.is_ascii_alphanumeric());
-    let all_in =
-        |alphabet: std::ops::RangeInclusive<char>| word.chars().all(|c| alphabet.contains(&c));
-    let alphabets = [
-        '\u{386}'..='\u{3ce}',
-        '\u{400}'..='\u{45f}',
-        '\u{5d0}'..='\u{5ea}',
-        '\u{621}'..='\u{64a}',
-    ];
-    (is_in_latin_word && all_in('\u{a1}'..='\u{17f}'))
-        || ((is_in_latin_word || word.chars().count() > 1) && alphabets.into_iter().any(all_in))
+/// Windows parts folders with backslashes. In GBK, a backslash's byte may also be half of a letter,
+/// so a name is decoded first if it can be. An escape's own backslash must stay.
+fn member_name(bytes: &[u8], names: &NameDecoder) -> String {
+    names.exactly(bytes).map(|name| name.replace('\\', "/")).unwrap_or_else(|| {
+        let parts: Vec<_> =
+            bytes.split(|&byte| byte == b'\\').map(|own| names.decode(own)).collect();
+        parts.join("/")
+    })
 }
 
 /// The names and descriptions of an archive's entries. Folders end in `/`.
-pub fn members(archive: &Region) -> Result<Vec<(String, Member)>> {
+pub fn members(archive: &Region, names: &NameDecoder) -> Result<Vec<(String, Member)>> {
     let unreadable = |error: zip::result::ZipError| {
         Error::corrupt(format!("the zip archive is damaged or cut short: {error}"))
             .at(Place::byte(archive.len()))
@@ -92,12 +91,13 @@ pub fn members(archive: &Region) -> Result<Vec<(String, Member)>> {
     }
     let entries = (0..zip.len()).map(|index| zip.by_index_data(index).map_err(unreadable));
     let entries = entries.collect::<Result<Vec<_>>>()?;
-    let is_marked = |entry: &&zip::read::ZipFileEntry| entry.flags().as_u16() & MARKED_UTF8 != 0;
-    let unmarked = entries.iter().filter(|entry| !is_marked(entry)).map(|entry| entry.name_raw());
-    let of_unmarked = encoding_of(unmarked);
+    let first_member = entries.iter().map(|entry| entry.header_start()).min();
+    require_alone(archive, first_member, zip.comment().len())?;
+    require_room(entries.len() * 700)?;
+    let as_utf8 = names.for_utf8();
     let describe = |entry: &zip::read::ZipFileEntry| {
-        let encoding = if is_marked(&entry) { UTF_8 } else { of_unmarked };
-        let (name, _) = encoding.decode_without_bom_handling(entry.name_raw());
+        let is_marked = entry.flags().as_u16() & MARKED_UTF8 != 0;
+        let name = member_name(entry.name_raw(), if is_marked { &as_utf8 } else { names });
         let member = Member {
             size: entry.size(),
             header_start: entry.header_start(),
@@ -106,7 +106,7 @@ pub fn members(archive: &Region) -> Result<Vec<(String, Member)>> {
             method: entry.compression(),
             encrypted: entry.encrypted(),
         };
-        (name.replace('\\', "/"), member)
+        (name, member)
     };
     Ok(entries.iter().map(describe).collect())
 }
@@ -185,28 +185,5 @@ impl Member {
             return Err(damaged(WRONG_CHECKSUM, self.size));
         }
         Ok(bytes.into())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn encoding(names: &[&str], written_in: &'static Encoding) -> &'static str {
-        let encoded: Vec<_> = names.iter().map(|name| written_in.encode(name).0).collect();
-        encoding_of(encoded.iter().map(|name| &name[..])).name()
-    }
-
-    #[test]
-    fn unmarked_names_are_decided_once_for_the_archive() {
-        for names in [&["一/a.txt", "二/a.txt"][..], &["一/a.txt"], &["小/1", "写/1"], &["去.txt"]]
-        {
-            assert_eq!(encoding(names, GBK), "GBK", "{names:?}");
-        }
-        for names in
-            [&["一/a.txt"][..], &["café/a.txt"], &["где/a.txt"], &["données/é.txt", "Über"]]
-        {
-            assert_eq!(encoding(names, UTF_8), "UTF-8", "{names:?}");
-        }
     }
 }

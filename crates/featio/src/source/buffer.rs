@@ -6,7 +6,7 @@ use std::ops::Range;
 use bytes::Bytes;
 
 use crate::base::error::Result;
-use crate::base::limits::no_memory;
+use crate::base::memory::no_memory;
 
 /// Bytes that a thread keeps for reuse.
 const KEPT: usize = 4 << 20;

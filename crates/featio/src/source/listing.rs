@@ -9,9 +9,10 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::pipe::Pipe;
 use super::walk::{self, Folder};
-use super::{Disk, Entry, Given, Input, Origin, Region, base_name};
-use crate::base::error::{Error, Result};
-use crate::base::options::ReadOptions;
+use super::{Disk, Entry, Given, Input, Neighbours, Origin, Region, STDIN, base_name};
+use crate::base::error::{Error, Result, Warning};
+use crate::base::names::{NameDecoder, escaped};
+use crate::base::options::{ClassList, ReadOptions};
 
 /// A lone file up to this size is read as it is listed, which saves opening it again.
 const PRELOADED: u64 = 256 << 10;
@@ -24,7 +25,21 @@ pub struct Listing {
     /// The first input, for messages about all of them.
     pub first: String,
     /// The folder that names are relative to.
-    pub(super) root: PathBuf,
+    pub(crate) root: PathBuf,
+    /// The files that were read to list the entries, or that streams and options stand for.
+    pub other_inputs: Vec<PathBuf>,
+    pub neighbours: Arc<Neighbours>,
+    pub warnings: Vec<Warning>,
+}
+
+/// The lists that the options name, with `-` as standard input.
+pub fn lists_named_by(options: &ReadOptions) -> Vec<PathBuf> {
+    let classes = match &options.classes {
+        Some(ClassList::Path(path)) => Some(path),
+        _ => None,
+    };
+    let all = options.files_from.iter().chain(&options.labels).chain(classes);
+    all.map(|path| if path == Path::new("-") { STDIN.into() } else { path.clone() }).collect()
 }
 
 /// The lines of a list that a user wrote, without their ends.
@@ -48,7 +63,7 @@ fn parts(path: &Path) -> Vec<String> {
     let mut parts = Vec::new();
     for part in std::path::absolute(path).unwrap_or_else(|_| path.to_owned()).components() {
         match part {
-            Component::Normal(name) => parts.push(name.to_string_lossy().into_owned()),
+            Component::Normal(name) => parts.push(escaped(name.as_encoded_bytes()).into_owned()),
             Component::ParentDir => drop(parts.pop()),
             _ => {}
         }
@@ -57,7 +72,7 @@ fn parts(path: &Path) -> Vec<String> {
 }
 
 fn shown(path: &Path) -> String {
-    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+    escaped(path.as_os_str().as_encoded_bytes()).replace(std::path::MAIN_SEPARATOR, "/")
 }
 
 /// Each path's name below the folder that all have in common, and that folder.
@@ -80,6 +95,7 @@ fn names(paths: &[(&Path, bool)]) -> (Vec<String>, PathBuf) {
 
 impl Listing {
     pub fn new(mut inputs: Vec<Input>, options: &ReadOptions) -> Result<Self> {
+        options.named_encoding()?;
         if let Some(list) = &options.files_from {
             for line in read_lines(list)?.iter().map(|l| l.trim()).filter(|l| !l.is_empty()) {
                 // The C3D extractor's list names clips without their layer.
@@ -106,12 +122,16 @@ impl Listing {
         let mut found = paths.into_iter().zip(names);
         let first = match &inputs[0].0 {
             Given::Path(path) => shown(path),
-            Given::Stream(name, _) => name.clone(),
+            Given::Stream(name, ..) => name.clone(),
             Given::Listed(entry) => entry.shown.clone(),
         };
-        let mut listing = Self { root, first, ..Self::default() };
+        let folders = kinds.iter().filter(|(_, is_folder)| *is_folder).map(|(path, _)| *path);
+        let neighbours = Arc::new(Neighbours::new(folders, options)?);
+        let other_inputs = lists_named_by(options);
+        let mut listing = Self { root, first, other_inputs, neighbours, ..Self::default() };
         for input in &inputs {
-            if let Given::Stream(name, once) = &input.0 {
+            if let Given::Stream(name, once, file) = &input.0 {
+                listing.other_inputs.push(file.clone());
                 let own = Some(base_name(name)).filter(|own| !own.is_empty()).unwrap_or("stream");
                 listing.add(name.clone(), own.into(), 0, Origin::Stream(once.clone()));
             } else if let Given::Listed(entry) = &input.0 {
@@ -145,10 +165,14 @@ impl Listing {
     ) -> Result<()> {
         if about.is_dir() {
             let root = Folder { path: path.to_owned(), shown: shown(path), name };
-            return walk::walk(root, options, &mut self.entries, &mut self.leaves);
+            let names = NameDecoder::new(options);
+            walk::walk(root, &names, options, &mut self.entries, &mut self.leaves)?;
+            self.warnings.extend(names.warning().map(|warning| warning.in_file(shown(path))));
+            return Ok(());
         }
         let disk = Arc::new(Disk::Path(path.to_owned()));
         let origin = if !about.is_file() {
+            self.other_inputs.push(path.to_owned());
             let pipe = super::Reader::stream(Box::new(Pipe::open(path, options)?), None);
             Origin::Stream(Arc::new(super::Once::Unread(pipe).into()))
         } else if alone && about.len() <= PRELOADED {

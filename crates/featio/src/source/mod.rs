@@ -1,11 +1,13 @@
 //! Named bytes: files, folders, archive members and streams, unpacked if need be. Nothing here knows a format.
 
 pub(crate) mod archive;
+mod archive_bytes;
 mod buffer;
 mod checked;
 mod compression;
 pub(crate) mod inflate;
 mod listing;
+mod neighbours;
 mod pipe;
 mod reader;
 mod region;
@@ -18,8 +20,10 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use self::archive_bytes::ArchiveBytes;
 use self::compression::unpacked;
-pub(crate) use self::listing::{Listing, read_lines};
+pub(crate) use self::listing::{Listing, lists_named_by, read_lines};
+pub(crate) use self::neighbours::Neighbours;
 pub(crate) use self::reader::Reader;
 #[cfg(feature = "parquet")]
 pub(crate) use self::region::RegionReader;
@@ -31,6 +35,9 @@ use crate::base::parallel::lock;
 use crate::base::paths::without_compression;
 pub(crate) use crate::base::paths::{base_name, split_extension};
 
+/// The path that leads to the file which standard input is redirected from.
+const STDIN: &str = "/dev/stdin";
+
 /// Something to read: a file, a folder, an archive or any stream. Paths convert to it.
 #[derive(Clone)]
 pub struct Input(Given);
@@ -38,7 +45,8 @@ pub struct Input(Given);
 #[derive(Clone)]
 enum Given {
     Path(PathBuf),
-    Stream(String, Arc<Mutex<Once>>),
+    /// A stream's name, its bytes, and the path of its file, which is empty if none is known.
+    Stream(String, Arc<Mutex<Once>>, PathBuf),
     /// A file that an earlier listing found.
     Listed(Box<Entry>),
 }
@@ -47,7 +55,16 @@ impl Input {
     /// Reads from a stream. `name` appears in messages, and its extension helps detection.
     pub fn from_reader(name: impl Into<String>, reader: impl Read + Send + 'static) -> Self {
         let once = Once::Unread(Reader::stream(Box::new(reader), None));
-        Self(Given::Stream(name.into(), Arc::new(Mutex::new(once))))
+        Self(Given::Stream(name.into(), Arc::new(Mutex::new(once)), PathBuf::new()))
+    }
+
+    /// Says which file a stream comes from, so that no output replaces that file.
+    #[must_use]
+    pub fn reading_from(mut self, path: impl Into<PathBuf>) -> Self {
+        if let Given::Stream(.., file) = &mut self.0 {
+            *file = path.into();
+        }
+        self
     }
 
     /// A file of a folder or archive, as if the user had named it.
@@ -57,7 +74,7 @@ impl Input {
 
     /// Reads from standard input.
     pub fn stdin() -> Self {
-        Self::from_reader("stdin", std::io::stdin())
+        Self::from_reader("stdin", std::io::stdin()).reading_from(STDIN)
     }
 }
 
@@ -71,7 +88,7 @@ impl fmt::Debug for Input {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match &self.0 {
             Given::Path(path) => path.fmt(f),
-            Given::Stream(name, _) => name.fmt(f),
+            Given::Stream(name, ..) => name.fmt(f),
             Given::Listed(entry) => entry.shown.fmt(f),
         }
     }
@@ -93,10 +110,10 @@ enum Origin {
     Unmeasured(Arc<Disk>),
     /// A small file that was read when it was listed.
     Loaded(Arc<Disk>, Region),
-    /// A zip archive, its size and the member.
-    Member(Arc<Disk>, u64, archive::Member),
-    /// A tar archive, its size, and the offset of the member.
-    Slice(Arc<Disk>, u64, u64),
+    InZip(Arc<ArchiveBytes>, archive::Member),
+    /// A member of a tar, and its offset.
+    InTar(Arc<ArchiveBytes>, u64),
+    SparseInTar(Arc<ArchiveBytes>, tar::SparseFile),
     /// A member that fails to open, which matters only if it proves to be data.
     Unreadable(Error),
     Stream(Arc<Mutex<Once>>),
@@ -126,12 +143,12 @@ impl Entry {
     }
 
     pub fn is_member(&self) -> bool {
-        matches!(self.origin, Origin::Member(..) | Origin::Slice(..))
+        matches!(self.origin, Origin::InZip(..) | Origin::InTar(..) | Origin::SparseInTar(..))
     }
 
     /// Whether it is a member that is inflated faster whole than piece by piece.
     pub fn is_zip_member(&self) -> bool {
-        matches!(self.origin, Origin::Member(..))
+        matches!(self.origin, Origin::InZip(..))
     }
 
     pub fn is_stream(&self) -> bool {
@@ -155,11 +172,12 @@ impl Entry {
     /// The file on disk that holds it: itself or its archive.
     pub fn path(&self) -> Option<&Path> {
         match &self.origin {
-            Origin::File(disk)
-            | Origin::Unmeasured(disk)
-            | Origin::Loaded(disk, _)
-            | Origin::Slice(disk, ..)
-            | Origin::Member(disk, ..) => Some(disk.path()),
+            Origin::File(disk) | Origin::Unmeasured(disk) | Origin::Loaded(disk, _) => {
+                Some(disk.path())
+            }
+            Origin::InZip(archive, _)
+            | Origin::InTar(archive, _)
+            | Origin::SparseInTar(archive, _) => archive.path(),
             _ => None,
         }
     }
@@ -167,23 +185,6 @@ impl Entry {
     /// The file on disk, if the entry is one.
     pub fn plain_path(&self) -> Option<&Path> {
         self.path().filter(|_| !self.is_member())
-    }
-
-    /// Opens a file that this one names, as an index names its archives. A relative `path` starts
-    /// from the working directory, or else from this file's folder. A member of an archive finds
-    /// the archive's other members first.
-    pub fn neighbour(&self, path: &str, limits: &Limits) -> Result<Region> {
-        if let Some(member) = self.fellow_member(path)? {
-            return member.open(limits)?.rest();
-        }
-        let folder = self.plain_path().and_then(Path::parent).unwrap_or(Path::new(""));
-        let places = [PathBuf::from(path), folder.join(path)];
-        let found = places.into_iter().find(|place| place.is_file()).ok_or_else(|| {
-            Error::corrupt(format!("it names \"{path}\", and there is no such file"))
-        })?;
-        let size = found.metadata()?.len();
-        let region = Region::open(&Arc::new(Disk::Path(found)), size)?;
-        unpacked(region.into(), self.depth, limits)?.rest()
     }
 
     /// Finds the size of a file in a folder. One that has gone fails when it is opened.
@@ -202,15 +203,19 @@ impl Entry {
     /// Also gives the file on disk that the bytes come from, to tell later whether it has changed.
     pub fn open_watched(&self, limits: &Limits) -> Result<(Reader, Option<Arc<OpenFile>>)> {
         let mut watched = None;
-        let mut open = |disk, size| {
-            Region::open(disk, size).inspect(|region| watched = region.file().cloned())
+        let mut watch = |region: Region| {
+            watched = region.file().cloned();
+            region
         };
         let reader = match &self.origin {
-            Origin::File(disk) => open(disk, self.size)?.into(),
-            Origin::Unmeasured(disk) => open(disk, disk.path().metadata()?.len())?.into(),
+            Origin::File(disk) => watch(Region::open(disk, self.size)?).into(),
+            Origin::Unmeasured(disk) => {
+                watch(Region::open(disk, disk.path().metadata()?.len())?).into()
+            }
             Origin::Loaded(_, region) => region.clone().into(),
-            Origin::Member(disk, size, member) => member.open(&open(disk, *size)?)?,
-            Origin::Slice(disk, size, start) => open(disk, *size)?.slice(*start, self.size).into(),
+            Origin::InZip(archive, member) => member.open(&watch(archive.open()?))?,
+            Origin::InTar(archive, start) => watch(archive.open()?).slice(*start, self.size).into(),
+            Origin::SparseInTar(archive, file) => file.open(&watch(archive.open()?), limits)?,
             Origin::Broken(error) | Origin::Unreadable(error) => return Err(error.clone()),
             Origin::Stream(once) => {
                 let mut once = lock(once);
@@ -235,7 +240,7 @@ impl Entry {
     pub fn load(&self, limits: &Limits) -> Result<Reader> {
         let region: Region = match &self.origin {
             Origin::File(disk) => Region::load(disk, self.size)?,
-            Origin::Member(disk, size, member) => member.load(&Region::open(disk, *size)?)?,
+            Origin::InZip(archive, member) => member.load(&archive.open()?)?,
             _ => return self.open(limits),
         };
         unpacked(region.into(), self.depth, limits)

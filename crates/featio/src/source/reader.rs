@@ -6,11 +6,11 @@ use bytes::Bytes;
 
 use super::region::Region;
 use crate::base::error::{Error, Result};
-use crate::base::limits::no_memory;
+use crate::base::memory::no_memory;
 use crate::base::options::ReadOptions;
 
 /// A stream that ends within this many bytes is held in memory instead of being spooled.
-const HELD: usize = 8 << 20;
+pub const HELD: usize = 8 << 20;
 
 pub type Stream = Box<dyn Read + Send>;
 
@@ -60,6 +60,11 @@ impl Reader {
 
     pub fn position(&self) -> u64 {
         self.position
+    }
+
+    /// Whether the bytes can only be read in order.
+    pub fn is_stream(&self) -> bool {
+        matches!(self.backing, Backing::Stream { .. })
     }
 
     /// The size of the whole source, where that is known without reading on.

@@ -10,27 +10,37 @@ use bytes::Bytes;
 
 use super::buffer;
 use crate::base::error::{Error, Place, Result};
-use crate::base::temporary::Temporary;
+use crate::base::memory::no_memory;
+use crate::base::scratch::Scratch;
 
 /// A file on disk that is opened only when needed, so that few are open at once.
 #[derive(Debug)]
 pub enum Disk {
     Path(PathBuf),
-    Spooled(Temporary),
+    Spooled(Scratch),
 }
 
 impl Disk {
     pub fn path(&self) -> &Path {
         match self {
             Self::Path(path) => path,
-            Self::Spooled(temporary) => temporary.path(),
+            Self::Spooled(scratch) => scratch.path(),
+        }
+    }
+
+    /// See [`Scratch::real_path`].
+    #[cfg(feature = "hdf5")]
+    pub fn real_path(&self) -> Result<&Path> {
+        match self {
+            Self::Path(path) => Ok(path),
+            Self::Spooled(scratch) => scratch.real_path(),
         }
     }
 }
 
 /// An open file, and what it was like when it was opened.
 pub struct OpenFile {
-    file: File,
+    file: Arc<File>,
     disk: Arc<Disk>,
     len: u64,
     modified: Option<SystemTime>,
@@ -42,6 +52,10 @@ fn resized(before: u64, now: u64) -> Error {
 }
 
 impl OpenFile {
+    pub fn len(&self) -> u64 {
+        self.len
+    }
+
     /// Fails if the file has been written to, so that what was read may be of two versions.
     pub fn check_unchanged(&self) -> Result<()> {
         let about = self.file.metadata()?;
@@ -98,7 +112,7 @@ impl From<Bytes> for Region {
 impl Region {
     /// A file that had `len` bytes when it was listed, and must still have them.
     pub fn open(disk: &Arc<Disk>, len: u64) -> Result<Self> {
-        let file = File::open(disk.path())?;
+        let file = Arc::new(File::open(disk.path())?);
         let about = file.metadata()?;
         if about.len() != len {
             return Err(resized(len, about.len()));
@@ -125,6 +139,13 @@ impl Region {
         Ok(bytes.slice(..len as usize).into())
     }
 
+    /// A temporary file to which `len` bytes were written.
+    pub fn of_scratch(scratch: Scratch, len: u64) -> Self {
+        let file = scratch.file().clone();
+        let opened = OpenFile { file, disk: Arc::new(Disk::Spooled(scratch)), len, modified: None };
+        Self { store: Store::File(Arc::new(opened)), start: 0, len }
+    }
+
     /// The open file that the region is a part of.
     pub fn file(&self) -> Option<&Arc<OpenFile>> {
         match &self.store {
@@ -135,14 +156,9 @@ impl Region {
 
     /// Copies a stream into a temporary file.
     /// `go_on` is asked now and then, and may stop the work.
-    pub fn spool(mut stream: impl Read, go_on: impl Fn() -> Result<()>) -> Result<Self> {
+    pub fn spool(stream: impl Read, go_on: impl Fn() -> Result<()>) -> Result<Self> {
         let mut spool = Spool::new()?;
-        let mut part = Vec::new();
-        while stream.by_ref().take(1 << 20).read_to_end(&mut part)? > 0 {
-            spool.write_all(&part)?;
-            part.clear();
-            go_on()?;
-        }
+        spool.copy_from(stream, go_on)?;
         Ok(spool.into_region())
     }
 
@@ -152,6 +168,14 @@ impl Region {
 
     pub fn in_memory(&self) -> bool {
         matches!(self.store, Store::Memory(_))
+    }
+
+    /// Whether both regions are the very same bytes in memory.
+    pub fn is_same_memory(&self, other: &Self) -> bool {
+        let (Store::Memory(ours), Store::Memory(theirs)) = (&self.store, &other.store) else {
+            return false;
+        };
+        ours.as_ptr() == theirs.as_ptr() && (self.start, self.len) == (other.start, other.len)
     }
 
     /// A part of the region, cut short at its end.
@@ -193,29 +217,67 @@ impl Region {
     }
 }
 
-/// A temporary file that is written front to back, and then read at any offset.
+/// Bytes that are written front to back, and then read at any offset.
 pub struct Spool {
-    temporary: Temporary,
-    file: File,
+    /// The bytes, for as long as there is no file.
+    memory: Vec<u8>,
+    most_in_memory: usize,
+    scratch: Option<Scratch>,
     len: u64,
 }
 
 impl Spool {
+    /// A spool in a temporary file.
     pub fn new() -> Result<Self> {
-        let (temporary, file) = Temporary::spool(None)?;
-        Ok(Self { temporary, file, len: 0 })
+        Ok(Self { scratch: Some(Scratch::private(None)?), ..Self::in_memory_up_to(0) })
+    }
+
+    /// A spool that moves to a temporary file only once it has more than `bytes` bytes.
+    pub fn in_memory_up_to(bytes: usize) -> Self {
+        Self { memory: Vec::new(), most_in_memory: bytes, scratch: None, len: 0 }
+    }
+
+    /// Appends all of a stream. `go_on` is asked now and then, and may stop the work.
+    pub fn copy_from(
+        &mut self,
+        mut stream: impl Read,
+        go_on: impl Fn() -> Result<()>,
+    ) -> Result<()> {
+        let mut part = Vec::new();
+        while stream.by_ref().take(1 << 20).read_to_end(&mut part)? > 0 {
+            self.write_all(&part)?;
+            part.clear();
+            go_on()?;
+        }
+        Ok(())
     }
 
     pub fn into_region(self) -> Region {
-        let disk = Arc::new(Disk::Spooled(self.temporary));
-        let opened = OpenFile { file: self.file, disk, len: self.len, modified: None };
-        Region { store: Store::File(Arc::new(opened)), start: 0, len: self.len }
+        match self.scratch {
+            Some(scratch) => Region::of_scratch(scratch, self.len),
+            None => Bytes::from(self.memory).into(),
+        }
     }
 }
 
 impl Write for Spool {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.file.write(bytes).inspect(|&count| self.len += count as u64)
+        let total = self.memory.len() + bytes.len();
+        if self.scratch.is_none() && total > self.most_in_memory {
+            let mut scratch = Scratch::private(None).map_err(io::Error::other)?;
+            scratch.write_all(&std::mem::take(&mut self.memory))?;
+            self.scratch = Some(scratch);
+        }
+        match &mut self.scratch {
+            Some(scratch) => scratch.write_all(bytes)?,
+            None => {
+                let reserved = self.memory.try_reserve(bytes.len());
+                reserved.map_err(|_| io::Error::other(no_memory(total)))?;
+                self.memory.extend_from_slice(bytes);
+            }
+        }
+        self.len += bytes.len() as u64;
+        Ok(bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {

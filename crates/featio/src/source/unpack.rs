@@ -1,10 +1,14 @@
 //! Replacing the archives of a listing by their members, as if they were folders.
 
+use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::sync::Arc;
 
+use super::archive_bytes::{ArchiveBytes, LatestArchives};
+use super::reader::{HELD, Reader, Stream};
 use super::walk::{is_hidden, join};
-use super::{Disk, Entry, Listing, Origin, Region, archive, split_extension, tar};
+use super::{Entry, Listing, Origin, Region, Spool, archive, split_extension, tar};
 use crate::base::error::{ErrorKind, Result};
+use crate::base::names::NameDecoder;
 use crate::base::options::ReadOptions;
 use crate::base::wording::natural_paths;
 
@@ -21,71 +25,122 @@ pub fn is_archive_extension(extension: &str) -> bool {
 }
 
 /// A file of an archive with its size, or else a folder, whose name ends in a slash.
-type Member = (String, Option<(Origin, u64)>);
+pub(super) type Member = (String, Option<(Origin, u64)>);
 
-/// The members of the archive in `region`, which is all of `disk`.
-fn members_of(region: &Region, disk: &Arc<Disk>, extension: &str) -> Result<Vec<Member>> {
-    let head = region.slice(0, 512).read()?;
+/// A stream that keeps what is read of it. It seeks only forwards, by reading.
+struct Keeping<'a> {
+    stream: BufReader<Stream>,
+    kept: BufWriter<Spool>,
+    position: u64,
+    options: &'a ReadOptions,
+}
+
+impl Read for Keeping<'_> {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        let count = self.stream.read(into)?;
+        self.kept.write_all(&into[..count])?;
+        self.position += count as u64;
+        Ok(count)
+    }
+}
+
+impl Seek for Keeping<'_> {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let SeekFrom::Current(ahead @ 0..) = to else {
+            return Err(io::ErrorKind::Unsupported.into());
+        };
+        let end = self.position.saturating_add(ahead as u64);
+        while self.position < end {
+            let step = (end - self.position).min(1 << 20);
+            match io::copy(&mut self.stream.by_ref().take(step), &mut self.kept)? {
+                0 => break,
+                count => self.position += count,
+            }
+            self.options.report(0, 0).map_err(io::Error::other)?;
+        }
+        Ok(end)
+    }
+}
+
+/// A tar's bytes and index. A compressed one is listed as it is unpacked, so that a header that is
+/// over a limit ends the unpacking too.
+fn read_tar(mut reader: Reader, options: &ReadOptions) -> Result<(Region, tar::Index)> {
+    if !reader.is_stream() {
+        let region = reader.rest()?;
+        let index = tar::Index::read(BufReader::with_capacity(512, region.reader()), options)?;
+        return Ok((region, index));
+    }
+    let mut keeping = Keeping {
+        stream: BufReader::with_capacity(1 << 18, reader.into_stream()),
+        kept: BufWriter::with_capacity(1 << 18, Spool::in_memory_up_to(HELD)),
+        position: 0,
+        options,
+    };
+    let index = tar::Index::read(&mut keeping, options)?;
+    Ok((keeping.kept.into_inner().map_err(|error| error.into_error())?.into_region(), index))
+}
+
+/// The members of an archive, in its own order. `place` says where their bytes will be read from.
+pub(super) fn members_of(
+    mut reader: Reader,
+    extension: &str,
+    names: &NameDecoder,
+    options: &ReadOptions,
+    place: impl FnOnce(Region) -> Arc<ArchiveBytes>,
+) -> Result<Vec<Member>> {
+    let head = reader.peek(512)?;
     let is_named_tar = is_archive_extension(extension) && !extension.eq_ignore_ascii_case("zip");
-    if archive::is_zip(&head) || !(tar::is_tar(&head) || is_named_tar) {
+    if archive::is_zip(head) || !(tar::is_tar(head) || is_named_tar) {
+        let region = reader.rest_with_progress(options)?;
+        let members = archive::members(&region, names)?;
+        let bytes = place(region);
         let of_zip = |(name, member): (String, archive::Member)| {
             let size = member.size;
-            let file = (!name.ends_with('/'))
-                .then(|| (Origin::Member(disk.clone(), region.len(), member), size));
+            let file = (!name.ends_with('/')).then(|| (Origin::InZip(bytes.clone(), member), size));
             (name, file)
         };
-        return Ok(archive::members(region)?.into_iter().map(of_zip).collect());
+        return Ok(members.into_iter().map(of_zip).collect());
     }
+    let (region, index) = read_tar(reader, options)?;
+    let members = index.members(&region, names)?;
+    let bytes = place(region);
     let of_tar = |(name, member)| match member {
         tar::Member::File { start, size } => {
-            (name, Some((Origin::Slice(disk.clone(), region.len(), start), size)))
+            (name, Some((Origin::InTar(bytes.clone(), start), size)))
+        }
+        tar::Member::Sparse(file) => {
+            let size = file.size;
+            (name, Some((Origin::SparseInTar(bytes.clone(), file), size)))
         }
         tar::Member::Unreadable(error) => (name, Some((Origin::Unreadable(error), 0))),
         tar::Member::Folder | tar::Member::Link(_) => (name + "/", None),
     };
-    Ok(tar::members(region)?.into_iter().map(of_tar).collect())
+    Ok(members.into_iter().map(of_tar).collect())
 }
 
 /// The names of an archive's members, or none if it cannot be listed.
-pub fn member_names(region: &Region) -> Vec<String> {
-    let of_zip =
-        archive::members(region).map(|all| all.into_iter().map(|(name, _)| name).collect());
+pub fn member_names(region: &Region, options: &ReadOptions) -> Vec<String> {
+    fn names_of<T>(members: Vec<(String, T)>) -> Vec<String> {
+        members.into_iter().map(|(name, _)| name).collect()
+    }
+    let names = NameDecoder::default();
     let of_tar =
-        |_| tar::members(region).map(|all| all.into_iter().map(|(name, _)| name).collect());
-    of_zip.or_else(of_tar).unwrap_or_default()
+        |_| read_tar(region.clone().into(), options)?.1.members(region, &names).map(names_of);
+    archive::members(region, &names).map(names_of).or_else(of_tar).unwrap_or_default()
 }
 
 impl Entry {
-    /// This archive's members, in the archive's own order.
-    fn members(&self, options: &ReadOptions) -> Result<Vec<Member>> {
+    fn members(
+        &self,
+        names: &NameDecoder,
+        latest: &Arc<LatestArchives>,
+        options: &ReadOptions,
+    ) -> Result<Vec<Member>> {
         options.limits.check_nesting(self.depth + 1)?;
         self.keep();
-        let region = self.open(&options.limits)?.rest_with_progress(options)?;
-        let disk = match &self.origin {
-            Origin::Loaded(disk, loaded) if loaded.len() == region.len() => disk.clone(),
-            _ => region.to_disk()?,
-        };
-        members_of(&region, &disk, self.extension())
-    }
-
-    /// The member of this entry's archive that `path` leads to, from this entry's folder or from
-    /// any folder above it.
-    pub(super) fn fellow_member(&self, path: &str) -> Result<Option<Self>> {
-        let (Origin::Member(disk, size, _) | Origin::Slice(disk, size, _)) = &self.origin else {
-            return Ok(None);
-        };
-        let leads_here = |name: &str| {
-            let folder =
-                name.trim_start_matches("./").strip_suffix(path.trim_start_matches("./"))?;
-            let is_above = folder.is_empty()
-                || (folder.ends_with('/') && self.shown.contains(&format!("/{folder}")));
-            is_above.then_some(folder.len())
-        };
-        let members = members_of(&Region::open(disk, *size)?, disk, "")?;
-        let found =
-            members.into_iter().filter_map(|(name, file)| Some((leads_here(&name)?, file?)));
-        let nearest = found.max_by_key(|(folder, _)| *folder);
-        Ok(nearest.map(|(_, (origin, size))| Self { origin, size, ..self.clone() }))
+        latest.make_room();
+        let place = |region| ArchiveBytes::new(self, region, latest);
+        members_of(self.open(&options.limits)?, self.extension(), names, options, place)
     }
 }
 
@@ -103,19 +158,25 @@ impl Listing {
         let is_alone = matches!(&self.entries[..], [entry] if entry.explicit);
         let mut waiting = self.entries.split_off(first);
         waiting.reverse();
+        let latest = LatestArchives::new(options);
         while let Some(entry) = waiting.pop() {
             if !is_archive(&entry) {
                 self.entries.push(entry);
                 continue;
             }
             options.report(0, 0)?;
-            match entry.members(options).map_err(|error| error.in_file(&entry.shown)) {
+            let names = NameDecoder::new(options);
+            match entry
+                .members(&names, &latest, options)
+                .map_err(|error| error.in_file(&entry.shown))
+            {
                 Ok(members)
                     if is_document(&Vec::from_iter(members.iter().map(|(name, _)| &**name))) =>
                 {
                     self.entries.push(entry);
                 }
                 Ok(members) => {
+                    self.warnings.extend(names.warning().map(|own| own.in_file(&entry.shown)));
                     // The members of the only input are named as if it were the folder that was given.
                     let is_root = is_alone && entry.explicit;
                     if is_root {
@@ -125,7 +186,7 @@ impl Listing {
                     waiting.extend(self.entries_of(members, &entry, folder).into_iter().rev());
                 }
                 // Going on would unpack every branch of a bomb as deep as the limit.
-                Err(error) if matches!(error.kind(), ErrorKind::Limit | ErrorKind::Interrupted) => {
+                Err(error) if error.kind() == ErrorKind::Limit || !error.is_about_one_file() => {
                     return Err(error);
                 }
                 Err(error) => self.entries.push(Entry { origin: Origin::Broken(error), ..entry }),

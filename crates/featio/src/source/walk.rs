@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::{Disk, Entry, Origin};
 use crate::base::error::{Error, Result};
+use crate::base::names::NameDecoder;
 use crate::base::options::ReadOptions;
 use crate::base::parallel;
 use crate::base::wording::natural;
@@ -41,14 +42,13 @@ fn is_loop(link: &Path) -> bool {
 }
 
 /// A folder's files, and its folders as `Err`, in natural order.
-fn list(folder: &Folder) -> std::io::Result<Vec<Result<Entry, Folder>>> {
+fn list(folder: &Folder, names: &NameDecoder) -> std::io::Result<Vec<Result<Entry, Folder>>> {
     let mut found = Vec::new();
     for child in fs::read_dir(&folder.path)? {
         let child = child?;
-        let name = child
-            .file_name()
-            .into_string()
-            .unwrap_or_else(|name| name.to_string_lossy().into_owned());
+        // A name that the system gives as Unicode has stated its encoding.
+        let name = child.file_name().into_string();
+        let name = name.unwrap_or_else(|own| names.decode(own.as_encoded_bytes()).into_owned());
         if !is_hidden(&name) {
             found.push((name, child));
         }
@@ -86,6 +86,7 @@ fn list(folder: &Folder) -> std::io::Result<Vec<Result<Entry, Folder>>> {
 /// Adds the files below `root` to `entries`, and its folders that hold no folder to `leaves`.
 pub fn walk(
     root: Folder,
+    names: &NameDecoder,
     options: &ReadOptions,
     entries: &mut Vec<Entry>,
     leaves: &mut Vec<String>,
@@ -95,7 +96,7 @@ pub fn walk(
     while !level.is_empty() {
         let first_below = listed.len() + level.len();
         let mut below = Vec::new();
-        let work = |_, folder: Folder| (list(&folder), folder);
+        let work = |_, folder: Folder| (list(&folder, names), folder);
         parallel::ordered(
             options.threads,
             level.into_iter(),

@@ -99,7 +99,7 @@ pub fn resize(chunk: &mut Chunk, side: usize) -> Result<()> {
     };
     let (mut painter, mut images) = (Painter::default(), Vec::new());
     let bytes = view.len().saturating_mul(side * side);
-    images.try_reserve_exact(bytes).map_err(|_| crate::base::limits::no_memory(bytes))?;
+    images.try_reserve_exact(bytes).map_err(|_| crate::base::memory::no_memory(bytes))?;
     for (shape, bytes) in view.each() {
         painter.paint(drawing, (&shape, bytes), (side, side), &mut images)?;
     }

@@ -96,12 +96,16 @@ options! {
         shape: Option<Vec<i64>>,
         /// Reads only the C3D layer with this extension.
         layer: Option<String>,
-        /// Reads only the files whose name or path matches.
-        glob: Option<String>,
-        /// More patterns like `glob`. A file is read if it matches any.
+        /// Reads only the files whose name or path matches one of these patterns.
         globs: Vec<String>,
         /// A file that lists more inputs, one a line.
         files_from: Option<PathBuf>,
+        /// Folders whose files an input may name, as HDF5's links do. It may always name those
+        /// below its own folder and below the folders that are inputs.
+        allow_path: Vec<PathBuf>,
+        /// The encoding of text, and of the names in an archive or container that does not state
+        /// one. Default: UTF-8, with other bytes spelt like `\xb0`.
+        encoding: Option<String>,
         /// The array to read from a container. Default: `data`, or the only one. With `*`, every
         /// array that matches is one source.
         key: Option<String>,

@@ -106,7 +106,7 @@ impl Model {
             work,
             |chunk| {
                 let chunk = chunk?;
-                columns.append(&chunk.columns);
+                columns.try_append(&chunk.columns)?;
                 schema = chunk.schema;
                 plan.options.report((columns.len / self.records * self.len) as u64, total as u64)
             },

@@ -10,7 +10,8 @@ use std::ops::Range;
 use std::sync::{Mutex, PoisonError, RwLock, RwLockReadGuard};
 
 use crate::base::error::Result;
-use crate::base::limits::{Limits, no_memory};
+use crate::base::limits::Limits;
+use crate::base::memory::no_memory;
 use crate::base::pages::{HUGE_PAGE, ask_for_huge_pages, populate};
 use crate::base::parallel::{Turn, Turns, lock};
 use crate::base::values::{Dtype, Values, with_vec};

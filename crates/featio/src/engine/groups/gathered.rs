@@ -1,9 +1,7 @@
 //! The records of one video, set aside as they went by in a pass over a container.
 
-use std::io::Write;
+use std::io::{BufWriter, Write};
 use std::ops::Range;
-
-use bytes::Bytes;
 
 use crate::base::error::{Error, Result, Warning};
 use crate::engine::Plan;
@@ -20,8 +18,7 @@ const CHUNK: u64 = 1 << 20;
 pub struct Growing {
     schema: Schema,
     columns: Columns,
-    memory: Vec<u8>,
-    spool: Option<Spool>,
+    values: BufWriter<Spool>,
 }
 
 impl Growing {
@@ -29,8 +26,7 @@ impl Growing {
         Self {
             schema: schema.clone(),
             columns: Columns::default(),
-            memory: Vec::new(),
-            spool: None,
+            values: BufWriter::with_capacity(64 << 10, Spool::in_memory_up_to(MOST_IN_MEMORY)),
         }
     }
 
@@ -39,36 +35,20 @@ impl Growing {
         &mut self,
         schema: &Schema,
         columns: &Columns,
-        parts: impl Iterator<Item = &'a [u8]>,
+        mut parts: impl Iterator<Item = &'a [u8]>,
     ) -> Result<()> {
         if self.columns.is_empty() {
             self.schema = schema.clone();
         } else if self.schema != *schema && !columns.is_empty() {
             return Err(Error::corrupt(format!("it has both {} and {schema}", self.schema)));
         }
-        self.columns.append(columns);
-        parts.for_each(|part| self.memory.extend_from_slice(part));
-        let most = if self.spool.is_some() { CHUNK as usize } else { MOST_IN_MEMORY };
-        if self.memory.len() > most { self.spill() } else { Ok(()) }
-    }
-
-    fn spill(&mut self) -> Result<()> {
-        let mut spool = self.spool.take().map_or_else(Spool::new, Ok)?;
-        spool.write_all(&self.memory)?;
-        self.memory.clear();
-        self.spool = Some(spool);
-        Ok(())
+        self.columns.try_append(columns)?;
+        Ok(parts.try_for_each(|part| self.values.write_all(part))?)
     }
 
     /// `position` is how far into all files the pass has come.
     pub fn finish(self, position: u64) -> Result<Gathered> {
-        let values = match self.spool {
-            Some(mut spool) => {
-                spool.write_all(&self.memory)?;
-                spool.into_region()
-            }
-            None => Bytes::from(self.memory).into(),
-        };
+        let values = self.values.into_inner().map_err(|error| error.into_error())?.into_region();
         Ok(Gathered { schema: self.schema, columns: self.columns, values, position })
     }
 }

@@ -3,26 +3,31 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::base::error::{Error, Result};
-use crate::base::limits::Limits;
+use crate::base::memory::MemoryBudget;
+use crate::base::options::ReadOptions;
 
 /// Deflate gives at most this many bytes for one.
 pub const MOST_INFLATION: usize = 1032;
 /// Real files nest their names a few levels deep, and each level takes room on the stack.
 const MOST_LEVELS: usize = 64;
+/// About what a container holds for each name, beside its text.
+const FOR_A_NAME: usize = 200;
 
 /// Bounds the nested names of a container. With links or compression a small file can have any
 /// number of them.
 pub struct NameBudget {
-    limits: Limits,
+    options: ReadOptions,
     bytes: u64,
+    memory: MemoryBudget,
 }
 
 impl NameBudget {
-    pub fn new(limits: Limits) -> Self {
-        Self { limits, bytes: 0 }
+    pub fn new(options: &ReadOptions) -> Self {
+        Self { options: options.clone(), bytes: 0, memory: MemoryBudget::new(options.limits) }
     }
 
-    /// Counts one more name, as a part of the file's header.
+    /// Counts one more name, as a part of the file's header. It also fails if the caller has asked
+    /// to stop.
     pub fn charge(&mut self, name: &str) -> Result<()> {
         if name.matches('/').count() >= MOST_LEVELS {
             return Err(Error::limit(format!(
@@ -30,7 +35,9 @@ impl NameBudget {
             )));
         }
         self.bytes += name.len() as u64 + 8;
-        self.limits.check_header(self.bytes)
+        self.options.limits.check_header(self.bytes)?;
+        self.memory.charge(2 * name.len() + FOR_A_NAME)?;
+        self.options.report(0, 0)
     }
 }
 

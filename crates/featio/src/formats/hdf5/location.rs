@@ -65,7 +65,7 @@ pub struct Location {
 impl Location {
     /// The root group of `home`, or else of the input.
     pub fn root(input: Arc<Input>, home: Option<Found>) -> Result<Self> {
-        let path = home.as_ref().map_or(input.disk.path(), |home| &*home.path);
+        let path = home.as_ref().map_or_else(|| input.disk.real_path(), |home| Ok(&*home.path))?;
         let file = H5File::options().no_locking().open(path).map_err(foreign)?;
         Ok(Self { input, file: Arc::new(file), path: String::new(), home })
     }

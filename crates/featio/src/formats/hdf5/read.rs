@@ -111,7 +111,7 @@ fn check_pattern(key: &str, found: &[(String, Node)]) -> Result<()> {
 }
 
 fn datasets(root: &Location, options: &ReadOptions) -> Result<Datasets> {
-    let mut walk = Walk::of(root)?;
+    let mut walk = Walk::of(root, options)?;
     let keys = Vec::from_iter(options.key.iter().chain(&options.label_key).cloned());
     walk.found.retain(|(name, node)| {
         !matches!(node, Node::Bookkeeping(_)) || position(&keys, name).is_some()

@@ -75,12 +75,12 @@ enum Role {
 }
 
 impl Walk {
-    pub fn of(root: &Location) -> Result<Self> {
+    pub fn of(root: &Location, options: &crate::base::options::ReadOptions) -> Result<Self> {
         let mut walk = Self {
             found: Vec::new(),
             empty_groups: Vec::new(),
             has_external_links: false,
-            budget: NameBudget::new(root.input.limits),
+            budget: NameBudget::new(options),
             ancestors: Vec::new(),
         };
         let group = root.group()?;

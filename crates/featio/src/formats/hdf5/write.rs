@@ -137,7 +137,8 @@ pub fn begin(file: File, setup: &Setup) -> Result<Box<dyn Encoder>> {
     }
     // MATLAB has library 1.8 up to R2021a.
     let options = H5File::options().no_locking().track_times(false).libver(LibverBound::V18);
-    let file = options.create(setup.path).map_err(foreign)?;
+    let path = setup.scratch.map_or(Ok(setup.path), |scratch| scratch.real_path())?;
+    let file = options.create(path).map_err(foreign)?;
     Ok(Box::new(Hdf5Encoder {
         current: None,
         file: OpenFile(Some(file)),

@@ -15,7 +15,6 @@ use super::archive::{self, split_key};
 use super::object::{BINARY_MARK, Object, foreign};
 use super::{Table, blame};
 use crate::base::error::{Error, Result};
-use crate::base::limits::Limits;
 use crate::base::paths::split_extension;
 use crate::base::wording::quoted;
 use crate::format::kit::fields::text::{Line, Lines, is_number, split_token, whole_number};
@@ -58,7 +57,8 @@ pub fn is_script(head: &[u8], extension: &str) -> bool {
 pub struct Files {
     own: Window,
     entry: Entry,
-    limits: Limits,
+    neighbours: Arc<crate::source::Neighbours>,
+    options: crate::base::options::ReadOptions,
     open: HashMap<Arc<str>, Window>,
 }
 
@@ -67,7 +67,8 @@ impl Files {
         Self {
             own: Window::new(own),
             entry: context.entry.clone(),
-            limits: context.options.limits,
+            neighbours: context.neighbours.clone(),
+            options: context.options.clone(),
             open: HashMap::new(),
         }
     }
@@ -78,7 +79,8 @@ impl Files {
             if self.open.len() == MOST_OPEN {
                 self.open.clear();
             }
-            let region = self.entry.neighbour(path, &self.limits)?;
+            let region =
+                self.neighbours.open_anywhere(&self.entry, path.as_bytes(), &self.options)?;
             self.open.insert(path.clone(), Window::new(region));
         }
         Ok(self.open.get_mut(path).expect("it was opened above"))

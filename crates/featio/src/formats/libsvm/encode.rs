@@ -8,7 +8,6 @@ use std::io::{BufRead, BufReader, BufWriter, Seek, Write};
 use featio_numbers::print_rows;
 
 use crate::base::error::Result;
-use crate::base::temporary::Temporary;
 use crate::base::values::with_type;
 use crate::format::kit::printing::print_in_parallel;
 use crate::format::{Encoder, Setup};
@@ -23,7 +22,7 @@ struct LibsvmEncoder {
     file: File,
     classes: Option<Classes>,
     /// Holds rows without their labels, while the ids depend on labels still to come.
-    spool: Option<(Temporary, File)>,
+    spool: Option<File>,
     width: usize,
     decimals: Option<usize>,
     threads: Option<usize>,
@@ -32,7 +31,7 @@ struct LibsvmEncoder {
 pub fn begin(file: File, setup: &Setup) -> Result<Box<dyn Encoder>> {
     let width = product(setup.schema.sizes_for("libsvm")?);
     let spooled = setup.schema.labelled && setup.classes.is_none();
-    let spool = spooled.then(|| Temporary::spool(setup.path.parent())).transpose()?;
+    let spool = spooled.then(|| setup.spool()).transpose()?;
     let (classes, decimals, threads) =
         (setup.classes.cloned(), setup.options.decimals, setup.threads);
     Ok(Box::new(LibsvmEncoder { file, classes, spool, width, decimals, threads }))
@@ -48,7 +47,7 @@ impl Encoder for LibsvmEncoder {
             .zip(self.classes.as_ref())
             .map(|(labels, classes)| labels.ids(classes));
         let spooled = self.spool.is_some();
-        let out = self.spool.as_mut().map_or(&mut self.file, |(_, spool)| spool);
+        let out = self.spool.as_mut().unwrap_or(&mut self.file);
         print_in_parallel(out, threads, (batch.len(), width), |rows, text| {
             let mut digits = itoa::Buffer::new();
             for row in rows {
@@ -71,8 +70,7 @@ impl Encoder for LibsvmEncoder {
     }
 
     fn finish(self: Box<Self>, all: &Columns) -> Result<()> {
-        let (Some((_temporary, mut spool)), Some((classes, ids))) = (self.spool, all.numbering())
-        else {
+        let (Some(mut spool), Some((classes, ids))) = (self.spool, all.numbering()) else {
             return Ok(());
         };
         spool.rewind()?;

@@ -6,6 +6,8 @@ mod read;
 mod tree;
 mod write;
 
+use std::path::{Path, PathBuf};
+
 use crate::format::*;
 use crate::source::base_name;
 
@@ -13,13 +15,22 @@ pub const FORMATS: &[Format] = &[Format {
     detect,
     reading: Some(Reading::Records(read::scan)),
     is_companion: Some(is_lock),
-    destination: Some(Destination::Folder { begin: write::begin, marker: DATA_FILE }),
+    destination: Some(Destination::Folder {
+        begin: write::begin,
+        marker: DATA_FILE,
+        earlier_output,
+    }),
     labels: LabelStorage::IdsUnless(write::are_integers),
     ..Format::named("lmdb", &["lmdb", "mdb"], "Caffe's database of Datums")
 }];
 
 /// The file in a database's folder that holds all of it.
 const DATA_FILE: &str = "data.mdb";
+
+/// The lock describes the readers of the old database, and LMDB makes a new one when it needs it.
+fn earlier_output(folder: &Path) -> Option<Vec<PathBuf>> {
+    Some(vec![folder.join(DATA_FILE), folder.join("lock.mdb")])
+}
 
 /// A database that is a single file has its lock beside it, with `-lock` added to its name.
 fn is_lock(path: &str) -> bool {

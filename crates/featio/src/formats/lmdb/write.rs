@@ -11,7 +11,6 @@ use super::build::Builder;
 use super::datum::Datum;
 use crate::base::error::{Error, Result};
 use crate::base::options::ReadOptions;
-use crate::base::temporary::Temporary;
 use crate::base::values::Dtype;
 use crate::base::wording::tuple;
 use crate::format::*;
@@ -57,7 +56,7 @@ struct LmdbEncoder {
     record_bytes: usize,
     classes: Option<Classes>,
     /// Holds the values while the labels' numbers depend on labels still to come.
-    spool: Option<(Temporary, File)>,
+    spool: Option<File>,
     progress: ReadOptions,
 }
 
@@ -71,7 +70,7 @@ pub fn begin(setup: &Setup) -> Result<Box<dyn Encoder>> {
         record_bytes: product(sizes) * dtype.size(),
         builder: Builder::new(File::create(setup.path.join(DATA_FILE))?)?,
         classes: setup.classes.cloned(),
-        spool: waits.then(|| Temporary::spool(setup.path.parent())).transpose()?,
+        spool: waits.then(|| setup.spool()).transpose()?,
         progress: setup.progress.clone(),
     }))
 }
@@ -93,7 +92,7 @@ impl Encoder for LmdbEncoder {
         if batch.schema.dtype != self.dtype {
             return self.write(&batch.cast(self.dtype)?.view());
         }
-        if let Some((_, spool)) = &mut self.spool {
+        if let Some(spool) = &mut self.spool {
             return Ok(spool.write_all(batch.bytes)?);
         }
         let numbering = batch.columns.labels.as_ref().zip(self.classes.as_ref());
@@ -103,9 +102,7 @@ impl Encoder for LmdbEncoder {
     }
 
     fn finish(mut self: Box<Self>, all: &Columns) -> Result<()> {
-        if let (Some((_temporary, mut spool)), Some((classes, ids))) =
-            (self.spool.take(), all.numbering())
-        {
+        if let (Some(mut spool), Some((classes, ids))) = (self.spool.take(), all.numbering()) {
             let own_numbers: Option<Vec<i32>> = are_integers(&classes)
                 .then(|| classes.iter().filter_map(|label| label.parse().ok()).collect());
             spool.rewind()?;

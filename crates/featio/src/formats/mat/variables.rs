@@ -260,7 +260,7 @@ pub fn open(region: &Region, order: ByteOrder, context: &Context) -> Result<Box<
     }
     // The variable without a name holds the insides of objects.
     variables.shift_remove("");
-    let mut walk = Walk { found, options, budget: NameBudget::new(options.limits), held: 0 };
+    let mut walk = Walk { found, options, budget: NameBudget::new(options), held: 0 };
     for (name, (place, source)) in variables {
         walk.add(name, source).map_err(|error| error.at(place))?;
     }

@@ -110,7 +110,7 @@ pub fn root<'a>(members: &[&'a str]) -> Option<&'a str> {
 }
 
 pub fn open_zip(archive: &Region, options: &ReadOptions) -> Result<Pickled> {
-    let members = archive::members(archive)?;
+    let members = archive::members(archive, &Default::default())?;
     let names: Vec<&str> = members.iter().map(|(name, _)| name.as_str()).collect();
     let not_torch = || Error::corrupt("it is a zip archive, but not one of PyTorch's");
     let root = format!("{}/", root(&names).ok_or_else(not_torch)?);

@@ -27,8 +27,16 @@ impl Examples {
     /// Hands each record's feature of this name to `user`.
     fn for_each(&self, name: &str, mut user: impl FnMut(&Feature) -> Result<()>) -> Result<()> {
         let Self { file, options, entry, piece } = self;
-        let context =
-            Context { options, entry, piece: *piece, lenient: false, source_prefix: None };
+        let (neighbours, names) = (&Default::default(), &Default::default());
+        let context = Context {
+            options,
+            entry,
+            neighbours,
+            names,
+            piece: *piece,
+            lenient: false,
+            source_prefix: None,
+        };
         for_each(&mut file.clone().into(), &context, |example| match example.get(name)? {
             Some(content) => content.features().iter().try_for_each(&mut user),
             None => Ok(()),

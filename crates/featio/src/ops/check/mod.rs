@@ -336,7 +336,7 @@ impl<'a> Checker<'a> {
                 self.expected(list, files)?;
             }
         }
-        if has_clips && options.glob.is_none() && options.globs.is_empty() {
+        if has_clips && options.globs.is_empty() {
             self.empty_folders();
         }
         plan.require_all_parts().unwrap_or_else(|error| self.add_error("missing", &error));

@@ -79,7 +79,7 @@ impl ReadOptions {
             return Err(Error::corrupt("there are no files to compare"));
         }
         // The filters have had their say.
-        let for_one_file = Self { glob: None, globs: Vec::new(), layer: None, ..self.clone() };
+        let for_one_file = Self { globs: Vec::new(), layer: None, ..self.clone() };
         let mut files = Vec::new();
         for (name, partners) in partners(actual, expected) {
             let report = for_one_file.compare_partners(partners, tolerance)?;

@@ -12,7 +12,7 @@ use self::storage::{Indexer, Storage};
 use self::videos::VideoClips;
 use crate::base::error::{Error, Result, Warning};
 use crate::base::options::ReadOptions;
-use crate::base::values::Values;
+use crate::base::values::{Dtype, Values};
 use crate::engine::{Joiner, Mode, Plan};
 use crate::records::{Chunk, Columns, Data, Records, Schema};
 use crate::source::Input;
@@ -29,12 +29,29 @@ pub struct Dataset {
     /// The records as they are stored, before `options` casts or resizes them.
     schema: Schema,
     columns: Columns,
-    options: ReadOptions,
+    options: Delivery,
     /// If each record is a whole video: the stored clips that form it.
     #[serde(default)]
     videos: Option<Vec<VideoClips>>,
     #[serde(flatten)]
     storage: Storage,
+}
+
+/// The options that can wait until a record is asked for. Earlier releases stored all options here,
+/// so fields that are unknown are ignored.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Delivery {
+    dtype: Option<Dtype>,
+    resize: Option<usize>,
+    flatten: bool,
+}
+
+impl Delivery {
+    fn transform(&self) -> Transform {
+        let Self { dtype, resize, flatten } = *self;
+        Transform::of_values(&ReadOptions { dtype, resize, flatten, ..ReadOptions::new() })
+    }
 }
 
 /// Whether the files store several types, or a pattern may match arrays that do.
@@ -78,25 +95,22 @@ impl ReadOptions {
         let mut schema = None;
         joiner.run(usize::MAX, None, |chunk, in_file| {
             indexer.add(&chunk, in_file)?;
-            columns.append(&chunk.columns);
+            columns.try_append(&chunk.columns)?;
             schema.get_or_insert(chunk.schema);
             Ok(())
         })?;
         let schema = schema.expect("every file gives a chunk");
-        let options = if is_converted { Self::new() } else { self.of_values() };
-        Transform::of_values(&options).schema_after(&schema)?;
+        let Self { dtype, resize, flatten, .. } = *self;
+        let options =
+            if is_converted { Delivery::default() } else { Delivery { dtype, resize, flatten } };
+        options.transform().schema_after(&schema)?;
         let storage = indexer.finish(plan.input_paths())?;
         Ok((Dataset::new(schema, columns, options, storage), joiner.take_warnings()))
-    }
-
-    /// The options that can wait until a record is asked for.
-    fn of_values(&self) -> Self {
-        Self::new().dtype(self.dtype).resize(self.resize).flatten(self.flatten)
     }
 }
 
 impl Dataset {
-    fn new(schema: Schema, mut columns: Columns, options: ReadOptions, storage: Storage) -> Self {
+    fn new(schema: Schema, mut columns: Columns, options: Delivery, storage: Storage) -> Self {
         columns.classes = columns.class_table();
         Self { schema, columns, options, videos: None, storage }
     }
@@ -114,11 +128,6 @@ impl Dataset {
     /// Labels, sources and frames of all records.
     pub fn columns(&self) -> &Columns {
         &self.columns
-    }
-
-    /// Whether every file is still as it was indexed. A copy's cache goes with its original.
-    pub fn is_current(&self) -> bool {
-        self.storage.is_current()
     }
 
     /// Readies a deserialised copy. It takes hold of the cache, which it can then read even after
@@ -156,7 +165,7 @@ impl Dataset {
 
     /// Resizes, casts and flattens stored records. `first_record` is for messages.
     fn converted(&self, mut chunk: Chunk, first_record: u64) -> Result<Records> {
-        Transform::of_values(&self.options).convert(&mut chunk, first_record)?;
+        self.options.transform().convert(&mut chunk, first_record)?;
         let warnings = chunk.tally.summary().collect();
         Ok(Records { warnings, ..chunk.into_records()? })
     }

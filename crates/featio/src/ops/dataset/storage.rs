@@ -10,13 +10,13 @@ use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
 use crate::base::error::{Error, Result};
-use crate::base::temporary::Temporary;
+use crate::base::scratch::Scratch;
 use crate::engine::groups::InFile;
 use crate::records::{Chunk, Data};
 use crate::source::{Disk, read_exact_at};
 
 const MOST_OPEN: usize = 16;
-/// How the name of a cache begins. Pickles of version 0 have no other sign of it.
+/// How the name of a cache began. Pickles of versions 0 and 1 have no other sign of it.
 const CACHE_PREFIX: &str = ".featio-";
 
 /// Records at even distances in one file.
@@ -69,7 +69,7 @@ impl KnownFile {
         look().map_err(|error: std::io::Error| Error::from(error).in_file(path.display()))
     }
 
-    fn is_cache(&self) -> bool {
+    fn is_named_as_cache(&self) -> bool {
         self.path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(CACHE_PREFIX))
     }
 
@@ -98,26 +98,30 @@ pub struct Storage {
     /// The inputs, if a cache was made from them.
     #[serde(default)]
     inputs: Vec<KnownFile>,
+    /// The cache's number among the stores.
+    #[serde(default)]
+    cache: Option<usize>,
     #[serde(skip)]
     open: Mutex<Vec<(usize, Arc<File>)>>,
-    /// A copy's hold on the cache, and the cache's number among the stores.
+    /// The cache's number and its open file. It stays open, since it may have no name.
     #[serde(skip)]
     held: OnceLock<(usize, Arc<File>)>,
     #[serde(skip)]
-    _cache: Option<Temporary>,
+    _scratch: Option<Scratch>,
 }
 
 impl Storage {
-    pub fn is_current(&self) -> bool {
-        self.stores.iter().all(|store| store.require_unchanged().is_ok())
-    }
-
     /// See [`Dataset::reopen`](super::Dataset::reopen).
     pub fn reopen(&self) -> Result<bool> {
-        let mut in_place = self.stores.iter().filter(|store| !store.is_cache());
-        in_place.try_for_each(KnownFile::require_unchanged)?;
-        let Some(cache) = self.stores.iter().position(KnownFile::is_cache) else { return Ok(true) };
-        if let Ok(file) = self.stores[cache].open() {
+        let cache =
+            self.cache.or_else(|| self.stores.iter().position(KnownFile::is_named_as_cache));
+        let mut in_place = self.stores.iter().enumerate().filter(|(at, _)| Some(*at) != cache);
+        in_place.try_for_each(|(_, store)| store.require_unchanged())?;
+        let Some(cache) = cache else { return Ok(true) };
+        // The path of a cache without a name may by now lead to another process's pipe, and opening
+        // that could block.
+        let store = &self.stores[cache];
+        if let Ok(file) = store.require_unchanged().and_then(|()| store.open()) {
             self.held.get_or_init(|| (cache, file));
         }
         if self.held.get().is_none() {
@@ -163,8 +167,9 @@ impl Storage {
 }
 
 struct Cache {
-    temporary: Temporary,
-    out: BufWriter<File>,
+    out: BufWriter<Scratch>,
+    /// Its number among the stores.
+    number: usize,
     len: u64,
 }
 
@@ -208,20 +213,17 @@ impl<'a> Indexer<'a> {
         self.records += 1;
     }
 
-    fn new_cache(&self) -> Result<Cache> {
-        let (temporary, file) = Temporary::spool(self.cache_folder)?;
-        Ok(Cache { temporary, out: BufWriter::with_capacity(1 << 18, file), len: 0 })
+    fn new_cache(&mut self) -> Result<Cache> {
+        let scratch = Scratch::private(self.cache_folder)?;
+        let number = self.paths.insert_full(scratch.shared_path()?).0;
+        Ok(Cache { out: BufWriter::with_capacity(1 << 18, scratch), number, len: 0 })
     }
 
     fn add_to_cache(&mut self, chunk: &Chunk) -> Result<()> {
         let mut cache = self.cache.take().map_or_else(|| self.new_cache(), Ok)?;
-        let path = cache.temporary.path();
-        let written = chunk.parts().try_for_each(|part| cache.out.write_all(part));
-        let flushed = written.and_then(|()| cache.out.flush());
-        flushed.map_err(|error| Error::from(error).in_file(path.display()))?;
-        let file = self.paths.insert_full(path.to_owned()).0;
+        chunk.parts().try_for_each(|part| cache.out.write_all(part))?;
         for record in 0..chunk.columns.len {
-            self.add_record(file, cache.len);
+            self.add_record(cache.number, cache.len);
             let values = chunk.schema.values_in(&chunk.columns, record..record + 1);
             cache.len += (values * chunk.schema.dtype.size()) as u64;
         }
@@ -231,17 +233,20 @@ impl<'a> Indexer<'a> {
 
     /// `inputs` are the files that were read.
     pub fn finish(self, inputs: Vec<PathBuf>) -> Result<Storage> {
+        let cache = self.cache.as_ref().map(|cache| cache.number);
+        let flushed = |cache: Cache| cache.out.into_inner().map_err(|error| error.into_error());
+        let scratch = self.cache.map(flushed).transpose()?;
         let stores = self.paths.iter().map(|path| KnownFile::of(path)).collect::<Result<_>>()?;
-        // An archive within a stream is a temporary file, and nothing can be made again from it.
-        let lasting = inputs.iter().filter(|_| self.cache.is_some());
-        let inputs = lasting.filter_map(|path| KnownFile::of(path).ok());
+        let lasting = inputs.iter().filter(|path| cache.is_some() && path.is_file());
+        let held = cache.zip(scratch.as_ref().map(|scratch| scratch.file().clone()));
         Ok(Storage {
             stores,
             stretches: self.runs,
-            inputs: inputs.filter(|input| !input.is_cache()).collect(),
+            inputs: lasting.filter_map(|path| KnownFile::of(path).ok()).collect(),
+            cache,
             open: Mutex::default(),
-            held: OnceLock::new(),
-            _cache: self.cache.map(|cache| cache.temporary),
+            held: held.map_or_else(OnceLock::new, OnceLock::from),
+            _scratch: scratch,
         })
     }
 }

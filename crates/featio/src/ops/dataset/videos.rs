@@ -4,8 +4,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::Dataset;
 use super::storage::Indexer;
+use super::{Dataset, Delivery};
 use crate::base::error::{Error, Result, Warning};
 use crate::base::options::ReadOptions;
 use crate::base::values::{Dtype, Values};
@@ -15,7 +15,6 @@ use crate::ops::pool::{Pool, Pooling};
 use crate::ops::videos::{Labelling, SharedLabel, VideoPlan, concluded};
 use crate::records::{Chunk, Columns, Data, Records, Schema, Table};
 use crate::source::Input;
-use crate::transform::Transform;
 
 /// The stored records that are one video's clips.
 #[derive(Serialize, Deserialize)]
@@ -60,13 +59,13 @@ fn pooled(pool: &Pool, mut indexer: Indexer) -> Result<(Dataset, Vec<Warning>)> 
     let mut columns = Columns::default();
     let mut schema = None;
     let warnings = pool.run(pool.videos()?, |chunk| {
-        columns.append(&chunk.columns);
+        columns.try_append(&chunk.columns)?;
         schema.get_or_insert_with(|| chunk.schema.clone());
         indexer.add(chunk, None)
     })?;
     let schema = schema.expect("a run without videos is an error");
     let storage = indexer.finish(pool.input.plan.input_paths())?;
-    Ok((Dataset::new(schema, columns, ReadOptions::new(), storage), warnings))
+    Ok((Dataset::new(schema, columns, Delivery::default(), storage), warnings))
 }
 
 /// Indexes one video's clips.
@@ -104,7 +103,7 @@ fn whole(input: &VideoPlan, mut indexer: Indexer) -> Result<(Dataset, Vec<Warnin
         let made = input.or_skip(&video, input.make(&video, read))?;
         of_videos.extend(made.warnings);
         if let Some((record, clips)) = made.result {
-            columns.append(&labelling.apply(record, &mut of_videos).columns);
+            columns.try_append(&labelling.apply(record, &mut of_videos).columns)?;
             all.push(clips);
         }
         Ok(())
@@ -114,15 +113,15 @@ fn whole(input: &VideoPlan, mut indexer: Indexer) -> Result<(Dataset, Vec<Warnin
     // A new shape and size are in the cache already.
     let reading = &input.plan.options;
     let flatten = reading.flatten && reading.shape.is_none();
-    let options = ReadOptions::new().dtype(reading.dtype).flatten(flatten);
+    let options = Delivery { dtype: reading.dtype, resize: None, flatten };
     let schema = common_schema(&all, &columns, &options)?;
     let dataset = Dataset::new(schema, columns, options, indexer.finish(input.plan.input_paths())?);
     Ok((Dataset { videos: Some(all), ..dataset }, warnings))
 }
 
 /// The schema of the videos as records of varying shape, or the error that names one that differs.
-fn common_schema(all: &[VideoClips], columns: &Columns, options: &ReadOptions) -> Result<Schema> {
-    let transform = Transform::of_values(options);
+fn common_schema(all: &[VideoClips], columns: &Columns, options: &Delivery) -> Result<Schema> {
+    let transform = options.transform();
     let as_record = |video: &VideoClips| -> Result<Schema> {
         let clip = transform.schema_after(&video.schema)?;
         Ok(Schema::varying(clip.dtype, 1 + clip.sizes().map_or(0, <[_]>::len)))

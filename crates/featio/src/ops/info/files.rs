@@ -12,7 +12,7 @@ use crate::base::wording::natural_paths;
 use crate::engine::{Joiner, Mode, Plan};
 use crate::format::kit::container::ArrayInfo;
 use crate::select::{Reason, list};
-use crate::source::{Entry, Input};
+use crate::source::{Entry, Input, Listing};
 
 /// A file, or one array of a container.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -100,11 +100,12 @@ fn lines_of(entry: &Entry, options: &ReadOptions) -> Result<Vec<FileInfo>> {
         Err(error) if error.is_undecided() => {
             Err(Error::corrupt("it holds several arrays").with_hint("pick one with --key"))
         }
-        Err(error) if error.kind() == crate::ErrorKind::Interrupted => return Err(error),
+        Err(error) if error.stops_the_run() => return Err(error),
         own => own,
     };
     let format = plan.file(0).format;
-    let arrays = format.has_arrays().then(|| plan.arrays(0).ok()).flatten().flatten();
+    let arrays =
+        format.has_arrays().then(|| plan.arrays(0, &mut Vec::new()).ok()).flatten().flatten();
     let mut lines = vec![own.unwrap_or_else(|error| with_problem(&entry.name, &error))];
     lines.extend(
         arrays.into_iter().flatten().map(|array| of_array(&entry.name, format.name, array)),
@@ -119,12 +120,12 @@ impl ReadOptions {
         &self,
         inputs: impl IntoIterator<Item = impl Into<Input>>,
     ) -> Result<FileList> {
-        let mut entries = list(inputs.into_iter().map(Into::into).collect(), self)?.entries;
+        let Listing { mut entries, warnings, .. } =
+            list(inputs.into_iter().map(Into::into).collect(), self)?;
         entries.sort_by(|a, b| natural_paths(&a.name, &b.name));
         let is_alone = entries.len() == 1;
         // The options that choose files have done their work, and would refuse each single one.
         let each = Self {
-            glob: None,
             globs: Vec::new(),
             layer: None,
             files_from: None,
@@ -136,9 +137,7 @@ impl ReadOptions {
         };
         let mut files = Vec::new();
         let work = |_, entry: Entry| match lines_of(&entry, &each) {
-            Err(error) if error.kind() != crate::ErrorKind::Interrupted => {
-                Ok(vec![with_problem(&entry.name, &error)])
-            }
+            Err(error) if !error.stops_the_run() => Ok(vec![with_problem(&entry.name, &error)]),
             lines => lines,
         };
         parallel::ordered(
@@ -151,6 +150,6 @@ impl ReadOptions {
                 self.report(0, 0)
             },
         )?;
-        Ok(FileList { files, warnings: Vec::new() })
+        Ok(FileList { files, warnings })
     }
 }

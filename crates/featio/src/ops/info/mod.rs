@@ -2,6 +2,7 @@
 
 mod files;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -10,7 +11,7 @@ use serde::Serialize;
 pub use self::files::{FileInfo, FileList};
 use super::stats::Stats;
 use crate::base::error::{Error, Result, Warning};
-use crate::base::options::{ReadOptions, WriteOptions};
+use crate::base::options::{ReadOptions, WriteOptions, options};
 use crate::base::values::Dtype;
 use crate::base::warning::merged;
 use crate::base::wording::counted;
@@ -215,13 +216,17 @@ fn summarise(plan: &Arc<Plan>, stats: bool) -> Result<Info> {
         .collect();
     let only = kinds.first().filter(|_| kinds.len() == 1 && undecided.is_empty()).cloned();
     let listed = undecided.first().copied().or(container);
+    let mut of_names = Vec::new();
+    let arrays = listed.map(|file| plan.arrays(file, &mut of_names)).transpose()?.flatten();
+    of_names.retain(|warning| !warnings.contains(warning));
+    warnings.extend(of_names);
     let file_count = undecided.len() + kinds.iter().map(|kind| kind.files).sum::<usize>();
     Ok(Info {
         all_files: only.is_none().then_some(file_count),
         container_format: listed
             .filter(|_| kinds.is_empty())
             .map(|file| plan.file(file).format.name.into()),
-        arrays: listed.map(|file| plan.arrays(file)).transpose()?.flatten(),
+        arrays,
         arrays_of: listed.map(|file| plan.file(file).entry.shown.clone()),
         only,
         kinds,
@@ -231,20 +236,38 @@ fn summarise(plan: &Arc<Plan>, stats: bool) -> Result<Info> {
     })
 }
 
-/// Goes through all records for their columns, and writes the lists that `options` names.
-fn write_lists(plan: &Arc<Plan>, options: &WriteOptions) -> Result<(Columns, Vec<Warning>)> {
-    let mut lists = Lists::create(options, &Output::stdout(), &plan.guard(options.force))?;
+/// Goes through all records for their labels, and writes the lists that `options` names.
+fn write_lists(plan: &Arc<Plan>, options: &WriteOptions) -> Result<()> {
+    let guard = plan.guard(options.force);
+    let mut lists = Lists::create(options, &Output::stdout(), None, &guard)?;
     let mut all = Columns::default();
-    let warnings = Joiner::new(plan, Mode::Index)?.run_all(|chunk| {
-        all.append(&chunk.columns);
-        Ok(())
-    })?;
+    Joiner::new(plan, Mode::Index)?.run_all(|chunk| all.try_append(&chunk.columns))?;
     lists.write(&all)?;
-    lists.commit().map(|()| (all, warnings))
+    lists.into_commit()?.run(&guard)
+}
+
+options! {
+    /// What [`info`](ReadOptions::info) does beside reading headers. A `bool` stands for `stats`.
+    InfoOptions {
+        /// Reads all values, for their range, mean, zeros, NaN and counts per class.
+        stats: bool,
+        /// Also writes each record's label to this file, one a line.
+        labels_out: Option<PathBuf>,
+        /// Also writes the class list to this file, one a line.
+        classes_out: Option<PathBuf>,
+        /// Replaces those files if they exist.
+        force: bool,
+    }
+}
+
+impl From<bool> for InfoOptions {
+    fn from(stats: bool) -> Self {
+        Self::new().stats(stats)
+    }
 }
 
 impl ReadOptions {
-    /// Sums up the inputs. With `stats`, all values are read.
+    /// Sums up the inputs.
     ///
     /// ```
     /// let table = featio::Input::from_reader("table.csv", &b"x,y\n1,2\n3,4\n5,6\n"[..]);
@@ -255,20 +278,10 @@ impl ReadOptions {
     pub fn info(
         &self,
         inputs: impl IntoIterator<Item = impl Into<Input>>,
-        stats: bool,
+        options: impl Into<InfoOptions>,
     ) -> Result<Info> {
-        self.info_with_lists(inputs, stats, &WriteOptions::new())
-    }
-
-    /// Like [`info`](Self::info), and also writes the lists that `lists` names in `labels_out` and
-    /// `classes_out`.
-    pub fn info_with_lists(
-        &self,
-        inputs: impl IntoIterator<Item = impl Into<Input>>,
-        stats: bool,
-        lists: &WriteOptions,
-    ) -> Result<Info> {
-        let has_lists = lists.labels_out.is_some() || lists.classes_out.is_some();
+        let InfoOptions { stats, labels_out, classes_out, force } = options.into();
+        let has_lists = labels_out.is_some() || classes_out.is_some();
         let plan = Arc::new(match has_lists || needs_one_array(self) {
             true => Plan::for_one_array(inputs, self)?,
             false => Plan::new(inputs, self)?,
@@ -278,11 +291,20 @@ impl ReadOptions {
         }
         plan.keep_streams(&plan.files());
         let info = summarise(&plan, stats)?;
-        write_lists(&plan, lists).map(|_| info)
+        let lists = WriteOptions { labels_out, classes_out, force, ..WriteOptions::new() };
+        write_lists(&plan, &lists).map(|()| info)
     }
 
     /// The arrays of a container, without reading their values.
     pub fn arrays(&self, input: impl Into<Input>) -> Result<Vec<ArrayInfo>> {
+        self.list_arrays(input.into(), &mut Vec::new())
+    }
+
+    pub(super) fn list_arrays(
+        &self,
+        input: Input,
+        warnings: &mut Vec<Warning>,
+    ) -> Result<Vec<ArrayInfo>> {
         let plan = Plan::new([input], self)?;
         let refused =
             |cause: String| Error::unsupported(cause).in_file(&plan.selection.listing.first);
@@ -291,28 +313,13 @@ impl ReadOptions {
                 .with_hint("pick one with --glob"));
         }
         let format = plan.file(0).format.name;
-        plan.arrays(0)?.ok_or_else(|| refused(format!("it is {format}, which has no named arrays")))
+        plan.arrays(0, warnings)?
+            .ok_or_else(|| refused(format!("it is {format}, which has no named arrays")))
     }
 
-    /// The inputs' size in bytes and whether their records have labels, which is what choosing
-    /// shards takes. Only the top of one file is read.
-    pub fn glance(
-        &self,
-        inputs: impl IntoIterator<Item = impl Into<Input>>,
-    ) -> Result<(u64, bool)> {
-        let plan = Plan::for_one_array(inputs, self)?;
-        let labelled =
-            self.labels_by_name() || plan.stored_schema().is_some_and(|schema| schema.labelled);
-        Ok((plan.total_bytes(), labelled))
-    }
-
-    /// The columns of all records, without keeping their values. The lists that `options` names
-    /// in `labels_out` and `classes_out` are written.
-    pub fn columns_of(
-        &self,
-        inputs: impl IntoIterator<Item = impl Into<Input>>,
-        options: &WriteOptions,
-    ) -> Result<(Columns, Vec<Warning>)> {
-        write_lists(&Arc::new(Plan::for_one_array(inputs, self)?), options)
+    /// The size of the inputs' data files, from which to choose a number of shards. No records are
+    /// read.
+    pub fn input_bytes(&self, inputs: impl IntoIterator<Item = impl Into<Input>>) -> Result<u64> {
+        Ok(Plan::for_one_array(inputs, self)?.total_bytes())
     }
 }

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::recipes::{Crops, Pooling};
 use crate::base::error::{Error, Result, Warning};
-use crate::base::limits::{Limits, no_memory};
+use crate::base::limits::Limits;
+use crate::base::memory::no_memory;
 use crate::base::values::{Dtype, with_type};
 use crate::base::wording::{counted, tuple};
 use crate::records::{Chunk, Scalar, product};

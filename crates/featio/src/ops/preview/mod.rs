@@ -61,7 +61,7 @@ pub(super) fn write_png(
     let png = encode(&image.pixels, image.height, image.width)?;
     file.write_all(&png).map_err(|error| named(error.into()))?;
     drop(file);
-    pending.commit().map_err(named)
+    pending.into_commit().and_then(|commit| commit.run(guard)).map_err(named)
 }
 
 fn floats(records: &Records) -> Vec<f64> {

@@ -3,17 +3,22 @@
 use super::{Container, load};
 use crate::base::error::{Error, Result, Warning};
 use crate::base::limits::Limits;
+use crate::base::memory::require_room;
 use crate::base::options::ReadOptions;
 use crate::base::wording::{counted, tuple};
 use crate::format::kit::layout::SmallArray;
 use crate::records::{Labels, label_texts};
+
+/// What a short label takes as a string of its own.
+const LABEL_TEXT: usize = 56;
 
 /// What people call an array of labels.
 const USUAL_NAMES: [&str; 6] = ["label", "labels", "fine_labels", "target", "targets", "y"];
 
 /// Bytes as a name or label. Those that are not UTF-8 are escaped, so that labels stay distinct.
 pub fn text_of(bytes: &[u8]) -> String {
-    str::from_utf8(bytes).map_or_else(|_| bytes.escape_ascii().to_string(), str::to_owned)
+    str::from_utf8(bytes)
+        .map_or_else(|_| crate::base::names::escaped(bytes).into_owned(), str::to_owned)
 }
 
 /// One label for each record of some sources, which have `counts` records. The array at `index`
@@ -34,14 +39,18 @@ pub fn labels_of(
                 tuple(shape)
             )));
         }
-        SmallArray::Numbers(_, values) => label_texts(&values),
+        SmallArray::Numbers(_, values) => {
+            limits.check_room(values.len().saturating_mul(LABEL_TEXT))?;
+            label_texts(&values)
+        }
     };
     let records: usize = counts.iter().sum();
+    require_room(texts.iter().map(|text| LABEL_TEXT + text.len()).sum())?;
     if texts.len() == records {
         return Ok(Labels::from_texts(texts));
     }
     if texts.len() == counts.len() {
-        limits.check_memory(records.saturating_mul(size_of::<u32>()) as u64)?;
+        limits.check_room(records.saturating_mul(size_of::<u32>()))?;
         let repeated =
             texts.iter().zip(counts).map(|(text, &count)| std::iter::repeat_n(text, count));
         return Ok(Labels::from_texts(repeated.flatten()));

@@ -7,10 +7,11 @@ use regex::Regex;
 use super::labels::labels_of;
 use super::{Container, Item, describe, find, no_such_array, open_numbers, position};
 use crate::base::error::{Error, ErrorKind, Result, Warning};
+use crate::base::memory::MemoryBudget;
 use crate::base::wording::{counted, listed};
 use crate::format::kit::layout::{RecordLayout, stored_source};
 use crate::format::{Context, Cutter, FormatOption, Piece, Scan};
-use crate::records::{Chunk, Schema, Sources};
+use crate::records::{Chunk, Schema, Source, Sources};
 use crate::source::Reader;
 
 /// A key in which each `*` stands for any text, slashes included.
@@ -50,11 +51,15 @@ fn find_all(
     let of_labels = options.label_key.as_deref().map(Pattern::new).transpose()?;
     let mut found = Vec::new();
     let mut passed_over = Vec::new();
+    let mut budget = MemoryBudget::new(options.limits);
     for (index, name) in container.names().iter().enumerate() {
+        options.report(0, 0)?;
         let Some(source) = pattern.matched(name) else { continue };
         if of_labels.as_ref().is_some_and(|labels| labels.matched(name).is_some()) {
             continue;
         }
+        // The name of a source is held here, and again with its records.
+        budget.charge(size_of::<Matched>() + 2 * (source.len() + size_of::<Source>()))?;
         match container.open(index) {
             Ok(Item::Numbers(array)) => {
                 let mut array = array.transposed_if(options.transpose);

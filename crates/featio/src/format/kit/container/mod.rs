@@ -12,6 +12,8 @@ use super::array::Array;
 use super::layout::{Beside, DATA, SmallArray};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::limits::Limits;
+use crate::base::memory::require_room;
+use crate::base::options::ReadOptions;
 use crate::base::values::Dtype;
 use crate::base::wording::{listed, tuple};
 use crate::format::{Context, FormatOption, Scan};
@@ -100,8 +102,10 @@ fn describe(container: &dyn Container, index: usize) -> ArrayInfo {
     }
 }
 
-pub fn list(container: &dyn Container) -> Vec<ArrayInfo> {
-    (0..container.names().len()).map(|index| describe(container, index)).collect()
+pub fn list(container: &dyn Container, options: &ReadOptions) -> Result<Vec<ArrayInfo>> {
+    let count = container.names().len();
+    require_room(count.saturating_mul(2 * size_of::<ArrayInfo>()))?;
+    (0..count).map(|index| options.report(0, 0).map(|()| describe(container, index))).collect()
 }
 
 /// The position of the name that a key spells. Slashes at the start of either do not count.

@@ -2,24 +2,24 @@
 
 use std::fs::File;
 use std::io::{self, BufWriter, Seek, Write};
-use std::sync::Arc;
 
 use crate::base::error::Result;
-use crate::base::temporary::Temporary;
+use crate::base::scratch::Scratch;
 use crate::format::Setup;
-use crate::source::{Disk, Region};
+use crate::source::Region;
 
 /// An output whose body waits in a temporary file beside it.
 pub struct Deferred {
     out: File,
     pub body: BufWriter<File>,
-    temporary: Temporary,
+    scratch: Scratch,
 }
 
 impl Deferred {
     pub fn new(out: File, setup: &Setup) -> Result<Self> {
-        let (temporary, body) = Temporary::spool(setup.path.parent())?;
-        Ok(Self { out, body: BufWriter::with_capacity(1 << 18, body), temporary })
+        let scratch = Scratch::private(setup.folder())?;
+        let body = scratch.file().try_clone()?;
+        Ok(Self { out, body: BufWriter::with_capacity(1 << 18, body), scratch })
     }
 
     /// Writes the header, and then the body as it is.
@@ -35,7 +35,6 @@ impl Deferred {
         self.out.write_all(header.as_bytes())?;
         self.body.flush()?;
         let len = self.body.stream_position()?;
-        let body = Region::open(&Arc::new(Disk::Spooled(self.temporary)), len)?;
-        Ok((self.out, body))
+        Ok((self.out, Region::of_scratch(self.scratch, len)))
     }
 }

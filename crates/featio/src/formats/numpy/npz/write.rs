@@ -10,7 +10,6 @@ use zip::{CompressionMethod, ZipWriter};
 
 use crate::base::error::Result;
 use crate::base::options::ReadOptions;
-use crate::base::temporary::Temporary;
 use crate::format::kit::foreign::foreign;
 use crate::format::kit::layout::{DATA, SmallArray, arrays_of};
 use crate::format::*;
@@ -51,7 +50,7 @@ impl Seek for Quiet {
 /// patched; a compressed one waits in a spool.
 struct NpzEncoder {
     zip: ZipWriter<Quiet>,
-    spool: Option<(Temporary, File)>,
+    spool: Option<File>,
     schema: Schema,
     values: usize,
     checksum: Hasher,
@@ -71,7 +70,7 @@ pub fn begin(file: File, setup: &Setup) -> Result<Box<dyn Encoder>> {
     let compress = setup.options.compress;
     let mut zip = ZipWriter::new(Quiet(BufWriter::new(file), false));
     start_member(&mut zip, DATA, compress)?;
-    let spool = compress.then(|| Temporary::spool(setup.path.parent())).transpose()?;
+    let spool = compress.then(|| setup.spool()).transpose()?;
     if !compress {
         zip.write_all(&header(schema.dtype, &schema.array_shape(0, 0)))?;
     }
@@ -108,7 +107,7 @@ impl Encoder for NpzEncoder {
         self.values += batch.bytes.len() / self.schema.dtype.size();
         self.checksum.update(batch.bytes);
         match &mut self.spool {
-            Some((_, spool)) => Ok(spool.write_all(batch.bytes)?),
+            Some(spool) => Ok(spool.write_all(batch.bytes)?),
             None => Ok(self.zip.write_all(batch.bytes)?),
         }
     }
@@ -116,7 +115,7 @@ impl Encoder for NpzEncoder {
     fn finish(mut self: Box<Self>, all: &Columns) -> Result<()> {
         let header = header(self.schema.dtype, &self.schema.array_shape(all.len, self.values));
         let mut zip = Watched { zip: self.zip, progress: self.progress, unreported: 0 };
-        if let Some((_, spool)) = &mut self.spool {
+        if let Some(spool) = &mut self.spool {
             zip.write_all(&header)?;
             spool.rewind()?;
             std::io::copy(&mut BufReader::with_capacity(STEP, spool), &mut zip)?;
@@ -184,6 +183,7 @@ mod tests {
         let columns = Columns::new(values.len());
         let batch = RecordsView::new(&values, &[values.len()], &columns).unwrap();
         let setup = Setup {
+            scratch: None,
             path: &path,
             schema: &batch.schema,
             first: &columns,

@@ -1,0 +1,44 @@
+//! Stopping a small file that stands for endless values, whatever its format.
+
+use super::{Mode, Plan};
+use crate::base::error::Result;
+use crate::format::{Piece, Scan};
+
+/// What a record is taken to cost even if it has no values.
+const EMPTY_RECORD: u64 = 16;
+
+/// Holds the values that one file gives to the `expansion` limit.
+pub struct Expansion {
+    /// The file's size. A stream's is not known, but every value of a stream is stored in it.
+    stored: Option<u64>,
+    given: u64,
+}
+
+impl Expansion {
+    /// Fails at once if the header promises too much. Looking at the header alone is always allowed.
+    pub fn new(plan: &Plan, mode: Mode, scan: &Scan, stored: Option<u64>) -> Result<Self> {
+        let expansion = Self { stored, given: 0 };
+        let only_counts = mode == Mode::Skim && plan.transform.keeps_all();
+        if let (Some(count), Some(width), false) = (scan.count, scan.schema.width(), only_counts) {
+            let options = &plan.options;
+            let wanted = options.rows.and_then(|rows| rows.end()).filter(|_| !options.transpose);
+            let record = (width as u64).saturating_mul(scan.schema.dtype.size() as u64);
+            let records = count.min(wanted.unwrap_or(count));
+            expansion.check(plan, records.saturating_mul(record.max(EMPTY_RECORD)))?;
+        }
+        Ok(expansion)
+    }
+
+    /// Counts a piece, for files whose header does not tell how much they hold.
+    pub fn add(&mut self, plan: &Plan, piece: &Piece) -> Result<()> {
+        let of_records = (piece.records.unwrap_or(0) as u64).saturating_mul(EMPTY_RECORD);
+        self.given = self.given.saturating_add(of_records.max(piece.weight as u64));
+        self.check(plan, self.given)
+    }
+
+    fn check(&self, plan: &Plan, bytes: u64) -> Result<()> {
+        let Some(own) = self.stored else { return Ok(()) };
+        let stored = own.saturating_add(plan.selection.listing.neighbours.bytes());
+        plan.options.limits.check_expansion(bytes, stored)
+    }
+}
