@@ -3,7 +3,7 @@
 //! Content decides, so a file needs no suffix. Several streams end to end are read as one, and
 //! every checksum that a stream has is verified.
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Chain, Cursor, Read};
 
 use super::checked::{Checked, damaged};
 use super::inflate::{Inflater, Wrapper, is_zlib};
@@ -20,9 +20,7 @@ type Unpack = fn(Packed) -> io::Result<Stream>;
 
 fn method(reader: &mut Reader) -> Result<Option<Unpack>> {
     let unpack: Unpack = match reader.peek(14)? {
-        [0x1f, 0x8b, 0x08, ..] => {
-            |packed| Ok(Box::new(GzipMembers(Some(Inflater::new(Wrapper::Gzip, packed)))))
-        }
+        [0x1f, 0x8b, 0x08, ..] => |packed| Ok(Box::new(inflated(Wrapper::Gzip, packed))),
         // The second signature is that of a stream that holds nothing.
         [b'B', b'Z', b'h', b'1'..=b'9', rest @ ..]
             if rest.starts_with(b"1AY&SY") || rest.starts_with(b"\x17rE8P\x90") =>
@@ -36,19 +34,19 @@ fn method(reader: &mut Reader) -> Result<Option<Unpack>> {
         [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
             |packed| Ok(Box::new(zstd::Decoder::with_buffer(packed)?))
         }
-        [0x04, 0x22, 0x4d, 0x18, ..] => |packed| {
-            Ok(Box::new(Lz4Frames(lz4_flex::frame::FrameDecoder::new(MustGoOn(packed)), true)))
-        },
+        [0x04, 0x22, 0x4d, 0x18, ..] => {
+            |packed| Ok(Box::new(EndToEnd(Some(Lz4::new(MustGoOn(packed))), next_lz4)))
+        }
         // LZMA has no signature, but its usual settings and the mark of an unknown size serve as one.
-        [0x5d, 0, 0, _, _, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0] => |packed| {
-            Ok(Box::new(lzma_rust2::LzmaReader::new_mem_limit(packed, MOST_HISTORY_KIB, None)?))
-        },
+        [0x5d, 0, 0, _, _, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0] => {
+            |packed| Ok(Box::new(EndToEnd(Some(lzma(Cursor::default().chain(packed))?), next_lzma)))
+        }
         // zlib's two bytes are also how a small number starts, as in the header of many a binary
         // format. So the stream must prove itself by unpacking.
         [0x78, 0x01 | 0x5e | 0x9c | 0xda, ..] => {
             const TRIED: usize = 4096;
             let head = reader.peek(TRIED)?;
-            let unpack: Unpack = |packed| Ok(Box::new(Inflater::new(Wrapper::Zlib, packed)));
+            let unpack: Unpack = |packed| Ok(Box::new(inflated(Wrapper::Zlib, packed)));
             return Ok(is_zlib(head, head.len() < TRIED).then_some(unpack));
         }
         _ => return Ok(None),
@@ -67,26 +65,52 @@ pub fn unpacked(mut reader: Reader, mut depth: usize, limits: &Limits) -> Result
     Ok(reader)
 }
 
-/// The members of a gzip file. Tape archivers and some servers pad it with zeros, as gzip allows.
-struct GzipMembers(Option<Inflater<Packed>>);
+/// Streams that lie end to end, for decoders that stop after one. The function starts the next
+/// stream, if there is one, with the input that the last has left.
+struct EndToEnd<D, F>(Option<D>, F);
 
-impl Read for GzipMembers {
+impl<D: Read, F: Fn(D) -> io::Result<Option<D>>> Read for EndToEnd<D, F> {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
-        while let Some(member) = self.0.as_mut().filter(|_| !into.is_empty()) {
-            if let count @ 1.. = member.read(into)? {
+        while let Some(decoder) = self.0.as_mut().filter(|_| !into.is_empty()) {
+            if let count @ 1.. = decoder.read(into)? {
                 return Ok(count);
             }
-            let packed = member.get_mut();
-            while let zeros @ 1.. = packed.fill_buf()?.iter().take_while(|&&byte| byte == 0).count()
-            {
-                packed.consume(zeros);
-            }
-            let goes_on = !packed.fill_buf()?.is_empty();
-            let done = self.0.take().filter(|_| goes_on);
-            self.0 = done.map(|done| Inflater::new(Wrapper::Gzip, done.into_inner()));
+            self.0 = self.0.take().map_or(Ok(None), &self.1)?;
         }
         Ok(0)
     }
+}
+
+/// Whether anything but zeros is left. Tape archivers and some servers pad files with those.
+fn goes_on(packed: &mut impl BufRead) -> io::Result<bool> {
+    while let zeros @ 1.. = packed.fill_buf()?.iter().take_while(|&&byte| byte == 0).count() {
+        packed.consume(zeros);
+    }
+    Ok(!packed.fill_buf()?.is_empty())
+}
+
+fn inflated(wrapper: Wrapper, packed: Packed) -> impl Read {
+    let next = move |done: Inflater<Packed>| {
+        let mut packed = done.into_inner();
+        Ok(goes_on(&mut packed)?.then(|| Inflater::new(wrapper, packed)))
+    };
+    EndToEnd(Some(Inflater::new(wrapper, packed)), next)
+}
+
+/// LZMA's decoder reads ahead, so its input starts with what the stream before has given back.
+type LzmaInput = Chain<Cursor<Vec<u8>>, Packed>;
+type Lzma = lzma_rust2::LzmaReader<LzmaInput>;
+
+fn lzma(input: LzmaInput) -> io::Result<Lzma> {
+    Lzma::new_mem_limit(input, MOST_HISTORY_KIB, None)
+}
+
+fn next_lzma(done: Lzma) -> io::Result<Option<Lzma>> {
+    let (input, mut unused) = done.into_parts();
+    let (mut given_back, packed) = input.into_inner();
+    given_back.read_to_end(&mut unused)?;
+    let mut input = Cursor::new(unused).chain(packed);
+    goes_on(&mut input)?.then(|| lzma(input)).transpose()
 }
 
 /// Input whose end is an error. LZ4's decoder would take an end between two blocks for a clean one.
@@ -101,18 +125,10 @@ impl Read for MustGoOn {
     }
 }
 
-/// The frames of an LZ4 file, and whether one of them is open.
-struct Lz4Frames(lz4_flex::frame::FrameDecoder<MustGoOn>, bool);
+type Lz4 = lz4_flex::frame::FrameDecoder<MustGoOn>;
 
-impl Read for Lz4Frames {
-    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
-        let Self(decoder, is_open) = self;
-        while *is_open && !into.is_empty() {
-            if let count @ 1.. = decoder.read(into)? {
-                return Ok(count);
-            }
-            *is_open = !decoder.get_mut().0.fill_buf()?.is_empty();
-        }
-        Ok(0)
-    }
+/// Each frame gets a decoder of its own, since one keeps the buffers of its first frame's settings.
+fn next_lz4(done: Lz4) -> io::Result<Option<Lz4>> {
+    let MustGoOn(mut packed) = done.into_inner();
+    Ok(goes_on(&mut packed)?.then(|| Lz4::new(MustGoOn(packed))))
 }
