@@ -87,6 +87,12 @@ def test_threads_call_at_once_and_nothing_is_left_behind(java):
     assert os.listdir("scratch") == []
 
 
+def test_a_heap_that_is_too_small_is_an_exception(java):
+    np.save("large.npy", np.zeros((10_000, 1000), "f4"))
+    save("words.txt", "label,x\n" + "".join(f"{'w' * 200}{at},1\n" for at in range(100_000)))
+    java("smallHeap", "-Xmx16m")
+
+
 def test_a_jar_for_another_platform_says_so(java):
     java("otherPlatform", "-Dos.arch=riscv64")
 

@@ -150,6 +150,12 @@ public class Calls {
         });
     }
 
+    static void smallHeap() {
+        fails("out of memory", () -> Featio.read("large.npy"));
+        fails("out of memory", () -> Featio.read("words.txt"));
+        check(Featio.read("words.txt", "--rows 0:2").labels().size() == 2);
+    }
+
     static void otherPlatform() {
         for (int attempt = 0; attempt < 2; attempt++) {
             fails("no native library for", () -> FileIO.readFileFloat("gold.dat"));

@@ -10,7 +10,7 @@ use jni::objects::{JLongArray, JObject, JString};
 use jni::{Env, EnvUnowned, JValue, jni_sig, jni_str};
 
 use crate::call::{Result, call};
-use crate::convert::{Copied, primitive_array, shape_array, string, string_array};
+use crate::convert::{Copied, label_array, primitive_array, shape_array, string, string_array};
 
 #[unsafe(no_mangle)]
 pub extern "system" fn Java_featio_Native_read<'local>(
@@ -26,7 +26,7 @@ pub extern "system" fn Java_featio_Native_read<'local>(
         let values = primitive_array(env, records.values())?;
         let dtype = env.new_string(records.dtype().name())?;
         let shape = shape_array(env, &records.shape())?;
-        let labels = string_array(env, &records.columns().labels().unwrap_or_default())?;
+        let labels = label_array(env, records.columns())?;
         let warnings = string_array(env, &embedded::warning_lines(records.warnings()))?;
         Ok(env.new_object(
             jni_str!("featio/Records"),
