@@ -6,6 +6,7 @@ use std::collections::VecDeque;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Condvar, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::thread;
+use std::time::{Duration, Instant};
 
 use crate::base::error::Result;
 
@@ -210,6 +211,9 @@ pub fn ordered<T: Send, R: Send>(
     })
 }
 
+/// How long a task waits for its turn before it goes to sleep.
+const MOST_SPINNING: Duration = Duration::from_micros(50);
+
 /// Lets the tasks of one [`ordered`] run take a step one after the other, each on its own thread.
 #[derive(Default)]
 pub struct Turns {
@@ -231,12 +235,18 @@ impl Turns {
 impl Turn<'_> {
     pub fn wait(&self) {
         let ours = || self.0.current.load(Ordering::Acquire) == self.1;
-        // The task before is about to finish, far sooner than a sleeping thread wakes.
-        for _ in 0..200 {
+        if ours() {
+            return;
+        }
+        // The task before is mostly about to finish, sooner than a sleeping thread would wake. But
+        // this thread must not yield meanwhile: on a busy machine, each yield gives another process
+        // a whole time slice, while a thread that sleeps gets the processor back when it is woken.
+        let start = Instant::now();
+        while start.elapsed() < MOST_SPINNING {
             if ours() {
                 return;
             }
-            thread::yield_now();
+            std::hint::spin_loop();
         }
         let mut sleepers = lock(&self.0.sleepers);
         *sleepers += 1;
