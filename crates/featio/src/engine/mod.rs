@@ -189,8 +189,8 @@ impl Plan {
         listed.map_err(|error| error.in_file(&data.entry.shown))
     }
 
-    /// Every file on disk that the run reads, and that no output may therefore replace. The files
-    /// that inputs name join the list as they are opened.
+    /// Every file on disk that the run reads by its path. The files that inputs name join the list
+    /// as they are opened.
     pub fn input_paths(&self) -> Vec<PathBuf> {
         let listing = &self.selection.listing;
         let data = self.selection.files.iter().filter_map(|file| file.entry.path());

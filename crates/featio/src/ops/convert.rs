@@ -1,6 +1,7 @@
 //! Streaming inputs into one output, a shard's part, or a folder of outputs.
 
 use std::collections::HashMap;
+use std::fs::File;
 use std::sync::Arc;
 
 use super::folder::{Target, write_each};
@@ -53,7 +54,7 @@ impl ReadOptions {
             (None, Some(shard)) => write_shard(&plan, to, shard),
             (Some(Per::File), None) => convert_each(&plan, each_file(&plan, format)?, to),
             (Some(Per::Video), None) => convert_each(&plan, Videos::new(&plan, false)?, to),
-            (None, None) => stream(&plan, to, || Ok(Commit::default())),
+            (None, None) => stream(&plan, to, |_| Ok(Commit::default())),
         };
         Ok(written?.after(narrowed.into_iter().collect()))
     }
@@ -72,11 +73,11 @@ fn first_narrowed(plan: &Plan, format: &Format) -> Option<Warning> {
 /// This names a whole command, which is spelt alike for the users of every face.
 const LIST_LABELS: &str = "use gb2312-1, or list the labels with `featio info --classes-out FILE`";
 
-/// Writes one output. `last` gives further files that stand or fall with it.
+/// Writes one output. For `last`, see [`Writer::finish_with`].
 pub(super) fn stream(
     plan: &Arc<Plan>,
     to: Target,
-    last: impl FnOnce() -> Result<Commit>,
+    last: impl FnOnce(Option<&File>) -> Result<Commit>,
 ) -> Result<Written> {
     let guard = plan.guard(to.options.force);
     let mut writer = Writer::new(to.output, to.format, to.options, &guard, plan.origin())?;

@@ -16,13 +16,20 @@ pub mod stats;
 mod videos;
 pub mod write;
 
+use std::path::PathBuf;
+
 use crate::engine::Plan;
 use crate::output::{Guard, Origin};
 
 /// What the outputs of a run need to know about its inputs.
 impl Plan {
     fn guard(&self, force: bool) -> Guard<'_> {
-        Guard::new(force, || self.input_paths())
+        Guard::new(force, || self.guarded_paths())
+    }
+
+    /// The files that no output may replace.
+    fn guarded_paths(&self) -> Vec<PathBuf> {
+        [self.input_paths(), self.selection.listing.streamed.clone()].concat()
     }
 
     fn origin(&self) -> Origin {

@@ -1,6 +1,6 @@
 //! `--shard`: writing one part, unless the same inputs and options have made it already.
 
-use std::fs;
+use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
 use std::path::Path;
 use std::sync::Arc;
@@ -78,8 +78,8 @@ fn objection(part: &Path, wanted: &PartRecord) -> Option<String> {
     }
 }
 
-/// The steps that store the record beside the part.
-fn store(mut record: PartRecord, plan: &Plan, part: &Path) -> Result<Commit> {
+/// Stores the record with `file`, which is about to become `part`, and gives the steps that are left.
+fn store(mut record: PartRecord, plan: &Plan, file: Option<&File>, part: &Path) -> Result<Commit> {
     let mut named = plan.selection.listing.neighbours.opened();
     named.sort();
     let lasting = named.into_iter().filter_map(|path| std::path::absolute(path).ok());
@@ -87,10 +87,14 @@ fn store(mut record: PartRecord, plan: &Plan, part: &Path) -> Result<Commit> {
     let (spelt, unspelt): (Vec<_>, Vec<_>) = lasting.partition(|path| path.to_str().is_some());
     record.named_files = spelt.into_iter().map(|path| (path.clone(), state_of(&path))).collect();
     record.inputs.take_if(|_| !unspelt.is_empty());
-    let output = Output::from(PartRecord::path_for(part));
+    let beside = PartRecord::path_for(part);
+    if file.is_some_and(|file| record.attach_to(file)) {
+        return Ok(Commit { outdated: vec![beside], ..Commit::default() });
+    }
+    let output = Output::from(beside);
     let write = || {
         let (pending, mut file) = PendingFile::create(&output, &Guard::new(true, Vec::new), true)?;
-        writeln!(file, "{}", json!(record))?;
+        writeln!(file, "{}", record.to_json())?;
         pending.into_commit()
     };
     write().map_err(|error| error.in_file(output.shown()))
@@ -126,8 +130,9 @@ pub fn write_shard(plan: &Arc<Plan>, to: Target, shard: Shard) -> Result<Written
         keep_unless(objection(&part, &record))?
     } else {
         fs::create_dir_all(folder).map_err(|error| Error::from(error).in_file(folder.display()))?;
-        match stream(plan, Target { output, ..to }, || store(record.clone(), plan, &part)) {
-            // The winner stores its record a moment after its part.
+        match stream(plan, Target { output, ..to }, |file| store(record.clone(), plan, file, &part))
+        {
+            // A record that is a file of its own appears a moment after its part.
             Err(error) if is_lost_race(&error, output) && is_there() => {
                 keep_unless(PartRecord::of(&part).and_then(|_| objection(&part, &record)))?
             }

@@ -249,13 +249,14 @@ impl<'a> Writer<'a> {
 
     /// Completes the outputs and moves them into place. Also returns the columns of all records.
     pub fn finish(self) -> Result<(Written, Columns)> {
-        self.finish_with(|| Ok(Commit::default()))
+        self.finish_with(|_| Ok(Commit::default()))
     }
 
-    /// Like [`finish`](Self::finish). `last` gives further outputs that stand or fall with these.
+    /// Like [`finish`](Self::finish). `last` sees the complete file, if the output is one, and gives
+    /// further steps that stand or fall with it.
     pub fn finish_with(
         mut self,
-        last: impl FnOnce() -> Result<Commit>,
+        last: impl FnOnce(Option<&File>) -> Result<Commit>,
     ) -> Result<(Written, Columns)> {
         self.drain()?;
         let (encoder, schema) =
@@ -272,11 +273,13 @@ impl<'a> Writer<'a> {
         }
         // This is the last moment at which a request to stop can leave the old outputs.
         self.origin.reading.report(0, 0)?;
-        let main = match self.pending {
-            Pending::File(pending, _) => pending.into_commit().map_err(named)?,
-            Pending::Folder(pending) => pending.into_commit(self.options.force).map_err(named)?,
+        let (last, main) = match self.pending {
+            Pending::File(pending, _) => {
+                (last(pending.scratch().map(|own| &**own.file()))?, pending.into_commit())
+            }
+            Pending::Folder(pending) => (last(None)?, pending.into_commit(self.options.force)),
         };
-        self.lists.into_commit()?.and(main).and(last()?).run(self.guard)?;
+        self.lists.into_commit()?.and(main.map_err(named)?).and(last).run(self.guard)?;
         let written = Written {
             output: self.shown,
             format: self.format.name.into(),

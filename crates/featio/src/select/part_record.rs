@@ -1,12 +1,18 @@
-//! The hidden file beside a shard's part, which says what the part was made from.
+//! What a shard's part was made from.
 //!
-//! It is a file of its own because most formats, such as npy and CSV, have no place for it. Parts
-//! from before version 0.2 have none, and a part reads the same without it.
+//! Most formats, such as npy and CSV, have no place for this. So it is an extended attribute of the
+//! part, which appears and goes together with it and leaves the folder with nothing but parts. Where
+//! the file system has no such attributes, it is a hidden file beside the part. Parts from before
+//! version 0.2 have neither, and a part reads the same without its record.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
+
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+const ATTRIBUTE: &str = "user.featio.made-from";
 
 /// A file's size and time of change.
 pub type FileState = Option<(u64, SystemTime)>;
@@ -34,7 +40,17 @@ impl PartRecord {
 
     /// The record of a part, if it has one that can be read.
     pub fn of(part: &Path) -> Option<Self> {
-        serde_json::from_slice(&std::fs::read(Self::path_for(part)).ok()?).ok()
+        let json = attribute_of(part).or_else(|| std::fs::read(Self::path_for(part)).ok())?;
+        serde_json::from_slice(&json).ok()
+    }
+
+    pub fn to_json(&self) -> String {
+        serde_json::json!(self).to_string()
+    }
+
+    /// Makes the record an attribute of the part, and says whether the file system allowed that.
+    pub fn attach_to(&self, part: &File) -> bool {
+        set_attribute(part, self.to_json().as_bytes())
     }
 
     /// What differs between two runs, if anything does.
@@ -45,4 +61,27 @@ impl PartRecord {
             (self.options != other.options).then_some("with other options")
         }
     }
+}
+
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+fn attribute_of(part: &Path) -> Option<Vec<u8>> {
+    let mut value = vec![0; 64 << 10];
+    let len = rustix::fs::getxattr(part, ATTRIBUTE, &mut value[..]).ok()?;
+    value.truncate(len);
+    Some(value)
+}
+
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+fn set_attribute(part: &File, value: &[u8]) -> bool {
+    rustix::fs::fsetxattr(part, ATTRIBUTE, value, rustix::fs::XattrFlags::empty()).is_ok()
+}
+
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
+fn attribute_of(_part: &Path) -> Option<Vec<u8>> {
+    None
+}
+
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
+fn set_attribute(_part: &File, _value: &[u8]) -> bool {
+    false
 }

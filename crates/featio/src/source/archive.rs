@@ -66,14 +66,10 @@ fn require_alone(archive: &Region, first_member: Option<u64>, comment: usize) ->
     }
 }
 
-/// Windows parts folders with backslashes. In GBK, a backslash's byte may also be half of a letter,
-/// so a name is decoded first if it can be. An escape's own backslash must stay.
+/// Some programs for Windows part folders with backslashes. In GBK and Shift JIS that byte may also
+/// be half of a letter, so it parts folders only in a name that can be decoded.
 fn member_name(bytes: &[u8], names: &NameDecoder) -> String {
-    names.exactly(bytes).map(|name| name.replace('\\', "/")).unwrap_or_else(|| {
-        let parts: Vec<_> =
-            bytes.split(|&byte| byte == b'\\').map(|own| names.decode(own)).collect();
-        parts.join("/")
-    })
+    names.exactly(bytes).map_or_else(|| names.decode(bytes).into(), |name| name.replace('\\', "/"))
 }
 
 /// The names and descriptions of an archive's entries. Folders end in `/`.

@@ -26,8 +26,11 @@ pub struct Listing {
     pub first: String,
     /// The folder that names are relative to.
     pub(crate) root: PathBuf,
-    /// The files that were read to list the entries, or that streams and options stand for.
+    /// Inputs that may have no entry of their own: the files that the user named, archives, and the
+    /// lists of options.
     pub other_inputs: Vec<PathBuf>,
+    /// The files behind streams. A path such as `/dev/stdin` holds only during this run.
+    pub streamed: Vec<PathBuf>,
     pub neighbours: Arc<Neighbours>,
     pub warnings: Vec<Warning>,
 }
@@ -123,7 +126,7 @@ impl Listing {
         let first = match &inputs[0].0 {
             Given::Path(path) => shown(path),
             Given::Stream(name, ..) => name.clone(),
-            Given::Listed(entry) => entry.shown.clone(),
+            Given::Listed(entry, _) => entry.shown.clone(),
         };
         let folders = kinds.iter().filter(|(_, is_folder)| *is_folder).map(|(path, _)| *path);
         let neighbours = Arc::new(Neighbours::new(folders, options)?);
@@ -131,10 +134,11 @@ impl Listing {
         let mut listing = Self { root, first, other_inputs, neighbours, ..Self::default() };
         for input in &inputs {
             if let Given::Stream(name, once, file) = &input.0 {
-                listing.other_inputs.push(file.clone());
+                listing.streamed.push(file.clone());
                 let own = Some(base_name(name)).filter(|own| !own.is_empty()).unwrap_or("stream");
                 listing.add(name.clone(), own.into(), 0, Origin::Stream(once.clone()));
-            } else if let Given::Listed(entry) = &input.0 {
+            } else if let Given::Listed(entry, neighbours) = &input.0 {
+                listing.neighbours = neighbours.clone();
                 listing.entries.push(Entry::clone(entry));
             } else if let Some(((path, about), name)) = found.next() {
                 let added = about.map_err(Error::from).and_then(|about| {
@@ -170,9 +174,9 @@ impl Listing {
             self.warnings.extend(names.warning().map(|warning| warning.in_file(shown(path))));
             return Ok(());
         }
+        self.other_inputs.push(path.to_owned());
         let disk = Arc::new(Disk::Path(path.to_owned()));
         let origin = if !about.is_file() {
-            self.other_inputs.push(path.to_owned());
             let pipe = super::Reader::stream(Box::new(Pipe::open(path, options)?), None);
             Origin::Stream(Arc::new(super::Once::Unread(pipe).into()))
         } else if alone && about.len() <= PRELOADED {

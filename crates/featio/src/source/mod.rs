@@ -47,8 +47,8 @@ enum Given {
     Path(PathBuf),
     /// A stream's name, its bytes, and the path of its file, which is empty if none is known.
     Stream(String, Arc<Mutex<Once>>, PathBuf),
-    /// A file that an earlier listing found.
-    Listed(Box<Entry>),
+    /// A file that an earlier listing found, and that listing's way to other files.
+    Listed(Box<Entry>, Arc<Neighbours>),
 }
 
 impl Input {
@@ -68,8 +68,8 @@ impl Input {
     }
 
     /// A file of a folder or archive, as if the user had named it.
-    pub(crate) fn of_entry(entry: Entry) -> Self {
-        Self(Given::Listed(Box::new(Entry { explicit: true, ..entry })))
+    pub(crate) fn of_entry(entry: Entry, neighbours: &Arc<Neighbours>) -> Self {
+        Self(Given::Listed(Box::new(Entry { explicit: true, ..entry }), neighbours.clone()))
     }
 
     /// Reads from standard input.
@@ -89,7 +89,7 @@ impl fmt::Debug for Input {
         match &self.0 {
             Given::Path(path) => path.fmt(f),
             Given::Stream(name, ..) => name.fmt(f),
-            Given::Listed(entry) => entry.shown.fmt(f),
+            Given::Listed(entry, _) => entry.shown.fmt(f),
         }
     }
 }

@@ -165,6 +165,7 @@ impl Listing {
                 continue;
             }
             options.report(0, 0)?;
+            self.other_inputs.extend(entry.plain_path().map(Into::into));
             let names = NameDecoder::new(options);
             match entry
                 .members(&names, &latest, options)

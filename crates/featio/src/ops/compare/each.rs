@@ -1,6 +1,7 @@
 //! Comparing two folders file by file.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use super::Operand;
 use super::report::{Comparison, Comparisons, FileComparison, Tolerance};
@@ -8,7 +9,7 @@ use crate::base::error::{Error, Result};
 use crate::base::options::ReadOptions;
 use crate::base::wording::natural_paths;
 use crate::select::{Reason, Selection};
-use crate::source::{Entry, Input, split_extension};
+use crate::source::{Entry, Input, Neighbours, split_extension};
 
 /// The files of one name.
 #[derive(Default)]
@@ -73,8 +74,8 @@ impl ReadOptions {
         tolerance: &Tolerance,
     ) -> Result<Comparisons> {
         tolerance.check()?;
-        let actual = self.files_below(actual.into())?;
-        let expected = self.files_below(expected.into())?;
+        let (actual, of_actual) = self.files_below(actual.into())?;
+        let (expected, of_expected) = self.files_below(expected.into())?;
         if actual.is_empty() && expected.is_empty() {
             return Err(Error::corrupt("there are no files to compare"));
         }
@@ -82,22 +83,23 @@ impl ReadOptions {
         let for_one_file = Self { globs: Vec::new(), layer: None, ..self.clone() };
         let mut files = Vec::new();
         for (name, partners) in partners(actual, expected) {
-            let report = for_one_file.compare_partners(partners, tolerance)?;
+            let report =
+                for_one_file.compare_partners(partners, [&of_actual, &of_expected], tolerance)?;
             files.push(FileComparison { name, report });
         }
         Ok(Comparisons { ok: files.iter().all(|file| file.report.ok), files })
     }
 
-    fn files_below(&self, folder: Operand) -> Result<Vec<Entry>> {
+    fn files_below(&self, folder: Operand) -> Result<(Vec<Entry>, Arc<Neighbours>)> {
         let Operand::Input(folder) = folder else {
             return Err(Error::option("--each takes two folders or archives, not an array"));
         };
-        let Selection { files, mut passed_over, .. } = Selection::survey(vec![folder], self)?;
+        let Selection { files, mut passed_over, listing } = Selection::survey(vec![folder], self)?;
         passed_over.retain(|(_, reason)| !matches!(reason, Reason::Companion));
         let mut entries: Vec<_> = files.into_iter().map(|file| file.entry).collect();
         entries.extend(passed_over.into_iter().map(|(entry, _)| entry));
         match entries.iter().find(|entry| entry.explicit) {
-            None => Ok(entries),
+            None => Ok((entries, listing.neighbours)),
             Some(file) => Err(file.broken().cloned().unwrap_or_else(|| {
                 Error::option("--each takes two folders or archives, and this is a file")
                     .in_file(&file.shown)
@@ -105,7 +107,12 @@ impl ReadOptions {
         }
     }
 
-    fn compare_partners(&self, partners: Partners, tolerance: &Tolerance) -> Result<Comparison> {
+    fn compare_partners(
+        &self,
+        partners: Partners,
+        [of_actual, of_expected]: [&Arc<Neighbours>; 2],
+        tolerance: &Tolerance,
+    ) -> Result<Comparison> {
         let (actual, expected) = match (partners.actual, partners.expected) {
             (Some(actual), Some(expected)) => (actual, expected),
             (actual, expected) => {
@@ -114,7 +121,8 @@ impl ReadOptions {
                 return Ok(failure(format!("on one side only: {present} has no {missing}"), None));
             }
         };
-        match self.compare(Input::of_entry(actual), Input::of_entry(expected), tolerance) {
+        let actual = Input::of_entry(actual, of_actual);
+        match self.compare(actual, Input::of_entry(expected, of_expected), tolerance) {
             Err(error) if error.is_about_one_file() => {
                 let text = error.to_string();
                 let cause = text.lines().next().unwrap_or_default();

@@ -122,7 +122,7 @@ impl ReadOptions {
         force: bool,
     ) -> Result<Comparison> {
         let (pair, report) = self.compare_exactly(&actual.into(), &expected.into(), tolerance)?;
-        let guard = Guard::new(force, || pair.plans().flat_map(Plan::input_paths).collect());
+        let guard = Guard::new(force, || pair.plans().flat_map(Plan::guarded_paths).collect());
         write_png(&picture.into(), &guard, || picture::draw(&pair, tolerance, &report))?;
         Ok(report)
     }

@@ -12,7 +12,7 @@ use crate::base::wording::natural_paths;
 use crate::engine::{Joiner, Mode, Plan};
 use crate::format::kit::container::ArrayInfo;
 use crate::select::{Reason, list};
-use crate::source::{Entry, Input, Listing};
+use crate::source::{Entry, Input, Listing, Neighbours};
 
 /// A file, or one array of a container.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -88,14 +88,18 @@ fn of_file(plan: &Arc<Plan>, name: &str) -> Result<FileInfo> {
 }
 
 /// The lines of one file, which is judged as if the user had named it alone.
-fn lines_of(entry: &Entry, options: &ReadOptions) -> Result<Vec<FileInfo>> {
+fn lines_of(
+    entry: &Entry,
+    neighbours: &Arc<Neighbours>,
+    options: &ReadOptions,
+) -> Result<Vec<FileInfo>> {
     if let Some(reason) = Reason::by_name(entry) {
         return Err(reason.error());
     }
     let mut entry = entry.clone();
     entry.measure();
     entry.keep();
-    let plan = Arc::new(Plan::new([Input::of_entry(entry.clone())], options)?);
+    let plan = Arc::new(Plan::new([Input::of_entry(entry.clone(), neighbours)], options)?);
     let own = match of_file(&plan, &entry.name) {
         Err(error) if error.is_undecided() => {
             Err(Error::corrupt("it holds several arrays").with_hint("pick one with --key"))
@@ -120,7 +124,7 @@ impl ReadOptions {
         &self,
         inputs: impl IntoIterator<Item = impl Into<Input>>,
     ) -> Result<FileList> {
-        let Listing { mut entries, warnings, .. } =
+        let Listing { mut entries, warnings, neighbours, .. } =
             list(inputs.into_iter().map(Into::into).collect(), self)?;
         entries.sort_by(|a, b| natural_paths(&a.name, &b.name));
         let is_alone = entries.len() == 1;
@@ -136,7 +140,7 @@ impl ReadOptions {
             ..self.clone()
         };
         let mut files = Vec::new();
-        let work = |_, entry: Entry| match lines_of(&entry, &each) {
+        let work = |_, entry: Entry| match lines_of(&entry, &neighbours, &each) {
             Err(error) if !error.stops_the_run() => Ok(vec![with_problem(&entry.name, &error)]),
             lines => lines,
         };
