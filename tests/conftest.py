@@ -13,7 +13,7 @@ COMMAND = os.environ.get("FEATIO_COMMAND", str(Path(sys.executable).with_name("f
 HANG = 120
 
 # These modules import what only Unix has, such as resource limits and pseudo-terminals.
-UNIX_ONLY = ["test_command.py", "test_faults.py", "test_training.py"]
+UNIX_ONLY = ["test_command.py", "test_faults.py", "test_host.py", "test_training.py"]
 collect_ignore = [] if os.name == "posix" else UNIX_ONLY
 
 

@@ -1,5 +1,7 @@
 """Writers of the research formats that share no code with featio."""
 
+import os
+import re
 import struct
 from pathlib import Path
 
@@ -82,3 +84,14 @@ def random(shape, dtype="f4", seed=0):
 def same(actual, expected):
     """Type, shape and every value agree."""
     np.testing.assert_array_equal(actual, expected, strict=True)
+
+
+def sizes_of_files_in(folder):
+    """Those with a name, and those without one that this process has open."""
+    folder = Path(folder).resolve()
+    is_nameless = re.compile(re.escape(str(folder)) + r"/#\d+ \(deleted\)").fullmatch
+    descriptors = [path for path in Path("/proc/self/fd").glob("*") if path.exists()]
+    nameless = [path for path in descriptors if is_nameless(os.readlink(path))]
+    return list(
+        {(s := path.stat()).st_ino: s.st_size for path in [*folder.iterdir(), *nameless]}.values()
+    )

@@ -6,6 +6,9 @@ import io
 import json
 import lzma
 import os
+import shutil
+import subprocess
+import sys
 import tarfile
 import zipfile
 import zlib
@@ -18,7 +21,7 @@ import openpyxl
 import pytest
 import zstandard
 from conftest import run
-from makers import mpf, random, same, save
+from makers import mpf, random, same, save, sizes_of_files_in
 
 PACKERS = {
     "gz": gzip.compress,
@@ -40,10 +43,19 @@ def test_compression_is_known_by_content_in_files_folders_and_streams(suffix):
         same(featio.read(source).data, TABLE)
 
 
-@pytest.mark.parametrize("suffix", ["gz", "bz2", "xz", "zst", "lz4"])
+@pytest.mark.parametrize("suffix", PACKERS)
 def test_streams_end_to_end_are_one_file(suffix):
-    packed = PACKERS[suffix](TEXT[:1001]) + PACKERS[suffix](TEXT[1001:])
+    parts = TEXT[:1001], TEXT[1001:1002], TEXT[1002:300_000], TEXT[300_000:]
+    packed = b"".join(map(PACKERS[suffix], parts))
     same(featio.read(save(f"a.txt.{suffix}", packed)).data, TABLE)
+
+
+@pytest.mark.parametrize("suffix", PACKERS)
+@pytest.mark.parametrize("text", [b"1 2 3\n", TEXT], ids=["short", "long"])
+@pytest.mark.parametrize("more", [b"4", b"4 5 6\n" * 9])
+def test_bytes_after_the_last_stream_are_an_error(suffix, text, more):
+    with pytest.raises(featio.FormatError, match=f"a.txt.{suffix}.*damaged"):
+        featio.read(save(f"a.txt.{suffix}", PACKERS[suffix](text) + more))
 
 
 @pytest.mark.parametrize("suffix", PACKERS)
@@ -128,13 +140,119 @@ def test_archives_within_folders_and_archives_are_opened():
     assert featio.read("in").data.tolist() == [[1], [2]]
 
 
-def test_unmarked_names_in_a_zip_are_decided_once():
+def gbk_names(kind):
+    """Three files whose names are the GBK of 一, 二 and 昞, in a zip, a tar or a folder.
+
+    The first is valid UTF-8 too, and the second byte of 昞 is a backslash.
+    """
+    files = {name.encode("gbk") + b".txt": b"%d\n" % at for at, name in enumerate("一二昞")}
+    if kind == "zip":
+        with zipfile.ZipFile("a.zip", "w") as archive:
+            for at, content in enumerate(files.values()):
+                archive.writestr(f"N{at}.txt", content)
+        content = Path("a.zip").read_bytes()
+        for at, name in enumerate(files):
+            content = content.replace(b"N%d.txt" % at, name)
+        return save("a.zip", content)
+    decoded = [(os.fsdecode(name), content) for name, content in files.items()]
+    layout = {"gnu": tarfile.GNU_FORMAT, "pax": tarfile.PAX_FORMAT}[kind]
+    return tar_of("a.tar", "w", decoded, layout)
+
+
+@pytest.mark.parametrize("kind", ["zip", "gnu", "pax"])
+def test_names_that_are_not_utf8_stay_apart_and_take_an_encoding(kind):
+    name = gbk_names(kind)
+    with pytest.warns(featio.FeatioWarning, match='not UTF-8.*encoding="gbk"'):
+        escaped = featio.read(name)
+    assert sorted(escaped.data.ravel()) == [0, 1, 2] and "\\xb6\\xfe.txt" in escaped.sources
+    named = featio.read(name, encoding="gbk")
+    assert named.data.ravel()[named.sources.index("二.txt")] == 1 and "昞.txt" in named.sources
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems take only Unicode names")
+def test_names_in_a_folder_that_are_not_utf8_stay_apart_and_take_an_encoding():
+    for at, name in enumerate("二三"):
+        save(os.fsdecode(b"in/" + name.encode("gbk") + b".txt"), f"{at}\n")
+    with pytest.warns(featio.FeatioWarning, match="not UTF-8"):
+        assert featio.read("in").sources == ["\\xb6\\xfe.txt", "\\xc8\\xfd.txt"]
+    assert sorted(featio.read("in", encoding="gbk").sources) == ["三.txt", "二.txt"]
+
+
+def test_names_that_an_archive_marks_as_utf8_ignore_the_encoding():
     with zipfile.ZipFile("a.zip", "w") as archive:
-        archive.writestr("AA/1.txt", "1\n")
-        archive.writestr("BB/1.txt", "2\n")
-    content = Path("a.zip").read_bytes()
-    content = content.replace(b"AA/", "一/".encode("gbk")).replace(b"BB/", "二/".encode("gbk"))
-    assert sorted(featio.read(save("a.zip", content), label_regex="(.*)/").labels) == ["一", "二"]
+        archive.writestr("二.txt", "1\n")
+    for name in "a.zip", tar_of("a.tar", "w", [("二.txt", b"1\n")]):
+        assert featio.read(name, encoding="gbk").sources == ["二.txt"]
+
+
+def has_gnu_tar():
+    return shutil.which("tar") and b"GNU tar" in subprocess.check_output(["tar", "--version"])
+
+
+@pytest.mark.skipif(not has_gnu_tar(), reason="GNU tar is absent")
+@pytest.mark.parametrize("version", ["gnu", "0.0", "0.1", "1.0"])
+@pytest.mark.parametrize("name", ["a.tar", "a.tar.gz"])
+def test_a_sparse_member_has_its_holes(version, name):
+    array = np.lib.format.open_memmap("a.npy", "w+", "u1", (60, 1 << 15))
+    array[:-2:2, 5] = np.arange(1, 30)
+    array.flush()
+    layout = (
+        ["--format=gnu"] if version == "gnu" else ["--format=pax", f"--sparse-version={version}"]
+    )
+    subprocess.run(["tar", "--sparse", "--hole-detection=raw", *layout, "-caf", name, "a.npy"])
+    with tarfile.open(name) as archive:
+        assert archive.next().issparse()
+    records = featio.read(name)
+    same(records.data, np.array(array))
+    assert records.sources == ["a.npy"]
+
+
+def test_tars_end_to_end_are_one_archive_and_nothing_else_may_follow():
+    first, second = (
+        Path(tar_of("a.tar", "w", [(f"{n}.txt", b"%d\n" % n)])).read_bytes() for n in (1, 2)
+    )
+    assert featio.read(save("a.tar", first + second)).data.tolist() == [[1], [2]]
+    with pytest.raises(featio.FormatError, match="damaged"):
+        featio.read(save("a.tar", first + b"3 4\n" * 200))
+
+
+def test_a_zip_may_be_padded_but_not_joined_to_more():
+    np.savez("a.npz", data=TABLE)
+    content = Path("a.npz").read_bytes()
+    same(featio.read(save("a.npz", content + bytes(10_000))).data, TABLE)
+    with pytest.raises(featio.FormatError, match=f"byte {len(content)}: more bytes follow"):
+        featio.read(save("a.npz", content + b"1 2 3\n"))
+    with open("a.npz", "wb") as file:
+        np.savez(file, data=TABLE)
+        np.savez(file, data=TABLE + 1)
+    with pytest.raises(featio.FormatError, match=f"byte {len(content)}: .*several zip archives"):
+        featio.read("a.npz")
+
+
+@pytest.mark.parametrize("layout", [tarfile.PAX_FORMAT, tarfile.GNU_FORMAT])
+@pytest.mark.parametrize("mode", ["w", "w:gz"])
+def test_long_names_in_a_tar_count_against_the_header_limit(layout, mode):
+    one = tar_of("one.tar", mode, [("x" * 3_000_000 + ".txt", b"1\n")], layout)
+    many = tar_of("many.tar", mode, [(f"{n}{'x' * 50_000}.txt", b"1\n") for n in range(9)], layout)
+    for name in one, many:
+        with pytest.raises(featio.FormatError, match="header limit"):
+            featio.info(name, limits={"header": 200_000})
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="looks at the open files in /proc")
+def test_a_folder_of_compressed_tars_is_unpacked_a_few_at_a_time(monkeypatch):
+    os.mkdir("in"), os.mkdir("scratch")
+    monkeypatch.setenv("TMPDIR", os.path.abspath("scratch"))
+    size = 16 << 20
+    for index in range(10):
+        np.save("a.npy", np.full((size >> 20, 1 << 20), index, "u1"))
+        tar = Path(tar_of("a.tar", "w", [("a.npy", Path("a.npy").read_bytes())])).read_bytes()
+        save(f"in/{index}.tar.zst", PACKERS["zst"](tar))
+    seen = []
+    for batch in featio.batches("in", 16, threads=2):
+        seen.append((batch.data[-1, -1], len(sizes_of_files_in("scratch"))))
+    assert [index for index, _ in seen] == list(range(10))
+    assert 1 <= max(unpacked for _, unpacked in seen) <= 4
 
 
 @pytest.mark.parametrize("name", ["a.xlsx", "a.zip", "a"])

@@ -39,7 +39,7 @@ def inputs():
     np.save("cube.npy", np.arange(24, dtype="i2").reshape(2, 3, 4))
 
 
-@pytest.mark.parametrize("case", ["reading", "comparing", "bad_arguments", "threads"])
+@pytest.mark.parametrize("case", ["reading", "comparing", "bad_arguments", "threads", "fast_math"])
 def test_calls_answer_as_the_header_says_and_print_nothing(calls, inputs, case):
     done = execute(calls, case)
     assert done.stdout + done.stderr == ""

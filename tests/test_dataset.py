@@ -14,7 +14,7 @@ import featio
 import numpy as np
 import pytest
 from conftest import HANG
-from makers import clips, mpf, random, same, save
+from makers import clips, mpf, random, same, save, sizes_of_files_in
 from test_groups import close, save_each
 from test_video import reference
 
@@ -37,7 +37,7 @@ def packed(plain):
 def test_videos_are_read_in_place():
     os.mkdir("cache")
     dataset = featio.Dataset(save_each(VIDEOS), per="video", cache_dir="cache", dtype="f64")
-    assert (len(dataset), dataset.sources, os.listdir("cache")) == (3, list(VIDEOS), [])
+    assert (len(dataset), dataset.sources, sizes_of_files_in("cache")) == (3, list(VIDEOS), [])
     same(dataset[-1], VIDEOS["v40"].astype("f8"))
     assert [array.shape for array in dataset[[2, 0]]] == [(40, 3, 900), (9, 3, 900)]
     same(dataset[[2, 0]][1], VIDEOS["v9"].astype("f8"))
@@ -224,6 +224,6 @@ def test_a_pickle_without_a_version_loads(store):
 def test_a_pickle_of_a_later_version_is_refused(plain, make):
     made = make(Path(plain))
     state = made.__getstate__()
-    assert state["_version"] == 1
-    with pytest.raises(ValueError, match="version 2.*upgrade featio"):
-        pickle.loads(pickle.dumps(Stored(type(made), [], state | {"_version": 2})))
+    assert state["_version"] == 2
+    with pytest.raises(ValueError, match="version 3.*upgrade featio"):
+        pickle.loads(pickle.dumps(Stored(type(made), [], state | {"_version": 3})))

@@ -259,7 +259,7 @@ def test_only_a_lost_race_makes_a_shard_finished_already(is_sound):
 
     class Raced(io.BytesIO):
         def read(self, size):
-            if os.path.isdir("out") and os.listdir("out"):
+            if os.path.isdir("out"):
                 save("out/part-0-of-1.npz", b"the winner's")
             return super().read(size)
 

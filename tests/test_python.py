@@ -108,8 +108,8 @@ def test_other_threads_run_and_ctrl_c_stops_the_work(tmp_path):
     def feed_and_interrupt():
         deadline = time.monotonic() + HANG
         with contextlib.suppress(BrokenPipeError), open("a.txt", "wb") as pipe:
-            while not any(tmp_path.glob(".out*")) and time.monotonic() < deadline:
-                pipe.write(rows * 1000)
+            # A pipe holds little, so the work is under way once this much has gone into it.
+            pipe.write(rows * 30_000)
             signal.raise_signal(signal.SIGINT)
             while time.monotonic() < deadline:
                 pipe.write(rows * 1000)

@@ -17,7 +17,7 @@ import numpy as np
 import pytest
 from conftest import HANG, ROOT, run
 from distributed import Client, LocalCluster
-from makers import clips, gnt, mpf, random, same, save
+from makers import clips, gnt, mpf, random, same, save, sizes_of_files_in
 
 VECTORS = random((5, 1500, 400), "u1")
 ALL = VECTORS.reshape(-1, 400)
@@ -68,14 +68,14 @@ def test_only_what_cannot_be_read_in_place_is_cached_and_only_while_needed(folde
     shutil.make_archive("in", "zip", "in")
     os.mkdir("cache")
     plain, packed = (featio.Dataset(given, cache_dir="cache") for given in ["in", "in.zip"])
-    assert [path.stat().st_size for path in Path("cache").iterdir()] == [ALL.nbytes]
+    assert sizes_of_files_in("cache") == [ALL.nbytes]
     os.rename("in.zip", "away.zip")
     same(packed[4321][0], ALL[4321])
     os.rename("away.zip", "in.zip")
     pickled = pickle.dumps(packed)
     del packed
     gc.collect()
-    assert os.listdir("cache") == []
+    assert sizes_of_files_in("cache") == []
     same(pickle.loads(pickled)[4321][0], ALL[4321])
     save("in/4.mpf", b"changed")
     with pytest.raises(featio.FormatError, match="changed"):

@@ -130,6 +130,21 @@ static void threads(void) {
     CHECK(says("mine.dat"));
 }
 
+/* -ffast-math makes the processor flush subnormal numbers to zero, as this does. */
+static void fast_math(void) {
+#ifdef __x86_64__
+    const float tiny[] = {1e-40f}, zero[] = {0};
+    const size_t shape[] = {1};
+    unsigned before = __builtin_ia32_stmxcsr();
+    __builtin_ia32_ldmxcsr(0x9fc0);
+    CHECK(featio_write("tiny.dat", tiny, "f32", 1, shape, NULL) == 0);
+    CHECK(featio_compare(zero, "f32", 1, "tiny.dat", "--shape -1") == 1);
+    CHECK(featio_compare(tiny, "f32", 1, "tiny.dat", "--shape -1") == 0);
+    CHECK((__builtin_ia32_stmxcsr() & ~0x3fu) == 0x9fc0);
+    __builtin_ia32_ldmxcsr(before);
+#endif
+}
+
 int main(int argc, char **argv) {
     for (int i = 1; i < argc; i++) {
         if (!strcmp(argv[i], "reading")) reading();
@@ -137,6 +152,7 @@ int main(int argc, char **argv) {
         else if (!strcmp(argv[i], "comparing")) comparing();
         else if (!strcmp(argv[i], "bad_arguments")) bad_arguments();
         else if (!strcmp(argv[i], "threads")) threads();
+        else if (!strcmp(argv[i], "fast_math")) fast_math();
         else return 2;
     }
     return 0;

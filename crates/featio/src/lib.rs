@@ -34,6 +34,8 @@ mod output;
 mod records;
 mod select;
 mod source;
+#[cfg(test)]
+mod tests;
 mod transform;
 
 pub use half::f16;

@@ -1,0 +1,133 @@
+//! An output replaces only what it is meant to.
+
+use std::fs;
+
+use super::*;
+use crate::{Input, Per};
+
+fn forced(format: &str) -> WriteOptions {
+    WriteOptions::new().to(format).force(true)
+}
+
+/// `two.npz` has two labelled images, and `one.npz` has one.
+fn with_images() -> Folder {
+    let folder = Folder::new();
+    folder.put_array("two.npz", &[2, 1, 1], &[1u8, 2], &["a", "b"]);
+    folder.put_array("one.npz", &[1, 1, 1], &[3u8], &["c"]);
+    folder
+}
+
+#[test]
+fn a_folder_of_images_loses_its_old_images_and_keeps_the_users_files() {
+    let folder = with_images();
+    folder.convert("two.npz", "out", &WriteOptions::new().to("png")).unwrap();
+    for own in ["out/train.py", "out/0/notes.txt", "out/src/00000001.png"] {
+        folder.put(own, "mine");
+    }
+    let refused = folder.convert("one.npz", "out", &WriteOptions::new().to("png"));
+    assert_says(refused.unwrap_err(), &["out: the output exists", "--force"]);
+    folder.convert("one.npz", "out", &forced("png")).unwrap();
+    let expected =
+        "0/ 0/00000000.png 0/notes.txt classes.txt index.csv src/ src/00000001.png train.py";
+    assert_eq!(folder.tree("out").join(" "), expected);
+    assert_eq!(folder.text("out/classes.txt"), "c\n");
+}
+
+#[test]
+fn an_index_that_is_not_featios_is_not_replaced() {
+    let folder = with_images();
+    folder.put("out/index.csv", "file,score\n00000000.png,1\n");
+    let refused = folder.convert("one.npz", "out", &forced("png"));
+    assert_says(refused.unwrap_err(), &["the folder holds other files"]);
+    assert_eq!(folder.tree("out"), ["index.csv"]);
+}
+
+#[test]
+fn a_database_is_replaced_without_the_files_beside_it() {
+    let folder = with_images();
+    folder.convert("two.npz", "db", &WriteOptions::new().to("lmdb")).unwrap();
+    folder.put("db/lock.mdb", "stale");
+    folder.put("db/src/train.py", "mine");
+    folder.convert("one.npz", "db", &forced("lmdb")).unwrap();
+    assert_eq!(folder.tree("db"), ["data.mdb", "src/", "src/train.py"]);
+    let read = folder.read("db/data.mdb", &ReadOptions::new()).unwrap();
+    assert_eq!(read.as_slice::<u8>(), Some(&[3][..]));
+}
+
+#[test]
+fn a_list_may_lie_inside_the_folder_that_is_written() {
+    let per_file = WriteOptions::new().per(Per::File).force(true);
+    for options in [forced("png"), forced("lmdb"), per_file] {
+        let folder = with_images();
+        let options = options.labels_out(folder.path("out/labels.txt"));
+        for (input, labels) in [("two.npz", "a\nb\n"), ("one.npz", "c\n")] {
+            folder.convert(input, "out", &options).unwrap();
+            assert_eq!(folder.text("out/labels.txt"), labels);
+        }
+    }
+}
+
+#[test]
+fn two_spellings_of_one_path_are_not_two_outputs() {
+    let folder = with_images();
+    fs::create_dir(folder.path("sub")).unwrap();
+    let options = WriteOptions::new().force(true).labels_out(folder.path("sub/../a.npy"));
+    assert_says(folder.convert("two.npz", "a.npy", &options).unwrap_err(), &["two outputs"]);
+    assert!(!folder.path("a.npy").exists());
+}
+
+#[test]
+#[cfg(unix)]
+fn what_is_replaced_keeps_its_permissions() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let per_file = WriteOptions::new().per(Per::File).force(true);
+    let outputs = [
+        ("a.npy", forced("npy"), &[("a.npy", 0o440)][..]),
+        ("db", forced("lmdb"), &[("db", 0o700), ("db/data.mdb", 0o600)]),
+        ("images", forced("png"), &[("images/0", 0o710), ("images/0/00000000.png", 0o640)]),
+        ("each", per_file, &[("each/two.npy", 0o600)]),
+    ];
+    for (output, options, modes) in outputs {
+        let folder = with_images();
+        folder.convert("two.npz", output, &options).unwrap();
+        for &(name, mode) in modes {
+            fs::set_permissions(folder.path(name), fs::Permissions::from_mode(mode)).unwrap();
+        }
+        folder.convert("two.npz", output, &options).unwrap();
+        for &(name, mode) in modes {
+            assert_eq!(folder.path(name).metadata().unwrap().permissions().mode() & 0o777, mode);
+        }
+    }
+}
+
+#[test]
+fn no_file_that_a_run_reads_is_replaced() {
+    let folder =
+        Folder::with(&[("a.txt", "1 2\n"), ("list.txt", "a,cat\n"), ("bad.bin", "\0\u{1}")]);
+    let path = |name| folder.path(name);
+    let stream = || Input::from_reader("a.txt", &b"1 2\n"[..]).reading_from(path("a.txt"));
+    let skipping = ReadOptions::new().on_error(crate::OnError::Skip);
+    let runs = [
+        (ReadOptions::new(), vec![stream()], "a.txt"),
+        (ReadOptions::new().labels(path("list.txt")), vec![path("a.txt").into()], "list.txt"),
+        (skipping, vec![path("a.txt").into(), path("bad.bin").into()], "bad.bin"),
+    ];
+    for (reading, inputs, output) in runs {
+        let before = folder.text(output);
+        let refused = reading.convert(inputs, path(output), &forced("npz"));
+        assert_says(refused.unwrap_err(), &[output, "also an input"]);
+        assert_eq!(folder.text(output), before);
+    }
+}
+
+#[test]
+fn an_image_folder_does_not_lose_a_file_that_is_an_input() {
+    let folder = with_images();
+    folder.convert("two.npz", "out", &forced("png")).unwrap();
+    folder.put_array("plain.npy", &[1, 1, 1], &[3u8], &[]);
+    // The new output has no classes, so the old list would go.
+    let reading = ReadOptions::new().files_from(folder.put("out/classes.txt", ""));
+    let refused = reading.convert([folder.path("plain.npy")], folder.path("out"), &forced("png"));
+    assert_says(refused.unwrap_err(), &["classes.txt", "also an input"]);
+}
