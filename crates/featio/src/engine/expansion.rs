@@ -19,7 +19,8 @@ impl Expansion {
     pub fn new(plan: &Plan, mode: Mode, scan: &Scan, stored: Option<u64>) -> Result<Self> {
         let expansion = Self { stored, given: 0 };
         let only_counts = mode == Mode::Skim && plan.transform.keeps_all();
-        if let (Some(count), Some(width), false) = (scan.count, scan.schema.width(), only_counts) {
+        let decodes_all = !only_counts && !plan.options.stops_early;
+        if let (Some(count), Some(width), true) = (scan.count, scan.schema.width(), decodes_all) {
             let options = &plan.options;
             let wanted = options.rows.and_then(|rows| rows.end()).filter(|_| !options.transpose);
             let record = (width as u64).saturating_mul(scan.schema.dtype.size() as u64);

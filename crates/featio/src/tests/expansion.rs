@@ -23,6 +23,9 @@ fn its_header_and_its_first_rows_can_be_read() {
     let rows = Rows::new(1, Some(2)).unwrap();
     let options = ReadOptions::new().rows(rows);
     assert_eq!(floats(&folder.read("a.mtx", &options).unwrap())[..2], [7.0, 0.0]);
+    let picture = folder.path("a.png");
+    let drawn = ReadOptions::new().preview([folder.path("a.mtx")], (0, Some(3)), picture, false);
+    assert_eq!(drawn.unwrap().records, 3);
 }
 
 #[test]

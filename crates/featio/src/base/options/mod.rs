@@ -162,6 +162,9 @@ options! {
         /// Whether each source is treated alone, so that its records need not be like the others'.
         #[serde(skip)]
         pub(crate) sources_may_differ: bool,
+        /// Whether the caller stops after the first records, however many a header promises.
+        #[serde(skip)]
+        pub(crate) stops_early: bool,
     }
 }
 

@@ -120,7 +120,8 @@ impl ReadOptions {
         output: impl Into<Output>,
         force: bool,
     ) -> Result<Preview> {
-        let plan = Arc::new(Plan::for_one_array(inputs, self)?);
+        let plan =
+            Arc::new(Plan::for_one_array(inputs, &Self { stops_early: true, ..self.clone() })?);
         let mut preview = Preview { start, ..Preview::default() };
         write_png(&output.into(), &plan.guard(force), || {
             let records = first_records(&plan, start, count)?;
