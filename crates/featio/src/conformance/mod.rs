@@ -1,6 +1,6 @@
 //! What must hold for every format. Each row of the table gets all of it through its samples.
 //!
-//! `FEATIO_FORMAT=idx cargo test --lib conformance` runs it for the formats whose names start so.
+//! `scripts/test idx` runs it for the formats of one module, which it names in `FEATIO_FORMAT`.
 
 mod damage;
 mod layers;
@@ -32,7 +32,7 @@ fn format_of(sample: &Sample) -> &'static Format {
 
 fn samples() -> impl Iterator<Item = Sample> {
     let only = std::env::var("FEATIO_FORMAT").unwrap_or_default();
-    formats::samples().into_iter().filter(move |sample| sample.format.starts_with(&only))
+    formats::samples(&only).into_iter()
 }
 
 /// Writes a sample with its format's encoder, and gives the file that holds the records.
@@ -131,7 +131,7 @@ impl Case {
 
 #[test]
 fn every_format_has_a_sample() {
-    let samples = formats::samples();
+    let samples = formats::samples("");
     for format in formats() {
         let has_one = samples.iter().any(|sample| sample.format == format.name);
         assert!(has_one, "{} has no sample", format.name);

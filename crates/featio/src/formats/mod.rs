@@ -39,9 +39,15 @@ macro_rules! table {
         static TABLE: LazyLock<Vec<Format>> =
             LazyLock::new(|| [$($(#[$only])* $($module)::+::FORMATS),*].concat());
 
+        /// The samples of the modules whose paths begin with `start`.
         #[cfg(test)]
-        pub(crate) fn samples() -> Vec<crate::format::Sample> {
-            [$($(#[$only])* $($module)::+::samples()),*].concat()
+        pub(crate) fn samples(start: &str) -> Vec<crate::format::Sample> {
+            let is_wanted = |path: &[&str]| path.join("::").starts_with(start);
+            let each = [$(
+                $(#[$only])*
+                is_wanted(&[$(stringify!($module)),+]).then($($module)::+::samples)
+            ),*];
+            each.into_iter().flatten().flatten().collect()
         }
     };
 }
