@@ -13,6 +13,7 @@ from conftest import ROOT
 
 PROGRAMS = ROOT / "tests" / "programs"
 EXAMPLES = ROOT / "examples"
+BUILT = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "debug"
 
 
 def needs(tool, package):
@@ -33,7 +34,6 @@ def package():
     """The folder, which is outside the checkout and has the libraries of scripts/develop."""
     folder = Path(tempfile.mkdtemp(prefix="featio-package-"))
     atexit.register(shutil.rmtree, folder)
-    built = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "debug"
     parts = [] if shutil.which("javac") else ["--no-java"]
-    execute(ROOT / "scripts" / "package", folder, *parts, env={"FEATIO_BUILT": built, **os.environ})
+    execute(ROOT / "scripts" / "package", folder, *parts, env={"FEATIO_BUILT": BUILT, **os.environ})
     return folder

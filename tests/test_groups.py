@@ -339,7 +339,7 @@ def test_a_list_may_name_the_folder_that_is_given():
 def test_rows_count_within_each_video(kind):
     path, options = videos_as(kind)
     options |= {"rows": slice(0, 3), "flatten": True}
-    with pytest.warns(featio.FeatioWarning, match="run/a: --rows reaches past the end") as said:
+    with pytest.warns(featio.FeatioWarning, match="run/a: rows= reaches past the end") as said:
         pooled = featio.pool(path, recipe="rtfm", segments=2, **options)
         dataset = featio.Dataset(path, per="video", **options)
         featio.convert(path, "out", per="video", **options)

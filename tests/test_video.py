@@ -89,7 +89,7 @@ def test_a_bad_video_fails_or_is_skipped_whole(tree):
 
 def test_a_flat_list_is_no_video():
     np.save("flat.npy", np.ones(4))
-    with pytest.raises(featio.FormatError, match="--shape"):
+    with pytest.raises(featio.FormatError, match="shape="):
         featio.pool("flat.npy", recipe="mean")
 
 
