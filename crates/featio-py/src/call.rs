@@ -95,7 +95,8 @@ pub fn exception(py: Python, error: &featio::Error) -> PyErr {
     match error.kind() {
         ErrorKind::Io => match (error.os_code().filter(|_| cfg!(unix)), error.io_kind()) {
             (Some(code), _) => {
-                let cause = error.message().split(" (os error").next().map(str::to_owned);
+                let cause = error.message().split(" (os error").next().unwrap_or_default();
+                let cause = error.hint().map_or(cause.into(), |hint| format!("{cause} ({hint})"));
                 PyOSError::new_err((code, cause, error.file().map(str::to_owned)))
             }
             (None, kind) => {
