@@ -18,20 +18,31 @@ pub const STREAM: &str = "use convert, batches or Dataset, which stream";
 /// The error for an allocation that the system refused.
 pub fn no_memory(bytes: usize) -> Error {
     Error::limit(format!("{bytes} bytes are over the memory limit that the system sets"))
-        .with_hint("give the process more memory, or read less at a time")
+        .with_hint("give the process more memory. If this is `read`, use convert, batches or Dataset, which stream")
         .of_the_machine()
 }
 
 /// Fails unless the system would give `bytes` more. The pages are never touched, so asking is cheap.
 pub fn require_room(bytes: usize) -> Result<()> {
-    if bytes < SMALL {
-        return Ok(());
+    if bytes < SMALL || has_room(bytes.saturating_add(MARGIN)) {
+        Ok(())
+    } else {
+        Err(no_memory(bytes))
     }
+}
+
+/// For a buffer of `bytes` that the system has just given: fails if that has used up the room for
+/// the ordinary allocations that follow.
+pub fn require_room_after(bytes: usize) -> Result<()> {
+    if bytes < 8 * SMALL || has_room(MARGIN) { Ok(()) } else { Err(no_memory(bytes)) }
+}
+
+fn has_room(bytes: usize) -> bool {
     let mut probe = Vec::<u8>::new();
-    probe.try_reserve_exact(bytes.saturating_add(MARGIN)).map_err(|_| no_memory(bytes))?;
+    let is_given = probe.try_reserve_exact(bytes).is_ok();
     // The compiler may drop an allocation that nothing uses.
     std::hint::black_box(&probe);
-    Ok(())
+    is_given
 }
 
 /// For something that has grown from `before` to `after` bytes: fails unless it has room to double,

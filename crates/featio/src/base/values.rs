@@ -7,6 +7,7 @@ use half::f16;
 use serde::{Deserialize, Serialize};
 
 use crate::base::error::{Error, Result};
+use crate::base::memory::{no_memory, require_room_after};
 
 mod sealed {
     pub trait Sealed: bytemuck::Pod + featio_numbers::Number {
@@ -153,8 +154,10 @@ impl Values {
 
     /// Many zeros cost nothing until their pages are first written to.
     pub(crate) fn zeros(dtype: Dtype, len: usize) -> Result<Self> {
-        with_type!(dtype, T => bytemuck::try_zeroed_vec::<T>(len).map(Self::from))
-            .map_err(|()| crate::base::memory::no_memory(len.saturating_mul(dtype.size())))
+        let bytes = len.saturating_mul(dtype.size());
+        let zeros = with_type!(dtype, T => bytemuck::try_zeroed_vec::<T>(len).map(Self::from));
+        let zeros = zeros.map_err(|()| no_memory(bytes))?;
+        require_room_after(bytes).map(|()| zeros)
     }
 
     /// The number of values.
@@ -200,8 +203,9 @@ impl Values {
 
     pub(crate) fn reserve(&mut self, more: usize) -> Result<()> {
         let bytes = self.len().saturating_add(more).saturating_mul(self.dtype().size());
-        with_vec!(self, vec => vec.try_reserve(more))
-            .map_err(|_| crate::base::memory::no_memory(bytes))
+        let grows = with_vec!(self, vec => vec.capacity() - vec.len() < more);
+        with_vec!(self, vec => vec.try_reserve(more)).map_err(|_| no_memory(bytes))?;
+        if grows { require_room_after(bytes) } else { Ok(()) }
     }
 
     /// Appends little-endian values from bytes of any alignment.

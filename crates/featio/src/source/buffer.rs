@@ -6,7 +6,7 @@ use std::ops::Range;
 use bytes::Bytes;
 
 use crate::base::error::Result;
-use crate::base::memory::no_memory;
+use crate::base::memory::{no_memory, require_room_after};
 
 /// Bytes that a thread keeps for reuse.
 const KEPT: usize = 4 << 20;
@@ -56,6 +56,7 @@ pub fn filled(len: usize, fill: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<
     });
     if let Some(more) = len.saturating_add(LINE).checked_sub(buffer.len()) {
         buffer.try_reserve_exact(more).map_err(|_| no_memory(len))?;
+        require_room_after(len)?;
         buffer.resize(len + LINE, 0);
     }
     let start = buffer.as_ptr().addr().wrapping_neg() % LINE;

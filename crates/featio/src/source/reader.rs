@@ -6,7 +6,7 @@ use bytes::Bytes;
 
 use super::region::Region;
 use crate::base::error::{Error, Result};
-use crate::base::memory::no_memory;
+use crate::base::memory::{no_memory, require_room_after};
 use crate::base::options::ReadOptions;
 
 /// A stream that ends within this many bytes is held in memory instead of being spooled.
@@ -44,6 +44,7 @@ fn fill(stream: &mut Stream, ahead: &mut Vec<u8>, ended: &mut bool, len: usize) 
     while ahead.len() < len && !*ended {
         let step = (len - ahead.len()).min(ahead.len().max(1 << 20));
         ahead.try_reserve(step).map_err(|_| no_memory(ahead.len() + step))?;
+        require_room_after(step)?;
         *ended = stream.take(step as u64).read_to_end(ahead)? < step;
     }
     Ok(())

@@ -11,7 +11,7 @@ use std::sync::{Mutex, PoisonError, RwLock, RwLockReadGuard};
 
 use crate::base::error::Result;
 use crate::base::limits::Limits;
-use crate::base::memory::no_memory;
+use crate::base::memory::{no_memory, require_room};
 use crate::base::pages::{HUGE_PAGE, ask_for_huge_pages, populate};
 use crate::base::parallel::{Turn, Turns, lock};
 use crate::base::values::{Dtype, Values, with_vec};
@@ -69,9 +69,13 @@ impl Block {
         with_vec!(&mut self.values, vec => {
             // SAFETY: the caller holds the write lock, so every claim so far has been copied.
             unsafe { vec.set_len(filled / size) };
-            let mut reserve = |bytes: usize| vec.try_reserve_exact((bytes - filled) / size);
+            // The threads need some room beside the array.
+            let mut reserve = |bytes: usize| {
+                require_room(bytes.saturating_sub(self.capacity))?;
+                vec.try_reserve_exact((bytes - filled) / size).map_err(|_| no_memory(needed))
+            };
             let fallback = needed.saturating_add(needed / 8);
-            reserve(wanted).or_else(|_| reserve(fallback)).map_err(|_| no_memory(needed))?;
+            reserve(wanted).or_else(|_| reserve(fallback))?;
             self.address = vec.as_mut_ptr() as usize;
             self.capacity = vec.capacity() * size;
         });
