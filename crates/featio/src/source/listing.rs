@@ -168,7 +168,7 @@ impl Listing {
         options: &ReadOptions,
     ) -> Result<()> {
         if about.is_dir() {
-            let root = Folder { path: path.to_owned(), shown: shown(path), name };
+            let root = Folder { path: path.to_owned(), shown: shown(path), name, is_link: false };
             let names = NameDecoder::new(options);
             walk::walk(root, &names, options, &mut self.entries, &mut self.leaves)?;
             self.warnings.extend(names.warning().map(|warning| warning.in_file(shown(path))));

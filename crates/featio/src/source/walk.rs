@@ -1,5 +1,6 @@
 //! Walking a folder tree, a level at a time and in parallel.
 
+use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -10,6 +11,9 @@ use crate::base::names::NameDecoder;
 use crate::base::options::ReadOptions;
 use crate::base::parallel;
 use crate::base::wording::natural;
+
+/// Thirty folders that each have two links to the next would be a billion folders to walk.
+const MOST_TIMES_LINKED: usize = 1000;
 
 pub fn is_hidden(name: &str) -> bool {
     name.starts_with('.') || name == "__MACOSX"
@@ -27,6 +31,7 @@ pub struct Folder {
     pub path: PathBuf,
     pub shown: String,
     pub name: String,
+    pub is_link: bool,
 }
 
 enum Child {
@@ -68,7 +73,7 @@ fn list(folder: &Folder, names: &NameDecoder) -> std::io::Result<Vec<Result<Entr
         let size = match if is_link { fs::metadata(&path) } else { child.metadata() } {
             Ok(about) if about.is_dir() => {
                 if !(is_link && is_loop(&path)) {
-                    children.push(Err(Folder { path, shown, name }));
+                    children.push(Err(Folder { path, shown, name, is_link }));
                 }
                 continue;
             }
@@ -92,6 +97,7 @@ pub fn walk(
     leaves: &mut Vec<String>,
 ) -> Result<()> {
     let mut listed: Vec<Vec<Child>> = Vec::new();
+    let mut times_linked = HashMap::new();
     let mut level = vec![root];
     while !level.is_empty() {
         let first_below = listed.len() + level.len();
@@ -121,6 +127,15 @@ pub fn walk(
                 options.report(0, 0)
             },
         )?;
+        for link in below.iter().filter(|folder| folder.is_link) {
+            let times = times_linked.entry(link.path.canonicalize()?).or_insert(0);
+            *times += 1;
+            if *times > MOST_TIMES_LINKED {
+                let cause =
+                    format!("links lead to this folder in more than {MOST_TIMES_LINKED} ways");
+                return Err(Error::limit(cause).in_file(&link.shown));
+            }
+        }
         level = below;
     }
     let mut open = vec![std::mem::take(&mut listed[0]).into_iter()];

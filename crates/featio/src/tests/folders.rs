@@ -122,6 +122,20 @@ fn links_are_followed_but_not_in_circles() {
 
 #[test]
 #[cfg(unix)]
+fn folders_that_are_each_linked_twice_do_not_take_for_ever() {
+    let folder = Folder::with(&[("30/a.txt", "1\n")]);
+    for level in 0..30 {
+        std::fs::create_dir(folder.path(&level.to_string())).unwrap();
+        for link in ["a", "b"] {
+            let target = format!("../{}", level + 1);
+            std::os::unix::fs::symlink(target, folder.path(&format!("{level}/{link}"))).unwrap();
+        }
+    }
+    assert_says(folder.read("0", &ReadOptions::new()).unwrap_err(), &["more than 1000 ways"]);
+}
+
+#[test]
+#[cfg(unix)]
 fn skip_leaves_out_a_file_that_fails_half_way() {
     let rows: String = (0..600).map(|n| format!("w{n} {n} 1\n")).collect();
     let half_bad = format!("{rows}x oops 3\n{rows}");
