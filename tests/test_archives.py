@@ -275,3 +275,26 @@ def test_a_file_that_is_only_named_as_an_archive_is_read_as_what_it_is():
         np.save(file, values)
     for given in ["runs", "runs/checkpoint.pth.tar"]:
         np.testing.assert_array_equal(featio.read(given).data, values)
+
+
+def test_a_tiny_compressed_file_cannot_stand_for_endless_bytes():
+    header = io.BytesIO()
+    description = {"descr": "|u1", "fortran_order": False, "shape": (1 << 14, 1 << 20)}
+    np.lib.format.write_array_header_1_0(header, description)
+    megabytes = gzip.compress(bytes(1 << 24)) * 16
+    save("a.npy.gz.gz", gzip.compress(gzip.compress(header.getvalue()) + megabytes * 64))
+    assert "expansion limit" in run("check", "a.npy.gz.gz", status=1).out
+    # Through a pipe the size is not known beforehand.
+    piped = {"input": Path("a.npy.gz.gz").read_bytes(), "status": 1}
+    assert "expansion limit" in run("check", "-", "--limit", "expansion=1000", **piped).out
+
+
+def test_archives_within_archives_cannot_multiply_without_end():
+    content, name = b"0\n" * (1 << 23), "a.txt"
+    for _ in range(3):
+        packed = io.BytesIO()
+        with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+            for copy in range(8):
+                archive.writestr(f"{copy}{name}", content)
+        content, name = packed.getvalue(), "a.zip"
+    assert "expansion limit" in run("info", save("a.zip", content), status=1).err

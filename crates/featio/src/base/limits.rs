@@ -23,7 +23,8 @@ pub struct Limits {
     /// Archives within archives. Default 4.
     pub nesting: u64,
     /// Bytes of values for each byte of a file, once they are over 1 GiB. A sparse matrix, a fill
-    /// value or a repeated tensor stands for values that the file does not store. Default 10,000.
+    /// value or a repeated tensor stands for values that the file does not store. Default 100,000,
+    /// which is more than deflate or Zstandard can reach.
     pub expansion: u64,
     /// Bytes in the result of `read`. Default: 80% of the machine's or container's memory.
     pub memory: Option<u64>,
@@ -37,7 +38,7 @@ impl Default for Limits {
             rank: 32,
             record: 2 << 30,
             nesting: 4,
-            expansion: 10_000,
+            expansion: 100_000,
             memory: None,
         }
     }
@@ -106,7 +107,7 @@ impl Limits {
             return Ok(());
         }
         Err(Error::limit(format!(
-            "its {stored} bytes stand for {bytes} bytes of values, which is over the expansion \
+            "its {stored} bytes stand for {bytes} bytes, which is over the expansion \
              limit of {} for each",
             self.expansion
         ))

@@ -54,7 +54,10 @@ impl FileCutter {
         let (format, mut scan) = plan.scan_with(file, *mode, &mut reader, &decoder)?;
         // A format may take the reader away, which leaves an empty one, or spool it, which gives a
         // stream a size.
-        let stored = size_before.or(reader.size().filter(|&size| size > 0));
+        let unpacked = size_before.or(reader.size().filter(|&size| size > 0));
+        // The header of a compressed file may promise more than its packed bytes are allowed.
+        let stored =
+            plan.file(file).entry.plain_path().map(|_| plan.file(file).entry.size).or(unpacked);
         let name = plan.file(file).entry.name.clone();
         let is_left_out = !scan.has_sources && plan.transform.leaves_out(&name, format.is_clip);
         let expansion = Expansion::new(plan, *mode, &scan, stored.filter(|_| !is_left_out))?;

@@ -9,7 +9,7 @@ const EMPTY_RECORD: u64 = 16;
 
 /// Holds the values that one file gives to the `expansion` limit.
 pub struct Expansion {
-    /// The file's size. A stream's is not known, but every value of a stream is stored in it.
+    /// The file's size. A stream's may be unknown, and then its values are stored in it one by one.
     stored: Option<u64>,
     given: u64,
 }

@@ -89,6 +89,12 @@ pub fn members(archive: &Region, names: &NameDecoder) -> Result<Vec<(String, Mem
     let entries = entries.collect::<Result<Vec<_>>>()?;
     let first_member = entries.iter().map(|entry| entry.header_start()).min();
     require_alone(archive, first_member, zip.comment().len())?;
+    // Members that share their bytes would let a small archive inflate the same ones without end.
+    let stored =
+        entries.iter().fold(0u64, |sum, entry| sum.saturating_add(entry.compressed_size()));
+    if stored > archive.len() {
+        return Err(damaged("its members have more bytes than the file", archive.len()));
+    }
     require_room(entries.len() * 700)?;
     let as_utf8 = names.for_utf8();
     let describe = |entry: &zip::read::ZipFileEntry| {

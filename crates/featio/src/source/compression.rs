@@ -4,6 +4,8 @@
 //! every checksum that a stream has is verified.
 
 use std::io::{self, BufRead, BufReader, Chain, Cursor, Read};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::checked::{Checked, damaged};
 use super::inflate::{Inflater, Wrapper, is_zlib};
@@ -56,13 +58,52 @@ fn method(reader: &mut Reader) -> Result<Option<Unpack>> {
 
 /// What is inside any layers of compression. `depth` counts the archives around `reader`.
 pub fn unpacked(mut reader: Reader, mut depth: usize, limits: &Limits) -> Result<Reader> {
-    while let Some(unpack) = method(&mut reader)? {
+    let Some(mut unpack) = method(&mut reader)? else { return Ok(reader) };
+    // Every layer is measured against the outermost, since their ratios multiply.
+    let stored = Arc::new(AtomicU64::new(reader.size().unwrap_or(0)));
+    let mut packed = match reader.size() {
+        Some(_) => reader.into_stream(),
+        None => Box::new(Counted(reader.into_stream(), stored.clone())),
+    };
+    loop {
         depth += 1;
         limits.check_nesting(depth)?;
-        let packed = BufReader::with_capacity(64 << 10, reader.into_stream());
-        reader = Checked::reader(unpack(packed).map_err(|error| damaged(error, 0))?, None);
+        let inner =
+            unpack(BufReader::with_capacity(64 << 10, packed)).map_err(|e| damaged(e, 0))?;
+        let bounded = Bounded { inner, given: 0, stored: stored.clone(), limits: *limits };
+        let mut reader = Checked::reader(Box::new(bounded), None);
+        let Some(next) = method(&mut reader)? else { return Ok(reader) };
+        (unpack, packed) = (next, reader.into_stream());
     }
-    Ok(reader)
+}
+
+/// A stream of unknown size, and the number of its bytes so far.
+struct Counted(Stream, Arc<AtomicU64>);
+
+impl Read for Counted {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        let count = self.0.read(into)?;
+        self.1.fetch_add(count as u64, Ordering::Relaxed);
+        Ok(count)
+    }
+}
+
+/// Unpacked bytes within the expansion limit. A kilobyte of bzip2 can stand for 40 GB.
+struct Bounded {
+    inner: Stream,
+    given: u64,
+    stored: Arc<AtomicU64>,
+    limits: Limits,
+}
+
+impl Read for Bounded {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        let count = self.inner.read(into)?;
+        self.given += count as u64;
+        let stored = self.stored.load(Ordering::Relaxed);
+        self.limits.check_expansion(self.given, stored).map_err(io::Error::other)?;
+        Ok(count)
+    }
 }
 
 /// Streams that lie end to end, for decoders that stop after one. The function starts the next

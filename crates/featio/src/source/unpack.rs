@@ -130,6 +130,12 @@ pub fn member_names(region: &Region, options: &ReadOptions) -> Vec<String> {
 }
 
 impl Entry {
+    /// The size of a file on disk. A stream's is unknown, so it may be any.
+    fn stored_size(&mut self) -> u64 {
+        self.measure();
+        if self.is_stream() { u64::MAX } else { self.size }
+    }
+
     fn members(
         &self,
         names: &NameDecoder,
@@ -159,12 +165,17 @@ impl Listing {
         let mut waiting = self.entries.split_off(first);
         waiting.reverse();
         let latest = LatestArchives::new(options);
-        while let Some(entry) = waiting.pop() {
+        // The size of the outermost archive that is being opened, and of all members found in it.
+        let (mut stored, mut promised) = (0, 0u64);
+        while let Some(mut entry) = waiting.pop() {
             if !is_archive(&entry) {
                 self.entries.push(entry);
                 continue;
             }
             options.report(0, 0)?;
+            if !entry.is_member() {
+                (stored, promised) = (entry.stored_size(), 0);
+            }
             self.other_inputs.extend(entry.plain_path().map(Into::into));
             let names = NameDecoder::new(options);
             match entry
@@ -177,6 +188,10 @@ impl Listing {
                     self.entries.push(entry);
                 }
                 Ok(members) => {
+                    let sizes = members.iter().filter_map(|(_, file)| Some(file.as_ref()?.1));
+                    promised = sizes.fold(promised, u64::saturating_add);
+                    let allowed = options.limits.check_expansion(promised, stored);
+                    allowed.map_err(|error| error.in_file(&entry.shown))?;
                     self.warnings.extend(names.warning().map(|own| own.in_file(&entry.shown)));
                     // The members of the only input are named as if it were the folder that was given.
                     let is_root = is_alone && entry.explicit;
