@@ -7,8 +7,7 @@ use bytes::Bytes;
 
 use crate::base::error::{Error, Place, Result};
 use crate::base::limits::Limits;
-use crate::base::values::Dtype;
-use crate::base::wording::{counted, tuple};
+use crate::base::wording::counted;
 use crate::format::{Context, Cutter, Piece};
 use crate::records::Chunk;
 use crate::source::{Reader, Region};
@@ -23,31 +22,6 @@ pub fn check_claim(count: u64, stride: u64, limits: &Limits) -> Result<()> {
         )));
     }
     Ok(())
-}
-
-/// Fails at once if a sparse file of `stored` bytes stands for a matrix that is too large to be
-/// made dense. One that is not much larger than its file passes, since it can be streamed.
-pub fn check_dense(shape: [usize; 2], dtype: Dtype, stored: u64, context: &Context) -> Result<()> {
-    const MODEST_GROWTH: u64 = 100;
-    let limits = &context.options.limits;
-    let row_bytes = (shape[1] as u64).saturating_mul(dtype.size() as u64);
-    let too_large = |rows: u64, limit: &'static str| {
-        let bytes = u128::from(rows) * u128::from(row_bytes);
-        Error::limit(format!(
-            "the sparse matrix of shape {} is over the {limit} limit: dense, {} of {dtype} would \
-             take {bytes} bytes",
-            tuple(shape),
-            counted(rows, "row")
-        ))
-        .with_hint(phrase!("use a reader that keeps it sparse, or raise [--limit {}=N]", limit))
-    };
-    let wanted = context.options.rows.and_then(|rows| Some(rows.end()? - rows.start()));
-    let rows = wanted.unwrap_or(u64::MAX).min(shape[0] as u64);
-    limits.check_record(row_bytes).map_err(|_| too_large(rows, "record"))?;
-    match rows.saturating_mul(row_bytes) {
-        bytes if bytes / MODEST_GROWTH <= stored => Ok(()),
-        bytes => limits.check_memory(bytes).map_err(|_| too_large(rows, "memory")),
-    }
 }
 
 /// Records of one size that a header promises.

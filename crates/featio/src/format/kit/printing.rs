@@ -46,3 +46,20 @@ pub fn print_in_parallel(
         |written| written,
     )
 }
+
+/// Prints `rows` rows of `width` values in parallel. `print` gets a row and a range of its values,
+/// which is all of them unless the row is so long that its text should not be held whole.
+pub fn print_rows_in_parts(
+    out: &mut File,
+    threads: Option<usize>,
+    (rows, width): (usize, usize),
+    print: impl Fn(usize, Range<usize>, &mut Vec<u8>) + Sync,
+) -> Result<()> {
+    let parts = width.div_ceil(VALUES_PER_TASK).max(1);
+    print_in_parallel(out, threads, (rows * parts, width.min(VALUES_PER_TASK)), |items, text| {
+        for item in items {
+            let start = item % parts * VALUES_PER_TASK;
+            print(item / parts, start..width.min(start + VALUES_PER_TASK), text);
+        }
+    })
+}

@@ -2,10 +2,12 @@
 
 use super::line::{Record, for_each_colon, index_before, is_record, pair};
 use crate::base::error::{Error, Result};
+use crate::base::names::NameDecoder;
 use crate::base::values::{Dtype, Element, Values, with_vec};
 use crate::base::wording::quoted;
 use crate::format::kit::fields::text::{
-    Line, Lines, RecordLines, is_gap, label_of, number, push_clean_lines, tokens, tolerate,
+    Line, Lines, RecordLines, is_gap, number, push_clean_lines, require_room_for_tokens, tokens,
+    tolerate,
 };
 use crate::records::{Chunk, Columns, Data, Labels, Schema, Tally};
 
@@ -14,6 +16,7 @@ pub struct DenseRows {
     pub width: usize,
     pub first_index: usize,
     pub lenient: bool,
+    pub names: NameDecoder,
 }
 
 /// The pairs of some lines.
@@ -140,18 +143,20 @@ impl RecordLines for DenseRows {
         is_record(line)
     }
 
-    fn most_records(&self, bytes: usize) -> usize {
-        bytes.saturating_mul(2) / (self.width * self.dtype.size()).max(1)
+    fn record_bytes(&self) -> usize {
+        self.width * self.dtype.size()
     }
 
     fn decode(&self, lines: Lines) -> Result<Chunk> {
+        let text = lines.rest;
         let lines = lines.filter(|line| is_record(line.text));
         let mut records: Vec<_> = lines.map(|line| (line, Record::of(line.text))).collect();
         let mut tally = Tally::default();
         let mut values = Values::zeros(self.dtype, records.len() * self.width)?;
+        // The pairs are in vectors that grow by doubling, and sorting them takes a copy.
+        require_room_for_tokens(text, 3 * size_of::<(usize, f64)>())?;
         with_vec!(&mut values, dense => self.fill(dense, &mut records, &mut tally))?;
-        let targets =
-            records.iter().map(|(line, own)| label_of(own.target, &mut tally, line.place()));
+        let targets = records.iter().map(|(_, own)| self.names.decode(own.target));
         let labels = Some(Labels::from_texts(targets));
         let columns = Columns { labels, ..Columns::new(records.len()) };
         Ok(Chunk { tally, ..Chunk::new(self.schema(), Data::Owned(values), columns) })

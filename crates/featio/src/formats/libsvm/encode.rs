@@ -8,8 +8,9 @@ use std::io::{BufRead, BufReader, BufWriter, Seek, Write};
 use featio_numbers::print_rows;
 
 use crate::base::error::Result;
+use crate::base::options::ReadOptions;
 use crate::base::values::with_type;
-use crate::format::kit::printing::print_in_parallel;
+use crate::format::kit::printing::print_rows_in_parts;
 use crate::format::{Encoder, Setup};
 use crate::records::{Classes, Columns, RecordsView, product};
 
@@ -26,6 +27,7 @@ struct LibsvmEncoder {
     width: usize,
     decimals: Option<usize>,
     threads: Option<usize>,
+    run: ReadOptions,
 }
 
 pub fn begin(file: File, setup: &Setup) -> Result<Box<dyn Encoder>> {
@@ -34,7 +36,22 @@ pub fn begin(file: File, setup: &Setup) -> Result<Box<dyn Encoder>> {
     let spool = spooled.then(|| setup.spool()).transpose()?;
     let (classes, decimals, threads) =
         (setup.classes.cloned(), setup.options.decimals, setup.threads);
-    Ok(Box::new(LibsvmEncoder { file, classes, spool, width, decimals, threads }))
+    let run = setup.progress.clone();
+    Ok(Box::new(LibsvmEncoder { file, classes, spool, width, decimals, threads, run }))
+}
+
+/// Copies a line with its end, without holding all of it.
+fn copy_line(from: &mut impl BufRead, to: &mut impl Write) -> Result<()> {
+    loop {
+        let bytes = from.fill_buf()?;
+        let end = memchr::memchr(b'\n', bytes);
+        let len = end.map_or(bytes.len(), |end| end + 1);
+        to.write_all(&bytes[..len])?;
+        from.consume(len);
+        if end.is_some() || len == 0 {
+            return Ok(());
+        }
+    }
 }
 
 impl Encoder for LibsvmEncoder {
@@ -48,24 +65,23 @@ impl Encoder for LibsvmEncoder {
             .map(|(labels, classes)| labels.ids(classes));
         let spooled = self.spool.is_some();
         let out = self.spool.as_mut().unwrap_or(&mut self.file);
-        print_in_parallel(out, threads, (batch.len(), width), |rows, text| {
+        print_rows_in_parts(out, threads, (batch.len(), width), |row, part, text| {
             let mut digits = itoa::Buffer::new();
-            for row in rows {
-                if !spooled {
-                    text.extend(digits.format(ids.as_ref().map_or(0, |ids| ids[row])).as_bytes());
-                }
-                with_type!(batch.schema.dtype, T => {
-                    for (index, value) in batch.values::<T>()[row * width..][..width].iter().enumerate() {
-                        if *value != T::default() || index + 1 == width {
-                            text.push(b' ');
-                            text.extend(digits.format(index + 1).as_bytes());
-                            text.push(b':');
-                            print_rows(&[*value], 1, b' ', b"", decimals, text);
-                        }
-                    }
-                });
-                text.push(b'\n');
+            if !spooled && part.start == 0 {
+                text.extend(digits.format(ids.as_ref().map_or(0, |ids| ids[row])).as_bytes());
             }
+            with_type!(batch.schema.dtype, T => {
+                let values = &batch.values::<T>()[row * width..][part.clone()];
+                for (index, value) in (part.start + 1..).zip(values) {
+                    if *value != T::default() || index == width {
+                        text.push(b' ');
+                        text.extend(digits.format(index).as_bytes());
+                        text.push(b':');
+                        print_rows(&[*value], 1, b' ', b"", decimals, text);
+                    }
+                }
+            });
+            text.extend((part.end == width).then_some(b'\n'));
         })
     }
 
@@ -74,16 +90,18 @@ impl Encoder for LibsvmEncoder {
             return Ok(());
         };
         spool.rewind()?;
-        let (rows, mut out) = (BufReader::new(spool).split(b'\n'), BufWriter::new(self.file));
+        let (mut rows, mut out) = (BufReader::new(spool), BufWriter::new(self.file));
         let as_they_are = are_numbers(&classes);
-        for (id, row) in ids.into_iter().zip(rows) {
+        for (record, id) in ids.into_iter().enumerate() {
+            if record % 1024 == 1023 {
+                self.run.report(0, 0)?;
+            }
             if as_they_are {
                 write!(out, "{}", classes[id as usize])?
             } else {
                 write!(out, "{id}")?
             }
-            out.write_all(&row?)?;
-            out.write_all(b"\n")?;
+            copy_line(&mut rows, &mut out)?;
         }
         Ok(out.flush()?)
     }

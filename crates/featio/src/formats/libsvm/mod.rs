@@ -14,6 +14,8 @@ mod decode;
 mod encode;
 mod line;
 mod survey;
+#[cfg(test)]
+mod tests;
 
 use serde_json::json;
 
@@ -23,7 +25,6 @@ use self::survey::{Survey, survey};
 use crate::base::error::{Error, Result, Warning};
 use crate::base::values::Dtype;
 use crate::format::kit::fields::text::{Lines, cut_records, is_number, tokens};
-use crate::format::kit::fixed::check_dense;
 use crate::format::*;
 use crate::records::{Header, meta, product};
 use crate::source::Reader;
@@ -116,9 +117,12 @@ fn scan(reader: &mut Reader, context: &Context, counts_from_zero: bool) -> Resul
     let width = width(&survey, first_index, context)?;
     let dtype = context.options.dtype.unwrap_or(Dtype::F64);
     let widest = survey.largest.map(|(_, place)| place).unwrap_or_default();
-    check_dense([survey.records, width], dtype, file.len(), context)
-        .map_err(|error| error.at(widest))?;
-    let rows = DenseRows { dtype, width, first_index, lenient: context.lenient };
+    let row_bytes = (width as u64).saturating_mul(dtype.size() as u64);
+    context.options.limits.check_record(row_bytes).map_err(|error| {
+        error.after("its largest index makes the dense rows too long: ").at(widest)
+    })?;
+    let names = context.names.clone();
+    let rows = DenseRows { dtype, width, first_index, lenient: context.lenient, names };
     let mut scan =
         Scan::new(rows.schema(), Some(survey.records as u64), cut_records(rows, 1, context));
     scan.header = Header::with_fields(meta(json!({ "first_index": first_index })));

@@ -45,6 +45,10 @@ impl Encoder for MtxEncoder {
         let field = if dtype.is_float() { "real" } else { "integer" };
         let header = format!("%%MatrixMarket matrix array {field} general\n{} {width}\n", all.len);
         let (mut file, rows) = output.rearrange(&header)?;
+        // A matrix without rows may have any number of columns, and none has anything to print.
+        if rows.len() == 0 {
+            return Ok(());
+        }
         let columns = Strided::fortran_order(dtype.into(), &[width, all.len]).array(rows.into())?;
         let layout =
             RecordLayout { schema: Schema::fixed(dtype, [all.len]), columns: Columns::new(width) };

@@ -26,7 +26,19 @@ pub struct Entries {
     tally: Tally,
 }
 
+/// Lends values as bytes, which saves a copy of a whole matrix.
+struct ValueBytes(Values);
+
+impl AsRef<[u8]> for ValueBytes {
+    fn as_ref(&self) -> &[u8] {
+        self.0.as_bytes()
+    }
+}
+
 impl Entries {
+    /// The bytes of a cell and a value, of their mirror images, and of as much spare room.
+    pub const MOST_FOR_A_TOKEN: usize = 4 * size_of::<([usize; 2], f64)>();
+
     pub fn new(banner: Banner, shape: [usize; 2], promised: usize, dtype: Dtype) -> Self {
         Self {
             banner,
@@ -40,8 +52,8 @@ impl Entries {
     }
 
     /// The memory that they take.
-    pub fn bytes(&self) -> u64 {
-        (size_of_val(&self.matrix.cells[..]) + self.matrix.values.as_bytes().len()) as u64
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.matrix.cells[..]) + self.matrix.values.as_bytes().len()
     }
 
     pub fn add(&mut self, line: Line) -> Result<()> {
@@ -127,8 +139,8 @@ impl Entries {
         }
         let mut array = if self.banner.is_plain_array() {
             let Sparse { shape, values, .. } = self.matrix;
-            let bytes = Region::from(Bytes::copy_from_slice(values.as_bytes()));
-            Strided::fortran_order(values.dtype().into(), &shape).array(bytes.into())?
+            let columns = Strided::fortran_order(values.dtype().into(), &shape);
+            columns.array(Region::from(Bytes::from_owner(ValueBytes(values))).into())?
         } else {
             self.matrix.array()?
         };

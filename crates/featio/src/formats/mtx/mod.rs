@@ -12,16 +12,20 @@
 
 mod encode;
 mod entries;
+#[cfg(test)]
+mod tests;
 
 use serde_json::json;
 
 use self::entries::Entries;
 use crate::base::error::{Error, Place, Result};
+use crate::base::memory::MemoryBudget;
 use crate::base::values::Dtype;
 use crate::base::wording::{listed, quoted, tuple};
 use crate::format::kit::array::Array;
-use crate::format::kit::fields::text::{Line, Lines, tokens, whole_number};
-use crate::format::kit::fixed::check_dense;
+use crate::format::kit::fields::text::{
+    Line, Lines, require_room_for_tokens, tokens, whole_number,
+};
 use crate::format::kit::lines::line_end;
 use crate::format::*;
 use crate::records::{Header, meta};
@@ -96,7 +100,7 @@ impl Banner {
 
     /// The matrix's shape, and the number of entries that follow the size line.
     fn sizes(self, line: Line) -> Result<([usize; 2], usize)> {
-        let sizes: Option<Vec<_>> = tokens(line.text).map(whole_number).collect();
+        let sizes: Option<Vec<_>> = tokens(line.text).take(4).map(whole_number).collect();
         let (shape, stated) = match (self.layout, sizes.as_deref()) {
             ("array", Some(&[rows, columns])) => ([rows, columns], None),
             ("coordinate", Some(&[rows, columns, entries])) => ([rows, columns], Some(entries)),
@@ -129,8 +133,11 @@ struct Parts {
 }
 
 impl Parts {
-    /// `stored` is the file's size, as far as it is known.
-    fn add(&mut self, line: Line, stored: u64, context: &Context) -> Result<()> {
+    fn bytes(&self) -> usize {
+        self.entries.as_ref().map_or(0, Entries::bytes)
+    }
+
+    fn add(&mut self, line: Line, context: &Context) -> Result<()> {
         match (tokens(line.text).next(), self.banner, &mut self.entries) {
             (None, ..) => {}
             (_, None, _) => self.banner = Some(Banner::parse(line)?),
@@ -139,7 +146,6 @@ impl Parts {
             (_, Some(banner), None) => {
                 let (shape, count) = banner.sizes(line)?;
                 let dtype = context.options.dtype.unwrap_or(Dtype::F64);
-                check_dense(shape, dtype, stored, context).map_err(|e| e.at(line.place()))?;
                 self.entries = Some(Entries::new(banner, shape, count, dtype));
             }
         }
@@ -150,17 +156,20 @@ impl Parts {
 /// No row is complete before the last line, so all entries are read here.
 fn open(reader: &mut Reader, context: &Context) -> Result<Array> {
     let limits = &context.options.limits;
-    let stored = reader.size().unwrap_or(context.entry.size);
+    let mut budget = MemoryBudget::new(*limits);
     let mut parts = Parts::default();
     let mut number = 1;
     while !reader.at_end()? {
         let offset = reader.position();
         let len = line_end(reader, context.piece, limits)?;
         let text = reader.take(len)?.read()?;
+        require_room_for_tokens(&text, Entries::MOST_FOR_A_TOKEN)?;
+        let before = parts.bytes();
         let mut lines = Lines { rest: &text, number, offset };
-        lines.try_for_each(|line| parts.add(line, stored, context))?;
+        lines.try_for_each(|line| parts.add(line, context))?;
         number = lines.number;
-        limits.check_memory(parts.entries.as_ref().map_or(0, Entries::bytes))?;
+        budget.charge(parts.bytes() - before)?;
+        context.options.report(0, 0)?;
     }
     let end = Place::byte(reader.position());
     let (banner, entries) = (parts.banner.zip(parts.entries))

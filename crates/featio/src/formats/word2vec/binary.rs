@@ -7,11 +7,12 @@ use bytes::Bytes;
 use super::Counts;
 use crate::base::error::{Error, Place, Result};
 use crate::base::limits::Limits;
+use crate::base::names::NameDecoder;
 use crate::base::values::Dtype;
-use crate::format::kit::fields::text::{is_number, label_of, tokens};
+use crate::format::kit::fields::text::{is_number, tokens};
 use crate::format::kit::lines::first_line;
 use crate::format::{Context, Piece, Scan};
-use crate::records::{Chunk, Columns, Data, Labels, Schema, Tally};
+use crate::records::{Chunk, Columns, Data, Labels, Schema};
 use crate::source::Reader;
 
 /// Nearly every word is shorter than this.
@@ -51,6 +52,7 @@ struct Cutting {
     counts: Counts,
     target: usize,
     limits: Limits,
+    names: NameDecoder,
     done: u64,
 }
 
@@ -85,29 +87,29 @@ impl Cutting {
             Error::corrupt(cause).at(Place::record_at(first, offset))
         })?;
         self.done += entries.len() as u64;
-        let schema = self.schema();
+        let (schema, names) = (self.schema(), self.names.clone());
         Ok(Some(Piece::new(reader.take_seen(end)?, Some(entries.len()), move |bytes| {
-            Ok(decode(bytes, entries, schema, first, offset))
+            Ok(decode(bytes, entries, schema, &names))
         })))
     }
 }
 
-/// `first` and `offset` are those of the piece's first entry.
-fn decode(bytes: Bytes, entries: Vec<Entry>, schema: Schema, first: u64, offset: u64) -> Chunk {
-    let mut tally = Tally::default();
-    let words = entries.iter().zip(first..).map(|(Entry { word, .. }, record)| {
-        let place = Place::record_at(record, offset + word.start as u64);
-        label_of(&bytes[word.clone()], &mut tally, place)
-    });
+fn decode(bytes: Bytes, entries: Vec<Entry>, schema: Schema, names: &NameDecoder) -> Chunk {
+    let words = entries.iter().map(|entry| names.decode(&bytes[entry.word.clone()]));
     let labels = Some(Labels::from_texts(words));
     let columns = Columns { labels, ..Columns::new(entries.len()) };
     let spans = entries.into_iter().map(|entry| entry.values).collect();
-    Chunk { tally, ..Chunk::new(schema, Data::Spans(bytes, spans), columns) }
+    Chunk::new(schema, Data::Spans(bytes, spans), columns)
 }
 
 /// The promised count is not passed on, so that even a look at the shape checks it.
 pub fn scan(counts: Counts, context: &Context) -> Scan {
-    let mut cutting =
-        Cutting { counts, target: context.piece, limits: context.options.limits, done: 0 };
+    let mut cutting = Cutting {
+        counts,
+        target: context.piece,
+        limits: context.options.limits,
+        names: context.names.clone(),
+        done: 0,
+    };
     Scan::new(cutting.schema(), None, Box::new(move |reader| cutting.next_piece(reader)))
 }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::Write;
+use std::ops::Range;
 
 use featio_numbers::print_rows;
 
@@ -10,7 +11,7 @@ use crate::base::error::{Error, Place, Result};
 use crate::base::wording::quoted;
 use crate::format::kit::fields::deferred::Deferred;
 use crate::format::kit::fields::text::is_number;
-use crate::format::kit::printing::print_in_parallel;
+use crate::format::kit::printing::print_rows_in_parts;
 use crate::format::{Encoder, Setup};
 use crate::records::{Columns, RecordsView, product};
 
@@ -83,17 +84,14 @@ impl Encoder for WordEncoder {
         let body = &mut self.output.body;
         self.done += words.len();
         if self.is_text {
-            return print_in_parallel(
-                body.get_mut(),
-                threads,
-                (words.len(), width),
-                |rows, text| {
-                    for record in rows {
-                        text.extend(words[record].bytes().chain([b' ']));
-                        print_rows(vector(record), width, b' ', b"\n", decimals, text);
-                    }
-                },
-            );
+            let print = |record: usize, part: Range<usize>, text: &mut Vec<u8>| {
+                if part.start == 0 {
+                    text.extend(words[record].bytes().chain([b' ']));
+                }
+                let end = if part.end == width { b"\n" } else { b" " };
+                print_rows(&vector(record)[part.clone()], part.len(), b' ', end, decimals, text);
+            };
+            return print_rows_in_parts(body.get_mut(), threads, (words.len(), width), print);
         }
         for (record, word) in words.iter().enumerate() {
             // The original tool's own readers need the LF.

@@ -8,6 +8,8 @@
 
 mod binary;
 mod encode;
+#[cfg(test)]
+mod tests;
 mod text;
 
 use crate::base::error::{Error, Place, Result};

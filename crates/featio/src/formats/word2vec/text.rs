@@ -3,11 +3,12 @@
 
 use super::Counts;
 use crate::base::error::{Error, Place, Result, Warning};
+use crate::base::names::NameDecoder;
 use crate::base::values::{Dtype, Element, Values, with_vec};
 use crate::base::wording::{counted, quoted};
 use crate::format::kit::fields::text::{
-    Line, Lines, RecordLines, cut_records, is_gap, is_number, label_of, number, push_clean_lines,
-    split_token, tokens, tolerate, whole_number,
+    Line, Lines, RecordLines, cut_records, is_gap, is_number, number, push_clean_lines,
+    require_room_for_tokens, split_token, tokens, tolerate, whole_number,
 };
 use crate::format::kit::lines::line_end;
 use crate::format::{Context, Probe, Scan};
@@ -60,6 +61,7 @@ struct WordLines {
     width: usize,
     dtype: Dtype,
     lenient: bool,
+    names: NameDecoder,
 }
 
 impl WordLines {
@@ -125,7 +127,7 @@ impl WordLines {
                     }
                 }
             }
-            words.push(label_of(word, tally, line.place()));
+            words.push(self.names.decode(word));
         }
         Ok(Labels::from_texts(words))
     }
@@ -141,6 +143,8 @@ impl RecordLines for WordLines {
     }
 
     fn decode(&self, lines: Lines) -> Result<Chunk> {
+        // Both the values and the fields of a line are in vectors that grow by doubling.
+        require_room_for_tokens(lines.rest, 2 * (self.dtype.size() + size_of::<&[u8]>()))?;
         let mut tally = Tally::default();
         let mut values = Values::new(self.dtype);
         // A value seldom takes fewer bytes than this as text.
@@ -165,6 +169,7 @@ pub fn scan(reader: &mut Reader, context: &Context, counts: Option<Counts>) -> R
         width: counts.map_or(found, |counts| counts.width),
         dtype: context.options.dtype.unwrap_or(Dtype::F32),
         lenient: context.lenient,
+        names: context.names.clone(),
     };
     if entries.width == 0 {
         let cause = "not word vectors: it starts with neither two counts nor a word with numbers";

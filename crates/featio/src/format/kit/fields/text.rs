@@ -1,11 +1,11 @@
 //! Text formats with a fixed grammar: numbered lines, and the tokens and numbers on them.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use featio_numbers::{Layout, Refusal, parse, parse_lines};
 
 use crate::base::error::{Error, Place, Result};
+use crate::base::memory::require_room;
 use crate::base::values::{Element, Values, with_vec};
 use crate::base::wording::quoted;
 use crate::format::kit::lines::{first_line, line_end};
@@ -107,13 +107,15 @@ pub fn split_token(text: &[u8]) -> (&[u8], &[u8]) {
     text.split_at(text.iter().position(is_gap).unwrap_or(text.len()))
 }
 
-/// The text of a label, which is counted if it is not in UTF-8.
-pub fn label_of<'a>(bytes: &'a [u8], tally: &mut Tally, place: Place) -> Cow<'a, str> {
-    let text = String::from_utf8_lossy(bytes);
-    if matches!(text, Cow::Owned(_)) {
-        tally.count(Event::NotUtf8, 1, place);
+/// Fails unless the system has `bytes_each` bytes for each token of `text`, and room for a copy of
+/// it. Only text with a very long line is counted: an ordinary piece is too short to matter.
+pub fn require_room_for_tokens(text: &[u8], bytes_each: usize) -> Result<()> {
+    const LONG: usize = 2 << 20;
+    if text.len() < LONG {
+        return Ok(());
     }
-    text
+    let ends = text.iter().zip(&text[1..]).filter(|&(&last, &next)| last > b' ' && next <= b' ');
+    require_room(text.len().saturating_add(ends.count().saturating_mul(bytes_each)))
 }
 
 /// The value of a token of digits alone.
@@ -170,9 +172,9 @@ pub fn push_clean_lines<T: Element>(
 pub trait RecordLines: Send + Sync + 'static {
     fn is_record(line: &[u8]) -> bool;
 
-    /// The most records that make a piece of about `bytes` bytes, if they grow as they are decoded.
-    fn most_records(&self, _bytes: usize) -> usize {
-        usize::MAX
+    /// The bytes of a decoded record, if they may be far more than those of its line.
+    fn record_bytes(&self) -> usize {
+        0
     }
 
     /// Checks the number of all records, once the file has ended.
@@ -197,7 +199,8 @@ pub fn tolerate(error: Error, lenient: bool, tally: &mut Tally) -> Result<()> {
 pub fn cut_records<F: RecordLines>(format: F, mut number: u64, context: &Context) -> Cutter {
     let target = context.piece;
     let limits = context.options.limits;
-    let most = format.most_records(target).max(1);
+    let record_bytes = format.record_bytes();
+    let most = (2 * target).checked_div(record_bytes).unwrap_or(usize::MAX).max(1);
     let format = Arc::new(format);
     let mut done = 0;
     let mut look = target;
@@ -215,8 +218,9 @@ pub fn cut_records<F: RecordLines>(format: F, mut number: u64, context: &Context
         look = target.min(2 * len);
         done += records as u64;
         let format = format.clone();
-        Ok(Some(Piece::new(reader.take(len)?, Some(records), move |bytes| {
+        let piece = Piece::new(reader.take(len)?, Some(records), move |bytes| {
             format.decode(Lines { rest: &bytes, number: first, offset })
-        })))
+        });
+        Ok(Some(Piece { weight: len.max(records * record_bytes), ..piece }))
     })
 }
