@@ -10,16 +10,19 @@
 //! follows, and a negative second one that a part came before. Nothing states the type, so the
 //! format's name does, along with the byte order that markers and values share.
 
+use std::io::Write;
 use std::ops::Range;
 
 use bytes::Bytes;
 
 use crate::base::error::{Error, Place, Result, Warning};
 use crate::base::limits::Limits;
-use crate::base::values::Dtype;
+use crate::base::memory::no_memory;
+use crate::base::options::ReadOptions;
+use crate::base::values::{Dtype, Values};
 use crate::format::kit::fields::window::Window;
 use crate::format::kit::fields::{after_skipped_bytes, for_each_type};
-use crate::format::kit::strided::Encoding;
+use crate::format::kit::strided::swap_bytes;
 use crate::format::*;
 use crate::records::{Chunk, Columns, Data, Schema, Table};
 use crate::source::{Reader, Region};
@@ -91,7 +94,7 @@ impl Markers {
         self,
         window: &mut Window,
         start: u64,
-        mut visit: impl FnMut(Range<u64>),
+        mut visit: impl FnMut(Range<u64>) -> Result<()>,
     ) -> Result<Record> {
         let mut record = Record { len: 0, end: start };
         loop {
@@ -107,7 +110,7 @@ impl Markers {
                     "the markers around the record differ: {opening} and {closing}"
                 )));
             }
-            visit(payload..payload + len);
+            visit(payload..payload + len)?;
             record = Record { len: record.len + len, end: payload + len + self.size as u64 };
             if opening >= 0 {
                 return Ok(record);
@@ -116,13 +119,25 @@ impl Markers {
     }
 
     /// Walks to the end of `records`, which start at byte `skipped` of their file.
-    fn survey(self, records: &Region, skipped: u64, value_size: usize) -> Result<Survey> {
+    fn survey(
+        self,
+        records: &Region,
+        skipped: u64,
+        value_size: usize,
+        options: &ReadOptions,
+    ) -> Result<Survey> {
+        let mut parts = 0u64;
+        let mut go_on = |_| {
+            parts += 1;
+            if parts.is_multiple_of(4096) { options.report(0, 0) } else { Ok(()) }
+        };
         let mut window = Window::new(records.clone());
         let mut survey = Survey::default();
         let mut offset = 0;
         while offset < records.len() {
             let place = Place::record_at(survey.count, skipped + offset);
-            let record = self.record(&mut window, offset, drop).map_err(|error| error.at(place))?;
+            let record =
+                self.record(&mut window, offset, &mut go_on).map_err(|error| error.at(place))?;
             if record.len % value_size as u64 != 0 {
                 survey.misfit.get_or_insert((place, record.len));
             }
@@ -143,7 +158,7 @@ impl Markers {
         let head = Region::from(Bytes::copy_from_slice(probe.head));
         let len = self.read(&mut Window::new(head.clone()), 0).ok()?.unsigned_abs();
         let whole = len.checked_add(2 * self.size as u64)?;
-        let fits = match self.survey(&head, 0, 1) {
+        let fits = match self.survey(&head, 0, 1, &ReadOptions::new()) {
             Ok(_) => true,
             Err(error) if probe.is_whole() || error.place().record == Some(0) => {
                 whole > head.len() && probe.size.is_some_and(|size| size % whole == 0)
@@ -180,23 +195,34 @@ fn explain(probe: &Probe) -> Option<Error> {
 /// The size of marker with which the file can be walked to its end.
 fn find_markers(
     records: &Region,
-    skipped: u64,
     dtype: Dtype,
     is_big_endian: bool,
+    options: &ReadOptions,
 ) -> Result<(Markers, Survey)> {
+    let skipped = options.skip_bytes;
     let walk = |is_big_endian| {
         let [usual, wide] = Markers::both_sizes(is_big_endian);
-        let with =
-            |markers: Markers| Ok((markers, markers.survey(records, skipped, dtype.size())?));
+        let with = |markers: Markers| {
+            Ok((markers, markers.survey(records, skipped, dtype.size(), options)?))
+        };
         with(usual).or_else(|error: Error| {
+            if error.stops_the_run() {
+                return Err(error);
+            }
             // The walk that came further has the true complaint.
             let further = |other: Error| {
-                if other.place().byte > error.place().byte { other } else { error }
+                let is_further = other.place().byte > error.place().byte;
+                if is_further || other.stops_the_run() { other } else { error }
             };
             with(wide).map_err(further)
         })
     };
-    walk(is_big_endian).map_err(|error| match walk(!is_big_endian) {
+    let error = match walk(is_big_endian) {
+        Err(error) if !error.stops_the_run() => error,
+        outcome => return outcome,
+    };
+    Err(match walk(!is_big_endian) {
+        Err(other) if other.stops_the_run() => other,
         Ok(_) => error.with_hint(phrase!(
             "its markers have the other byte order: use [--from fortran-{}{}]",
             dtype,
@@ -213,7 +239,7 @@ fn find_markers(
 fn scan(reader: &mut Reader, context: &Context, dtype: Dtype, is_big_endian: bool) -> Result<Scan> {
     let records = after_skipped_bytes(reader, context)?;
     let skipped = context.options.skip_bytes;
-    let (markers, survey) = find_markers(&records, skipped, dtype, is_big_endian)?;
+    let (markers, survey) = find_markers(&records, dtype, is_big_endian, context.options)?;
     let first =
         survey.first.ok_or_else(|| Error::corrupt("it has no records").at(Place::byte(skipped)))?;
     let skip_first = phrase!("[--skip-bytes {}] passes over the first record", skipped + first.end);
@@ -266,7 +292,10 @@ impl Walk {
         let mut lengths = Vec::new();
         while self.offset < self.window.region().len() && self.offset - start < self.target {
             let keep = |part: Range<u64>| {
-                parts.push((part.start - start) as usize..(part.end - start) as usize)
+                // One record may be split into any number of parts.
+                parts.try_reserve(1).map_err(|_| no_memory(2 * size_of_val(&parts[..])))?;
+                parts.push((part.start - start) as usize..(part.end - start) as usize);
+                Ok(())
             };
             let record = self.markers.record(&mut self.window, self.offset, keep)?;
             self.limits.check_record(record.len)?;
@@ -286,25 +315,25 @@ impl Walk {
         let bytes = self.window.region().slice(start, self.offset - start);
         Ok(Some(Piece::new(bytes, Some(count), move |bytes| {
             let shapes = schema.width().is_none().then_some(Table { width: 1, cells: lengths });
-            let is_as_stored = parts.len() == count && !is_big_endian;
             let columns = Columns { shapes, ..Columns::new(count) };
-            let mut chunk = Chunk::new(schema, Data::Spans(bytes, parts), columns);
-            if !is_as_stored {
-                let joined = chunk.parts().collect::<Vec<_>>().concat();
-                let encoding = Encoding::from(chunk.schema.dtype).big_endian_if(is_big_endian);
-                chunk.data = encoding.decode(joined.into())?;
-                // Spans would be taken for places in the file.
-                chunk.data = Data::Owned(chunk.take_values()?);
+            if parts.len() == count && !is_big_endian {
+                return Ok(Chunk::new(schema, Data::Spans(bytes, parts), columns));
             }
-            Ok(chunk)
+            let len = parts.iter().map(Range::len).sum::<usize>() / schema.dtype.size();
+            let mut values = Values::zeros(schema.dtype, len)?;
+            // A part may end inside a value.
+            let mut unfilled = values.as_bytes_mut();
+            parts.into_iter().try_for_each(|part| unfilled.write_all(&bytes[part]))?;
+            if is_big_endian {
+                swap_bytes(&mut values);
+            }
+            Ok(Chunk::new(schema, Data::Owned(values), columns))
         })))
     }
 }
 
 #[cfg(test)]
 pub fn samples() -> Vec<Sample> {
-    use crate::base::values::Values;
-
     let undetected = |sample| Sample { is_detected: false, may_end_anywhere: true, ..sample };
     // Three records of one value each, whose bytes read the same in either order.
     let of_format = |(index, format): (usize, &Format)| {
@@ -326,4 +355,57 @@ pub fn samples() -> Vec<Sample> {
         ..Sample::new("fortran-i16be", &[3, 1], vec![258i16, -2, 7])
     };
     FORMATS.iter().enumerate().map(of_format).chain([split]).map(undetected).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::format::testing::*;
+    use crate::{Element, ErrorKind, ReadOptions};
+
+    fn record<T: Element>(values: &[T]) -> Vec<u8> {
+        let marker = bytes_of(&[size_of_val(values) as u32]);
+        [&marker[..], &bytes_of(values), &marker].concat()
+    }
+
+    fn doubles() -> ReadOptions {
+        ReadOptions::new().format("fortran-f64")
+    }
+
+    #[test]
+    fn records_keep_their_own_lengths() {
+        let file = [record(&[1f32, 2.0]), record::<f32>(&[]), record(&[3f32, 4.0, 5.0])].concat();
+        let records = read_with("a.dat", &file, &ReadOptions::new().format("fortran-f32"));
+        assert_eq!(records.columns().shapes(), Some((1, &[2, 0, 3][..])));
+        assert_eq!(records.as_slice(), Some(&[1f32, 2.0, 3.0, 4.0, 5.0][..]));
+    }
+
+    #[test]
+    fn a_record_of_sizes_is_not_silently_data() {
+        let rows = record(&[0.5; 5]).repeat(3);
+        let two_sizes = [record(&[3, 5]), rows.clone()].concat();
+        assert!(warnings(&read_with("a.dat", &two_sizes, &doubles())).contains("--skip-bytes 16"));
+        let three_sizes = [record(&[3, 5, 1]), rows].concat();
+        assert_refused("a.dat", &three_sizes, &doubles(), &["--skip-bytes 20"]);
+        for (file, skipped) in [(two_sizes, 16u64), (three_sizes, 20)] {
+            let records = read_with("a.dat", &file, &doubles().skip_bytes(skipped));
+            assert_values(&records, &[3, 5], &[0.5; 15]);
+            assert_refused("a.dat", &file, &ReadOptions::new(), &["fortran"]);
+        }
+    }
+
+    #[test]
+    fn a_damaged_record_is_named() {
+        let mut file = record(&[0.1; 5]).repeat(3);
+        assert_refused("a", &file[..135], &doubles(), &["record 2 (byte 96): cut short"]);
+        file[92] = 41;
+        assert_refused("a", &file, &doubles(), &["differ: 40 and 41"]);
+    }
+
+    #[test]
+    fn the_walk_over_the_markers_can_be_stopped() {
+        // The last record is cut, so only a walk that stops early ends without that error.
+        let file = record(&[0.5]).repeat(5000);
+        let error = try_read("a", &file[..file.len() - 1], &doubles().on_progress(|_, _| false));
+        assert_eq!(error.unwrap_err().kind(), ErrorKind::Interrupted);
+    }
 }

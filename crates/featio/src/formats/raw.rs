@@ -91,3 +91,70 @@ pub fn samples() -> Vec<Sample> {
     };
     FORMATS.iter().map(of_format).chain([below_header]).map(undetected).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::format::testing::*;
+    use crate::{ReadOptions, WriteOptions};
+
+    fn floats() -> ReadOptions {
+        ReadOptions::new().format("raw-f32")
+    }
+
+    #[test]
+    fn the_name_gives_the_byte_order() {
+        for (name, dump) in [("raw-i16", b"\x02\x01\xfe\xff"), ("raw-i16be", b"\x01\x02\xff\xfe")] {
+            let records = read_with("a", dump, &ReadOptions::new().format(name));
+            assert_values(&records, &[2], &[258i16, -2]);
+            let written = try_write("b", &[2], &[258i16, -2], &[], &WriteOptions::new().to(name));
+            assert_eq!(written.unwrap(), dump);
+        }
+    }
+
+    #[test]
+    fn a_dump_takes_a_header_and_a_shape() {
+        let values = [1f32, 2.0, 3.0, 4.0];
+        let dump = [&b"header!"[..], &bytes_of(&values)].concat();
+        let records = read_with("a.raw", &dump, &floats().skip_bytes(7u64).shape(vec![-1, 2]));
+        assert_values(&records, &[2, 2], &values);
+        assert_refused("a.raw", &dump, &floats(), &["--skip-bytes"]);
+        assert_refused("a.raw", &dump, &floats().skip_bytes(24u64), &["more than its 23 bytes"]);
+    }
+
+    #[test]
+    fn many_dumps_may_have_headers_that_differ() {
+        let folder = tempfile::tempdir().unwrap();
+        let values: Vec<f32> = (0..72u8).map(f32::from).collect();
+        for (index, row) in values.chunks(6).enumerate() {
+            let dump = [bytes_of(&[index as u32]), bytes_of(row)].concat();
+            std::fs::write(folder.path().join(format!("{index}.raw")), dump).unwrap();
+        }
+        let records = floats().skip_bytes(4u64).shape(vec![-1, 6]).read([folder.path()]);
+        assert_values(&records.unwrap(), &[12, 6], &values);
+    }
+
+    #[test]
+    fn a_dump_is_never_taken_for_another_format() {
+        let wave = |at: u32| f64::from(at + 1).sin();
+        let noise = |at: u32| (wave(at) * 1e9) as i64 as u8;
+        for dump in [
+            bytes_of(&Vec::from_iter((0..999).map(|at| wave(at) as f32))),
+            bytes_of(&Vec::from_iter((0..70_000).map(wave))),
+            bytes_of(&[0f32; 64]),
+            bytes_of(&[1f32; 64]),
+            bytes_of(&[3i32; 64]),
+            bytes_of(&[1i32; 64]),
+            bytes_of(&Vec::from_iter(0..64i32)),
+            (0..5000).map(noise).collect(),
+        ] {
+            assert_refused("a.bin", &dump, &ReadOptions::new(), &["--from raw-f32"]);
+        }
+    }
+
+    #[test]
+    fn a_table_stays_one_under_the_extensions_of_dumps() {
+        for name in ["a.raw", "a.bin"] {
+            assert_values(&read(name, b"1 2\n3 4\n"), &[2, 2], &[1.0, 2.0, 3.0, 4.0]);
+        }
+    }
+}

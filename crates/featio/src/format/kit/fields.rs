@@ -31,7 +31,7 @@ pub fn header_bytes(reader: &mut Reader, len: u64, limits: impl AsRef<Limits>) -
 
 /// What follows the header that the user has asked to pass over.
 pub fn after_skipped_bytes(reader: &mut Reader, context: &Context) -> Result<Region> {
-    let all = reader.rest()?;
+    let all = reader.rest_with_progress(context.options)?;
     let skipped = context.options.skip_bytes;
     if skipped > all.len() {
         let cause = phrase!("[--skip-bytes {}] is more than its {} bytes", skipped, all.len());

@@ -13,11 +13,14 @@
 
 mod encode;
 mod header;
+#[cfg(test)]
+mod tests;
 
 use bytes::Bytes;
 
 use self::header::{Fields, HEADER, Kind};
 use crate::base::error::{Error, Place, Result};
+use crate::base::options::ReadOptions;
 use crate::base::values::Dtype;
 use crate::base::wording::counted;
 use crate::format::kit::fixed::cut_evenly;
@@ -64,8 +67,7 @@ fn explain_sphinx(header: &[u8], size: u64) -> Option<Error> {
     )))
 }
 
-fn read_header(reader: &mut Reader, context: &Context) -> Result<Fields> {
-    let size = reader.measure()?;
+fn read_header(reader: &mut Reader, size: u64, context: &Context) -> Result<Fields> {
     let header = header_bytes(reader, HEADER, context)?;
     let error = match Fields::best(header, Some(size)) {
         Some(fields) if fields.kind.has(Kind::CODEBOOK) => {
@@ -89,7 +91,7 @@ fn read_header(reader: &mut Reader, context: &Context) -> Result<Fields> {
 }
 
 /// HTK calls it a CRC, but it is the plain remainder of the 16-bit words as one long number.
-fn verify_checksum(file: &Region, fields: Fields) -> Result<()> {
+fn verify_checksum(file: &Region, fields: Fields, options: &ReadOptions) -> Result<()> {
     const DIVISOR: u32 = 36897;
     const STEP: u64 = 1 << 20;
     let word = |bytes: [u8; 2]| {
@@ -100,6 +102,7 @@ fn verify_checksum(file: &Region, fields: Fields) -> Result<()> {
     // A little-endian file may have been summed before its floats were turned, high half first.
     let mut remainders = [0; 2];
     for start in (HEADER..end).step_by(STEP as usize) {
+        options.report(0, 0)?;
         let bytes = file.slice(start, STEP.min(end - start)).read()?;
         let words = bytes.as_chunks().0;
         let floats_left = float_words.saturating_sub((start - HEADER) as usize / 2);
@@ -133,9 +136,9 @@ fn expand(stored: &[u8], table: &[f32], is_big_endian: bool) -> Vec<f32> {
 }
 
 fn scan(reader: &mut Reader, context: &Context) -> Result<Scan> {
-    let fields = read_header(reader, context)?;
+    let file = reader.rest_with_progress(context.options)?;
+    let fields = read_header(reader, file.len(), context)?;
     let Fields { kind, is_big_endian, .. } = fields;
-    let file = reader.rest()?;
     let float = if is_big_endian { f32::from_be_bytes } else { f32::from_le_bytes };
     let table = file.slice(HEADER, fields.table_bytes()).read()?;
     let table: Vec<f32> = table.as_chunks().0.iter().map(|&bytes| float(bytes)).collect();
@@ -154,9 +157,9 @@ fn scan(reader: &mut Reader, context: &Context) -> Result<Scan> {
     };
     let mut frames = cut_evenly(reader, context, (count, stride), decode)?;
     // The checksum waits for the first piece, so that a look at the shape reads only the header.
-    let mut unverified = kind.has(Kind::CHECKSUM).then_some(file);
+    let mut unverified = kind.has(Kind::CHECKSUM).then(|| (file, context.options.clone()));
     let cutter = Box::new(move |reader: &mut Reader| {
-        unverified.take().map_or(Ok(()), |file| verify_checksum(&file, fields))?;
+        unverified.take().map_or(Ok(()), |(file, run)| verify_checksum(&file, fields, &run))?;
         frames(reader)
     });
     Ok(Scan { header: fields.header(), ..Scan::new(schema, Some(count), cutter) })

@@ -11,6 +11,8 @@
 
 mod encode;
 mod header;
+#[cfg(test)]
+mod tests;
 
 use std::ops::Range;
 
@@ -18,7 +20,8 @@ use bytes::Bytes;
 
 use self::header::{Picture, Pixels};
 use crate::base::error::{Error, Place, Result, Warning};
-use crate::base::values::{Dtype, Values};
+use crate::base::memory::no_memory;
+use crate::base::values::Dtype;
 use crate::base::wording::{counted, quoted, tuple};
 use crate::format::kit::array::{Array, Rows, Storage};
 use crate::format::kit::fields::text::{Lines, tokens, whole_number};
@@ -82,7 +85,7 @@ fn explain(probe: &Probe) -> Option<Error> {
 }
 
 fn open(reader: &mut Reader, context: &Context) -> Result<Array> {
-    let file = reader.rest()?;
+    let file = reader.rest_with_progress(context.options)?;
     let picture = picture_at(&file, 0)?.ok_or_else(|| {
         Error::corrupt(
             "not a PGM, PPM or PFM picture: it does not start with P2, P3, P5, P6, Pf or PF, a \
@@ -95,8 +98,8 @@ fn open(reader: &mut Reader, context: &Context) -> Result<Array> {
     let mut array = match picture.pixels {
         Pixels::Decimal(_) => {
             context.options.limits.check_memory(file.len())?;
-            let values = decimal_values(&file.read()?, &picture)?;
-            let bytes = Region::from(Bytes::copy_from_slice(values.as_bytes()));
+            let values = decimal_values(&file.read()?, &picture, context)?;
+            let bytes = Region::from(Bytes::from(values));
             Strided::c_order(encoding, &picture.shape).array(bytes.into())?
         }
         Pixels::Binary(_) => {
@@ -141,31 +144,46 @@ fn binary_values(file: &Region, picture: &Picture, warnings: &mut Vec<Warning>) 
     Ok(file.slice(picture.start as u64, end - picture.start as u64))
 }
 
-fn decimal_values(file: &[u8], picture: &Picture) -> Result<Values> {
-    let mut levels = Vec::new();
+/// An empty vector with room for `len` bytes.
+fn room_for(len: usize) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(len).map_err(|_| no_memory(len))?;
+    Ok(bytes)
+}
+
+/// The little-endian bytes of the values.
+fn decimal_values(file: &[u8], picture: &Picture, context: &Context) -> Result<Vec<u8>> {
+    let (needed, size) = (product(&picture.shape), picture.dtype().size());
+    // Each value takes a digit and a space, so the header's word alone allocates nothing.
+    let mut bytes = room_for(needed.min(file.len() / 2) * size)?;
+    let mut found = 0;
     for line in Lines::from_top(file) {
+        if line.number % 4096 == 0 {
+            context.options.report(0, 0)?;
+        }
         let in_header = (picture.start as u64).saturating_sub(line.offset) as usize;
         let text = line.text.get(in_header..).unwrap_or_default();
         for token in tokens(text).take_while(|token| !token.starts_with(b"#")) {
-            levels.push(picture.pixels.level(token).ok_or_else(|| {
+            let level = picture.pixels.level(token).ok_or_else(|| {
                 let fault = match whole_number(token) {
                     Some(_) => "is above the header's largest value",
                     None => "is not a whole number",
                 };
                 Error::corrupt(format!("{} {fault}", quoted(token))).at(line.place_of(token))
-            })?);
+            })?;
+            found += 1;
+            if found <= needed {
+                bytes.extend(level.to_le_bytes().into_iter().take(size));
+            }
         }
     }
-    if levels.len() != product(&picture.shape) {
-        let found = counted(levels.len(), "value");
+    if found != needed {
+        let found = counted(found, "value");
         let shape = tuple(&picture.shape);
         return Err(Error::corrupt(format!("it has {found}, but the header's shape is {shape}"))
             .at(Place::byte(file.len() as u64)));
     }
-    Ok(match picture.dtype() {
-        Dtype::U8 => levels.into_iter().map(|level| level as u8).collect::<Vec<_>>().into(),
-        _ => levels.into(),
-    })
+    Ok(bytes)
 }
 
 /// Rows that are stored last first.
@@ -180,7 +198,9 @@ impl BottomUp {
     fn turned(values: &Region, row_bytes: usize, rows: Range<usize>) -> Result<Vec<u8>> {
         let start = values.len() - (rows.end * row_bytes) as u64;
         let stored = values.slice(start, (rows.len() * row_bytes) as u64).read()?;
-        Ok(stored.rchunks(row_bytes).collect::<Vec<_>>().concat())
+        let mut turned = room_for(stored.len())?;
+        stored.rchunks(row_bytes).for_each(|row| turned.extend_from_slice(row));
+        Ok(turned)
     }
 }
 

@@ -20,7 +20,7 @@ use crate::format::kit::array::Array;
 use crate::format::kit::strided::Strided;
 use crate::format::*;
 use crate::records::{Columns, RecordsView, product};
-use crate::source::Reader;
+use crate::source::{Reader, Region};
 
 /// `name` is also the extension.
 pub const fn format<T: Element>(name: &'static [&'static str; 1], about: &'static str) -> Format {
@@ -132,7 +132,10 @@ pub fn explain(probe: &Probe) -> Option<Error> {
 
 fn open(reader: &mut Reader, context: &Context, dtype: Dtype) -> Result<Array> {
     // Only its size tells a file of ground truth.
-    let size = if dtype == Dtype::I32 { Some(reader.measure()?) } else { reader.size() };
+    let size = match reader.size() {
+        None if dtype == Dtype::I32 => Some(reader.rest_with_progress(context.options)?.len()),
+        size => size,
+    };
     let sizes = Sizes::of(header_bytes(reader, HEADER, context)?);
     if sizes.width == 0 {
         return Err(Error::corrupt("a vector cannot have the length 0").at(Place::byte(4)));
@@ -142,15 +145,14 @@ fn open(reader: &mut Reader, context: &Context, dtype: Dtype) -> Result<Array> {
     match size.filter(|&size| size - HEADER != values.span()) {
         None => values.array(std::mem::take(reader)),
         Some(size) if dtype == Dtype::I32 && sizes.value_size(size) == Some(NEIGHBOUR) => {
-            ground_truth(reader, values)
+            ground_truth(reader.rest_with_progress(context.options)?, values)
         }
         Some(size) => Err(sizes.misfit(size, dtype)),
     }
 }
 
 /// The ids, if what follows them is floats. A file of 64-bit ids has the same size.
-fn ground_truth(reader: &mut Reader, ids: Strided) -> Result<Array> {
-    let body = reader.rest()?;
+fn ground_truth(body: Region, ids: Strided) -> Result<Array> {
     let distances = Place::byte(HEADER + ids.span());
     if body.slice(ids.span(), 4096).read()?.as_chunks().0.iter().any(is_id) {
         return Err(Error::unsupported("its values seem to have 64 bits, and ibin's have 32")

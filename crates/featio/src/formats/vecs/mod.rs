@@ -3,6 +3,8 @@
 
 mod counted;
 mod prefixed;
+#[cfg(test)]
+mod tests;
 
 use crate::base::values::Dtype;
 use crate::format::*;

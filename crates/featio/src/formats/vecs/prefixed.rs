@@ -141,7 +141,7 @@ fn scan(reader: &mut Reader, context: &Context, dtype: Dtype) -> Result<Scan> {
     })?;
     let stride = vectors.stride();
     if reader.size().is_some_and(|size| size % stride as u64 != 0) {
-        return Err(vectors.misfit(&reader.rest()?)?);
+        return Err(vectors.misfit(&reader.rest_with_progress(context.options)?)?);
     }
     context.options.limits.check_record(stride as u64)?;
     let most = (context.piece / stride).max(1);
