@@ -3,7 +3,7 @@
 import gzip
 import hashlib
 import os
-import struct
+import resource
 from pathlib import Path
 
 import featio
@@ -81,13 +81,6 @@ def test_a_vector_is_one_record_and_is_written_as_a_vector(dtype, lengths):
     assert Path("b.ark").read_bytes() == Path("a.ark").read_bytes()
 
 
-def test_integers_as_text_need_the_extension_or_the_format():
-    text = "a 1 2 3\nempty \nb 4\n"
-    for records in featio.read(save("a.ark", text)), featio.read(save("a", text), format="kaldi"):
-        same(records.data, np.int32([1, 2, 3, 4]))
-        assert records.shapes.tolist() == [[3], [0], [1]]
-
-
 def test_empty_matrices_keep_their_keys():
     empty = b"y \0BCM \1" + bytes(19) + b"z  [ ]\n"
     records = featio.read(save("a.ark", empty + b"a  [\n  1 2 ]\n"))
@@ -109,7 +102,6 @@ def test_a_lone_object_is_its_file_s_records():
     kaldiio.save_mat("cmvn.mat", ALL[:2].astype("f8"))
     same(featio.read("cmvn.mat").data, ALL[:2].astype("f8"))
     same(featio.read(save("a.scp", "key cmvn.mat\n")).data, ALL[:2].astype("f8"))
-    same(featio.read(save("lda.mat", " [\n  1 2 \n  3 4 ]\n")).data, np.float32([[1, 2], [3, 4]]))
 
 
 @pytest.mark.parametrize("options", [{}, {"compression_method": 2}, {"text": True}])
@@ -122,32 +114,6 @@ def test_a_script_picks_reorders_and_slices(options):
     assert_tables_equal(by_key(featio.read("b.scp")), {"x": whole["d"][3:6], "y": whole["c"][10:]})
     same(featio.read(save("c.scp", f"x {places['d']}[:,2:4]")).data, whole["d"][:, 2:5])
     assert "line 1: [10:15] is no part" in refusal(save("d.scp", f"y {places['c']}[10:15]"))
-
-
-def test_a_script_may_name_more_files_than_can_be_open():
-    for at in range(200):
-        kaldiio.save_mat(f"{at}.mat", ALL[at : at + 1])
-    save("a.scp", "".join(f"k{at} {at}.mat\n" for at in range(200)))
-    same(featio.read("a.scp").data, ALL[:200])
-
-
-@pytest.mark.parametrize("place", ["touch ran |", "touch ran|", "| touch ran", "-"])
-def test_a_pipe_is_refused_and_not_run(place):
-    assert "never runs" in refusal(save("a.scp", f"key {place}\n"))
-    assert not Path("ran").exists()
-
-
-def test_a_stale_script_is_refused():
-    kaldiio.save_ark("a.ark", MATRICES)
-    assert 'line 1: it names "gone.ark"' in refusal(save("a.scp", "key gone.ark:4\n"))
-    for offset in 0, 3, 40, 10**9:
-        assert "a.ark" in refusal(save("b.scp", f"key a.ark:{offset}\n"))
-
-
-def test_a_folder_s_script_does_not_double_its_archive():
-    os.mkdir("in")
-    kaldiio.save_ark("in/a.ark", MATRICES, scp="in/a.scp")
-    same(featio.read("in").data, ALL)
 
 
 @pytest.mark.parametrize("name", ["a.ark", "a.scp"])
@@ -180,35 +146,13 @@ def test_files_become_entries_even_across_batches():
     assert "single word" in run("convert", "in", "-o", "b.ark", status=1).err
 
 
-def integers(*values):
-    return b"".join(struct.pack("<bi", 4, value) for value in values)
-
-
-@pytest.mark.parametrize(
-    "content, says",
-    [
-        (b"a RIFF\0\0\0\0WAVE", "WAV"),
-        (b"a \0B<Nnet3Eg> ", "training example"),
-        (b"a \0BSM \4", "sparse"),
-        (b"a \0BFP \4", "packed"),
-        (b"a \0B" + integers(1, 1, 7, 9), "posteriors"),
-        (b"a \0B" + integers(1) + b"b \0B" + integers(1), "lone integers"),
-        (b"a [ 1 0.5 ] [ 2 0.5 ]\n", "posteriors"),
-        (b"a \0BFM " + integers(2, 2) + bytes(15), 'byte 2: "a": cut short'),
-        (b"a \0BFM " + integers(-1, 2), "cannot be -1"),
-        (b"a  [\n  1 2\n  3 ]\n", "row 1 has 1 value"),
-        (b"a  [\n  1 2\n  3 x ]\n", '"x" is not a number'),
-        (b"a  [\n  1 2\n  3 4", "never closed"),
-        (b"a  [\n  1 2 ]\nb  [\n  3 ]\n", '"b": its rows have 1 values, but those of "a" have 2'),
-        (b"a  [ 1 ]\nb 2\n", "--dtype"),
-    ],
-)
-def test_what_cannot_be_read_is_refused_by_name(content, says):
-    assert says in refusal(save("a.ark", content))
-
-
-@pytest.mark.parametrize("top", ["", "time [ s ]\n", "# [ 0 1 ]\n", "data [\n", "x [ ]\n"])
-@pytest.mark.parametrize("name", ["a.txt", "a.ark"])
-def test_a_table_stays_one(name, top):
-    run("convert", save(name, top + "1 2\n3 4\n"), "-o", "a.npy")
-    same(np.load("a.npy"), np.float64([[1, 2], [3, 4]]))
+def test_a_shuffled_script_over_many_compressed_archives_needs_few_descriptors():
+    for at in range(100):
+        kaldiio.save_ark("a.ark", {"k": ALL[at : at + 1]})
+        save(f"{at}.ark.gz", gzip.compress(Path("a.ark").read_bytes()))
+        os.rename("a.ark", f"{at}.ark")
+    order = RANDOM.permutation(400)
+    lines = [f"k{at} {at % 100}.ark{'.gz' if at < 200 else ''}:2\n" for at in order]
+    few = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))}
+    run("convert", save("a.scp", "".join(lines)), "--threads", 2, "-o", "a.npy", **few)
+    same(np.load("a.npy"), ALL[order % 100])

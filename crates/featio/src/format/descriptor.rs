@@ -1,12 +1,16 @@
 //! Everything that the frame may ask about a format.
 
+use std::path::PathBuf;
+
 use super::kit::container::{self, ArrayInfo, Container};
 use super::{Context, Destination, FormatOption, LabelStorage, Match, Probe, Reading, Scan};
 use crate::base::error::{Error, Result};
+use crate::base::options::ReadOptions;
 use crate::base::values::Dtype;
-use crate::source::Reader;
+use crate::source::{Entry, Reader};
 
 type Lister = fn(&mut Reader, &Context) -> Result<Vec<ArrayInfo>>;
+type PathLister = fn(&Entry, &ReadOptions) -> Result<Vec<PathBuf>>;
 
 /// A file format that featio reads or writes.
 #[derive(Clone, Copy)]
@@ -33,6 +37,9 @@ pub struct Format {
     pub(crate) list: Option<Lister>,
     /// Whether a file, given its path within a folder or archive, is only the format's bookkeeping.
     pub(crate) is_companion: Option<fn(&str) -> bool>,
+    /// The files on disk that a file names. No output may replace one, even if `--rows`, `--shard`
+    /// or an error keeps the run from reading it.
+    pub(crate) named_files: Option<PathLister>,
     /// Whether a zip archive with these members is one file of the format, instead of a folder.
     pub(crate) claims_zip: Option<fn(&[&str]) -> bool>,
     /// Whether it stores no type, so that its numbers are parsed to the one that is asked for.
@@ -75,6 +82,7 @@ impl Format {
             reading: None,
             list: None,
             is_companion: None,
+            named_files: None,
             claims_zip: None,
             parses: false,
             expands: false,

@@ -20,6 +20,7 @@ use std::path::PathBuf;
 
 use crate::engine::Plan;
 use crate::output::{Guard, Origin};
+use crate::select::DataFile;
 
 /// What the outputs of a run need to know about its inputs.
 impl Plan {
@@ -29,7 +30,10 @@ impl Plan {
 
     /// The files that no output may replace.
     fn guarded_paths(&self) -> Vec<PathBuf> {
-        [self.input_paths(), self.selection.listing.streamed.clone()].concat()
+        // A file that cannot be read now names nothing, and fails when its turn comes.
+        let named_by = |file: &DataFile| file.format.named_files?(&file.entry, &self.options).ok();
+        let named = self.selection.files.iter().filter_map(named_by).flatten().collect();
+        [self.input_paths(), self.selection.listing.streamed.clone(), named].concat()
     }
 
     fn origin(&self) -> Origin {

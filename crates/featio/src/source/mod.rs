@@ -5,6 +5,7 @@ mod archive_bytes;
 mod buffer;
 mod checked;
 mod compression;
+mod finder;
 pub(crate) mod inflate;
 mod listing;
 mod neighbours;
@@ -22,6 +23,7 @@ use std::sync::{Arc, Mutex};
 
 use self::archive_bytes::ArchiveBytes;
 use self::compression::unpacked;
+pub(crate) use self::finder::{FileFinder, FileIdentity};
 pub(crate) use self::listing::{Listing, lists_named_by, read_lines};
 pub(crate) use self::neighbours::Neighbours;
 pub(crate) use self::reader::Reader;

@@ -2,14 +2,11 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
 
-use super::compression::unpacked;
-use super::unpack::members_of;
-use super::{Disk, Entry, Origin, Region};
+use super::Entry;
 use crate::base::error::{Error, Result};
-use crate::base::names::{NameDecoder, escaped};
 use crate::base::options::ReadOptions;
 use crate::base::parallel::lock;
 
@@ -80,64 +77,11 @@ impl Neighbours {
         self.bytes.load(Ordering::Relaxed)
     }
 
-    /// Opens a file that `namer` names, wherever it is. The caller must take nothing from it that
-    /// is not of its own format, and must quote nothing of it in an error.
-    ///
-    /// A relative `path` starts from the working directory, or else from the namer's folder. A
-    /// member of an archive finds the archive's other members first.
-    pub fn open_anywhere(
-        &self,
-        namer: &Entry,
-        path: &[u8],
-        options: &ReadOptions,
-    ) -> Result<Region> {
-        if let Some(member) = namer.fellow_member(path, options)? {
-            let region = member.open(&options.limits)?.rest_with_progress(options)?;
-            self.bytes.fetch_add(region.len(), Ordering::Relaxed);
-            return Ok(region);
+    /// Remembers a file that a [`FileFinder`](super::FileFinder) gave, and that unpacks to `bytes`.
+    pub fn note_found(&self, file: &Entry, bytes: u64) {
+        match file.plain_path() {
+            Some(path) => self.note(path, bytes),
+            None => drop(self.bytes.fetch_add(bytes, Ordering::Relaxed)),
         }
-        let folder = namer.plain_path().and_then(Path::parent).unwrap_or(Path::new(""));
-        let places = [path_of(path), folder.join(path_of(path))];
-        let found = places.into_iter().find(|place| place.is_file()).ok_or_else(|| {
-            Error::corrupt(format!("it names \"{}\", and there is no such file", escaped(path)))
-        })?;
-        let size = found.metadata()?.len();
-        let packed = Region::open(&Arc::new(Disk::Path(found.clone())), size)?;
-        let region =
-            unpacked(packed.into(), namer.depth, &options.limits)?.rest_with_progress(options)?;
-        self.note(&found, region.len());
-        Ok(region)
-    }
-}
-
-/// A path on Unix is any bytes.
-fn path_of(bytes: &[u8]) -> PathBuf {
-    #[cfg(unix)]
-    return <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into();
-    #[cfg(not(unix))]
-    return escaped(bytes).into_owned().into();
-}
-
-impl Entry {
-    /// The member of this entry's archive that `path` leads to, from this entry's folder or from
-    /// any folder above it.
-    fn fellow_member(&self, path: &[u8], options: &ReadOptions) -> Result<Option<Self>> {
-        let (Origin::InZip(bytes, _) | Origin::InTar(bytes, _)) = &self.origin else {
-            return Ok(None);
-        };
-        let names = NameDecoder::new(options);
-        let path = names.decode(path);
-        let leads_here = |name: &str| {
-            let folder =
-                name.trim_start_matches("./").strip_suffix(path.trim_start_matches("./"))?;
-            let is_above = folder.is_empty()
-                || (folder.ends_with('/') && self.shown.contains(&format!("/{folder}")));
-            is_above.then_some(folder.len())
-        };
-        let members = members_of(bytes.open()?.into(), "", &names, options, |_| bytes.clone())?;
-        let found =
-            members.into_iter().filter_map(|(name, file)| Some((leads_here(&name)?, file?)));
-        let nearest = found.max_by_key(|(folder, _)| *folder);
-        Ok(nearest.map(|(_, (origin, size))| Self { origin, size, ..self.clone() }))
     }
 }

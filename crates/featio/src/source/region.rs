@@ -237,6 +237,11 @@ impl Spool {
         Self { memory: Vec::new(), most_in_memory: bytes, scratch: None, len: 0 }
     }
 
+    /// The bytes that were written so far.
+    pub fn len(&self) -> u64 {
+        self.len
+    }
+
     /// Appends all of a stream. `go_on` is asked now and then, and may stop the work.
     pub fn copy_from(
         &mut self,

@@ -1,8 +1,9 @@
 //! Walking from key to key.
 
+use super::Table;
 use super::object::{BINARY_MARK, Object, foreign};
-use super::{Table, blame};
 use crate::base::error::{Error, Place, Result};
+use crate::base::names::escaped;
 use crate::base::wording::quoted;
 use crate::format::Probe;
 use crate::format::kit::fields::text::is_number;
@@ -26,11 +27,12 @@ fn is_lone(head: &[u8]) -> bool {
     head.starts_with(BINARY_MARK) || split_key(head).0 == b"["
 }
 
+pub fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty())
+}
+
 /// Whether text starts with numbers between brackets, spaced as Kaldi spaces them.
 fn starts_with_brackets(text: &[u8]) -> bool {
-    fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-        text.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty())
-    }
     let [b'[', first @ (b' ' | b'\n' | b'\r'), inside @ ..] = text.trim_ascii_start() else {
         return false;
     };
@@ -48,14 +50,14 @@ fn starts_with_brackets(text: &[u8]) -> bool {
     }
 }
 
+/// Whether bytes start with the mark and the tag of a binary object.
+pub fn is_tagged(object: &[u8]) -> bool {
+    let tags: [&[u8]; 8] = [b"FM ", b"DM ", b"FV ", b"DV ", b"CM ", b"CM2 ", b"CM3 ", b"\x04"];
+    let rest = object.strip_prefix(BINARY_MARK);
+    rest.is_some_and(|rest| foreign(rest).is_some() || tags.iter().any(|tag| rest.starts_with(tag)))
+}
+
 pub fn is_evident(probe: &Probe) -> bool {
-    let is_tagged = |object: &[u8]| {
-        let tags: [&[u8]; 8] = [b"FM ", b"DM ", b"FV ", b"DV ", b"CM ", b"CM2 ", b"CM3 ", b"\x04"];
-        let rest = object.strip_prefix(BINARY_MARK);
-        rest.is_some_and(|rest| {
-            foreign(rest).is_some() || tags.iter().any(|tag| rest.starts_with(tag))
-        })
-    };
     // A dump of floats may start with the mark and the byte 4 by chance.
     if is_lone(probe.head) {
         return (is_tagged(probe.head) && probe.head[2] != 4)
@@ -99,7 +101,7 @@ pub fn list(file: Region, table: &mut Table) -> Result<bool> {
             _ => return Err(Error::corrupt("no key stands where an entry should start").at(place)),
         };
         let object = Object::at(&mut window, object_start, limits)
-            .map_err(|error| blame(error, &String::from_utf8_lossy(&key), None))?;
+            .map_err(|error| error.within(&escaped(&key)))?;
         offset = object.end;
         table.push(&key, place, object)?;
     }

@@ -7,7 +7,13 @@
 
 use std::ops::Range;
 
+use crate::base::error::Result;
+use crate::base::memory::no_memory;
+use crate::source::Region;
+
 const COLUMN_HEADER: usize = 8;
+/// Each part of a `CM` matrix costs a read and a table for every column, so none has fewer rows.
+pub const SHORTEST_PART: usize = 4096;
 
 /// What the levels of a matrix span.
 #[derive(Clone, Copy, PartialEq)]
@@ -18,6 +24,20 @@ pub struct Scale {
 
 pub fn bytes_by_column(rows: usize, columns: usize) -> u64 {
     columns as u64 * (COLUMN_HEADER + rows) as u64
+}
+
+/// Some rows of a `CM` matrix that has the `stored` values, laid out as if it had no others.
+pub fn gather(stored: &Region, columns: usize, rows: Range<usize>) -> Result<Vec<u8>> {
+    let headers = (columns * COLUMN_HEADER) as u64;
+    let len = bytes_by_column(rows.len(), columns) as usize;
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(len).map_err(|_| no_memory(len))?;
+    bytes.extend_from_slice(&stored.slice(0, headers).read()?);
+    for column in 0..columns as u64 {
+        let top = headers + column * ((stored.len() - headers) / columns as u64);
+        bytes.extend_from_slice(&stored.slice(top + rows.start as u64, rows.len() as u64).read()?);
+    }
+    Ok(bytes)
 }
 
 impl Scale {

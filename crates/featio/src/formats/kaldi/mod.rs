@@ -12,9 +12,12 @@
 mod archive;
 mod compressed;
 mod encode;
+mod files;
 mod object;
 mod pieces;
 mod script;
+#[cfg(test)]
+mod tests;
 mod text;
 
 use std::ops::Range;
@@ -22,16 +25,17 @@ use std::sync::Arc;
 
 use serde_json::json;
 
+use self::files::{Files, NamedFile};
 use self::object::{Form, Object};
 use self::pieces::Pieces;
-use self::script::Files;
-use crate::base::error::{Error, Place, Result, Warning};
+use crate::base::error::{Error, ErrorKind, Place, Result};
+use crate::base::memory::MemoryBudget;
+use crate::base::names::escaped;
 use crate::base::values::Dtype;
-use crate::format::kit::fields::text::label_of;
 use crate::format::kit::fixed::check_claim;
 use crate::format::kit::layout::stored_source;
 use crate::format::*;
-use crate::records::{Header, Meta, Schema, Source, Tally, meta};
+use crate::records::{Header, Meta, Schema, Source, meta};
 use crate::source::Reader;
 
 pub const FORMATS: &[Format] = &[Format {
@@ -39,6 +43,7 @@ pub const FORMATS: &[Format] = &[Format {
     detect,
     reading: Some(Reading::Records(scan)),
     is_companion: Some(script::is_index),
+    named_files: Some(script::named_files),
     expands: true,
     destination: Some(Destination::File(encode::begin)),
     ..Format::named("kaldi", &[archive::EXTENSION], "Kaldi's archives, and their .scp lists")
@@ -54,36 +59,53 @@ struct Entry {
     /// Named by the key.
     source: Arc<Source>,
     /// The file that holds it, unless that is the one being read.
-    path: Option<Arc<str>>,
+    file: Option<Arc<NamedFile>>,
     object: Object,
     rows: Range<usize>,
     columns: Range<usize>,
 }
 
 impl Entry {
-    /// Gives an error in the object its key and its file.
-    fn blame(&self, error: Error) -> Error {
-        blame(error, &self.source.name, self.path.as_deref())
+    /// Gives an error that quotes nothing its key, its file and its object's place.
+    fn locate(&self, error: Error) -> Error {
+        let error = error.within(&self.source.name).at(Place::byte(self.object.start));
+        match &self.file {
+            Some(file) => error.in_file(&file.entry.shown),
+            None => error,
+        }
     }
 }
 
-fn blame(error: Error, key: &str, path: Option<&str>) -> Error {
-    match path {
-        Some(path) => error.within(key).in_file(path),
-        None => error.within(key),
-    }
+/// Names the key of an error in an object, and the `file` that a script named for it. A script may
+/// name somebody's private archive, so a cause that could quote that file is replaced.
+fn blame(error: Error, key: &str, file: Option<&NamedFile>) -> Error {
+    let Some(file) = file else { return error.within(key) };
+    let error = match error.kind() {
+        ErrorKind::Corrupt => Error::corrupt("no object of the wanted type can be read here")
+            .at(error.place())
+            .with_hint("the list may be stale; else read this file itself, which gives the cause"),
+        _ => error,
+    };
+    error.within(key).in_file(&file.entry.shown)
 }
 
 /// The entries of a file, as they are found.
 struct Table<'a> {
     context: &'a Context<'a>,
     entries: Vec<Entry>,
-    tally: Tally,
+    budget: MemoryBudget,
+    /// The rows of all matrices that have no columns, for which no bytes vouch.
+    empty_rows: u64,
 }
+
+/// What an entry and its source take, beside the key.
+const FOR_AN_ENTRY: usize = size_of::<Entry>() + 160;
+/// An object that is longer than this may take a while to measure, if it is text.
+const LONG_OBJECT: u64 = 64 << 10;
 
 /// What a key's source says of its object, so that a copy has an object of the same sort.
 fn describe(raw: &[u8]) -> Meta {
-    meta(json!({ "object": String::from_utf8_lossy(raw) }))
+    meta(json!({ "object": escaped(raw) }))
 }
 
 const MATRIX: &str = "matrix";
@@ -103,17 +125,21 @@ impl Table<'_> {
     /// Adds all of an object. `place` is that of its key.
     fn push(&mut self, key: &[u8], place: Place, object: Object) -> Result<&mut Entry> {
         let options = self.context.options;
-        let key = label_of(key, &mut self.tally, place);
-        let row_bytes = object.columns as u64 * object.dtype().size() as u64;
-        check_claim(object.rows as u64, row_bytes, &options.limits)
+        let key = self.context.names.decode(key);
+        let Object { rows, columns, .. } = object;
+        let row_bytes = columns as u64 * object.dtype().size() as u64;
+        if columns == 0 && !object.is_vector {
+            self.empty_rows += rows as u64;
+        }
+        check_claim(self.empty_rows, row_bytes, &options.limits)
             .map_err(|error| error.within(&key).at(place))?;
         let name = stored_source(&key, self.context.source_prefix).name.clone();
-        let source = Arc::new(Source { name, header: header_of(&object) });
-        let Object { rows, columns, .. } = object;
-        self.entries.push(Entry { source, path: None, object, rows: 0..rows, columns: 0..columns });
-        if self.entries.len().is_multiple_of(1024) {
+        self.budget.charge(FOR_AN_ENTRY + name.len())?;
+        if self.entries.len() % 1024 == 1023 || object.end - object.start > LONG_OBJECT {
             options.report(0, 0)?;
         }
+        let source = Arc::new(Source { name, header: header_of(&object) });
+        self.entries.push(Entry { source, file: None, object, rows: 0..rows, columns: 0..columns });
         let last = self.entries.len() - 1;
         Ok(&mut self.entries[last])
     }
@@ -154,8 +180,7 @@ impl Table<'_> {
             dtype if dtype.is_float() && so_far.is_float() => Ok(Dtype::F64),
             dtype => {
                 let cause = format!("it holds {dtype}, but \"{}\" holds {own}", first.source.name);
-                let error = Error::corrupt(cause).at(Place::byte(entry.object.start));
-                Err(entry.blame(error.with_hint("give all one type with --dtype")))
+                Err(entry.locate(Error::corrupt(cause).with_hint("give all one type with --dtype")))
             }
         })
     }
@@ -181,8 +206,9 @@ impl Table<'_> {
                     other.columns.len(),
                     first.source.name
                 );
-                let error = Error::corrupt(cause).at(Place::byte(other.object.start));
-                Err(other.blame(error.with_hint("keep the keys apart with [--per video]")))
+                let error =
+                    Error::corrupt(cause).with_hint("keep the keys apart with [--per video]");
+                Err(other.locate(error))
             }
         }
     }
@@ -191,25 +217,24 @@ impl Table<'_> {
 fn scan(reader: &mut Reader, context: &Context) -> Result<Scan> {
     let is_script = script::is_script(reader.peek(Probe::HEAD)?, context.entry.extension());
     let file = reader.rest_with_progress(context.options)?;
-    let mut files = Files::new(file.clone(), context);
-    let mut table = Table { context, entries: Vec::new(), tally: Tally::default() };
-    let has_keys = if is_script {
-        script::list(file, &mut files, &mut table).map(|()| true)?
-    } else {
-        archive::list(file, &mut table)?
+    let limits = context.options.limits;
+    let budget = MemoryBudget::new(limits);
+    let mut table = Table { context, entries: Vec::new(), budget, empty_rows: 0 };
+    let (has_keys, files) = match is_script {
+        true => (true, script::list(file, &mut table)?),
+        false => (archive::list(file.clone(), &mut table)?, Files::new(file, limits)),
     };
     table.settle_empty_text();
     let (schema, is_uniform) = table.schema()?;
-    let Table { entries, tally, .. } = table;
+    let entries = table.entries;
     let first = entries.first();
     let first = first.ok_or_else(|| Error::corrupt("it has no entries").at(Place::byte(0)))?;
     let header = header_of(&first.object);
     let count = entries.iter().map(|entry| entry.rows.len() as u64).sum();
-    let warnings: Vec<Warning> = tally.summary().collect();
-    let mut pieces = Pieces::new(entries, files, schema.clone(), context.piece);
+    let mut pieces = Pieces::new(entries, files, schema.clone(), context);
     let cutter = Box::new(move |_: &mut Reader| pieces.next());
     let scan = Scan::new(schema, is_uniform.then_some(count), cutter);
-    Ok(Scan { header, has_sources: has_keys, warnings, ..scan })
+    Ok(Scan { header, has_sources: has_keys, ..scan })
 }
 
 #[cfg(test)]

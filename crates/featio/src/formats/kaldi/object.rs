@@ -16,6 +16,7 @@ use super::compressed::{self, Scale};
 use super::text;
 use crate::base::error::{Error, Place, Result};
 use crate::base::limits::Limits;
+use crate::base::memory::require_room;
 use crate::base::values::{Dtype, Values};
 use crate::base::wording::quoted;
 use crate::format::kit::fields::window::Window;
@@ -118,7 +119,10 @@ impl Fields<'_> {
             b"CM " => (Form::ByColumn(self.scale()?), false),
             b"CM2 " => (Form::Levels(self.scale()?, 2), false),
             b"CM3 " => (Form::Levels(self.scale()?, 1), false),
-            _ => return Err(not_features(&format!("an object tagged {}", quoted(shown)))),
+            _ => {
+                let cause = format!("no matrix or vector is tagged {}", quoted(shown));
+                return Err(Error::corrupt(cause));
+            }
         })
     }
 }
@@ -180,7 +184,7 @@ impl Object {
                 window.region().len() - self.start
             )));
         }
-        if self.row_bytes().is_none() {
+        if self.row_bytes().is_none() && !self.is_tall() {
             limits.check_record(self.end - self.start)?;
         }
         Ok(self)
@@ -196,6 +200,11 @@ impl Object {
 
     pub fn is_text(&self) -> bool {
         matches!(self.form, Form::Text | Form::TextIntegers)
+    }
+
+    /// Whether it is stored by column, and has so many rows that they are read a part at a time.
+    pub fn is_tall(&self) -> bool {
+        matches!(self.form, Form::ByColumn(_)) && self.rows > compressed::SHORTEST_PART
     }
 
     /// The bytes of a row, if rows lie end to end and can be read apart.
@@ -216,7 +225,8 @@ impl Object {
         offset(rows.start)..offset(rows.end)
     }
 
-    /// The values of some rows, given their [`span`](Self::span).
+    /// The values of some rows, given their [`span`](Self::span), or for a tall matrix what
+    /// [`compressed::gather`] gives.
     pub fn decode(
         &self,
         bytes: &[u8],
@@ -224,10 +234,16 @@ impl Object {
         dtype: Dtype,
         tally: &mut Tally,
     ) -> Result<Values> {
+        if !self.is_text() {
+            require_room(rows.len() * self.columns * (self.dtype().size() + dtype.size()))?;
+        }
         let values = match self.form {
             Form::Plain(stored) => Values::from_bytes(stored, bytes)?,
             Form::Integers => self.integers(bytes)?.into(),
-            Form::ByColumn(scale) => scale.by_column(bytes, self.columns, rows.clone()).into(),
+            Form::ByColumn(scale) => {
+                let among_given = if self.is_tall() { 0..rows.len() } else { rows.clone() };
+                scale.by_column(bytes, self.columns, among_given).into()
+            }
             Form::Levels(scale, size) => scale.levels(bytes, size).into(),
             Form::Text | Form::TextIntegers => {
                 return text::decode(self, bytes, rows, dtype, tally);

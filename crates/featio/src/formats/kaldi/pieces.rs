@@ -5,12 +5,13 @@ use std::ops::Range;
 
 use bytes::Bytes;
 
-use super::Entry;
+use super::files::Files;
 use super::object::Form;
-use super::script::Files;
+use super::{Entry, blame, compressed};
 use crate::base::error::{Error, Result};
+use crate::base::limits::Limits;
 use crate::base::values::{Dtype, Values};
-use crate::format::Piece;
+use crate::format::{Context, Piece};
 use crate::records::{Chunk, Columns, Data, Schema, Table, Tally};
 
 /// An entry of this share of a piece is one by itself, so that it is copied whole and not by rows.
@@ -24,6 +25,9 @@ pub struct Pieces {
     /// That of the last records.
     schema: Schema,
     target: u64,
+    limits: Limits,
+    /// The bytes that will be read for all wanted records.
+    work: u64,
 }
 
 impl Entry {
@@ -31,7 +35,11 @@ impl Entry {
         self.object.span(&self.rows)
     }
 
+    /// The bytes that are read for it.
     fn len(&self) -> u64 {
+        if self.object.is_tall() {
+            return compressed::bytes_by_column(self.rows.len(), self.object.columns);
+        }
         self.span().end - self.span().start
     }
 
@@ -41,10 +49,10 @@ impl Entry {
             || (self.object.form == Form::Plain(dtype) && self.columns.len() == self.object.columns)
     }
 
-    /// `bytes` are those of its span.
+    /// `bytes` are those that were read for it.
     fn decode(&self, bytes: &[u8], dtype: Dtype, tally: &mut Tally) -> Result<Values> {
         let decoded = self.object.decode(bytes, self.rows.clone(), dtype, tally);
-        let all = decoded.map_err(|error| self.blame(error))?;
+        let all = decoded.map_err(|error| blame(error, &self.source.name, self.file.as_deref()))?;
         if self.columns.len() == self.object.columns {
             return Ok(all);
         }
@@ -58,15 +66,28 @@ impl Entry {
 }
 
 impl Pieces {
-    pub fn new(entries: Vec<Entry>, files: Files, schema: Schema, target: usize) -> Self {
-        Self { entries: entries.into(), files, schema, target: target as u64 }
+    pub fn new(entries: Vec<Entry>, files: Files, schema: Schema, context: &Context) -> Self {
+        let options = context.options;
+        let end = options.rows.and_then(|rows| rows.end()).filter(|_| !options.transpose);
+        let mut records = 0;
+        let wanted = entries.iter().take_while(|entry| {
+            let first = records;
+            records += entry.rows.len() as u64;
+            end.is_none_or(|end| first < end)
+        });
+        let work = wanted.map(Entry::len).fold(0, u64::saturating_add);
+        let target = context.piece as u64;
+        Self { entries: entries.into(), files, schema, target, limits: options.limits, work }
     }
 
     /// The next entry, or as many of its rows as fill a piece.
     fn next_rows(&mut self) -> Option<Entry> {
         let entry = self.entries.front_mut()?;
-        let most =
-            entry.object.row_bytes().map(|bytes| (self.target / bytes.max(1)).max(1) as usize);
+        let in_piece = |row_bytes: u64| (self.target / row_bytes.max(1)).max(1) as usize;
+        let most = match entry.object.is_tall() {
+            true => Some(in_piece(entry.object.columns as u64).max(compressed::SHORTEST_PART)),
+            false => entry.object.row_bytes().map(in_piece),
+        };
         let Some(most) = most.filter(|&most| most < entry.rows.len()) else {
             return self.entries.pop_front();
         };
@@ -77,10 +98,12 @@ impl Pieces {
 
     /// Whether `next` goes into the piece that starts at `start` and so far ends with `last`.
     fn joins(&self, start: u64, last: &Entry, next: &Entry) -> bool {
-        let is_short = |entry: &Entry| entry.len() < self.target / SHARE_ALONE;
+        let is_short =
+            |entry: &Entry| !entry.object.is_tall() && entry.len() < self.target / SHARE_ALONE;
+        let file_of = |entry: &Entry| entry.file.as_ref().map(|file| file.number);
         let gap = next.span().start.checked_sub(last.span().end);
         let has_width = |width: usize| next.rows.is_empty() || next.columns.len() == width;
-        next.path == last.path
+        file_of(next) == file_of(last)
             && is_short(last)
             && is_short(next)
             && gap.is_some_and(|gap| gap <= LONGEST_GAP)
@@ -89,11 +112,13 @@ impl Pieces {
     }
 
     pub fn next(&mut self) -> Result<Option<Piece>> {
+        // A script may name one large object again and again, even for a single value each time.
+        self.limits.check_expansion(std::mem::take(&mut self.work), self.files.bytes)?;
         let Some(first) = self.next_rows() else { return Ok(None) };
         if self.schema.width().is_some() && !first.rows.is_empty() {
             self.schema = Schema::fixed(self.schema.dtype, [first.columns.len()]);
         }
-        let file = self.files.window(first.path.as_ref())?.region().clone();
+        let file = self.files.window(first.file.as_deref())?.region().clone();
         let start = first.span().start;
         let mut entries = vec![first];
         while self
@@ -105,11 +130,18 @@ impl Pieces {
         }
         let last = &entries[entries.len() - 1];
         if last.span().end > file.len() {
-            return Err(last.blame(Error::corrupt("the file shrank while it was read")));
+            return Err(last.locate(Error::corrupt("the file shrank while it was read")));
         }
         let bytes = file.slice(start, last.span().end - start);
         let records = entries.iter().map(|entry| entry.rows.len()).sum();
         let schema = self.schema.clone();
+        if last.object.is_tall() {
+            return Ok(Some(Piece::computed(records, last.len() as usize, move || {
+                let Entry { object, rows, .. } = &entries[0];
+                let gathered = compressed::gather(&bytes, object.columns, rows.clone())?;
+                decode(&entries, gathered.into(), schema)
+            })));
+        }
         Ok(Some(Piece::new(bytes, Some(records), move |bytes| decode(&entries, bytes, schema))))
     }
 }

@@ -7,24 +7,28 @@
 //! | either, then `[0:9]` or `[0:9,0:12]` | these rows, and these columns, with both ends included |
 //! | `gunzip -c a.gz \|` | the output of a command, which featio never runs |
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
-use std::sync::Arc;
+use std::path::PathBuf;
 
 use super::archive::{self, split_key};
-use super::object::{BINARY_MARK, Object, foreign};
+use super::files::{Files, Gathering, NamedFile};
+use super::object::{BINARY_MARK, Form, Object, foreign};
 use super::{Table, blame};
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, Place, Result};
+use crate::base::limits::Limits;
+use crate::base::memory::MemoryBudget;
+use crate::base::names::escaped;
+use crate::base::options::ReadOptions;
 use crate::base::paths::split_extension;
 use crate::base::wording::quoted;
-use crate::format::kit::fields::text::{Line, Lines, is_number, split_token, whole_number};
+use crate::format::Probe;
+use crate::format::kit::fields::text::{Line, Lines, is_number, split_token, tokens, whole_number};
 use crate::format::kit::fields::window::Window;
 use crate::format::kit::lines::first_line;
-use crate::format::{Context, Probe};
-use crate::source::{Entry, Region};
+use crate::source::{Entry, FileFinder, Region};
 
 pub const EXTENSION: &str = "scp";
-const MOST_OPEN: usize = 64;
 /// Kaldi lets a range of rows reach this far past the last, as times are rounded to frames.
 const ROW_SLACK: usize = 3;
 
@@ -37,7 +41,7 @@ pub fn is_index(name: &str) -> bool {
 pub fn is_evident(probe: &Probe) -> bool {
     let leads_into_archive = |line: Line| {
         let place = Location::parse(split_token(line.text).1.trim_ascii());
-        place.is_some_and(|own| own.offset > 0 && split_extension(own.path).1 == archive::EXTENSION)
+        place.offset > 0 && split_extension(&escaped(place.path)).1 == archive::EXTENSION
     };
     let mut lines = Lines::of_probe(probe).take(100).peekable();
     probe.is_trusted && lines.peek().is_some() && lines.all(leads_into_archive)
@@ -53,72 +57,49 @@ pub fn is_script(head: &[u8], extension: &str) -> bool {
     !is_object && (is_named(EXTENSION) || (could_be_place && !is_named(archive::EXTENSION)))
 }
 
-/// The file that is being read, and some of those that it names.
-pub struct Files {
-    own: Window,
-    entry: Entry,
-    neighbours: Arc<crate::source::Neighbours>,
-    options: crate::base::options::ReadOptions,
-    open: HashMap<Arc<str>, Window>,
-}
-
-impl Files {
-    pub fn new(own: Region, context: &Context) -> Self {
-        Self {
-            own: Window::new(own),
-            entry: context.entry.clone(),
-            neighbours: context.neighbours.clone(),
-            options: context.options.clone(),
-            open: HashMap::new(),
-        }
-    }
-
-    pub fn window(&mut self, path: Option<&Arc<str>>) -> Result<&mut Window> {
-        let Some(path) = path else { return Ok(&mut self.own) };
-        if !self.open.contains_key(path) {
-            if self.open.len() == MOST_OPEN {
-                self.open.clear();
-            }
-            let region =
-                self.neighbours.open_anywhere(&self.entry, path.as_bytes(), &self.options)?;
-            self.open.insert(path.clone(), Window::new(region));
-        }
-        Ok(self.open.get_mut(path).expect("it was opened above"))
-    }
-}
-
 /// The parts of a place.
 struct Location<'a> {
-    path: &'a str,
+    path: &'a [u8],
     offset: u64,
     /// What stands between the brackets.
-    ranges: Option<&'a str>,
+    ranges: Option<&'a [u8]>,
+}
+
+/// What stands before and after the last `mark`.
+fn split_at_last(text: &[u8], mark: u8) -> Option<(&[u8], &[u8])> {
+    text.iter().rposition(|&byte| byte == mark).map(|at| (&text[..at], &text[at + 1..]))
 }
 
 impl<'a> Location<'a> {
-    fn parse(place: &'a [u8]) -> Option<Self> {
-        let place = str::from_utf8(place).ok().filter(|place| !place.is_empty())?;
-        let sliced = place.strip_suffix(']').and_then(|rest| rest.rsplit_once('['));
+    fn parse(place: &'a [u8]) -> Self {
+        let sliced = place.strip_suffix(b"]").and_then(|rest| split_at_last(rest, b'['));
         let file = sliced.map_or(place, |(file, _)| file);
-        let with_offset = file
-            .rsplit_once(':')
-            .and_then(|(path, offset)| Some((path, whole_number(offset.as_bytes())? as u64)));
+        let with_offset = split_at_last(file, b':')
+            .and_then(|(path, offset)| Some((path, whole_number(offset)? as u64)));
         let (path, offset) = with_offset.unwrap_or((file, 0));
-        Some(Self { path, offset, ranges: sliced.map(|(_, ranges)| ranges) })
+        Self { path, offset, ranges: sliced.map(|(_, ranges)| ranges) }
     }
 
-    fn of_line(place: &'a [u8]) -> Result<Self> {
-        if place.contains(&b'|') || place == b"-" {
-            let cause =
-                format!("{} is a shell pipe, and featio never runs a command", quoted(place));
-            return Err(Error::unsupported(cause)
-                .with_hint("have Kaldi write an archive, as with copy-feats, and read that"));
-        }
-        Self::parse(place).ok_or_else(|| match place {
+    /// The key and the place of a line.
+    fn of_line(line: Line<'a>, limits: &Limits) -> Result<(&'a [u8], Self)> {
+        let (key, place) = split_token(line.text);
+        let place = place.trim_ascii();
+        let location = Self::parse(place);
+        let error = match location.path {
             [] => Error::corrupt("the line does not have a key and a place")
                 .with_hint("read a plain list of files with --files-from"),
-            _ => Error::corrupt(format!("the path {} is not in UTF-8", quoted(place))),
-        })
+            // Within a path, the byte of `|` may be half of a character in GBK or Shift JIS.
+            b"-" | [b'|', ..] | [.., b'|'] => Error::unsupported(format!(
+                "{} is a shell pipe, and featio never runs a command",
+                quoted(place)
+            ))
+            .with_hint("have Kaldi write an archive, as with copy-feats, and read that"),
+            _ => match limits.check_token(key.len().max(place.len())) {
+                Ok(()) => return Ok((key, location)),
+                Err(error) => error,
+            },
+        };
+        Err(error.at(line.place()))
     }
 }
 
@@ -147,26 +128,88 @@ fn part(ranges: &str, object: &Object) -> Result<(Range<usize>, Range<usize>)> {
     })
 }
 
-pub fn list(file: Region, files: &mut Files, table: &mut Table) -> Result<()> {
-    let limits = table.context.options.limits;
-    limits.check_memory(file.len())?;
-    let text = file.read()?;
-    let mut path: Arc<str> = Arc::from("");
-    for line in Lines::from_top(&text).filter(|line| !line.text.trim_ascii().is_empty()) {
-        let here = |error: Error| error.at(line.place());
-        let (key, place) = split_token(line.text);
-        let location = Location::of_line(place.trim_ascii()).map_err(here)?;
-        if *path != *location.path {
-            path = location.path.into();
-        }
-        let window = files.window(Some(&path)).map_err(here)?;
-        let object = Object::at(window, location.offset, &limits)
-            .map_err(|error| blame(error, &String::from_utf8_lossy(key), Some(location.path)))?;
-        let entry = table.push(key, line.place(), object)?;
-        entry.path = Some(path.clone());
-        if let Some(ranges) = location.ranges {
-            (entry.rows, entry.columns) = part(ranges, &entry.object).map_err(here)?;
+fn filled_lines(text: &[u8]) -> impl Iterator<Item = Line<'_>> {
+    Lines::from_top(text).filter(|line| !line.text.trim_ascii().is_empty())
+}
+
+/// The files on disk that `entry` names, if it is a script. Bad lines are passed over.
+pub fn named_files(entry: &Entry, options: &ReadOptions) -> Result<Vec<PathBuf>> {
+    let limits = &options.limits;
+    if !entry.inspect(limits, |top| Ok(is_script(top.peek(Probe::HEAD)?, entry.extension())))? {
+        return Ok(Vec::new());
+    }
+    entry.keep();
+    let text = entry.open(limits)?.rest_with_progress(options)?.read()?;
+    let finder = FileFinder::new(entry, options)?;
+    let mut budget = MemoryBudget::new(*limits);
+    let mut seen = HashSet::new();
+    let mut files = Vec::new();
+    for (_, place) in filled_lines(&text).filter_map(|line| Location::of_line(line, limits).ok()) {
+        if seen.insert(place.path) {
+            options.report(0, 0)?;
+            budget.charge(100 + place.path.len())?;
+            let found = finder.find(place.path).ok();
+            files.extend(found.and_then(|(file, _)| file.plain_path().map(PathBuf::from)));
         }
     }
-    Ok(())
+    Ok(files)
+}
+
+/// Whether nothing but a key stands between the start of a line and `offset`.
+fn follows_key(window: &mut Window, offset: u64) -> Result<bool> {
+    const LONGEST_KEY: u64 = 1 << 10;
+    let start = offset.saturating_sub(LONGEST_KEY);
+    let before = window.at(start, (offset - start) as usize)?;
+    let line = before.rsplit(|byte| b"\n\r".contains(byte)).next().unwrap_or_default();
+    Ok(tokens(line).count() == 1 && window.at(offset - 1, 2)?.iter().any(u8::is_ascii_whitespace))
+}
+
+/// The object at `offset` of a named file.
+fn object_at(files: &mut Files, file: &NamedFile, offset: u64, limits: &Limits) -> Result<Object> {
+    let window = files.window(Some(file))?;
+    let object = Object::at(window, offset, limits)?;
+    // Whatever is no other object passes for a line of integers.
+    if object.form == Form::TextIntegers
+        && !(file.has_text_integers && follows_key(window, offset)?)
+    {
+        return Err(Error::corrupt("no object starts here").at(Place::byte(offset)));
+    }
+    Ok(object)
+}
+
+/// Lists the entries, and gives the files that hold them.
+pub fn list(script: Region, table: &mut Table) -> Result<Files> {
+    let limits = &table.context.options.limits;
+    limits.check_memory(script.len())?;
+    let text = script.read()?;
+    let mut gathering = Gathering::new(table.context)?;
+    let mut latest: &[u8] = b"";
+    for line in filled_lines(&text) {
+        let path = Location::of_line(line, limits)?.1.path;
+        if std::mem::replace(&mut latest, path) != path {
+            gathering.add(path, line.place())?;
+        }
+    }
+    let (by_path, mut files) = gathering.finish(script);
+    // Only reading all of a text object shows its shape, and many lines may take parts of one.
+    let mut measured: HashMap<(usize, u64), Object> = HashMap::new();
+    for line in filled_lines(&text) {
+        let (key, Location { path, offset, ranges }) = Location::of_line(line, limits)?;
+        let file = &by_path[path];
+        let object = match measured.get(&(file.number, offset)) {
+            Some(known) => known.clone(),
+            None => object_at(&mut files, file, offset, limits)
+                .map_err(|error| blame(error, &escaped(key), Some(file)))?,
+        };
+        if object.is_text() && measured.insert((file.number, offset), object.clone()).is_none() {
+            table.budget.charge(2 * size_of::<Object>())?;
+        }
+        let entry = table.push(key, line.place(), object)?;
+        entry.file = Some(file.clone());
+        if let Some(ranges) = ranges {
+            let picked = part(&escaped(ranges), &entry.object);
+            (entry.rows, entry.columns) = picked.map_err(|error| error.at(line.place()))?;
+        }
+    }
+    Ok(files)
 }

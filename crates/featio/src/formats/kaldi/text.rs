@@ -13,7 +13,9 @@ use crate::base::error::{Error, Place, Result};
 use crate::base::limits::Limits;
 use crate::base::values::{Dtype, Element, Values, with_vec};
 use crate::base::wording::counted;
-use crate::format::kit::fields::text::{Line, Lines, is_gap, number, push_clean_lines, tokens};
+use crate::format::kit::fields::text::{
+    Line, Lines, is_gap, number, push_clean_lines, require_room_for_tokens, tokens,
+};
 use crate::format::kit::fields::window::Window;
 use crate::records::Tally;
 
@@ -55,6 +57,8 @@ pub fn decode(
     dtype: Dtype,
     tally: &mut Tally,
 ) -> Result<Values> {
+    // A vector that grows may have room for twice its values.
+    require_room_for_tokens(text, 2 * dtype.size())?;
     let mut values = Values::new(dtype);
     with_vec!(&mut values, vec => read_rows(object, text, wanted, vec, tally))?;
     Ok(values)

@@ -25,6 +25,13 @@ impl Window {
         &self.region
     }
 
+    /// Frees what is held, if that is more than is ever read ahead.
+    pub fn forget_if_large(&mut self) {
+        if self.held.len() > LONG_READ {
+            self.held = Bytes::new();
+        }
+    }
+
     /// Up to `len` bytes from `offset` on. Fewer only at the end.
     pub fn at(&mut self, offset: u64, len: usize) -> Result<&[u8]> {
         let start = offset.min(self.region.len());
@@ -33,6 +40,7 @@ impl Window {
         if start < self.start || end > held_end {
             let is_near = (self.start..held_end + SHORT_READ as u64).contains(&start);
             let ahead = if is_near && !self.held.is_empty() { LONG_READ } else { SHORT_READ / 2 };
+            self.forget_if_large();
             self.held = self.region.slice(start, len.max(ahead) as u64).read()?;
             self.start = start;
         }
