@@ -111,9 +111,26 @@ impl Pieces {
             && self.schema.width().is_none_or(has_width)
     }
 
+    /// A script may name one large object again and again, even for a single value each time. The
+    /// expansion limit leaves room for compression, which is undone here, so a part of it applies.
+    fn check_repeats(&mut self) -> Result<()> {
+        const PARTS: u64 = 100;
+        let (work, stored) = (std::mem::take(&mut self.work), self.files.bytes);
+        let part = (stored / PARTS).max(1);
+        self.limits.check_expansion(work, part).map_err(|_| {
+            Error::limit(format!(
+                "its lines repeat objects so often that {work} bytes would be read from files of \
+                 {stored}, which is over the expansion limit"
+            ))
+            .with_hint(phrase!(
+                "take fewer records with --rows, or allow them all with [--limit expansion={}]",
+                work.div_ceil(part)
+            ))
+        })
+    }
+
     pub fn next(&mut self) -> Result<Option<Piece>> {
-        // A script may name one large object again and again, even for a single value each time.
-        self.limits.check_expansion(std::mem::take(&mut self.work), self.files.bytes)?;
+        self.check_repeats()?;
         let Some(first) = self.next_rows() else { return Ok(None) };
         if self.schema.width().is_some() && !first.rows.is_empty() {
             self.schema = Schema::fixed(self.schema.dtype, [first.columns.len()]);

@@ -317,7 +317,7 @@ fn a_script_that_repeats_one_large_object_names_the_limit() {
     let folder = Folder::new();
     folder.save("a.ark", format!("a  [\n  1 {}]\n", " ".repeat(200_000)));
     let script = folder.save("a.scp", "k a.ark:2[0:0]\n".repeat(6000));
-    let options = ReadOptions::new().limits(Limits { expansion: 1000, ..Limits::default() });
+    let options = ReadOptions::new();
     let error = options.read([&script]).unwrap_err();
     assert!(error.kind() == ErrorKind::Limit && error.message().contains("expansion"), "{error}");
     let first = options.rows(Rows::new(0, Some(2)).unwrap()).read([&script]).unwrap();

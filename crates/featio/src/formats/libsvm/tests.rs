@@ -59,7 +59,7 @@ fn a_bad_line_is_refused_with_its_place() {
         ("1 99999999999999999999999:3", "is not index:value"),
         ("1 2:1 2:1", "index 2 occurs twice"),
         ("1 2000000000:1", "line 51: its largest index makes the dense rows too long"),
-        ("1 200000000:1", "81600000000 bytes of values, which is over the expansion limit"),
+        ("1 200000000:1", "81600000000 bytes, which is over the expansion limit"),
     ] {
         let text = "1 1:0.5 2:0.5 3:0.5\n".repeat(50) + line;
         assert_refused("a", text.as_bytes(), &options, &[says]);
