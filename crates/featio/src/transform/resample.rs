@@ -3,6 +3,9 @@
 //! General resizers spend most of their time on set-up at the size of a glyph. Here both passes mix
 //! whole rows, which the compiler vectorises, and each leaves its result transposed for the next.
 
+use crate::base::error::Result;
+use crate::base::memory::no_memory;
+
 /// Floats that are mixed at a time. Rows are padded to a multiple of it.
 const LANES: usize = 16;
 
@@ -14,6 +17,14 @@ pub struct Resampler {
     result: Vec<f32>,
 }
 
+/// Gives a buffer `len` floats, unless the system has no memory for them.
+fn set_len(floats: &mut Vec<f32>, len: usize) -> Result<()> {
+    let more = len.saturating_sub(floats.len());
+    floats.try_reserve(more).map_err(|_| no_memory(len.saturating_mul(4)))?;
+    floats.resize(len, 0.0);
+    Ok(())
+}
+
 /// Resamples `from` padded rows to `to` rows. Their first `width` columns become the rows of `out`,
 /// whose padded length is returned.
 fn mix_rows(
@@ -22,11 +33,12 @@ fn mix_rows(
     width: usize,
     weights: &mut Vec<f32>,
     out: &mut Vec<f32>,
-) -> usize {
+) -> Result<usize> {
     let (stride, out_stride) = (rows.len() / from, to.next_multiple_of(LANES));
-    out.resize(stride * out_stride, 0.0);
+    set_len(out, stride * out_stride)?;
     let step = from as f64 / to as f64;
     let reach = step.max(1.0);
+    set_len(weights, from.min(2 * reach as usize + 4))?;
     for row in 0..to {
         let centre = (row as f64 + 0.5) * step;
         let (first, end) =
@@ -49,7 +61,7 @@ fn mix_rows(
         }
     }
     out.truncate(width * out_stride);
-    out_stride
+    Ok(out_stride)
 }
 
 impl Resampler {
@@ -60,19 +72,20 @@ impl Resampler {
         from: (usize, usize),
         to: (usize, usize),
         out: impl Iterator<Item = &'a mut [u8]>,
-    ) {
+    ) -> Result<()> {
         let stride = from.1.next_multiple_of(LANES);
-        self.source.resize(from.0 * stride, 0.0);
+        set_len(&mut self.source, from.0 * stride)?;
         for (floats, row) in self.source.chunks_exact_mut(stride).zip(pixels.chunks_exact(from.1)) {
             floats.iter_mut().zip(row).for_each(|(float, &pixel)| *float = pixel.into());
         }
-        mix_rows(&self.source, (from.0, to.0), from.1, &mut self.weights, &mut self.between);
+        mix_rows(&self.source, (from.0, to.0), from.1, &mut self.weights, &mut self.between)?;
         let stride =
-            mix_rows(&self.between, (from.1, to.1), to.0, &mut self.weights, &mut self.result);
+            mix_rows(&self.between, (from.1, to.1), to.0, &mut self.weights, &mut self.result)?;
         // Adding 2^23 rounds a small float into the low bits, which vectorises where a cast does not.
         let round = |value: f32| (value + 8_388_608.0).to_bits() as u8;
         for (row, values) in out.zip(self.result.chunks_exact(stride)) {
             row.iter_mut().zip(&values[..to.1]).for_each(|(pixel, &value)| *pixel = round(value));
         }
+        Ok(())
     }
 }

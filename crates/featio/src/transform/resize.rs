@@ -4,6 +4,7 @@ use tiny_skia as skia;
 
 use super::resample::Resampler;
 use crate::base::error::{Error, Result};
+use crate::base::memory::{no_memory, require_room};
 use crate::base::values::Dtype;
 use crate::records::{Chunk, Data, Drawing, Shape, product};
 
@@ -29,16 +30,26 @@ impl Painter {
         out.resize(start + size.0 * size.1, WHITE);
         match drawing {
             _ if product(shape) == 0 => {}
-            Drawing::Bitmap => self.bitmap((shape[0], shape[1]), bytes, size, &mut out[start..]),
+            Drawing::Bitmap => self.bitmap((shape[0], shape[1]), bytes, size, &mut out[start..])?,
             Drawing::Trace if shape[1] != 3 => {
                 return Err(Error::unsupported("a pen trace has 3 values a point"));
             }
-            Drawing::Trace => self.trace(bytes, size, &mut out[start..]),
+            Drawing::Trace => {
+                // The mask has a byte for each pixel, and the pen's outline many for each point.
+                require_room(size.0 * size.1 + 256 * bytes.len())?;
+                self.trace(bytes, size, &mut out[start..]);
+            }
         }
         Ok(())
     }
 
-    fn bitmap(&mut self, from: (usize, usize), pixels: &[u8], to: (usize, usize), out: &mut [u8]) {
+    fn bitmap(
+        &mut self,
+        from: (usize, usize),
+        pixels: &[u8],
+        to: (usize, usize),
+        out: &mut [u8],
+    ) -> Result<()> {
         // In integers, so that a side that falls halfway always rounds up.
         let (over, under) =
             if to.0 * from.1 < to.1 * from.0 { (to.0, from.0) } else { (to.1, from.1) };
@@ -46,7 +57,7 @@ impl Painter {
         let (height, width) = (fitted(from.0), fitted(from.1));
         let (top, left) = ((to.0 - height) / 2, (to.1 - width) / 2);
         let rows = out.chunks_exact_mut(to.1).skip(top).map(|row| &mut row[left..]);
-        self.resampler.resample(pixels, from, (height, width), rows);
+        self.resampler.resample(pixels, from, (height, width), rows)
     }
 
     fn trace(&mut self, bytes: &[u8], (height, width): (usize, usize), out: &mut [u8]) {
@@ -99,7 +110,7 @@ pub fn resize(chunk: &mut Chunk, side: usize) -> Result<()> {
     };
     let (mut painter, mut images) = (Painter::default(), Vec::new());
     let bytes = view.len().saturating_mul(side * side);
-    images.try_reserve_exact(bytes).map_err(|_| crate::base::memory::no_memory(bytes))?;
+    images.try_reserve_exact(bytes).map_err(|_| no_memory(bytes))?;
     for (shape, bytes) in view.each() {
         painter.paint(drawing, (&shape, bytes), (side, side), &mut images)?;
     }
