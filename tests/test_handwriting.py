@@ -1,8 +1,7 @@
-"""GNT, POT and DGRL: records of varying shape, classes, images and previews."""
+"""Handwriting as images that Pillow opens, and its class lists and previews in the command."""
 
 import csv
 import os
-import struct
 import zipfile
 from pathlib import Path
 
@@ -10,7 +9,7 @@ import featio
 import numpy as np
 import pytest
 from conftest import run
-from makers import blob, code, dgrl, dgrl_header, gnt, pot, random, same, save
+from makers import blob, dgrl, gnt, random, same, save
 from PIL import Image
 
 LABELS = ["扼", "/", "a", "A", ".", "扼"]
@@ -18,60 +17,14 @@ BITMAPS = [random((3 + n, 9 - n), "u1", n) for n in range(6)]
 LINES = [("扼a遏", -2, 5, random((4, 30), "u1")), ("=鄂", 40, -1, random((5, 28), "u1", 1))]
 
 
-@pytest.mark.parametrize("copies", [1, 4000])
-def test_gnt_reads_and_copies(copies):
-    original = gnt(LABELS, BITMAPS) * copies
-    records = featio.read(save("a.gnt", original))
-    assert records.labels == LABELS * copies
-    for index in [0, 4, -1]:
-        same(records[index], BITMAPS[index])
-    featio.convert("a.gnt", "a.npz")
-    featio.convert("a.npz", "b.gnt")
-    assert Path("b.gnt").read_bytes() == original
-    with pytest.raises(featio.FormatError, match=f"record {6 * copies - 1} .*cut short"):
-        featio.read(save("c.gnt", original[:-1]))
-
-
-def test_pot_marks_each_strokes_last_point():
-    original = pot("扼!", [[[(5, 6), (7, -8)], [(9, 9)]], [[(0, 0)]]])
-    records = featio.read(save("a.pot", original))
-    assert (records.labels, records.label_codes.tolist()) == (["扼", "!"], [0xB6F3, 0x21])
-    same(records[0], np.array([[5, 6, 0], [7, -8, 1], [9, 9, 1]], "i2"))
-    featio.write("b.pot", records)
-    assert Path("b.pot").read_bytes() == original
-    with pytest.raises(featio.FormatError, match="not a POT record|cut short"):
-        featio.read(save("messages.pot", 'msgid ""\nmsgstr ""\n'))
-
-
-@pytest.mark.parametrize("format_code", [b"DGR", b"DGRL"])
-def test_dgrl_gives_lines_with_transcripts_and_boxes(format_code):
-    records = featio.read(save("a.dgrl", dgrl(LINES, format_code)))
-    assert records.labels == ["扼a遏", "=鄂"]
-    assert records.boxes.tolist() == [[-2, 5, 4, 30], [40, -1, 5, 28]]
-    same(records[1], LINES[1][3])
+def test_text_lines_become_images_with_transcripts():
+    save("a.dgrl", dgrl(LINES))
     run("convert", "a.dgrl", "--to", "png", "-o", "out")
     listed = [
         line.split("\t") for line in Path("out/transcripts.txt").read_text("utf-8").splitlines()
     ]
-    assert [text for _, text in listed] == records.labels
+    assert [text for _, text in listed] == ["扼a遏", "=鄂"]
     same(np.asarray(Image.open(f"out/{listed[1][0]}")), LINES[1][3])
-
-
-def test_the_older_dgr_layout_is_named():
-    character = code("扼") + struct.pack("<4h", 10, 20, 30, 40) + bytes([255]) * 1200
-    with pytest.raises(featio.FormatError, match="older DGR layout"):
-        featio.read(save("a.dgr", dgrl_header(1) + struct.pack("<i", 2) + character * 2))
-
-
-def test_formats_of_one_shape_refuse_varying_records():
-    save("a.gnt", gnt(LABELS, BITMAPS))
-    for name in "a.npy", "a.txt":
-        assert "--resize" in run("convert", "a.gnt", "-o", name, status=1).err
-
-
-def test_traces_need_a_size_to_become_images():
-    save("a.pot", pot("!", [[[(0, 0)]]]))
-    assert "--resize" in run("convert", "a.pot", "--to", "png", "-o", "out", status=1).err
 
 
 def test_classes_from_a_list_or_an_earlier_output():
@@ -106,16 +59,6 @@ def test_resized_bitmaps_keep_their_aspect_and_are_centred(width):
     np.testing.assert_allclose(image[:, 8:24].astype(int), expected, atol=1)
 
 
-def test_traces_are_drawn_upright_smooth_and_with_their_dots():
-    letter_l_and_dot = [[(1000, 1000), (1000, 3000), (3000, 2990)], [(3000, 1000)]]
-    save("a.pot", pot("L.", [letter_l_and_dot, [[(7, 7)]]]))
-    image, dot = featio.read("a.pot", resize=64).data
-    assert image[5:59, :5].min(axis=1).max() < 80 and image[59:, 5:59].min(axis=0).max() < 80
-    assert image[:6, 58:].min() < 80 and (image[:56, 6:56] == 255).all()
-    assert len(np.unique(image)) > 4
-    assert dot[30:34, 30:34].min() < 128 and (dot < 255).sum() <= 16
-
-
 def test_png_folders_number_classes_as_image_folder_does():
     classes = [f"unused{n}" for n in range(8)] + sorted(set(LABELS))
     with zipfile.ZipFile("a.zip", "w") as archive:
@@ -131,16 +74,6 @@ def test_png_folders_number_classes_as_image_folder_does():
         same(np.asarray(Image.open(f"out/{row['file']}")), bitmap)
     featio.convert("a.zip", "each", per="file", to="gnt")
     assert (sorted(os.listdir()), os.listdir("each")) == (["a.zip", "each", "out"], ["=evil.gnt"])
-
-
-def test_png_replaces_only_its_own_earlier_folder():
-    save("a.gnt", gnt(LABELS, BITMAPS))
-    save("photos/holiday.jpg", b"precious")
-    run("convert", "a.gnt", "--to", "png", "-o", "photos", "--force", status=2)
-    run("convert", "a.gnt", "--to", "png", "-o", "out")
-    run("convert", save("b.gnt", gnt("扼", BITMAPS[:1])), "--to", "png", "-o", "out", "--force")
-    assert sorted(os.listdir("out")) == ["0", "classes.txt", "index.csv"]
-    assert sorted(os.listdir()) == ["a.gnt", "b.gnt", "out", "photos"]
 
 
 def test_a_contact_sheet_follows_its_printed_labels():

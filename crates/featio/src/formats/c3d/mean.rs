@@ -19,6 +19,8 @@ use prost::Message;
 use serde_json::json;
 
 use crate::base::error::{Error, Place, Result};
+use crate::base::limits::Limits;
+use crate::base::memory::{no_memory, require_room};
 use crate::base::values::Values;
 use crate::base::wording::tuple;
 use crate::format::*;
@@ -68,8 +70,9 @@ struct Caffe {
     width: Option<i32>,
     #[prost(float, repeated, tag = "5")]
     data: Vec<f32>,
-    #[prost(message, optional, tag = "7")]
-    shape: Option<BlobShape>,
+    /// A [`BlobShape`], which is decoded once its length is known to be modest.
+    #[prost(bytes = "vec", optional, tag = "7")]
+    shape: Option<Vec<u8>>,
     #[prost(double, repeated, tag = "8")]
     double_data: Vec<f64>,
     #[prost(int32, optional, tag = "7777")]
@@ -94,7 +97,9 @@ fn detect(probe: &Probe) -> Match {
 }
 
 /// The schema's name, the shape and the values.
-fn decode(bytes: &[u8]) -> Result<(&'static str, Vec<i64>, Values)> {
+fn decode(bytes: &[u8], limits: &Limits) -> Result<(&'static str, Vec<i64>, Values)> {
+    // The list of values doubles as it grows.
+    require_room(2 * bytes.len())?;
     let size = |field: Option<i32>| i64::from(field.unwrap_or(0));
     let length = |field: Option<i32>| size(field.filter(|&length| length != 0).or(Some(1)));
     if let Ok(Volume { num, channels, length: frames, height, width: width @ Some(_), data }) =
@@ -104,11 +109,16 @@ fn decode(bytes: &[u8]) -> Result<(&'static str, Vec<i64>, Values)> {
             vec![size(num.or(Some(1))), size(channels), length(frames), size(height), size(width)];
         return Ok(("c3d-v1.0", shape, data.into()));
     }
-    let blob = Caffe::decode(bytes).map_err(|error| {
+    let damaged = |error| {
         Error::corrupt(format!("not a mean file, or cut short: {error}"))
             .at(Place::byte(bytes.len() as u64))
-    })?;
-    let mut shape = blob.shape.map(|shape| shape.sizes).unwrap_or_default();
+    };
+    let blob = Caffe::decode(bytes).map_err(damaged)?;
+    let stored_shape = blob.shape.unwrap_or_default();
+    // A size takes at most 11 bytes with its tag.
+    limits.check_rank(stored_shape.len() / 11)?;
+    let mut shape = BlobShape::decode(&stored_shape[..]).map_err(damaged)?.sizes;
+    limits.check_rank(shape.len())?;
     if [blob.num, blob.channels, blob.height, blob.width].iter().any(Option::is_some) {
         shape = [blob.num.or(Some(1)), blob.channels, blob.height, blob.width].map(size).to_vec();
         if blob.length.is_some() {
@@ -124,9 +134,9 @@ fn decode(bytes: &[u8]) -> Result<(&'static str, Vec<i64>, Values)> {
 
 fn scan(reader: &mut Reader, context: &Context) -> Result<Scan> {
     header_bytes(reader, 1, context)?;
-    let region = reader.rest()?;
+    let region = reader.rest_with_progress(context.options)?;
     context.options.limits.check_record(region.len())?;
-    let (schema, stated, values) = decode(&region.read()?)?;
+    let (schema, stated, values) = decode(&region.read()?, &context.options.limits)?;
     let mut shape: Vec<_> = stated.iter().map(|&size| usize::try_from(size).unwrap_or(0)).collect();
     if values.is_empty() {
         return Err(Error::corrupt("not a mean file, or cut short: it has no values")
@@ -172,12 +182,17 @@ fn begin(file: File, setup: &Setup) -> Result<Box<dyn Encoder>> {
 impl Encoder for MeanEncoder {
     fn write(&mut self, batch: &RecordsView) -> Result<()> {
         field::<i32>(self.data.len() * 4 + batch.bytes.len(), "a size in bytes")?;
-        self.data.extend(batch.values::<f32>());
+        let values = batch.values::<f32>();
+        self.data
+            .try_reserve(values.len())
+            .map_err(|_| no_memory(4 * self.data.len() + batch.bytes.len()))?;
+        self.data.extend(values);
         Ok(())
     }
 
     fn finish(self: Box<Self>, all: &Columns) -> Result<()> {
         let Self { mut file, sizes, data } = *self;
+        require_room(4 * data.len())?;
         let leading: &[usize] = if sizes.len() == 2 { &[1, all.len] } else { &[all.len] };
         let sizes = leading.iter().chain(&sizes).map(|&size| field(size, "an axis").map(Some));
         let message = match sizes.collect::<Result<Vec<_>>>()?[..] {

@@ -2,3 +2,5 @@
 
 pub mod blob;
 pub mod mean;
+#[cfg(test)]
+mod tests;

@@ -15,11 +15,12 @@
 
 use serde_json::json;
 
-use super::{coding, string};
+use super::{coding, string, take_header};
 use crate::base::error::{Error, Place, Result};
+use crate::base::memory::require_room;
 use crate::base::values::Dtype;
 use crate::format::*;
-use crate::records::{Chunk, Columns, Data, Header, Labels, Meta, Schema, Table, gb, meta};
+use crate::records::{Chunk, Columns, Data, Labels, Meta, Schema, Table, gb, meta};
 use crate::source::Reader;
 
 pub const FORMATS: &[Format] = &[Format {
@@ -78,8 +79,7 @@ fn scan(reader: &mut Reader, context: &Context) -> Result<Scan> {
             Error::corrupt("not a CASIA text-line file: it has no DGRL header").at(Place::byte(0))
         );
     }
-    let header = Header::binary(header_bytes(reader, (size + PAGE) as u64, context)?, describe);
-    reader.take(size + PAGE)?;
+    let header = take_header(reader, size + PAGE, describe, context)?;
     let raw = &header.raw;
     let (code_length, bits) = (usize::from(le::<u16>(raw, size - 4)), le::<u16>(raw, size - 2));
     if !matches!(code_length, 1 | 2 | 4) || bits != 8 {
@@ -108,6 +108,8 @@ fn scan(reader: &mut Reader, context: &Context) -> Result<Scan> {
         }
         limits.check_header(prefix as u64).map_err(|error| error.at(place))?;
         let head = reader.peek(prefix)?.get(..prefix).ok_or_else(cut)?;
+        // Each character becomes a key, and up to ten bytes of a transcript that is copied.
+        require_room(48 * characters)?;
         let keys: Vec<_> =
             head[4..prefix - 16].chunks_exact(code_length).map(gb::from_bytes).collect();
         let line = Labels {
@@ -144,12 +146,12 @@ fn scan(reader: &mut Reader, context: &Context) -> Result<Scan> {
         })))
     };
     let explain = move |error: Error| match older {
-        true => {
+        true if error.is_about_one_file() => {
             Error::unsupported("this is the older DGR layout, with a bitmap for each character")
                 .at(error.place())
                 .with_hint("use the DGRL release of the database")
         }
-        false => error,
+        _ => error,
     };
     let cutter = Box::new(move |reader: &mut Reader| next_line(reader).map_err(explain));
     Ok(Scan { header, ..Scan::new(schema, Some(lines), cutter) })

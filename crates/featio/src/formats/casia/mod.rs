@@ -4,11 +4,32 @@ pub mod dgrl;
 pub mod gnt;
 pub mod mpf;
 pub mod pot;
+#[cfg(test)]
+mod tests;
 
 use crate::base::error::{Error, Result};
-use crate::records::{Coding, Columns, Labels, RecordsView, Schema, Table};
+use crate::base::memory::require_room;
+use crate::format::{Context, header_bytes};
+use crate::records::{Coding, Columns, Header, Labels, Meta, RecordsView, Schema, Table};
+use crate::source::Reader;
 
-/// A string field, which ends at its first NUL. What follows is often junk.
+/// Takes a header of `size` bytes.
+fn take_header(
+    reader: &mut Reader,
+    size: usize,
+    describe: fn(&[u8]) -> Meta,
+    context: &Context,
+) -> Result<Header> {
+    let bytes = header_bytes(reader, size as u64, context)?;
+    // Its free text may grow threefold when it is decoded, and is then copied several times.
+    require_room(32 * size)?;
+    let header = Header::binary(bytes, describe);
+    reader.take(size)?;
+    Ok(header)
+}
+
+/// A string field, which ends at its first NUL. What follows is often junk. The format defines it
+/// to be GBK, so `--encoding` does not apply.
 fn string(field: &[u8]) -> String {
     let end = memchr::memchr(0, field).unwrap_or(field.len());
     encoding_rs::GBK.decode_without_bom_handling(&field[..end]).0.into_owned()

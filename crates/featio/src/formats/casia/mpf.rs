@@ -17,14 +17,12 @@ use std::io::{BufWriter, Write};
 
 use serde_json::json;
 
-use super::{codes, coding, string};
+use super::{codes, coding, string, take_header};
 use crate::base::error::{Error, Place, Result};
 use crate::base::values::Dtype;
 use crate::format::kit::fixed::cut_evenly;
 use crate::format::*;
-use crate::records::{
-    Chunk, Coding, Columns, Data, Header, Labels, Meta, RecordsView, Schema, gb, meta,
-};
+use crate::records::{Chunk, Coding, Columns, Data, Labels, Meta, RecordsView, Schema, gb, meta};
 use crate::source::Reader;
 
 pub const FORMATS: &[Format] = &[Format {
@@ -100,8 +98,7 @@ fn scan(reader: &mut Reader, context: &Context) -> Result<Scan> {
             Error::corrupt(format!("a header cannot be just {size} bytes")).at(Place::byte(0))
         );
     }
-    let header = Header::binary(header_bytes(reader, size as u64, context)?, describe);
-    reader.take(size)?;
+    let header = take_header(reader, size, describe, context)?;
     let fields = Fields::of(&header.raw);
     let code_length = fields.code_length;
     if !matches!(code_length, 1 | 2 | 4) {

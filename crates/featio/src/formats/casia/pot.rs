@@ -131,6 +131,8 @@ impl Encoder for PotEncoder {
                     "pot holds rows of x, y and a 1 that ends each stroke, and no point (-1, 0) or (-1, -1)",
                 ));
             }
+            // A trace that is too long is refused before it is copied.
+            field::<u16>(PREFIX + 4 * points.len(), "a record size")?;
             pairs.clear();
             for &[x, y, last] in points {
                 pairs.push([x, y]);
