@@ -3,10 +3,11 @@
 use super::cut::LONG_LINE;
 use super::dialect::Dialect;
 use super::faults::Faults;
-use super::fields::{first_line, is_comment, is_comment_line};
+use super::fields::{Field, first_line, is_blank, is_comment, is_comment_line};
 use super::rows::Rows;
 use super::short_cuts::ShortCuts;
 use crate::base::error::{Error, Result};
+use crate::base::memory::require_room;
 use crate::records::Chunk;
 
 /// Where a piece lies in its file.
@@ -21,7 +22,28 @@ pub struct PiecePlace {
     pub open_end: bool,
 }
 
+/// Fails unless there is memory to decode a piece that a long line has made much larger than usual.
+fn require_room_to_decode(text: &[u8], dialect: &Dialect) -> Result<()> {
+    const LARGE: usize = 1 << 20;
+    // Lists double when they are full. The short cuts copy the text and list the fields.
+    let chosen = if dialect.columns.is_some() { size_of::<Field>() + 32 } else { 0 };
+    let for_a_field = 2 * (dialect.dtype.size() + chosen) + 16;
+    let needed = |fields: usize| fields.saturating_mul(for_a_field).saturating_add(2 * text.len());
+    // The fields are counted only if there is no room for one at every byte.
+    if text.len() < LARGE || require_room(needed(text.len())).is_ok() {
+        return Ok(());
+    }
+    let separator = dialect.splitter.separator;
+    let ends_field = |pair: &&[u8]| match separator {
+        _ if matches!(pair[1], b'\n' | b'\r' | b'#') => true,
+        Some(separator) => pair[1] == separator,
+        None => is_blank(pair[1]) && !is_blank(pair[0]),
+    };
+    require_room(needed(text.windows(2).filter(ends_field).count() + 1))
+}
+
 pub fn decode(text: &[u8], dialect: &Dialect, place: PiecePlace) -> Result<Chunk> {
+    require_room_to_decode(text, dialect)?;
     let mut rows = Rows::new(dialect, text.len(), place);
     let mut short_cuts = ShortCuts::new(dialect);
     let mut faults = Faults::default();
@@ -67,7 +89,7 @@ fn read_line(
         read = read.and(Err(Error::limit(cause).at(rows.place(None)).into()));
     }
     if let Err(fault) = read {
-        if !rows.dialect.lenient {
+        if !rows.dialect.lenient || fault.error.stops_the_run() {
             return Err(fault.error);
         }
         rows.values.truncate(values);

@@ -4,6 +4,7 @@ use std::sync::Mutex;
 
 use featio_numbers::{LabelSide, Unlabeller};
 
+use super::encoding::Words;
 use super::fields::Splitter;
 use super::labels::KnownLabels;
 use super::tokens::Markers;
@@ -14,7 +15,6 @@ use crate::base::values::Dtype;
 use crate::format::Context;
 use crate::records::Schema;
 
-#[derive(Debug)]
 pub struct Dialect {
     pub splitter: Splitter,
     pub point: u8,
@@ -27,6 +27,7 @@ pub struct Dialect {
     /// For `numpy.loadtxt`'s rules: the marks that begin a comment.
     pub literal: Option<Vec<String>>,
     pub markers: Markers,
+    pub words: Words,
     /// The labels that say that a row has none, unless they are in quotes.
     pub missing_labels: &'static [&'static str],
     /// Whether the first column holds text, so that a row may start like a comment.
@@ -53,7 +54,7 @@ pub struct Landmarks {
 
 impl Dialect {
     /// A flat list with white space between its numbers.
-    pub fn new(context: &Context) -> Self {
+    pub fn new(words: Words, context: &Context) -> Self {
         let options = context.options;
         Self {
             splitter: Splitter::new(None, None),
@@ -63,6 +64,7 @@ impl Dialect {
             columns: None,
             literal: None,
             markers: Markers::new(&options.missing),
+            words,
             missing_labels: &[],
             starts_with_text: false,
             landmarks: Landmarks::default(),

@@ -1,8 +1,10 @@
 //! Lines into fields.
 
 use std::borrow::Cow;
+use std::convert::Infallible;
 
 use super::tokens::is_spreadsheet_error;
+use crate::base::names::escaped;
 use crate::format::kit::cells::needs_guard;
 pub use crate::format::kit::cells::{cell, is_blank};
 pub use crate::format::kit::lines::first_line;
@@ -47,14 +49,23 @@ impl<'a> Field<'a> {
         !is_pair && needs_guard(rest)
     }
 
-    /// The field as a label or a name.
+    /// The field as a label or a name, which `decode` makes of its bytes.
     #[inline]
-    pub fn word(&self, separated: bool) -> Cow<'a, str> {
+    pub fn word<E>(
+        &self,
+        separated: bool,
+        decode: impl FnOnce(&'a [u8]) -> Result<Cow<'a, str>, E>,
+    ) -> Result<Cow<'a, str>, E> {
         let guarded = separated && self.is_guarded();
-        let text = &self.text[usize::from(guarded)..];
-        let word =
-            str::from_utf8(text).map_or_else(|_| String::from_utf8_lossy(text), Cow::Borrowed);
-        if self.quoted && word.contains('"') { word.replace("\"\"", "\"").into() } else { word }
+        let word = decode(&self.text[usize::from(guarded)..])?;
+        Ok(if self.quoted && word.contains('"') { word.replace("\"\"", "\"").into() } else { word })
+    }
+
+    /// The field as a column's name. Its line may yet prove to be a title, so bytes that are not
+    /// UTF-8 are escaped without a warning.
+    pub fn name(&self, separated: bool) -> String {
+        let Ok(name) = self.word(separated, |bytes| Ok::<_, Infallible>(escaped(bytes)));
+        name.into_owned()
     }
 }
 
@@ -194,10 +205,7 @@ mod tests {
     use super::*;
 
     fn split(line: &str, separator: Option<u8>) -> Vec<String> {
-        Splitter::new(separator, None)
-            .split(line.as_bytes())
-            .map(|f| f.word(true).into_owned())
-            .collect()
+        Splitter::new(separator, None).split(line.as_bytes()).map(|f| f.name(true)).collect()
     }
 
     #[test]

@@ -3,15 +3,18 @@
 use super::fields::{END_MARK, is_blank};
 use super::head::HEAD;
 use crate::base::error::Result;
+use crate::base::options::ReadOptions;
 use crate::source::Reader;
 
-/// Makes the reader end before its last `count` lines that are not blank. A long stream is spooled,
-/// since only its end shows which they are.
-pub fn cut_off(reader: &mut Reader, mut count: usize) -> Result<()> {
-    let all = reader.rest()?;
+/// Makes the reader end before the lines that `--skip-footer` counts, which are those that are not
+/// blank. A long stream is spooled, since only its end shows which they are.
+pub fn cut_off(reader: &mut Reader, options: &ReadOptions) -> Result<()> {
+    let all = reader.rest_with_progress(options)?;
+    let mut count = options.skip_footer;
     let mut end = all.len();
     let mut has_text = false;
     while count > 0 && end > 0 {
+        options.report(0, 0)?;
         let start = end.saturating_sub(HEAD as u64);
         for &byte in all.slice(start, end - start).read()?.iter().rev() {
             if byte == b'\n' || byte == b'\r' {

@@ -22,8 +22,15 @@ pub struct Line<'a> {
 
 /// The lines of `head` that are not blank.
 pub fn lines(head: &[u8]) -> impl Iterator<Item = Line<'_>> + Clone {
-    let mut start = 0;
-    let mut index = 0;
+    lines_from(head, 0, 0)
+}
+
+/// Those from the offset `start` on, which has `index` line ends before it.
+fn lines_from(
+    head: &[u8],
+    mut start: usize,
+    mut index: u64,
+) -> impl Iterator<Item = Line<'_>> + Clone {
     let all = std::iter::from_fn(move || {
         let rest = Some(&head[start..]).filter(|rest| !rest.is_empty())?;
         let (len, next) = first_line(rest);
@@ -72,8 +79,8 @@ impl<'a> Head<'a> {
 
     /// `first` and the lines below it that are no comments. The last may be cut.
     pub fn rows(&self, first: Line<'a>) -> impl Iterator<Item = Line<'a>> + Clone + use<'a> {
-        let is_below = move |line: &Line| line.start > first.start && !is_comment_line(line.text);
-        std::iter::once(first).chain(lines(self.text).filter(is_below))
+        let below = lines_from(self.text, first.next, first.index + 1);
+        std::iter::once(first).chain(below.filter(|line| !is_comment_line(line.text)))
     }
 
     /// Those of [`Self::rows`] that are not cut.

@@ -22,11 +22,12 @@ pub struct Header<'a> {
 }
 
 /// The rows that a header has to suit.
-#[derive(Clone, Copy)]
 pub struct Body<'h, 'a> {
     pub head: &'h Head<'a>,
     pub splitter: Splitter,
     pub first: Line<'a>,
+    /// The first [`SAMPLE`] rows that are not cut.
+    sample: Vec<Line<'a>>,
     /// The first row's fields.
     pub count: usize,
     /// How many of them are left without those at the end that are empty in every row.
@@ -78,14 +79,31 @@ impl<'h, 'a> Body<'h, 'a> {
                 used = used.max(own - bare).min(count);
             }
         }
-        Self { head, splitter, first, count, used, ends_bare: bare > 0 }
+        let sample = head.whole_rows(first).take(SAMPLE).collect();
+        Self { head, splitter, first, sample, count, used, ends_bare: bare > 0 }
+    }
+
+    /// Fails unless there is memory for what is kept of each column. A name is copied several
+    /// times on its way to the caller, and a table may have millions.
+    pub fn check_room(&self) -> Result<()> {
+        const FOR_A_NAME: usize = 640;
+        const COPIES: usize = 8;
+        const FOR_A_CHOSEN_COLUMN: usize = 48;
+        let options = self.head.options;
+        let bytes_above = self.first.start;
+        let names = bytes_above.min(self.count + 1);
+        let chosen = if options.columns.is_some() { self.count } else { 0 };
+        match names * FOR_A_NAME + bytes_above * COPIES + chosen * FOR_A_CHOSEN_COLUMN {
+            // The names of a usual table do not count against a memory limit that fits its values.
+            ..0x100_0000 => Ok(()),
+            bytes => options.limits.check_room(bytes),
+        }
     }
 
     /// One column of the first rows.
-    pub fn column(&self, index: usize) -> impl Iterator<Item = Field<'a>> + Clone + use<'a> {
+    pub fn column(&self, index: usize) -> impl Iterator<Item = Field<'a>> + Clone {
         let splitter = Splitter { label: Some(index), ..self.splitter };
-        let rows = self.head.whole_rows(self.first).take(SAMPLE);
-        rows.filter_map(move |row| splitter.split(row.text).nth(index))
+        self.sample.iter().filter_map(move |row| splitter.split(row.text).nth(index))
     }
 
     pub fn holds_words(&self, index: usize) -> bool {
@@ -106,11 +124,14 @@ impl<'h, 'a> Body<'h, 'a> {
         }
         let fields: Vec<_> = self.splitter.split(title.text).take(count - bare).collect();
         let unnamed = fields.iter().take_while(|field| field.is_bare()).count();
-        let has_numbers = |index| self.column(index).any(|field| is_any_number(field.text));
-        let is_lacking =
-            fields[unnamed..].iter().any(Field::is_bare) || (1..unnamed).any(has_numbers);
-        let word = |field: &Field| field.word(self.splitter.separator.is_some()).into_owned();
-        (!is_lacking).then(|| fields.iter().map(word).collect())
+        let has_unnamed_number = |row: &Line| {
+            let mut below = self.splitter.split(row.text).take(unnamed).skip(1);
+            below.any(|field| is_any_number(field.text))
+        };
+        let is_lacking = fields[unnamed..].iter().any(Field::is_bare)
+            || (unnamed > 1 && self.sample.iter().any(has_unnamed_number));
+        let name = |field: &Field| field.name(self.splitter.separator.is_some());
+        (!is_lacking).then(|| fields.iter().map(name).collect())
     }
 
     /// Whether every name is in quotes, as R writes them.
@@ -215,7 +236,7 @@ impl<'h, 'a> Body<'h, 'a> {
         let is_asked_for = self.head.options.header == Some(true);
         [self.splitter.separator, Some(b','), None].into_iter().find_map(|separator| {
             let fields = Splitter::new(separator, None).split(text).take(self.used + 1);
-            let names: Vec<_> = fields.map(|field| field.word(false).into_owned()).collect();
+            let names: Vec<_> = fields.map(|field| field.name(false)).collect();
             let numbers = names.iter().filter(|name| is_surely_value(name.as_bytes())).count();
             let is_name =
                 |name: &String| name.contains(char::is_alphanumeric) && !name.ends_with(':');

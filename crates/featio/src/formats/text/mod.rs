@@ -2,6 +2,7 @@
 //!
 //! | Step | Modules |
 //! | --- | --- |
+//! | Convert the file to UTF-8 | [`encoding`] |
 //! | Find the part of the file that counts | [`footer`], [`octave`] |
 //! | Decide its [`Dialect`](dialect::Dialect), once | [`top`] leads. [`sniff`] finds the separator, [`header`] the names, [`table`] what each column holds, and [`doubts`] what to warn of |
 //! | Cut the rest into pieces | [`cut`] between lines, [`long_row`] within one, [`printed`] between brackets |
@@ -14,6 +15,7 @@ mod decode;
 mod dialect;
 mod doubts;
 mod encode;
+mod encoding;
 mod explain;
 mod faults;
 mod fields;
@@ -28,11 +30,14 @@ mod rows;
 mod short_cuts;
 mod sniff;
 mod table;
+#[cfg(test)]
+mod tests;
 mod tidy;
 mod tokens;
 mod top;
 
 use self::encode::{begin_csv, begin_tsv, begin_txt};
+use self::encoding::{convert_to_utf8, head_in_utf8, skip_byte_order_mark};
 use self::fields::first_line;
 use self::top::Top;
 use crate::base::error::Result;
@@ -91,13 +96,9 @@ const fn text(
     }
 }
 
-fn is_utf16(head: &[u8]) -> bool {
-    head.starts_with(b"\xff\xfe") || head.starts_with(b"\xfe\xff")
-}
-
 /// Whether a file's first bytes are text rather than binary data.
 fn is_text(head: &[u8]) -> bool {
-    is_utf16(head) || (memchr::memchr(0, head).is_none() && controls(head) <= 4 + head.len() / 32)
+    memchr::memchr(0, head).is_none() && controls(head) <= 4 + head.len() / 32
 }
 
 /// The control characters that are no white space. Sums that fit a byte use vector instructions.
@@ -121,8 +122,8 @@ fn has_padded_title(head: &[u8]) -> bool {
 
 /// Text holds data if it starts, below any titles, with a row of numbers or a printed array.
 fn has_data(probe: &Probe) -> bool {
-    let (text, ..) = encoding_rs::UTF_8.decode(probe.head);
-    let mut text = text.as_bytes();
+    let head = head_in_utf8(probe.head, probe.options);
+    let mut text = &head[..];
     for _ in 0..probe.options.skip_rows.min(text.len()) {
         text = &text[first_line(text).1..];
     }
@@ -133,10 +134,11 @@ fn has_data(probe: &Probe) -> bool {
 }
 
 fn detect(probe: &Probe) -> Match {
-    let start = &probe.head[..probe.head.len().min(4096)];
-    if is_text(start) {
+    let start = head_in_utf8(&probe.head[..probe.head.len().min(4096)], probe.options);
+    let is_marked_utf16 = matches!(probe.head, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
+    if is_marked_utf16 || is_text(&start) {
         if probe.is_trusted || has_data(probe) { Match::General } else { Match::WithoutData }
-    } else if has_padded_title(start) && has_data(probe) {
+    } else if has_padded_title(&start) && has_data(probe) {
         Match::General
     } else {
         Match::No
@@ -145,22 +147,17 @@ fn detect(probe: &Probe) -> Match {
 
 fn scan(reader: &mut Reader, context: &Context) -> Result<Scan> {
     let options = context.options;
-    if is_utf16(reader.peek(2)?) {
-        let utf8 = encoding_rs_io::DecodeReaderBytes::new(std::mem::take(reader).into_stream());
-        *reader = Reader::stream(Box::new(utf8), None);
-    }
+    let words = convert_to_utf8(reader, context)?;
     if options.skip_footer > 0 {
-        footer::cut_off(reader, options.skip_footer)?;
+        footer::cut_off(reader, options)?;
     }
-    if reader.peek(3)? == "\u{feff}".as_bytes() {
-        reader.take(3)?;
-    }
-    let mut top = Top::new(context);
+    skip_byte_order_mark(reader)?;
+    let mut top = Top::new(words, context);
     // Octave's variables are looked for in all text, since a folder's files are taken to be alike.
     // A user who counts the lines to pass over has chosen among them already.
     let is_whole = options.literal.is_none() && options.skip_rows == 0 && options.skip_footer == 0;
     if is_whole && octave::is_octave(reader.peek(head::HEAD)?) {
-        top.lines = octave::choose(reader, options)?;
+        top.lines = octave::choose(reader, &top.dialect.words, options)?;
     }
     top.scan(reader, context)
 }

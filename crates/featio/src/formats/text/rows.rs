@@ -1,7 +1,5 @@
 //! Reading lines token by token. This defines what a line means.
 
-use std::borrow::Cow;
-
 use featio_numbers::{Layout, Loss, Progress, Refusal, parse, parse_lines};
 
 use super::decode::PiecePlace;
@@ -13,10 +11,14 @@ use super::header::count_fields;
 use super::labels::KnownLabels;
 use super::tokens::{is_missing, is_number, respelt};
 use crate::base::error::{Error, Place, Result};
+use crate::base::memory::MemoryBudget;
 use crate::base::parallel::lock;
 use crate::base::values::{Element, Values, with_type};
 use crate::base::wording::counted;
 use crate::records::{Chunk, Coding, Columns, Data, Event, Labels, Tally, gb, intern};
+
+/// The memory that a label takes in a table, beside its text.
+const FOR_A_LABEL: usize = 96;
 
 /// The values read so far, behind one interface for all types.
 pub trait Sink {
@@ -65,6 +67,8 @@ pub struct Rows<'a> {
     pub count: usize,
     pub labels: KnownLabels,
     pub label_keys: Vec<u32>,
+    /// Counts the labels that this piece is the first to meet.
+    new_labels: MemoryBudget,
     pub tally: Tally,
     /// The current line's offset in the file.
     pub offset: u64,
@@ -81,6 +85,7 @@ impl<'a> Rows<'a> {
             count: 0,
             labels: lock(&dialect.known_labels).clone(),
             label_keys: Vec::new(),
+            new_labels: MemoryBudget::new(dialect.limits),
             tally: Tally { lines: place.lines, ..Tally::default() },
             offset: place.offset,
         }
@@ -165,20 +170,22 @@ impl<'a> Rows<'a> {
             .limits
             .check_token(field.text.len())
             .map_err(|error| error.at(self.place(start)))?;
-        let mut word = field.word(dialect.splitter.separator.is_some());
-        let is_missing = !field.quoted && dialect.missing_labels.contains(&&*word);
-        let event = if is_missing || dialect.markers.contains(field.text) {
+        let mut word = field
+            .word(dialect.splitter.separator.is_some(), |bytes| dialect.words.decode(bytes))
+            .map_err(|error| error.at(self.place(start)))?;
+        let is_missing = (!field.quoted && dialect.missing_labels.contains(&&*word))
+            || dialect.markers.contains(field.text);
+        if is_missing {
             word = gb::UNLABELLED.into();
-            Some(Event::MissingLabel)
-        } else {
-            let is_mended = matches!(word, Cow::Owned(_)) && str::from_utf8(field.text).is_err();
-            is_mended.then_some(Event::NotUtf8)
-        };
-        if let Some(event) = event {
-            self.tally.count(event, 1, self.place(start));
+            self.tally.count(Event::MissingLabel, 1, self.place(start));
         }
-        self.label_keys.push(intern(&mut self.labels.classes, &word));
-        Ok(event.is_none())
+        let known = self.labels.classes.len();
+        let key = intern(&mut self.labels.classes, &word);
+        if key as usize == known {
+            self.new_labels.charge(FOR_A_LABEL + word.len())?;
+        }
+        self.label_keys.push(key);
+        Ok(!is_missing)
     }
 
     /// Whether an empty field, and the `rest` after it, only pad the row.

@@ -200,7 +200,7 @@ impl Rows<'_> {
         let field = splitter.split_from(row, line.label.start - line.start, index).next();
         let field = field.expect("where there is a separator, no bytes are still a field");
         self.offset = offset + line.start as u64;
-        // A label that is missing or not UTF-8 is counted each time.
+        // A label that is missing is counted each time.
         if self.label(&field)?
             && let (Some(spelling), Some(&key)) = (spelling, self.label_keys.last())
         {

@@ -6,6 +6,7 @@ use super::head::{Line, lines};
 use super::header::is_index_name;
 use super::tokens::*;
 use crate::base::error::{Error, Place, Result};
+use crate::base::memory::MemoryBudget;
 use crate::base::options::{Column, ReadOptions};
 use crate::base::wording::quoted;
 
@@ -13,6 +14,8 @@ use crate::base::wording::quoted;
 const SAMPLE_ROWS: usize = 8;
 /// The fields of each of them.
 const SAMPLE_FIELDS: usize = 64;
+/// The memory that a title takes, with the copies that are made of the list of titles.
+const FOR_A_TITLE: usize = 3 * size_of::<Line>();
 
 /// The top of a file as one separator would have it.
 pub struct Reading<'a> {
@@ -46,10 +49,14 @@ pub fn is_directive(line: &[u8]) -> bool {
 }
 
 impl<'a> Reading<'a> {
-    fn new(head: &'a [u8], separator: Option<u8>, options: &ReadOptions) -> Self {
+    fn new(head: &'a [u8], separator: Option<u8>, options: &ReadOptions) -> Result<Self> {
         let splitter = Splitter::new(separator, numbered_label(options));
         let mut reading = Self { splitter, titles: Vec::new(), header: None, rows: Vec::new() };
-        for line in lines(head) {
+        let mut budget = MemoryBudget::new(options.limits);
+        for (passed, line) in lines(head).enumerate() {
+            if passed % (1 << 16) == (1 << 16) - 1 {
+                options.report(0, 0)?;
+            }
             if is_comment_line(line.text) || splitter.split(line.text).all(|f| f.is_bare()) {
                 continue;
             }
@@ -62,13 +69,14 @@ impl<'a> Reading<'a> {
             {
                 reading.rows.push(line);
             } else {
+                budget.charge(FOR_A_TITLE)?;
                 reading.titles.push(line);
             }
             if reading.rows.len() == SAMPLE_ROWS {
                 break;
             }
         }
-        reading
+        Ok(reading)
     }
 
     /// Whether a line is a header such as `label,0,1` or `,0,1`, as featio and pandas write them.
@@ -172,7 +180,7 @@ impl<'a> Reading<'a> {
     pub fn choose(head: &'a [u8], options: &ReadOptions, tabs: bool) -> Result<Self> {
         let mut readings = Vec::new();
         if let Some(separator) = chosen_separator(options)? {
-            readings.push(Self::new(head, separator, options));
+            readings.push(Self::new(head, separator, options)?);
         } else {
             let possible = |&separator: &u8| {
                 let ruled_out = match separator {
@@ -181,12 +189,13 @@ impl<'a> Reading<'a> {
                 };
                 !ruled_out && memchr::memchr(separator, head).is_some()
             };
-            let candidates = b";\t,".iter().copied().filter(possible);
-            readings.extend(candidates.map(|separator| Self::new(head, Some(separator), options)));
+            for separator in b";\t,".iter().copied().filter(possible) {
+                readings.push(Self::new(head, Some(separator), options)?);
+            }
             if let Some(best) = Self::best(&readings, options) {
                 return Ok(readings.swap_remove(best));
             }
-            readings.insert(0, Self::new(head, None, options));
+            readings.insert(0, Self::new(head, None, options)?);
         }
         if let Some(first) = readings.iter().position(|reading| !reading.rows.is_empty()) {
             return Ok(readings.swap_remove(first));

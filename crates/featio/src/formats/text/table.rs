@@ -1,6 +1,7 @@
 //! Settling what each line above the rows is, and what each column holds.
 
 use super::dialect::{Dialect, Landmarks};
+use super::encoding::Words;
 use super::explain::{misspelling, unclosed_quote};
 use super::fields::{Field, Splitter};
 use super::head::{HEAD, Head, Line};
@@ -13,6 +14,9 @@ use crate::base::options::Column;
 use crate::base::wording::quoted;
 use crate::format::kit::columns::resolve;
 
+/// The columns that are looked at to find the label. Each look splits the first rows anew.
+const MOST_CANDIDATES: usize = 64;
+
 pub struct Table<'h, 'a> {
     pub body: Body<'h, 'a>,
     pub header: Option<Header<'a>>,
@@ -23,10 +27,12 @@ pub struct Table<'h, 'a> {
     /// Fields in a row, without the padding.
     pub fields: usize,
     pub label: Option<usize>,
-    /// The columns that number or name the rows.
+    /// The columns that number or name the rows, in rising order.
     pub indexes: Vec<usize>,
     /// The fields to deliver, if not all but the label.
     pub kept: Option<Vec<usize>>,
+    /// The same in rising order, to look one up.
+    sorted_kept: Option<Vec<usize>>,
 }
 
 impl<'h, 'a> Table<'h, 'a> {
@@ -37,6 +43,7 @@ impl<'h, 'a> Table<'h, 'a> {
                 return without_rows(head, &reading).map(|()| None);
             };
             let body = Body::new(head, reading.splitter, first);
+            body.check_room()?;
             let header = body.header(&reading)?;
             let is_wanted = header.is_none() && head.options.header == Some(true);
             if is_wanted && is_header_itself(&body) {
@@ -71,10 +78,21 @@ impl<'h, 'a> Table<'h, 'a> {
         let indexes = (0..names.len()).filter(is_index).collect();
         let is_title = |title: &&Line| header.as_ref().is_none_or(|h| h.line.start != title.start);
         let titles = titles.iter().filter(is_title).copied().collect();
-        let mut table =
-            Self { body, header, titles, names, fields, label: None, indexes, kept: None };
+        let mut table = Self {
+            body,
+            header,
+            titles,
+            names,
+            fields,
+            label: None,
+            indexes,
+            kept: None,
+            sorted_kept: None,
+        };
         table.label = table.find_label()?;
         table.kept = table.find_kept()?;
+        table.sorted_kept = table.kept.clone();
+        table.sorted_kept.iter_mut().for_each(|kept| kept.sort_unstable());
         Ok(table)
     }
 
@@ -85,20 +103,21 @@ impl<'h, 'a> Table<'h, 'a> {
         }
         let first = if options.columns.is_some() { 0 } else { self.indexes.len() };
         let is_word = |field: Field| !is_any_number(field.text) && !is_unavailable(field.text);
+        let is_named_so = |&index: &usize| self.names[index].eq_ignore_ascii_case("label");
         let is_label = |&index: &usize| {
-            self.names[index].eq_ignore_ascii_case("label")
-                && ((index == first && self.header.is_some())
-                    || self.body.column(index).any(is_word))
+            (index == first && self.header.is_some()) || self.body.column(index).any(is_word)
         };
+        let named = (0..self.names.len()).filter(is_named_so).take(MOST_CANDIDATES).find(is_label);
         let is_filled = |index: &usize| self.body.column(*index).any(|field| !field.is_bare());
-        let index = self.indexes.iter().copied().find(is_filled).or(self.indexes.first().copied());
-        Ok((0..self.names.len()).find(is_label).or(index))
+        let filled = self.indexes.iter().copied().take(MOST_CANDIDATES).find(is_filled);
+        Ok(named.or(filled).or(self.indexes.first().copied()))
     }
 
     fn find_kept(&self) -> Result<Option<Vec<usize>>> {
         let is_no_label = |index: &usize| Some(*index) != self.label;
         let Some(columns) = &self.body.head.options.columns else {
-            let values = (0..self.fields).filter(|index| !self.indexes.contains(index));
+            let values =
+                (0..self.fields).filter(|index| self.indexes.binary_search(index).is_err());
             let has_others = self.indexes.iter().any(is_no_label);
             return Ok(has_others.then(|| values.filter(is_no_label).collect()));
         };
@@ -110,7 +129,8 @@ impl<'h, 'a> Table<'h, 'a> {
     }
 
     pub fn is_value(&self, index: usize) -> bool {
-        Some(index) != self.label && self.kept.as_ref().is_none_or(|kept| kept.contains(&index))
+        Some(index) != self.label
+            && self.sorted_kept.as_ref().is_none_or(|kept| kept.binary_search(&index).is_ok())
     }
 
     fn splitter(&self) -> Splitter {
@@ -159,6 +179,17 @@ impl<'h, 'a> Table<'h, 'a> {
             Some(kept) => kept.iter().copied().map(name).collect(),
             None => (0..self.fields).filter(|&index| self.is_value(index)).map(name).collect(),
         })
+    }
+
+    /// Warns of names that needed escapes, and fails for names whose bytes were lost.
+    pub fn check_names(&self, words: &Words) -> Result<()> {
+        let line = match &self.header {
+            _ if self.names.is_empty() => None,
+            Some(header) => Some(header.line),
+            None => self.body.comment_above(&self.body.first),
+        };
+        let Some(line) = line else { return Ok(()) };
+        words.decode(line.text).map(drop).map_err(|error| error.at(self.body.head.place(&line)))
     }
 
     /// The last line that is no row and no comment.

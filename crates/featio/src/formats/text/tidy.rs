@@ -54,8 +54,12 @@ impl<'t> Tidier<'t> {
     pub fn new(dialect: &Dialect, wanted: Option<&[usize]>) -> Option<Self> {
         let fields = dialect.fields?;
         let splitter = dialect.splitter;
-        let is_wanted =
-            |field: &usize| wanted.map_or(splitter.label != Some(*field), |w| w.contains(field));
+        let mut sorted = wanted.map(<[usize]>::to_vec);
+        sorted.iter_mut().for_each(|sorted| sorted.sort_unstable());
+        let is_wanted = |field: &usize| match &sorted {
+            Some(sorted) => sorted.binary_search(field).is_ok(),
+            None => splitter.label != Some(*field),
+        };
         let outer = (0..OUTER.min(fields)).flat_map(|field| [field, fields - 1 - field]);
         let mut cut: Vec<_> =
             outer.filter(|field| !is_wanted(field)).chain(splitter.label).collect();

@@ -65,7 +65,8 @@ pub fn is_typeset(token: &[u8]) -> bool {
         return false;
     }
     let marks = |c: char| " '()%$,.\u{a0}\u{202f}\u{2009}\u{2212}\u{2019}€£¥".contains(c);
-    let digits = String::from_utf8_lossy(token).replace(marks, "");
+    let Ok(text) = str::from_utf8(token) else { return false };
+    let digits = text.replace(marks, "");
     digits.contains(|c: char| c.is_ascii_digit()) && is_number(digits.as_bytes(), b'.')
 }
 
@@ -127,8 +128,11 @@ pub fn is_elision(token: &[u8]) -> bool {
 
 /// Whether the first of a token's letters and digits is a digit.
 pub fn starts_like_number(token: &[u8]) -> bool {
-    let text = String::from_utf8_lossy(&token[..token.len().min(16)]);
-    text.chars().find(|c| c.is_alphanumeric()).is_some_and(|c| c.is_ascii_digit())
+    let start = token[..token.len().min(16)].utf8_chunks();
+    start
+        .flat_map(|chunk| chunk.valid().chars())
+        .find(|c| c.is_alphanumeric())
+        .is_some_and(|c| c.is_ascii_digit())
 }
 
 /// Whether a token is a number, or stands where a program meant to print one. One such token makes

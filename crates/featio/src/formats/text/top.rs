@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use super::dialect::{Dialect, chosen_separator};
+use super::encoding::Words;
 use super::fields::{Splitter, first_line};
 use super::head::{HEAD, Head, whole_tokens};
 use super::sniff::{Reading, columns_are_chosen};
 use super::table::Table;
 use super::{cut, long_row, printed};
 use crate::base::error::{Error, Place, Result, Warning};
+use crate::base::memory::require_room;
 use crate::base::options::{Column, Literal, ReadOptions};
 use crate::format::kit::lines::{find_line_end, line_end};
 use crate::format::{Context, Cutter, Scan};
@@ -40,13 +42,14 @@ fn epsilon(head: &[u8]) -> Option<f64> {
 
 /// Takes the next line, and says whether there was one.
 fn skip_line(reader: &mut Reader, options: &ReadOptions) -> Result<bool> {
+    options.report(0, 0)?;
     let end = line_end(reader, 0, &options.limits)?;
     Ok(reader.take(end)?.len() > 0)
 }
 
 impl Top {
-    pub fn new(context: &Context) -> Self {
-        let dialect = Dialect::new(context);
+    pub fn new(words: Words, context: &Context) -> Self {
+        let dialect = Dialect::new(words, context);
         Self { dialect, lines: 0, meta: Meta::new(), names: None, warnings: Vec::new() }
     }
 
@@ -149,6 +152,8 @@ impl Top {
         loop {
             let offset = reader.position();
             let bytes = reader.peek(size)?;
+            // A token is copied to be respelt, and a stream's bytes when those before them are taken.
+            require_room(2 * bytes.len())?;
             let is_complete = bytes.len() < size;
             let text = if is_complete { bytes } else { whole_tokens(bytes) };
             let is_flat = is_flat(options) || is_long;
@@ -174,7 +179,11 @@ impl Top {
                     is_long = true;
                 }
                 Some((start, _)) => size = line_end(reader, start, &options.limits)? + HEAD,
-                None => size = options.limits.check_header(size as u64).map(|()| size * 4)?,
+                None => {
+                    options.limits.check_header(size as u64)?;
+                    let enough = options.limits.header.saturating_add(HEAD as u64);
+                    size = (4 * size as u64).min(enough) as usize;
+                }
             }
         }
     }
@@ -184,6 +193,7 @@ impl Top {
     fn settle(&mut self, head: &Head, reading: Reading, up_to_row: bool) -> Result<usize> {
         let Some(table) = Table::settle(head, reading)? else { return Ok(0) };
         table.check_quotes()?;
+        table.check_names(&self.dialect.words)?;
         table.describe(&mut self.dialect)?;
         self.warnings.extend(table.doubts()?);
         self.names = table.value_names();

@@ -20,6 +20,7 @@ use super::rows::Sink;
 use super::tokens::{is_any_number, is_elision, may_be_value};
 use super::top::{Top, is_flat};
 use crate::base::error::{Error, Place, Result, Warning};
+use crate::base::memory::require_room;
 use crate::base::options::ReadOptions;
 use crate::base::values::with_vec;
 use crate::base::wording::{counted, quoted};
@@ -141,6 +142,7 @@ fn style_at(text: &[u8], options: &ReadOptions) -> Option<Style> {
 #[derive(Clone)]
 struct Cutter {
     nesting: Nesting,
+    options: Arc<ReadOptions>,
     /// Bytes before the first bracket that are still to come.
     declaration: usize,
     /// Lines above the next piece that no other piece counts.
@@ -149,16 +151,14 @@ struct Cutter {
 
 impl Cutter {
     /// The text of the next records, with all but their values blanked. The reader stays where it is.
-    fn next_text(
-        &mut self,
-        reader: &mut Reader,
-        target: usize,
-        dialect: &Dialect,
-    ) -> Result<Vec<u8>> {
+    fn next_text(&mut self, reader: &mut Reader, target: usize) -> Result<Vec<u8>> {
         let mut size = target + HEAD;
         loop {
             let offset = reader.position();
-            let mut text = reader.peek(size)?.to_vec();
+            let stored = reader.peek(size)?;
+            // One copy is blanked, and a stream makes another of what follows the piece.
+            require_room(2 * stored.len())?;
+            let mut text = stored.to_vec();
             let is_last = text.len() < size;
             let mut nesting = self.nesting.clone();
             nesting.records = 0;
@@ -170,7 +170,8 @@ impl Cutter {
                 text.truncate(end);
                 return Ok(text);
             }
-            dialect.limits.check_record((size - target) as u64)?;
+            self.options.limits.check_record((size - target) as u64)?;
+            self.options.report(0, 0)?;
             size *= 2;
         }
     }
@@ -205,6 +206,7 @@ impl Records {
             }
             (None, _) => None,
             (Some(columns), &[width]) => {
+                require_room(2 * width * size_of::<usize>())?;
                 let kept = columns.iter().map(|column| resolve(column, &[], width));
                 Some(kept.collect::<Result<Vec<_>>>()?.concat())
             }
@@ -222,6 +224,7 @@ impl Records {
             return Err(Error::corrupt("an item of the array is not one number"));
         }
         if let Some(kept) = &self.kept {
+            require_room(2 * values.as_bytes().len())?;
             with_vec!(&mut values, vec => vec.select(0, width, kept));
         }
         let records = Chunk::new(self.schema.clone(), Data::Owned(values), Columns::new(count));
@@ -239,11 +242,12 @@ pub fn scan(mut top: Top, start: Start, reader: &mut Reader, context: &Context) 
     top.dialect.landmarks.first_offset = u64::MAX;
     let nesting = Nesting::new(start.style, options.limits);
     let lines = top.lines + start.lines_above;
-    let mut cutter = Cutter { nesting, declaration: start.column, lines };
+    let mut cutter =
+        Cutter { nesting, options: Arc::new(options.clone()), declaration: start.column, lines };
     let mut shape = Vec::new();
     if !start.style.is_flat {
         let mut trial = cutter.clone();
-        trial.next_text(reader, 0, &top.dialect)?;
+        trial.next_text(reader, 0)?;
         shape = trial.nesting.shape().ok_or_else(|| Error::corrupt("the array has no values"))?;
     }
     let records = Arc::new(Records::new(shape, &top.dialect, options)?);
@@ -251,7 +255,7 @@ pub fn scan(mut top: Top, start: Start, reader: &mut Reader, context: &Context) 
     Ok(top.into_scan(records.schema.clone(), |dialect, _| {
         Box::new(move |reader| {
             let offset = reader.position();
-            let text = cutter.next_text(reader, target, &dialect)?;
+            let text = cutter.next_text(reader, target)?;
             if reader.take(text.len())?.len() == 0 {
                 return Ok(None);
             }
