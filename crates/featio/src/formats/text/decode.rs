@@ -101,6 +101,6 @@ fn read_line(
 }
 
 fn ends_in_comment(line: &[u8]) -> bool {
-    let starts_token = |at: usize| at == 0 || line[at - 1] != b'.';
+    let starts_token = |at: usize| at == 0 || !matches!(line[at - 1], b'.' | b'#');
     memchr::memchr_iter(b'#', line).any(|at| starts_token(at) && is_comment(&line[at..]))
 }

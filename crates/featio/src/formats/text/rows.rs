@@ -1,5 +1,7 @@
 //! Reading lines token by token. This defines what a line means.
 
+use std::cell::LazyCell;
+
 use featio_numbers::{Layout, Loss, Progress, Refusal, parse, parse_lines};
 
 use super::decode::PiecePlace;
@@ -188,17 +190,24 @@ impl<'a> Rows<'a> {
         Ok(!is_missing)
     }
 
-    /// Whether an empty field, and the `rest` after it, only pad the row.
-    fn is_padding(&self, index: usize, mut rest: Fields) -> bool {
+    /// Whether an empty field, and the `rest` after it, only pad the row. `counts` gives what
+    /// [`count_fields`] says of the line.
+    fn is_padding(
+        &self,
+        index: usize,
+        mut rest: Fields,
+        counts: impl FnOnce() -> (usize, usize),
+    ) -> bool {
         let dialect = self.dialect;
         match dialect.fields {
             _ if dialect.literal.is_some() => false,
             Some(fields) if index == fields => rest.all(|field| field.is_bare()),
             Some(fields) if index < fields && dialect.padding == 0 => false,
             Some(_) => rest.next().is_none(),
+            None if dialect.padding <= 1 => rest.next().is_none(),
             None => {
-                rest.clone().nth(dialect.padding.max(1) - 1).is_none()
-                    && rest.all(|field| field.is_bare())
+                let (count, bare) = counts();
+                count - index <= bare.min(dialect.padding)
             }
         }
     }
@@ -208,8 +217,9 @@ impl<'a> Rows<'a> {
         let mut fields = dialect.splitter.split(line);
         let mut count = 0;
         let mut all = Vec::new();
+        let counted_once = LazyCell::new(|| count_fields(dialect.splitter, line));
         while let Some(field) = fields.next() {
-            if field.is_bare() && self.is_padding(count, fields.clone()) {
+            if field.is_bare() && self.is_padding(count, fields.clone(), || *counted_once) {
                 break;
             }
             if dialect.splitter.label == Some(count) {

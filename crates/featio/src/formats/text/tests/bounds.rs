@@ -55,6 +55,8 @@ fn many_unnamed_columns_and_many_titles_are_each_looked_at_once() {
     let empty = ",".repeat(30_000);
     let records = read(format!("{empty}a\n{empty}1\n"), &plain().delimiter(","));
     assert_eq!(shown(&records), "[[1]]");
+    let list = read_anyway(format!("1{empty}\n{empty}2{empty}\n"), &flat().delimiter(","));
+    assert_eq!(list.shape(), [30_002]);
     let titles = ",,a\n".repeat(15_000);
     assert_eq!(read_anyway(titles + "1,2,3\n", &plain()).shape(), [1, 3]);
 }

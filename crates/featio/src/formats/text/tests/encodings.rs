@@ -27,9 +27,8 @@ fn the_option_names_the_encoding_of_labels_and_names() {
 
 #[test]
 fn utf16_without_a_mark_is_detected_under_any_name_and_in_a_folder() {
-    let orders: [(_, fn(u16) -> [u8; 2]); 2] =
-        [("utf-16le", u16::to_le_bytes), ("utf-16be", u16::to_be_bytes)];
-    for (encoding, order) in orders {
+    let little: fn(u16) -> [u8; 2] = u16::to_le_bytes;
+    for (encoding, order) in [("utf-16le", little), ("utf-16be", u16::to_be_bytes)] {
         for text in ["1 2\n3 4\n", "x,y\n1,2\n3,4\n", "\n\n1\t2\r\n3\t4", "一 二\n1 2\n3 4\n"] {
             for name in ["a.csv", "a.out", "a"] {
                 let folder = tempfile::tempdir().unwrap();
