@@ -142,11 +142,10 @@ fn a_new_shape_must_keep_labels_with_their_records() {
     );
 }
 
-/// A thread takes runs of pieces once the result has 64 MiB. The counts put the ends of the runs
-/// inside files, and small files among them.
+/// Some files are many pieces long, and the small ones between them share a task.
 #[test]
-fn long_runs_of_pieces_fill_the_result_in_order() {
-    const WIDTH: usize = 4096;
+fn pieces_of_large_and_small_files_fill_the_result_in_order() {
+    const WIDTH: usize = 512;
     let counts = [1125, 1, 3750, 88, 88, 88, 88, 88, 0, 11_250, 312];
     let total: usize = counts.iter().sum();
     // No record's length or piece's is a multiple of this period, so any shift shows.
@@ -172,24 +171,22 @@ fn long_runs_of_pieces_fill_the_result_in_order() {
         assert!(records.values().as_bytes() == values && records.shape() == [total, WIDTH]);
         assert_eq!(labels(&records), expected);
     }
-    // The first three files make as large a result once they are cast, and take less time.
-    let first_three = [0, 1, 2].map(|index| folder.path().join(format!("{index}.mpf")));
-    let cast = ReadOptions::new().threads(5).dtype(Dtype::I32).read(first_three).unwrap();
-    let wide_period: Vec<_> = period.iter().map(|&value| i32::from(value)).collect();
-    let mut parts = cast.as_slice::<i32>().unwrap().chunks(period.len());
-    assert!(parts.all(|part| wide_period.starts_with(part)) && cast.shape() == [4876, WIDTH]);
-    assert_eq!(labels(&cast), expected[..4876]);
+    let cast = read(ReadOptions::new().threads(5).dtype(Dtype::I16)).unwrap();
+    let wide_period: Vec<_> = period.iter().map(|&value| i16::from(value)).collect();
+    let mut parts = cast.as_slice::<i16>().unwrap().chunks(period.len());
+    assert!(parts.all(|part| wide_period.starts_with(part)) && cast.shape() == [total, WIDTH]);
+    assert_eq!(labels(&cast), expected);
 
     let assert_fails = |options, words: &[&str]| {
         let message = read(options).err().unwrap().to_string();
         assert!(words.iter().all(|word| message.contains(word)), "{message}");
     };
     assert_fails(ReadOptions::new().dtype(Dtype::I8), &["0.mpf", "out of range"]);
-    let limits = Limits { memory: Some(100 << 20), ..Limits::default() };
+    let limits = Limits { memory: Some(12 << 20), ..Limits::default() };
     assert_fails(ReadOptions::new().dtype(Dtype::I16).limits(limits), &["memory limit"]);
     let shorts =
         Layout { data_type: "short", ..USUAL }.file(&codes[..375], WIDTH, &vec![0i16; 375 * WIDTH]);
-    for other in [shorts, USUAL.file(&codes[..375], 4000, &values)] {
+    for other in [shorts, USUAL.file(&codes[..375], 500, &values)] {
         save(4, other);
         assert_fails(ReadOptions::new(), &["4.mpf: holds"]);
     }
