@@ -57,8 +57,12 @@ pub fn format_for(
     default: Option<&str>,
 ) -> Result<&'static Format> {
     let shown = output.shown().to_lowercase();
-    let by_extension = formats::for_extension(split_extension(&shown).1)
-        .filter(|_| without_compression(&shown) == shown);
+    let extension = split_extension(&shown).1;
+    // A format may read an index of its files, which is not what it writes.
+    let is_index =
+        |format: &Format| format.is_companion.is_some_and(|test| test(&format!("a.{extension}")));
+    let by_extension = formats::for_extension(extension)
+        .filter(|format| without_compression(&shown) == shown && !is_index(format));
     let name = options.to.as_deref().or(default).or(output.path().is_none().then_some(usual::TEXT));
     let name = name.or(by_extension.map(|format| format.name)).ok_or_else(|| {
         Error::option("the extension names no format that featio writes")

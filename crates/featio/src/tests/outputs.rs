@@ -131,3 +131,10 @@ fn an_image_folder_does_not_lose_a_file_that_is_an_input() {
     let refused = reading.convert([folder.path("plain.npy")], folder.path("out"), &forced("png"));
     assert_says(refused.unwrap_err(), &["classes.txt", "also an input"]);
 }
+
+#[test]
+fn an_archive_is_not_written_under_the_name_of_its_index() {
+    let folder = Folder::with(&[("a.txt", "1 2\n"), ("a.scp", "mine")]);
+    let refused = folder.convert("a.txt", "a.scp", &WriteOptions::new().force(true));
+    assert_says(refused.unwrap_err(), &["names no format that featio writes"]);
+}
