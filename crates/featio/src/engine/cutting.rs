@@ -138,7 +138,7 @@ impl FileCutter {
             let Some(piece) = (self.cutter)(&mut self.reader)?.filter(|_| against.is_le()) else {
                 break;
             };
-            self.expansion.add(plan, &piece)?;
+            self.expansion.add_cut(plan)?;
             self.records += piece.records.unwrap_or(0) as u64;
             if against.is_eq() {
                 return Ok(Some((piece, first_record, position)));
@@ -177,7 +177,10 @@ impl FileCutter {
             }
             let next = match piece.records.filter(|_| only_counts) {
                 Some(records) => self.blank(request, records, position)?,
-                None => self.placed(plan, piece, first_record, position),
+                None => {
+                    self.expansion.add(plan, &piece)?;
+                    self.placed(plan, piece, first_record, position)
+                }
             };
             if passed == 0 {
                 return Ok(Some(next));

@@ -6,6 +6,8 @@ use crate::format::{Piece, Scan};
 
 /// What a record is taken to cost even if it has no values.
 const EMPTY_RECORD: u64 = 16;
+/// Cutting a piece takes about as long as making this many zeros.
+const A_CUT: u64 = 1 << 10;
 
 /// Holds the values that one file gives to the `expansion` limit.
 pub struct Expansion {
@@ -22,15 +24,25 @@ impl Expansion {
         let decodes_all = !only_counts && !plan.options.stops_early;
         if let (Some(count), Some(width), true) = (scan.count, scan.schema.width(), decodes_all) {
             let options = &plan.options;
-            let wanted = options.rows.and_then(|rows| rows.end()).filter(|_| !options.transpose);
+            let wanted = options.rows.filter(|_| !options.transpose);
             let record = (width as u64).saturating_mul(scan.schema.dtype.size() as u64);
-            let records = count.min(wanted.unwrap_or(count));
+            // Where more than this is decoded after all, the count of the pieces finds that out.
+            let records = wanted.map_or(count, |rows| match rows.end() {
+                Some(end) => count.min(end - rows.start()),
+                None => count.saturating_sub(rows.start()),
+            });
             expansion.check(plan, records.saturating_mul(record.max(EMPTY_RECORD)))?;
         }
         Ok(expansion)
     }
 
-    /// Counts a piece, for files whose header does not tell how much they hold.
+    /// Counts a piece that was cut. Even passing over a piece is some work.
+    pub fn add_cut(&mut self, plan: &Plan) -> Result<()> {
+        self.given = self.given.saturating_add(A_CUT);
+        self.check(plan, self.given)
+    }
+
+    /// Counts a piece that is decoded, for files whose header does not tell how much they hold.
     pub fn add(&mut self, plan: &Plan, piece: &Piece) -> Result<()> {
         let of_records = (piece.records.unwrap_or(0) as u64).saturating_mul(EMPTY_RECORD);
         self.given = self.given.saturating_add(of_records.max(piece.weight as u64));

@@ -16,13 +16,15 @@ fn decoding_it_all_is_refused_by_its_header() {
 }
 
 #[test]
-fn its_header_and_its_first_rows_can_be_read() {
+fn its_header_and_a_few_of_its_rows_can_be_read() {
     let folder = Folder::with(&[("a.mtx", ONE_ENTRY)]);
     let info = ReadOptions::new().info([folder.path("a.mtx")], false).unwrap();
     assert_eq!(info.kinds[0].shape, [1_000_000, 1000]);
     let rows = Rows::new(1, Some(2)).unwrap();
     let options = ReadOptions::new().rows(rows);
     assert_eq!(floats(&folder.read("a.mtx", &options).unwrap())[..2], [7.0, 0.0]);
+    let last = ReadOptions::new().rows(Rows::new(999_998, None).unwrap());
+    assert_eq!(folder.read("a.mtx", &last).unwrap().shape(), [2, 1000]);
     let picture = folder.path("a.png");
     let drawn = ReadOptions::new().preview([folder.path("a.mtx")], (0, Some(3)), picture, false);
     assert_eq!(drawn.unwrap().records, 3);
