@@ -129,8 +129,10 @@ impl Format {
                 open(reader, context)?.transposed_if(context.options.transpose).scan(context)
             }
             Some(Reading::Records(scan)) if context.options.transpose => {
+                let stored = reader.size();
                 let scan = scan(reader, context)?;
-                super::kit::array::Array::of_scan(scan, reader)?.transposed_if(true).scan(context)
+                let array = super::kit::array::Array::of_scan(scan, reader, stored, context)?;
+                array.transposed_if(true).scan(context)
             }
             Some(Reading::Records(scan)) => scan(reader, context),
             None => Err(Error::unsupported(format!("featio does not read {}", self.name))),

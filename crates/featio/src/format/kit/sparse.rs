@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::array::{Array, Rows, Storage};
 use crate::base::error::{Error, Result};
+use crate::base::memory::require_room;
 use crate::base::values::{Values, with_type};
 use crate::base::wording::tuple;
 use crate::format::Piece;
@@ -17,6 +18,12 @@ pub struct Sparse {
     pub cells: Vec<[usize; 2]>,
     /// Each entry's value.
     pub values: Values,
+}
+
+/// An empty list with room for `count` items, such as the cells of a matrix.
+pub fn list_for<T>(count: usize) -> Result<Vec<T>> {
+    require_room(count.saturating_mul(size_of::<T>()))?;
+    Ok(Vec::with_capacity(count))
 }
 
 impl Sparse {
@@ -40,15 +47,20 @@ impl Sparse {
         Ok(Array::new(self.values.dtype(), &[rows, columns], Storage::Sparse(self)))
     }
 
-    pub(super) fn rows(mut self, transposed: bool) -> Box<dyn Rows> {
+    pub(super) fn rows(mut self, transposed: bool) -> Result<Box<dyn Rows>> {
         if transposed {
             self.shape.reverse();
             self.cells.iter_mut().for_each(|cell| cell.reverse());
         }
-        // A stable sort keeps the order in which the entries of one cell are added.
-        let mut by_row: Vec<usize> = (0..self.cells.len()).collect();
-        by_row.sort_by_key(|&entry| self.cells[entry][0]);
-        Box::new(Arc::new(SortedEntries { matrix: self, by_row }))
+        let mut by_row = list_for(self.cells.len())?;
+        by_row.extend(0..self.cells.len());
+        if !self.cells.is_sorted_by_key(|cell| cell[0]) {
+            // A stable sort keeps the order in which the entries of one cell are added. It takes a
+            // buffer of half the list.
+            require_room(size_of_val(&by_row[..]) / 2)?;
+            by_row.sort_by_key(|&entry| self.cells[entry][0]);
+        }
+        Ok(Box::new(Arc::new(SortedEntries { matrix: self, by_row })))
     }
 }
 
@@ -96,5 +108,28 @@ impl Rows for Arc<SortedEntries> {
         Ok(Piece::computed(rows.len(), bytes, move || {
             with_type!(dtype, T => entries.dense::<T>(rows)).map(Data::Owned)
         }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn dense(cells: &[[usize; 2]], values: &[u8], transposed: bool) -> Result<Values> {
+        let matrix = Sparse { shape: [2, 3], cells: cells.into(), values: values.to_vec().into() };
+        matrix.array()?.transposed_if(transposed).load(&Default::default())
+    }
+
+    #[test]
+    fn entries_come_in_any_order_and_those_of_one_cell_add_up() {
+        let cells = [[1, 2], [0, 1], [1, 2]];
+        assert_eq!(dense(&cells, &[1, 2, 4], false).unwrap().as_bytes(), [0, 2, 0, 0, 0, 5]);
+        assert_eq!(dense(&cells, &[1, 2, 4], true).unwrap().as_bytes(), [0, 0, 2, 0, 0, 5]);
+    }
+
+    #[test]
+    fn an_entry_outside_the_matrix_or_a_sum_outside_the_type_is_refused() {
+        assert!(dense(&[[2, 0]], &[1], false).unwrap_err().message().contains("(2, 0)"));
+        assert!(dense(&[[0, 0]; 2], &[200, 100], false).unwrap_err().message().contains("add up"));
     }
 }

@@ -3,22 +3,33 @@
 use super::Array;
 use crate::base::error::{Error, Result};
 use crate::base::limits::Limits;
+use crate::base::memory::require_room;
 use crate::base::values::{Dtype, Values};
-use crate::format::kit::sparse::Sparse;
+use crate::format::kit::sparse::{Sparse, list_for};
 use crate::records::{Tally, cast};
+
+/// Fails unless the system has room for `count` values. Those of a usual piece are too few to ask.
+pub fn require_room_for(count: usize, dtype: Dtype) -> Result<()> {
+    let bytes = count.saturating_mul(dtype.size());
+    if bytes > 8 << 20 { require_room(bytes) } else { Ok(()) }
+}
 
 /// Values that were stored in another type than their own.
 pub fn converted(values: Values, dtype: Dtype) -> Result<Values> {
     if values.dtype() == dtype {
         return Ok(values);
     }
+    require_room_for(values.len(), dtype)?;
     cast(&values, dtype, &mut Tally::default(), |index| index as u64)
 }
 
 /// Positions, which may be stored in any type.
 pub fn indices(values: Values) -> Result<Vec<u64>> {
-    let wide = converted(values, Dtype::U64).ok().and_then(Values::into_vec);
-    wide.ok_or_else(|| Error::corrupt("the sparse matrix has an index that is no position"))
+    match converted(values, Dtype::U64) {
+        Ok(wide) => Ok(wide.into_vec().expect("that type was asked for")),
+        Err(error) if error.stops_the_run() => Err(error),
+        Err(_) => Err(Error::corrupt("the sparse matrix has an index that is no position")),
+    }
 }
 
 /// The matrix whose column `c` has the entries `starts[c]..starts[c + 1]` of `rows` and `values`.
@@ -42,7 +53,7 @@ pub fn by_columns(
         Values::from_bytes(all.dtype(), &all.as_bytes()[..count * all.dtype().size()])
     };
     let rows = indices(first(&rows)?)?;
-    let mut cells = Vec::with_capacity(count);
+    let mut cells = list_for(count)?;
     for (column, ends) in starts.windows(2).enumerate() {
         let own = &rows[ends[0] as usize..ends[1] as usize];
         cells.extend(own.iter().map(|&row| [row as usize, column]));

@@ -6,9 +6,11 @@ use std::io::{BufWriter, Write};
 use std::ops::Range;
 use std::sync::Arc;
 
+use bytes::Bytes;
+
 #[cfg(feature = "hdf5")]
 pub use self::compressed::indices;
-pub use self::compressed::{by_columns, converted};
+pub use self::compressed::{by_columns, converted, require_room_for};
 use super::fixed::check_claim;
 use super::layout::RecordLayout;
 use super::sparse::Sparse;
@@ -18,7 +20,21 @@ use crate::base::limits::Limits;
 use crate::base::values::{Dtype, Values};
 use crate::format::{Context, Cutter, Piece, Scan};
 use crate::records::{Chunk, Columns, Data, Header, Schema, Tally, product};
-use crate::source::{Reader, Spool};
+use crate::source::{Reader, Region, Spool};
+
+/// About what a value takes once it is a label, as most values that are held whole become.
+const HELD_VALUE: u64 = 64;
+
+/// The bytes of values, without a copy.
+pub fn region_of(values: Values) -> Region {
+    struct Owner(Values);
+    impl AsRef<[u8]> for Owner {
+        fn as_ref(&self) -> &[u8] {
+            self.0.as_bytes()
+        }
+    }
+    Bytes::from_owner(Owner(values)).into()
+}
 
 /// Gives the values of an array, in C order.
 pub trait Rows: Send {
@@ -65,6 +81,8 @@ pub struct Array {
     storage: Storage,
     /// Whether the stored axes are the reverse of `shape`.
     is_reversed: bool,
+    /// The size of its file, if that does not store each of its values.
+    expands_from: Option<u64>,
 }
 
 impl Array {
@@ -77,6 +95,7 @@ impl Array {
             warnings: Vec::new(),
             storage,
             is_reversed: false,
+            expands_from: None,
         }
     }
 
@@ -89,11 +108,37 @@ impl Array {
         Self::new(dtype, shape, Storage::Deferred(Box::new(open)))
     }
 
-    /// All records of a file, which are decoded into a temporary file for this.
-    pub fn of_scan(mut scan: Scan, reader: &mut Reader) -> Result<Self> {
+    /// Marks an array that may have far more values than its file of `stored` bytes holds, such as
+    /// a sparse one. The `expansion` limit then applies to [`load`](Self::load) too.
+    #[must_use]
+    pub fn expanding_from(self, stored: u64) -> Self {
+        Self { expands_from: Some(stored), ..self }
+    }
+
+    /// The size of the file, for an array that was marked as [expanding](Self::expanding_from).
+    pub fn expands_from(&self) -> Option<u64> {
+        self.expands_from
+    }
+
+    /// All records of a file, which are decoded into a temporary file for this. `stored` is the
+    /// file's size, where that is known.
+    pub fn of_scan(
+        mut scan: Scan,
+        reader: &mut Reader,
+        stored: Option<u64>,
+        context: &Context,
+    ) -> Result<Self> {
         let Some(sizes) = scan.schema.sizes().filter(|_| !scan.schema.labelled) else {
             return Err(Error::unsupported(phrase!("--transpose cannot turn {}", scan.schema)));
         };
+        let options = context.options;
+        let record_bytes = product(sizes).saturating_mul(scan.schema.dtype.size()).max(1) as u64;
+        let check_expansion = |records: u64| {
+            let Some(own) = stored else { return Ok(()) };
+            let stored = own.saturating_add(context.neighbours.bytes());
+            options.limits.check_expansion(records.saturating_mul(record_bytes), stored)
+        };
+        check_expansion(scan.count.unwrap_or(0))?;
         let mut spool = BufWriter::new(Spool::new()?);
         let mut tally = Tally::default();
         let mut records = 0;
@@ -106,6 +151,8 @@ impl Array {
             }
             chunk.parts().try_for_each(|part| spool.write_all(part))?;
             records += chunk.columns.len;
+            check_expansion(records as u64)?;
+            options.report(0, 0)?;
             tally.absorb(&chunk.tally, chunk.columns.len > 0);
             scan.warnings.append(&mut chunk.tally.warnings);
         }
@@ -141,7 +188,7 @@ impl Array {
                 strided.reversed_if(self.is_reversed).rows(reader, usual)
             }
             Storage::Blocked(blocked) => Ok(blocked.rows(self.is_reversed, usual)),
-            Storage::Sparse(sparse) => Ok(sparse.rows(self.is_reversed)),
+            Storage::Sparse(sparse) => sparse.rows(self.is_reversed),
             Storage::Deferred(open) => open()?.transposed_if(self.is_reversed).into_rows(usual),
             Storage::Other(rows) if self.is_reversed => {
                 let shape: Vec<usize> = self.shape.iter().rev().copied().collect();
@@ -158,7 +205,9 @@ impl Array {
     /// Hands the bytes of all values to `user`, in order and on this thread.
     pub fn for_each_part(self, mut user: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
         let schema = Schema::fixed(self.dtype, &self.shape[1..]);
-        let layout = RecordLayout { schema, columns: Columns::new(self.shape[0]) };
+        // An array without values may claim any number of rows.
+        let rows = if self.shape.contains(&0) { 0 } else { self.shape[0] };
+        let layout = RecordLayout { schema, columns: Columns::new(rows) };
         let mut cutter = self.cutter(layout, 256 << 10);
         while let Some(piece) = cutter(&mut Reader::default())? {
             piece.run()?.parts().try_for_each(&mut user)?;
@@ -169,7 +218,11 @@ impl Array {
     /// All values of an array that is held whole, such as one of labels.
     pub fn load(self, limits: &Limits) -> Result<Values> {
         self.layout(limits)?;
-        limits.check_record(product(&self.shape).saturating_mul(self.dtype.size()) as u64)?;
+        let count = product(&self.shape) as u64;
+        if let Some(stored) = self.expands_from {
+            limits.check_expansion(count.saturating_mul(HELD_VALUE), stored)?;
+        }
+        limits.check_record(count.saturating_mul(self.dtype.size() as u64))?;
         let mut values = Values::new(self.dtype);
         self.for_each_part(|part| values.push_bytes(part))?;
         Ok(values)

@@ -21,6 +21,13 @@ pub fn text_of(bytes: &[u8]) -> String {
         .map_or_else(|_| crate::base::names::escaped(bytes).into_owned(), str::to_owned)
 }
 
+/// Labels are made for all records before the first is read, so one label for endless rows must be
+/// stopped here. `stored` is the size of a file that does not store all of its rows.
+pub fn check_label_count(records: usize, stored: Option<u64>, limits: &Limits) -> Result<()> {
+    let bytes = (records as u64).saturating_mul(LABEL_TEXT as u64);
+    stored.map_or(Ok(()), |stored| limits.check_expansion(bytes, stored))
+}
+
 /// One label for each record of some sources, which have `counts` records. The array at `index`
 /// holds a label for each record, or for each source.
 pub fn labels_of(

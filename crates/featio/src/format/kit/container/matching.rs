@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use regex::Regex;
 
-use super::labels::labels_of;
+use super::labels::{check_label_count, labels_of};
 use super::{Container, Item, describe, find, no_such_array, open_numbers, position};
 use crate::base::error::{Error, ErrorKind, Result, Warning};
 use crate::base::memory::MemoryBudget;
@@ -52,6 +52,7 @@ fn find_all(
     let mut found = Vec::new();
     let mut passed_over = Vec::new();
     let mut budget = MemoryBudget::new(options.limits);
+    let mut records = 0usize;
     for (index, name) in container.names().iter().enumerate() {
         options.report(0, 0)?;
         let Some(source) = pattern.matched(name) else { continue };
@@ -64,6 +65,10 @@ fn find_all(
             Ok(Item::Numbers(array)) => {
                 let mut array = array.transposed_if(options.transpose);
                 let layout = array.layout(&options.limits).map_err(|error| error.within(name))?;
+                if of_labels.is_some() {
+                    records = records.saturating_add(layout.columns.len);
+                    check_label_count(records, array.expands_from(), &options.limits)?;
+                }
                 for warning in array.warnings.drain(..) {
                     if !warnings.contains(&warning) {
                         warnings.push(warning);

@@ -6,7 +6,7 @@ mod matching;
 use serde::Serialize;
 
 pub use self::labels::text_of;
-use self::labels::{labels_of, unused_labels};
+use self::labels::{check_label_count, labels_of, unused_labels};
 pub use self::matching::Pattern;
 use super::array::Array;
 use super::layout::{Beside, DATA, SmallArray};
@@ -211,6 +211,7 @@ fn scan_one(container: &dyn Container, index: usize, context: &Context) -> Resul
     }
     if let Some(key) = &options.label_key {
         let labels = find(container, key, FormatOption::LabelKey)?;
+        check_label_count(layout.columns.len, array.expands_from(), &options.limits)?;
         layout.set_labels(labels_of(container, labels, &[layout.columns.len], &options.limits)?);
     } else if !layout.schema.labelled && options.key.is_none() {
         array.warnings.extend(unused_labels(names, index, options));

@@ -1,6 +1,7 @@
 //! Strings that are the rows of a matrix in Fortran order, so that their letters lie apart.
 
 use crate::base::error::{Error, Result};
+use crate::base::memory::require_room;
 
 /// The strings of a matrix of `rows` rows. Its letters are code points or UTF-16 units. Where there
 /// are several rows, the spaces that pad them to one length are removed.
@@ -8,6 +9,7 @@ pub fn rows_as_strings(letters: &[u32], rows: usize) -> Result<Vec<String>> {
     if letters.is_empty() {
         return Ok(vec![String::new()]);
     }
+    require_room(rows.saturating_mul(80).saturating_add(8 * letters.len()))?;
     let string = |row: usize| {
         let mut units = Vec::new();
         for &letter in letters.iter().skip(row).step_by(rows) {

@@ -20,7 +20,7 @@ pub use self::blocked::Blocked;
 pub use self::blocked::{Blocks, CHEAP_READ};
 use self::gather::{Gathered, Streamed};
 pub use self::letters::rows_as_strings;
-use super::array::{Array, Rows, Storage, converted};
+use super::array::{Array, Rows, Storage, converted, require_room_for};
 use super::fixed::Promised;
 use crate::base::error::Result;
 use crate::base::values::{Dtype, Values, with_type};
@@ -84,6 +84,7 @@ impl Encoding {
             swap_bytes(&mut values);
         }
         if let Some(halves) = values.as_slice::<u16>().filter(|_| self.is_bfloat) {
+            require_room_for(halves.len(), Dtype::F32)?;
             let widen = |&half: &u16| f32::from_bits(u32::from(half) << 16);
             values = halves.iter().map(widen).collect::<Vec<_>>().into();
         }
@@ -171,7 +172,9 @@ impl Strided {
     /// The same values with the axes sorted so that the last runs fastest, and where each axis went.
     fn as_stored(&self) -> (Self, Vec<usize>) {
         let mut sorted: Vec<usize> = (0..self.shape.len()).collect();
-        sorted.sort_by_key(|&axis| Reverse(self.strides[axis]));
+        // Rows that all repeat one row stay first, so that a few can be read without the others.
+        let moved = usize::from(self.strides[0] == 0);
+        sorted[moved..].sort_by_key(|&axis| Reverse(self.strides[axis]));
         let mut places: Vec<usize> = (0..sorted.len()).collect();
         places.sort_by_key(|&place| sorted[place]);
         let shape = in_order(&self.shape, &sorted);
