@@ -119,8 +119,10 @@ def test_everything_comes_back(extension, source):
 
 @pytest.mark.parametrize("extension", [*NAMED, *TABLES, "csv", "libsvm", "mpf"])
 def test_bytes_do_not_depend_on_the_thread_count(vectors, extension):
+    # Printing is slow, and 600 records of each file are still many pieces of text.
+    rows = slice(2400, 3600) if extension in ["csv", "libsvm"] else None
     for threads in 1, 2, 7:
-        featio.convert("in", f"{threads}.{extension}", threads=threads, dtype="f32")
+        featio.convert("in", f"{threads}.{extension}", threads=threads, dtype="f32", rows=rows)
     assert len({Path(f"{threads}.{extension}").read_bytes() for threads in (1, 2, 7)}) == 1
 
 
@@ -168,7 +170,7 @@ def test_arrays_that_other_libraries_write():
 
 def test_plain_columns_form_a_matrix():
     pandas.DataFrame({"x": [1, 2], "y": [0.5, np.nan], "kind": ["a", "b"]}).to_parquet("a.parquet")
-    with pytest.raises(featio.FormatError, match="kind.*\n.*--label-column"):
+    with pytest.raises(featio.FormatError, match="kind.*\n.*label_column="):
         featio.read("a.parquet")
     with pytest.warns(featio.FeatioWarning, match="1 missing value"):
         records = featio.read("a.parquet", label_column="kind")

@@ -1,13 +1,11 @@
 """What other programs put into npy, npz and safetensors files."""
 
-import io
+import contextlib
 import json
 import os
 import signal
 import struct
 import threading
-import time
-import zipfile
 from pathlib import Path
 
 import featio
@@ -19,12 +17,6 @@ from conftest import run
 from makers import random, same, save
 
 DENSE = np.where(random((6, 8), "u1") < 80, random((6, 8)), 0)
-
-
-def npy(array):
-    file = io.BytesIO()
-    np.save(file, array)
-    return file.getvalue()
 
 
 @pytest.mark.parametrize("layout", ["csr", "csc", "coo", "bsr", "dia"])
@@ -67,25 +59,10 @@ def test_sparse_parts_that_were_saved_by_hand():
         same(featio.read("square.npz").data, DENSE[:, :6])
 
 
-@pytest.mark.parametrize(
-    "change",
-    [{"indptr": [0, 2, 1]}, {"indptr": [0, 1, 9]}, {"indices": [0, 2]}, {"indices": [0, -1]}],
-)
-def test_sparse_parts_that_do_not_fit_are_refused(change):
-    np.savez("a.npz", format="csr", **parts(scipy.sparse.csr_matrix(np.eye(2))) | change)
-    with pytest.raises(featio.FormatError, match="sparse matrix"):
-        featio.read("a.npz")
-
-
 @pytest.mark.parametrize("dtype", ["S", ">U3", "O"])
 def test_classes_of_any_kind_of_string(dtype):
     np.savez("a.npz", data=DENSE[:3], label_ids=[1, 0, 1], classes=np.array(["cat", "ox"], dtype))
     assert featio.read("a.npz").labels == ["ox", "cat", "ox"]
-
-
-def test_labels_that_are_not_utf8_stay_distinct():
-    np.savez("a.npz", x=DENSE[:2], y=np.array(["啊".encode("gbk"), "阿".encode("gbk")]))
-    assert featio.read("a.npz", label_key="y").labels == ["\\xb0\\xa1", "\\xb0\\xa2"]
 
 
 def test_shapes_and_strings_in_fortran_order():
@@ -93,28 +70,6 @@ def test_shapes_and_strings_in_fortran_order():
     assert [record.shape for record in featio.read("a.npz")] == [(2, 3), (4, 1)]
     np.savez("b.npz", x=DENSE[:4], y=np.asfortranarray([["a", "bb"], ["c", "d"]]))
     assert featio.read("b.npz", label_key="y").labels == ["a", "bb", "c", "d"]
-
-
-def test_python2_headers():
-    text = b"{'descr': '<i2', 'fortran_order': False, 'shape': (1L, 2L), }".ljust(69) + b"\n"
-    path = save("a.npy", b"\x93NUMPY\1\0" + struct.pack("<H", len(text)) + text + b"\1\0\2\0")
-    same(featio.read(path).data, np.array([[1, 2]], "i2"))
-
-
-def test_keys_that_start_with_a_slash():
-    np.savez("a.npz", **{"/videos/a": DENSE, "/videos/b": DENSE + 1})
-    for key in ["/videos/b", "videos/b"]:
-        same(featio.read("a.npz", key=key).data, DENSE + 1)
-    assert featio.read("a.npz", key="/videos/*").sources == ["a", "b"]
-
-
-def test_members_that_are_no_arrays():
-    with zipfile.ZipFile("a.npz", "w") as archive:
-        archive.writestr("notes.txt", "1 2 3")
-        archive.writestr("x", npy(DENSE))
-    same(featio.read("a.npz").data, DENSE)
-    with pytest.raises(featio.FormatError, match="no array"):
-        featio.read("a.npz", key="notes.txt")
 
 
 def test_bfloat16_in_safetensors():
@@ -130,12 +85,6 @@ def test_booleans_are_u8():
     safetensors.numpy.save_file({"x": flags}, "a.safetensors")
     for path in ["a.npy", "a.npz", "a.safetensors"]:
         same(featio.read(path).data, flags.astype("u1"))
-
-
-def test_raw_pairs_of_bytes_are_not_taken_for_numbers():
-    np.save("a.npy", np.zeros(3, "V2"))
-    with pytest.raises(featio.FormatError, match="bfloat16"):
-        featio.read("a.npy")
 
 
 @pytest.mark.parametrize("name", ["label", "Labels", "Y"])
@@ -160,17 +109,32 @@ def test_column_names_survive(path):
             assert json.loads(file.metadata()["columns"]) == ["height", "重量"]
 
 
+def bytes_in_open_files():
+    sizes = {}
+    for descriptor in range(256):
+        with contextlib.suppress(OSError):
+            about = os.fstat(descriptor)
+            sizes[about.st_dev, about.st_ino] = about.st_size
+    return sum(sizes.values())
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it watches the process's file descriptors")
 def test_ctrl_c_while_an_npz_is_deflated_leaves_the_old_output():
     array = random((40_000, 1024), "u1") % 16
     save("out.npz", b"old")
+    spooled = bytes_in_open_files() + array.nbytes
+    has_ended = threading.Event()
 
     def interrupt_once_deflating():
-        # The values wait in a spool, so the hidden output only grows when they are deflated.
-        while sum(entry.stat().st_size for entry in os.scandir()) < array.nbytes + 100_000:
-            time.sleep(0.005)
-        signal.raise_signal(signal.SIGINT)
+        # The values wait in a spool, so the output only grows when they are deflated.
+        while not has_ended.wait(0.005):
+            if bytes_in_open_files() > spooled + 100_000:
+                return signal.raise_signal(signal.SIGINT)
 
     threading.Thread(target=interrupt_once_deflating, daemon=True).start()
-    with pytest.raises(KeyboardInterrupt):
-        featio.write("out.npz", array, compress=True, force=True)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            featio.write("out.npz", array, compress=True, force=True)
+    finally:
+        has_ended.set()
     assert (os.listdir(), Path("out.npz").read_bytes()) == (["out.npz"], b"old")

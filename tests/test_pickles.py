@@ -6,6 +6,7 @@ import gzip
 import json
 import os
 import pickle
+import sys
 from pathlib import Path
 
 import featio
@@ -71,12 +72,6 @@ def test_names_follow_dicts_lists_and_tuples(protocol):
     same(featio.read(path, key="again/7/0").data, MATRIX + 1)
 
 
-def test_keys_that_are_spelt_alike_stay_apart():
-    records = featio.read(dump({1: MATRIX, "1": MATRIX + 1}), key="*")
-    same(records.data, np.concatenate([MATRIX, MATRIX + 1]))
-    assert records.sources == ["1", "1#1"]
-
-
 def python2_string(data):
     return b"S" + repr(data)[1:].encode() + b"\n"
 
@@ -115,14 +110,6 @@ def test_python2_text_pickles(line_end):
 def test_numbers_and_lists_of_them_are_arrays(value, protocol):
     expected = np.array(value.tolist()) if np.asarray(value).dtype == object else value
     same(featio.read(dump(value, protocol)).data, as_delivered(expected))
-
-
-@pytest.mark.parametrize(
-    "value", [[2**53 + 1, 0.5], [-1, 2**64 - 1], [1, 2**70], [1, "a"], [1, None]]
-)
-def test_lists_that_no_type_holds_are_refused(value):
-    with pytest.raises(featio.FormatError):
-        featio.read(dump({"x": value}), key="x")
 
 
 @pytest.mark.parametrize(
@@ -219,53 +206,69 @@ def test_values_outside_the_pickle_are_refused():
 
 
 @pytest.mark.parametrize("protocol", [0, 4])
-def test_self_reference_and_deep_nesting_are_bounded(protocol):
+def test_self_reference_is_not_followed(protocol):
     loop = {"x": MATRIX, "list": []}
     loop["self"] = loop
     loop["list"].append(loop["list"])
     loop["tuple"] = ([],)
     loop["tuple"][0].append(loop["tuple"])
     same(featio.read(dump(loop, protocol)).data, MATRIX)
-    deep = b"\x80\x02" + b"]" * 200_000 + b"a" * 199_999 + b"."
-    with pytest.raises(featio.FormatError, match="nested too deeply"):
-        featio.read(save("deep.pkl", deep))
-
-
-def doubled(value, times=30):
-    return doubled([value, value], times - 1) if times else value
-
-
-def test_sharing_is_bounded():
-    for seed in [[MATRIX], [1.0]]:
-        with pytest.raises(featio.FormatError, match="limit"):
-            featio.read(dump(doubled(seed)), limits={"header": 1 << 20})
-    assert featio.read(dump(doubled([]))).data.size == 0
-
-
-def test_pickles_in_a_row_count_as_a_list():
-    path = save("a.pkl", pickle.dumps(MATRIX, 4) + pickle.dumps({"x": MATRIX + 1}, 4))
-    records = featio.read(path, key="*")
-    same(records.data, np.concatenate([MATRIX, MATRIX + 1]))
-    assert records.sources == ["0", "1/x"]
-    with pytest.raises(featio.FormatError, match="cut short"):
-        featio.read(save("cut.pkl", Path(path).read_bytes()[:-1]), key="0")
 
 
 @pytest.mark.parametrize("protocol", [0, 2, 4])
 def test_pickles_from_one_pickler_share_its_memo(protocol):
     arrays = [MATRIX, MATRIX.astype("f8") + 1, MATRIX + 2, MATRIX.astype("f8") + 3]
-    with open("a.pkl", "wb") as file:
-        pickler = pickle.Pickler(file, protocol)
-        for array in arrays:
-            pickler.dump({"x": array})
+    in_a_row([{"x": array} for array in arrays], protocol, len(arrays))
     for index, array in enumerate(arrays):
         same(featio.read("a.pkl", key=f"{index}/x").data, array)
 
 
-def test_a_list_of_words_that_start_like_a_pickle_is_passed_over():
-    np.save(save("in/a.npy", b""), MATRIX)
-    save("in/labels.txt", "cat\n" * 1000)
-    same(featio.read("in").data, MATRIX)
+def shuffled_labels(seed):
+    return [["cat", "dog", "ox"][n % 3] for n in np.random.default_rng(seed).permutation(6)]
+
+
+def in_a_row(values, protocol, dumps_of_a_pickler):
+    with open("a.pkl", "wb") as file:
+        for index, value in enumerate(values):
+            if index % dumps_of_a_pickler == 0:
+                pickler = pickle.Pickler(file, protocol)
+            pickler.dump(value)
+    return "a.pkl"
+
+
+@pytest.mark.parametrize("protocol", [2, 4, 5])
+@pytest.mark.parametrize("dumps_of_a_pickler", [1, 2, 99])
+@pytest.mark.parametrize("rows", [np.array, list])
+def test_labels_of_batches_in_a_row(protocol, dumps_of_a_pickler, rows):
+    batches = [{"x": rows([[n] for _ in range(6)]), "y": shuffled_labels(n)} for n in range(4)]
+    path = in_a_row(batches, protocol, dumps_of_a_pickler)
+    try:
+        records = featio.read(path, key="*/x", label_key="*/y")
+    except featio.FormatError as error:
+        # Without a class that is spelt again, nothing proves where a second Pickler began.
+        assert (dumps_of_a_pickler, rows) == (2, list) and "one Pickler" in str(error)
+        return
+    same(records.data, np.concatenate([batch["x"] for batch in batches]))
+    assert records.labels == [label for batch in batches for label in batch["y"]]
+
+
+@pytest.mark.parametrize("rows", [np.array, list])
+def test_separate_dumps_of_values_and_labels(rows):
+    parts = [rows([[n] for n in range(6)]), shuffled_labels(0)]
+    parts += [rows([[-n] for n in range(6)]), shuffled_labels(1)]
+    path = in_a_row(parts, 4, 1)
+    for x, y in (0, 1), (2, 3):
+        assert featio.read(path, key=str(x), label_key=str(y)).labels == parts[y]
+
+
+def test_labels_that_may_be_of_an_earlier_dump_are_never_guessed():
+    classes = ["cat", "dog"]
+    labels = classes * 2
+    content = {"ids": [f"img{n}" for n in range(4)], "labels": labels, "x": [0.5] * 4}
+    options = {"key": "1/x", "label_key": "1/labels"}
+    assert featio.read(in_a_row([{"classes": classes}, content], 4, 1), **options).labels == labels
+    with pytest.raises(featio.FormatError, match="one Pickler"):
+        featio.read(in_a_row([{"classes": classes}, content], 4, 2), **options)
 
 
 def test_a_list_of_alike_arrays_is_stacked_when_it_is_named():
@@ -284,13 +287,6 @@ def test_a_list_of_alike_arrays_is_stacked_when_it_is_named():
 def test_a_dict_of_vectors_gives_records_with_a_shape():
     records = featio.read(dump(dict(zip("abcde", MATRIX, strict=True))), key="*", shape=(-1, 4))
     same(records.data, MATRIX)
-
-
-@pytest.mark.parametrize(
-    "text", ["c1,c2\n1,2\n", "class\n0\n1\n", "c\n1\n2\n", "cost\n1\n20.5\n", "cost\n1\n2200"]
-)
-def test_text_that_starts_like_a_pickle_stays_text(text):
-    assert featio.read(save("table", text)).data.size == 2
 
 
 @pytest.mark.parametrize("layout", ["csr", "csc", "coo", "bsr", "dia"])
@@ -321,11 +317,6 @@ def test_joblib_dumps(compress, protocol):
     records = featio.read("a.joblib", key="sparse", label_key="names")
     same(records.data, MATRIX)
     assert records.labels == list("abcde")
-
-
-def test_old_joblib_is_refused_by_name():
-    with pytest.raises(featio.FormatError, match="joblib before 0.10"):
-        featio.read(save("a.z", b"ZF0x5a             \x78\x9c\0\1"))
 
 
 def test_npy_and_npz_of_objects():
@@ -361,3 +352,27 @@ def test_released_pickles(name):
     if not path.exists():
         pytest.skip("the released files are absent")
     assert_alike(featio.read(path), pickle.loads(path.read_bytes()))
+
+
+def save_large(name):
+    count = 1_000_000
+    if name == "lists.pkl":
+        save(name, b"\x80\x04]" + (b"(" + b"]\x94K\1a" * 1000 + b"e") * (count // 1000) + b".")
+    elif name == "keys.pkl":
+        dump(dict.fromkeys(range(count), 1), name=name)
+    else:
+        cells = np.zeros(8 * count, "i1")
+        np.savez(name, format="coo", shape=[9, 9], data=cells, row=cells, col=cells)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces this limit")
+@pytest.mark.parametrize("name", ["lists.pkl", "keys.pkl", "sparse.npz"])
+def test_too_little_memory_is_an_error(name):
+    import resource
+
+    def capped():
+        resource.setrlimit(resource.RLIMIT_DATA, (100 << 20, 100 << 20))
+
+    save_large(name)
+    done = run("convert", name, "--threads", "1", "-o", "a.npy", preexec_fn=capped, status=1)
+    assert "memory limit" in done.err

@@ -2,9 +2,11 @@
 
 use crate::base::error::{Error, Result};
 use crate::base::limits::Limits;
+use crate::base::memory::require_room;
+use crate::base::names::NameDecoder;
 use crate::base::values::{Dtype, Values};
 use crate::format::kit::array::Array;
-use crate::format::kit::container::{Item, text_of};
+use crate::format::kit::container::Item;
 use crate::format::kit::fixed::check_claim;
 use crate::format::kit::strided::{Encoding, Strided};
 use crate::records::product;
@@ -97,19 +99,26 @@ impl Description {
     }
 
     /// The rest of `reader` as numbers or strings.
-    pub fn item(&self, reader: Reader, limits: &Limits) -> Result<Item> {
+    pub fn item(&self, reader: Reader, limits: &Limits, names: &NameDecoder) -> Result<Item> {
         match self.value_type.is_string() {
-            true => self.strings(reader, limits).map(Item::Strings),
+            true => self.strings(reader, limits, names).map(Item::Strings),
             false => self.array(reader).map(Item::Numbers),
         }
     }
 
     /// Strings are read as an array with one more axis, along which zeros pad them.
-    fn strings(&self, reader: Reader, limits: &Limits) -> Result<Vec<String>> {
+    fn strings(
+        &self,
+        mut reader: Reader,
+        limits: &Limits,
+        names: &NameDecoder,
+    ) -> Result<Vec<String>> {
         let ValueType { kind, size, is_big_endian } = self.value_type;
         let count = product(&self.shape);
         check_claim(count as u64, size as u64, limits)?;
         if size == 0 {
+            reader.expect_end(|| "the header promises only empty strings".into())?;
+            require_room(count * size_of::<String>())?;
             return Ok(vec![String::new(); count]);
         }
         let unit = Encoding::from(if kind == 'U' { Dtype::U32 } else { Dtype::U8 });
@@ -119,13 +128,39 @@ impl Description {
         let strided = Strided::view(unit.big_endian_if(is_big_endian), &shape, &strides);
         let values = strided.array(reader)?.load(limits)?;
         limits.check_memory(count.saturating_mul(size_of::<String>()) as u64)?;
-        let character = |&code: &u32| char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER);
-        let text = |padded: &[u32]| unpadded(padded).iter().map(character).collect();
-        Ok(match values.as_slice::<u32>() {
-            Some(codes) => codes.chunks_exact(size).map(text).collect(),
-            None => values.as_bytes().chunks_exact(size).map(unpadded).map(text_of).collect(),
-        })
+        // A string takes a block of its own, and an escape takes four bytes for one.
+        require_room(count.saturating_mul(56 + 4 * size))?;
+        let mut strings = Vec::with_capacity(count);
+        if let Some(codes) = values.as_slice::<u32>() {
+            for codes in codes.chunks_exact(size).map(unpadded) {
+                strings.push(match codes.iter().map(|&code| char::from_u32(code)).collect() {
+                    Some(text) => text,
+                    None => names.decode(&bytes_of_codes(codes)?).into_owned(),
+                });
+            }
+        } else {
+            let all = values.as_bytes().chunks_exact(size);
+            strings.extend(all.map(|padded| names.decode(unpadded(padded)).into_owned()));
+        }
+        Ok(strings)
     }
+}
+
+/// The bytes of a Python string, which are UTF-8 unless it has surrogates. Python keeps a byte that
+/// it could not decode, as in a file's name, as U+DC00 plus that byte.
+pub fn bytes_of_codes(codes: &[u32]) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    for &code in codes {
+        match (code, char::from_u32(code)) {
+            (_, Some(letter)) => bytes.extend(letter.encode_utf8(&mut [0; 4]).bytes()),
+            (0xdc80..=0xdcff, _) => bytes.push(code as u8),
+            (0xd800..=0xdfff, _) => {
+                bytes.extend([0xed, 0x80 | (code >> 6) as u8 & 0x3f, 0x80 | code as u8 & 0x3f]);
+            }
+            _ => return Err(Error::corrupt(format!("a string has {code:#x}, which is no letter"))),
+        }
+    }
+    Ok(bytes)
 }
 
 fn unpadded<T: Default + PartialEq>(padded: &[T]) -> &[T] {

@@ -4,8 +4,10 @@ mod description;
 mod npy;
 mod npz;
 pub mod scipy;
+#[cfg(test)]
+mod tests;
 
-pub use self::description::{Description, ValueType};
+pub use self::description::{Description, ValueType, bytes_of_codes};
 pub use self::npy::holds_objects;
 use crate::format::*;
 

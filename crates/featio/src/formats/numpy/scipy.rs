@@ -13,10 +13,11 @@ use foldhash::HashMap;
 use super::Description;
 use crate::base::error::{Error, Result};
 use crate::base::limits::Limits;
+use crate::base::memory::require_room;
 use crate::base::values::{Dtype, Values};
-use crate::format::kit::array::Array;
-use crate::format::kit::sparse::Sparse;
-use crate::records::{Tally, cast, product};
+use crate::format::kit::array::{Array, converted};
+use crate::format::kit::sparse::{Sparse, list_for};
+use crate::records::product;
 
 pub const LAYOUTS: [&str; 5] = ["csr", "csc", "bsr", "coo", "dia"];
 pub const PARTS: [&str; 7] = ["data", "indices", "indptr", "row", "col", "coords", "offsets"];
@@ -45,7 +46,7 @@ fn misfit(name: &str) -> Error {
 
 /// The values of an array of integers.
 pub fn integers(array: Array, limits: &Limits) -> Result<Vec<i64>> {
-    let wide = cast(&array.load(limits)?, Dtype::I64, &mut Tally::default(), |at| at as u64)?;
+    let wide = converted(array.load(limits)?, Dtype::I64)?;
     Ok(wide.into_vec().expect("that type was asked for"))
 }
 
@@ -76,7 +77,7 @@ impl Assembly {
         if !fits || !starts.is_sorted() || starts[lines] > indexes.len() {
             return Err(misfit("indptr"));
         }
-        let mut cells = Vec::with_capacity(starts[lines]);
+        let mut cells = list_for(starts[lines])?;
         for (line, ends) in starts.windows(2).enumerate() {
             cells.extend(indexes[ends[0]..ends[1]].iter().map(|&index| [line, index]));
         }
@@ -96,16 +97,22 @@ impl Assembly {
             (0..height * width)
                 .map(move |at| [row * height + at / width, left.saturating_add(at % width)])
         };
-        Ok(blocks.into_iter().flat_map(cells).collect())
+        let mut all = list_for(blocks.len().saturating_mul(height).saturating_mul(width))?;
+        all.extend(blocks.into_iter().flat_map(cells));
+        Ok(all)
     }
 
     fn coordinates(&mut self, count: usize) -> Result<Cells> {
         let mut all = Vec::new();
         for name in ["coords", "row", "col"] {
             if self.parts.contains_key(name) {
-                all.extend(self.indexes(name)?);
+                let indexes = self.indexes(name)?;
+                require_room((all.len() + indexes.len()) * size_of::<usize>())?;
+                all.reserve_exact(indexes.len());
+                all.extend(indexes);
             }
         }
+        require_room(count * size_of::<[usize; 2]>())?;
         match all.split_at_checked(count) {
             Some((rows, [])) if self.is_vector => Ok(rows.iter().map(|&row| [row, 0]).collect()),
             Some((rows, columns)) if columns.len() == count => {
@@ -123,7 +130,7 @@ impl Assembly {
             return Err(misfit("offsets"));
         }
         let size = data.dtype().size();
-        let mut cells = Vec::new();
+        let mut cells = list_for(count * len.min(self.shape[1]))?;
         let mut values = Values::new(data.dtype());
         for (diagonal, offset) in offsets.into_iter().enumerate() {
             for column in 0..len.min(self.shape[1]) {
@@ -167,7 +174,8 @@ impl Assembly {
             cells.retain(|_| flags.next() != Some(&0));
             cells.sort_unstable();
             cells.dedup();
-            values = vec![1u8; cells.len()].into();
+            values = Values::zeros(Dtype::U8, cells.len())?;
+            values.as_bytes_mut().fill(1);
         }
         let mut array = Sparse { shape: self.shape, cells, values }.array()?;
         array.shape.truncate(if self.is_vector { 1 } else { 2 });

@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use bytes::Bytes;
-
 use super::graph::{Graph, Node, Object, Value, malformed};
 use super::lists::{self, Form};
 use super::machine::Machine;
@@ -11,12 +9,13 @@ use super::names::{Leaf, Walk};
 use super::ndarray::Ndarray;
 use super::stack::stacked;
 use super::storages::Storages;
-use super::strings::Stored;
-use super::tensors;
+use super::{sharing, tensors};
 use crate::base::error::Result;
-use crate::base::limits::Limits;
+use crate::base::memory::require_room;
+use crate::base::names::NameDecoder;
+use crate::base::options::ReadOptions;
 use crate::base::values::{Dtype, Values};
-use crate::format::kit::array::Array;
+use crate::format::kit::array::{Array, region_of};
 use crate::format::kit::container::{Container, Item};
 use crate::format::kit::layout::SmallArray;
 use crate::format::kit::strided::Strided;
@@ -25,41 +24,74 @@ use crate::records::product;
 use crate::source::Region;
 
 pub struct Pickled {
-    graph: Arc<Graph>,
-    storages: Storages,
+    content: Content,
     names: Vec<String>,
     leaves: Vec<Leaf>,
-    limits: Limits,
+    /// About how many bytes of memory it takes.
+    pub held: usize,
 }
 
-fn held(values: &Values, shape: &[usize]) -> Result<Array> {
-    let bytes = Region::from(Bytes::copy_from_slice(values.as_bytes()));
-    Strided::c_order(values.dtype().into(), shape).array(bytes.into())
+/// All that is needed to make an item of a value. Arrays that are read later keep a clone.
+#[derive(Clone)]
+struct Content {
+    graph: Arc<Graph>,
+    storages: Arc<Storages>,
+    options: Arc<ReadOptions>,
+    /// The size of the file.
+    stored: u64,
+}
+
+fn in_memory(values: Values, shape: &[usize]) -> Result<Array> {
+    Strided::c_order(values.dtype().into(), shape).array(region_of(values).into())
 }
 
 impl Pickled {
-    /// Names all that `root` holds. Each name starts with `prefix`.
-    pub fn new(machine: Machine, root: Value, storages: Storages, prefix: &str) -> Result<Self> {
-        let limits = machine.options.limits;
-        let mut walk = Walk::new(&machine.graph, machine.steps, machine.options);
+    /// Names all that `root` holds, which `machine` read from `file`. Each name starts with `prefix`.
+    pub fn new(
+        mut machine: Machine,
+        root: Value,
+        storages: Storages,
+        file: &Region,
+        prefix: &str,
+        decoder: &NameDecoder,
+    ) -> Result<Self> {
+        machine.graph.decoder = decoder.clone();
+        let held = machine.held() + if file.in_memory() { file.len() as usize } else { 0 };
+        let (graph, steps, options) = machine.finish();
+        let stored = file.len();
+        let mut walk = Walk::new(&graph, steps, stored, options);
         walk.visit(prefix, root)?;
+        let held = held + walk.held;
         let Walk { names, leaves, .. } = walk;
-        Ok(Self { graph: Arc::new(machine.graph), storages, names, leaves, limits })
+        options.limits.check_expansion(sharing::repeated_work(&graph, &leaves, steps), stored)?;
+        let options = Arc::new(options.clone());
+        let content = Content { graph: graph.into(), storages: storages.into(), options, stored };
+        Ok(Self { content, names, leaves, held })
     }
+}
 
+impl Content {
     /// Numbers that the pickle spells one by one.
-    fn list(&self, value: Value, dtype: Dtype, shape: &[usize]) -> Result<Array> {
-        let graph = self.graph.clone();
-        let limits = self.limits;
+    fn list(&self, value: Value, dtype: Dtype, shape: &[usize]) -> Array {
+        let Self { graph, options, stored, .. } = self.clone();
         let own_shape = shape.to_vec();
-        let gather = move || {
+        Array::deferred(dtype, shape, move || {
             let bytes = product(&own_shape).saturating_mul(dtype.size()) as u64;
             // A few shared lists can stand for any number of values.
-            limits.check_record(bytes)?;
-            limits.check_memory(bytes.saturating_mul(2))?;
-            held(&lists::values(&graph, value, dtype, &own_shape)?, &own_shape)
-        };
-        Ok(Array::deferred(dtype, shape, gather))
+            options.limits.check_expansion(bytes, stored)?;
+            options.limits.check_record(bytes)?;
+            in_memory(lists::values(&graph, value, dtype, &own_shape, &options)?, &own_shape)
+        })
+    }
+
+    fn strings(&self, value: Value) -> Result<Item> {
+        let Self { graph, options, stored, .. } = self;
+        if graph.string(value).is_some_and(|own| own.size() > options.limits.token) {
+            return Ok(Item::Other("a long string".into()));
+        }
+        // A list may hold one long string many times.
+        options.limits.check_expansion(sharing::text_bytes(graph, value), *stored)?;
+        lists::strings(graph, value, options).map(Item::Strings)
     }
 
     /// One of SciPy's matrices. `layout` is the start of its class's name, such as `csr`.
@@ -75,15 +107,15 @@ impl Pickled {
         named.extend(["row", "col"].into_iter().zip(coords.iter().copied()));
         for (name, value) in named {
             let Some(array) = Ndarray::of(graph, value).transpose()? else { continue };
-            if let Item::Numbers(numbers) = array.item(&self.limits)? {
+            if let Item::Numbers(numbers) = array.item(graph, &self.options.limits)? {
                 parts.insert(name, Part::new(&array.description, numbers));
             }
         }
-        scipy::matrix(layout, shape, parts, &self.limits)
+        scipy::matrix(layout, shape, parts, &self.options.limits)
     }
 
     fn object(&self, object: &Object) -> Result<Item> {
-        if let Some(tensor) = tensors::open(&self.graph, object, &self.storages, &self.limits) {
+        if let Some(tensor) = tensors::open(&self.graph, object, &self.storages, &self.options) {
             return tensor.map(Item::Numbers);
         }
         let (package, name) = self.graph.name(object.class);
@@ -108,7 +140,7 @@ impl Pickled {
     /// Anything that is no number, string, list or dict.
     fn other(&self, value: Value) -> Result<Item> {
         if let Some(array) = Ndarray::of(&self.graph, value) {
-            return array?.item(&self.limits);
+            return array?.item(&self.graph, &self.options.limits);
         }
         Ok(Item::Other(match self.graph.node(value) {
             Some(Node::Object(object)) => return self.object(object),
@@ -126,29 +158,33 @@ impl Container for Pickled {
     }
 
     fn open(&self, index: usize) -> Result<Item> {
-        match &self.leaves[index] {
+        let content = &self.content;
+        let item = match &self.leaves[index] {
             Leaf::Value(value, Form::Numbers(dtype, shape)) => {
-                self.list(*value, *dtype, shape).map(Item::Numbers)
+                Item::Numbers(content.list(*value, *dtype, shape))
             }
-            Leaf::Value(value, Form::String | Form::Strings) => {
-                let is_blob = |own: &Stored| own.size() > self.limits.token;
-                if self.graph.string(*value).is_some_and(is_blob) {
-                    return Ok(Item::Other("a long string".into()));
-                }
-                lists::strings(&self.graph, *value, &self.limits).map(Item::Strings)
-            }
-            Leaf::Value(_, Form::Mixed) => Ok(Item::Other("a list of mixed values".into())),
-            Leaf::Value(value, Form::Other) => self.other(*value),
+            Leaf::Value(value, Form::String | Form::Strings) => content.strings(*value)?,
+            Leaf::Value(_, Form::Mixed) => Item::Other("a list of mixed values".into()),
+            Leaf::Value(value, Form::Other) => content.other(*value)?,
             Leaf::Column(SmallArray::Numbers(shape, values)) => {
-                held(values, shape).map(Item::Numbers)
+                let copy = Values::from_bytes(values.dtype(), values.as_bytes())?;
+                return in_memory(copy, shape).map(Item::Numbers);
             }
-            Leaf::Column(SmallArray::Strings(strings)) => Ok(Item::Strings(strings.clone())),
+            Leaf::Column(SmallArray::Strings(strings)) => {
+                require_room(strings.iter().map(|own| lists::STRING_BYTES + own.len()).sum())?;
+                Item::Strings(strings.clone())
+            }
             Leaf::Stack(shape, values) => {
-                let items = values.iter().map(|&value| self.other(value)).collect::<Result<_>>()?;
-                stacked(items, shape, self.limits).map(Item::Numbers)
+                let (own, values) = (content.clone(), values.clone());
+                let open = move |index: usize| own.other(values[index]);
+                Item::Numbers(stacked(open, shape, content.stored, content.options.clone())?)
             }
-            Leaf::Closed(what) => Ok(Item::Other((*what).into())),
-        }
+            Leaf::Closed(what) => Item::Other((*what).into()),
+        };
+        Ok(match item {
+            Item::Numbers(array) => Item::Numbers(array.expanding_from(content.stored)),
+            other => other,
+        })
     }
 
     fn is_aside(&self, index: usize) -> bool {

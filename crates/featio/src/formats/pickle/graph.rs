@@ -2,6 +2,7 @@
 
 use super::strings::Stored;
 use crate::base::error::{Error, Result};
+use crate::base::names::NameDecoder;
 use crate::source::Region;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -53,6 +54,8 @@ pub enum Node {
 #[derive(Default)]
 pub struct Graph {
     pub nodes: Vec<Node>,
+    /// Makes text of the keys and labels.
+    pub decoder: NameDecoder,
 }
 
 /// The error for an object that lacks what its class always has.

@@ -1,6 +1,8 @@
 //! Lists, tuples and arrays of objects. One of numbers, or of such lists that are alike, is an
 //! array, and one of strings can be labels.
 
+use std::ops::Range;
+
 use foldhash::HashMap;
 
 use super::graph::{Graph, Node, Value};
@@ -8,6 +10,9 @@ use super::ndarray::{Content, Ndarray};
 use super::numbers::{self, common_type};
 use crate::base::error::{Error, Result};
 use crate::base::limits::Limits;
+use crate::base::memory::MemoryBudget;
+use crate::base::memory::require_room;
+use crate::base::options::ReadOptions;
 use crate::base::values::{Dtype, Values, with_type};
 use crate::format::kit::container::Item;
 use crate::records::gb::UNLABELLED;
@@ -15,6 +20,13 @@ use crate::records::{Scalar, product};
 
 /// Lists and dicts within each other. The walks are recursive, so this bounds the stack.
 pub const MOST_DEPTH: usize = 100;
+
+/// About what a string takes beside its text.
+pub const STRING_BYTES: usize = 56;
+/// About what is noted of each list while its form is found or its values are gathered.
+const LIST_BYTES: usize = 128;
+/// Items between two looks at the progress hook.
+const ROUND: usize = 1 << 12;
 
 pub struct Sequence<'a> {
     /// Only an array of objects has other than one axis.
@@ -68,46 +80,55 @@ fn is_string(graph: &Graph, value: Value) -> bool {
 pub struct Forms<'a> {
     graph: &'a Graph,
     known: HashMap<usize, Form>,
+    options: &'a ReadOptions,
+    budget: MemoryBudget,
+    nodes_seen: usize,
 }
 
 impl<'a> Forms<'a> {
-    pub fn new(graph: &'a Graph) -> Self {
-        Self { graph, known: HashMap::default() }
+    pub fn new(graph: &'a Graph, options: &'a ReadOptions) -> Self {
+        let budget = MemoryBudget::new(options.limits);
+        Self { graph, known: HashMap::default(), options, budget, nodes_seen: 0 }
     }
 
-    pub fn of(&mut self, value: Value, depth: usize) -> Form {
-        if let Some(number) = numbers::of(self.graph, value) {
-            return Form::Numbers(number.dtype, Vec::new());
+    pub fn of(&mut self, value: Value, depth: usize) -> Result<Form> {
+        let number = numbers::of(self.graph, value);
+        let number = number.map(|number| Form::Numbers(number.dtype, Vec::new()));
+        let Value::Node(index) = value else { return Ok(number.unwrap_or(Form::Other)) };
+        self.nodes_seen += 1;
+        if self.nodes_seen.is_multiple_of(ROUND) {
+            self.options.report(0, 0)?;
         }
-        let Value::Node(index) = value else { return Form::Other };
-        if let Some(known) = self.known.get(&index) {
-            return known.clone();
+        if let Some(form) = number.or_else(|| self.known.get(&index).cloned()) {
+            return Ok(form);
         }
         let Some(sequence) = Sequence::of(self.graph, value).filter(|_| depth < MOST_DEPTH) else {
-            return if is_string(self.graph, value) { Form::String } else { Form::Other };
+            return Ok(if is_string(self.graph, value) { Form::String } else { Form::Other });
         };
+        self.budget.charge(LIST_BYTES)?;
         // This is what a list that holds itself finds.
         self.known.insert(index, Form::Other);
-        let form = self.of_numbers(&sequence, depth).unwrap_or_else(|| self.of_others(&sequence));
+        let form = self.of_numbers(&sequence, depth)?.unwrap_or_else(|| self.of_others(&sequence));
         self.known.insert(index, form.clone());
-        form
+        Ok(form)
     }
 
-    fn of_numbers(&mut self, sequence: &Sequence, depth: usize) -> Option<Form> {
+    fn of_numbers(&mut self, sequence: &Sequence, depth: usize) -> Result<Option<Form>> {
         let mut common: Option<(Dtype, Vec<usize>)> = None;
         for &item in sequence.items {
-            let Form::Numbers(own, own_shape) = self.of(item, depth + 1) else { return None };
+            let Form::Numbers(own, own_shape) = self.of(item, depth + 1)? else { return Ok(None) };
             match &mut common {
                 Some((dtype, shape)) if *shape == own_shape => *dtype = common_type(*dtype, own),
-                Some(_) => return None,
+                Some(_) => return Ok(None),
                 None => common = Some((own, own_shape)),
             }
         }
         let (dtype, inner) = common.unwrap_or((Dtype::F64, Vec::new()));
         let shape = [&sequence.shape[..], &inner].concat();
+        self.budget.charge(size_of_val(&shape[..]))?;
         // With shared lists, the depth of the search does not bound the depth of what it finds.
-        (shape.len() < MOST_DEPTH && !sequence.shape.is_empty())
-            .then_some(Form::Numbers(dtype, shape))
+        let is_array = shape.len() < MOST_DEPTH && !sequence.shape.is_empty();
+        Ok(is_array.then_some(Form::Numbers(dtype, shape)))
     }
 
     fn of_others(&self, sequence: &Sequence) -> Form {
@@ -124,29 +145,65 @@ impl<'a> Forms<'a> {
     }
 }
 
-fn gather<T: Scalar>(graph: &Graph, value: Value, values: &mut Vec<T>) -> Result<()> {
-    let Some(number) = numbers::of(graph, value) else {
-        let items = Sequence::of(graph, value).map_or(&[][..], |sequence| sequence.items);
-        return items.iter().try_for_each(|&item| gather(graph, item, values));
-    };
-    let (nearest, is_faithful) = T::nearest(number.value);
-    if !is_faithful {
-        return Err(Error::unsupported("no one type holds all of its numbers exactly"));
+/// Gathers the numbers of lists within lists.
+struct Gathering<'a, T> {
+    graph: &'a Graph,
+    options: &'a ReadOptions,
+    values: Vec<T>,
+    /// Where the values of each list went, so that those of a shared one are only copied.
+    places: HashMap<usize, Range<usize>>,
+    budget: MemoryBudget,
+}
+
+impl<T: Scalar> Gathering<'_, T> {
+    fn add(&mut self, value: Value) -> Result<()> {
+        let Some(number) = numbers::of(self.graph, value) else { return self.add_list(value) };
+        let (nearest, is_faithful) = T::nearest(number.value);
+        if !is_faithful {
+            return Err(Error::unsupported("no one type holds all of its numbers exactly"));
+        }
+        self.values.push(nearest);
+        Ok(())
     }
-    values.push(nearest);
-    Ok(())
+
+    fn add_list(&mut self, list: Value) -> Result<()> {
+        let Value::Node(index) = list else { return Ok(()) };
+        if let Some(place) = self.places.get(&index) {
+            self.values.extend_from_within(place.clone());
+            return Ok(());
+        }
+        let start = self.values.len();
+        let items = Sequence::of(self.graph, list).map_or(&[][..], |sequence| sequence.items);
+        for round in items.chunks(ROUND) {
+            round.iter().try_for_each(|&item| self.add(item))?;
+            if round.len() == ROUND || self.places.len() % ROUND == ROUND - 1 {
+                self.options.report(0, 0)?;
+            }
+        }
+        self.budget.charge(LIST_BYTES)?;
+        self.places.insert(index, start..self.values.len());
+        Ok(())
+    }
 }
 
 /// The values of something whose form is `Numbers(dtype, shape)`.
-pub fn values(graph: &Graph, value: Value, dtype: Dtype, shape: &[usize]) -> Result<Values> {
-    let mut values = Values::new(dtype);
-    if product(shape) == 0 {
-        return Ok(values);
+pub fn values(
+    graph: &Graph,
+    value: Value,
+    dtype: Dtype,
+    shape: &[usize],
+    options: &ReadOptions,
+) -> Result<Values> {
+    let count = product(shape);
+    if count == 0 {
+        return Ok(Values::new(dtype));
     }
-    values.reserve(product(shape))?;
+    options.limits.check_room(count.saturating_mul(dtype.size()))?;
+    let budget = MemoryBudget::new(options.limits);
     with_type!(dtype, T => {
-        let mut all: Vec<T> = values.into_vec().expect("that type was asked for");
-        gather(graph, value, &mut all).map(|()| all.into())
+        let values: Vec<T> = Vec::with_capacity(count);
+        let mut all = Gathering { graph, options, values, places: HashMap::default(), budget };
+        all.add(value).map(|()| all.values.into())
     })
 }
 
@@ -154,23 +211,28 @@ pub fn values(graph: &Graph, value: Value, dtype: Dtype, shape: &[usize]) -> Res
 pub fn string(graph: &Graph, value: Value, limits: &Limits) -> Result<String> {
     if let Some(string) = graph.string(value) {
         limits.check_token(string.size() as usize)?;
-        return string.to_text();
+        return string.to_name(&graph.decoder);
     }
-    match Ndarray::of(graph, value).map(|scalar| scalar?.item(limits)).transpose()? {
+    match Ndarray::of(graph, value).map(|scalar| scalar?.item(graph, limits)).transpose()? {
         Some(Item::Strings(mut one)) if one.len() == 1 => Ok(one.remove(0)),
         _ => Ok(UNLABELLED.into()),
     }
 }
 
 /// The texts of something whose form is `String` or `Strings`.
-pub fn strings(graph: &Graph, value: Value, limits: &Limits) -> Result<Vec<String>> {
+pub fn strings(graph: &Graph, value: Value, options: &ReadOptions) -> Result<Vec<String>> {
     let lone = [value];
     let items = Sequence::of(graph, value).map_or(&lone[..], |sequence| sequence.items);
-    let mut held = 0;
-    let charged = |&item: &Value| {
-        let text = string(graph, item, limits)?;
-        held += (size_of::<String>() + text.len()) as u64;
-        limits.check_memory(held).map(|()| text)
-    };
-    items.iter().map(charged).collect()
+    require_room(items.len() * size_of::<String>())?;
+    let mut texts = Vec::with_capacity(items.len());
+    let mut budget = MemoryBudget::new(options.limits);
+    for &item in items {
+        let text = string(graph, item, &options.limits)?;
+        budget.charge(STRING_BYTES + text.len())?;
+        texts.push(text);
+        if texts.len().is_multiple_of(ROUND) {
+            options.report(0, 0)?;
+        }
+    }
+    Ok(texts)
 }

@@ -1,18 +1,22 @@
 //! The stack machine that turns a pickle's instructions into a [`Graph`]. It runs nothing.
 
 use bytes::Bytes;
-use foldhash::HashMap;
 
 use super::graph::{Global, Graph, Node, Object, Value, malformed};
+use super::memo::{Memo, Reference, Role};
 use super::ndarray;
-use super::opcodes::{Cursor, Instruction, Take};
+use super::opcodes::{Cursor, Instruction, LONGEST_HELD, Take};
+use super::origin::Origins;
 use super::strings::{Spelling, Stored};
-use crate::base::error::{Error, Place, Result};
+use crate::base::error::{Error, ErrorKind, Place, Result};
+use crate::base::memory::{MemoryBudget, require_room};
 use crate::base::options::ReadOptions;
 use crate::source::Region;
 
 /// Instructions between two looks at the memory limit and the progress hook.
-const ROUND: u64 = 1 << 14;
+const ROUND: u64 = 1 << 10;
+/// About what a node takes, with its own allocations and its entry in the memo.
+const NODE_BYTES: usize = 3 * size_of::<Node>();
 
 pub struct Machine<'a> {
     pub cursor: Cursor,
@@ -23,13 +27,20 @@ pub struct Machine<'a> {
     /// Pickles around the current one.
     depth: usize,
     stack: Stack,
+    /// The first node of the current pickle, which may refer to earlier ones but not change them.
+    first_node: usize,
+    budget: MemoryBudget,
+    /// The bytes that the budget has been charged.
+    charged: usize,
+    /// The bytes of the strings and names that nodes hold.
+    text_bytes: usize,
 }
 
 #[derive(Default)]
 struct Stack {
     values: Vec<Value>,
     marks: Vec<usize>,
-    memo: HashMap<u64, Value>,
+    memo: Memo,
 }
 
 fn out_of_order() -> Error {
@@ -38,17 +49,31 @@ fn out_of_order() -> Error {
 
 impl Stack {
     fn take(&mut self, take: Take) -> Result<Vec<Value>> {
+        self.take_as(take, |_, _| Role::Other)
+    }
+
+    /// `role` gets all that is taken, and the position of one value among it.
+    fn take_as(
+        &mut self,
+        take: Take,
+        role: impl Fn(&[Value], usize) -> Role,
+    ) -> Result<Vec<Value>> {
         let start = match take {
             Take::Last(count) => self.values.len().checked_sub(count),
             Take::SinceMark => self.marks.pop(),
         };
         let floor = self.marks.last().copied().unwrap_or(0);
         let start = start.filter(|start| (floor..=self.values.len()).contains(start));
-        Ok(self.values.drain(start.ok_or_else(out_of_order)?..).collect())
+        let start = start.ok_or_else(out_of_order)?;
+        let taken = &self.values[start..];
+        // The values are copied here, and perhaps once more into a list.
+        require_room(2 * size_of_val(taken))?;
+        self.memo.taken(start, |position| role(taken, position));
+        Ok(self.values.drain(start..).collect())
     }
 
     fn take_pairs(&mut self, take: Take) -> Result<Vec<Value>> {
-        let values = self.take(take)?;
+        let values = self.take_as(take, |_, position| [Role::Key, Role::Other][position % 2])?;
         if values.len() % 2 == 0 { Ok(values) } else { Err(out_of_order()) }
     }
 
@@ -58,7 +83,14 @@ impl Stack {
     }
 
     fn pop(&mut self) -> Result<Value> {
-        self.top().inspect(|_| self.values.truncate(self.values.len() - 1))
+        self.pop_as(Role::Other)
+    }
+
+    fn pop_as(&mut self, role: Role) -> Result<Value> {
+        let value = self.top()?;
+        self.values.pop();
+        self.memo.taken(self.values.len(), |_| role);
+        Ok(value)
     }
 }
 
@@ -72,17 +104,86 @@ impl<'a> Machine<'a> {
             options,
             depth: 0,
             stack: Stack::default(),
+            first_node: 0,
+            budget: MemoryBudget::new(options.limits),
+            charged: 0,
+            text_bytes: 0,
         }
     }
 
     /// Reads one pickle, and gives what it describes.
     pub fn load(&mut self) -> Result<Value> {
         self.stack = Stack::default();
-        self.load_with_memo()
+        self.run()
     }
 
-    /// Reads a pickle that may refer to those before it, as when one `Pickler` wrote them all.
-    pub fn load_with_memo(&mut self) -> Result<Value> {
+    /// Reads pickles to the end of the file. Each may refer to those before it, as when one
+    /// `Pickler` wrote them all.
+    pub fn load_to_end(&mut self) -> Result<Value> {
+        let mut origins = Origins::default();
+        let mut roots = vec![self.load_next(&mut origins)?];
+        while !self.cursor.is_at_end()? {
+            roots.push(self.load_next(&mut origins)?);
+        }
+        Ok(self.one_or_list(roots))
+    }
+
+    /// Several objects in one file count as a list.
+    pub fn one_or_list(&mut self, roots: Vec<Value>) -> Value {
+        match roots[..] {
+            [only] => only,
+            _ => self.graph.add(Node::List(roots)),
+        }
+    }
+
+    /// Reads a pickle with the first origin that works, and again if the evidence is for another.
+    fn load_next(&mut self, origins: &mut Origins) -> Result<Value> {
+        let position = self.cursor.position();
+        let start = self.stack.memo.entries.len();
+        self.first_node = self.graph.nodes.len();
+        let attempt = |machine: &mut Self, origin| {
+            machine.cursor.return_to(position);
+            machine.graph.nodes.truncate(machine.first_node);
+            machine.stack.values.clear();
+            machine.stack.marks.clear();
+            machine.stack.memo.begin(start, origin);
+            machine.run()
+        };
+        let mut failures = Vec::new();
+        for tried in origins.candidates(start) {
+            match attempt(self, tried) {
+                Ok(root) => {
+                    let decided = origins.decide(&self.graph, &self.stack.memo);
+                    let origin = decided.map_err(|error| error.at(Place::byte(position)))?;
+                    return if origin == tried { Ok(root) } else { attempt(self, origin) };
+                }
+                Err(error)
+                    if matches!(error.kind(), ErrorKind::Corrupt | ErrorKind::Unsupported) =>
+                {
+                    failures.push(error);
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        // The attempt that got furthest has met the true damage.
+        Err(failures.into_iter().max_by_key(|error| error.place().byte).expect("one was tried"))
+    }
+
+    /// About how many bytes the graph takes.
+    pub fn held(&self) -> usize {
+        self.graph.nodes.len() * NODE_BYTES
+            + self.steps as usize * size_of::<Value>()
+            + self.stack.memo.references.len() * size_of::<Reference>()
+            + self.text_bytes
+    }
+
+    /// The graph, the number of instructions that made it, and the options. The memo is freed.
+    pub fn finish(self) -> (Graph, u64, &'a ReadOptions) {
+        (self.graph, self.steps, self.options)
+    }
+
+    /// Carries out instructions up to the end of a pickle.
+    fn run(&mut self) -> Result<Value> {
         loop {
             let start = self.cursor.position();
             match self.step() {
@@ -93,10 +194,9 @@ impl<'a> Machine<'a> {
             }
             self.steps += 1;
             if self.steps.is_multiple_of(ROUND) {
-                // A node has its own allocations too, and a place in the memo.
-                let nodes = self.graph.nodes.len() * 3 * size_of::<Node>();
-                let values = self.steps * size_of::<Value>() as u64;
-                self.options.limits.check_memory(nodes as u64 + values)?;
+                let more = self.held().saturating_sub(self.charged);
+                self.charged += more;
+                self.budget.charge(more)?;
                 self.options.report(0, 0)?;
             }
         }
@@ -107,20 +207,25 @@ impl<'a> Machine<'a> {
         self.depth += 1;
         self.options.limits.check_nesting(self.depth)?;
         let outer = std::mem::take(&mut self.stack);
-        let value = self.load()?;
+        let value = self.load();
         self.stack = outer;
         self.depth -= 1;
-        Ok(value)
+        value
     }
 
     fn push(&mut self, node: Node) {
+        self.text_bytes += match &node {
+            Node::String(string) => string.size().min(LONGEST_HELD) as usize,
+            Node::Global(global) => global.module.len() + global.name.len(),
+            _ => 0,
+        };
         self.stack.values.push(self.graph.add(node));
     }
 
     /// The node at the top of the stack.
     fn target(&mut self) -> Result<&mut Node> {
         match self.stack.top()? {
-            Value::Node(index) => Ok(&mut self.graph.nodes[index]),
+            Value::Node(index) if index >= self.first_node => Ok(&mut self.graph.nodes[index]),
             _ => Err(out_of_order()),
         }
     }
@@ -149,7 +254,8 @@ impl<'a> Machine<'a> {
             Instruction::SetItems(take) => self.set_items(take)?,
             Instruction::Discard(take) => drop(self.stack.take(take)?),
             Instruction::Call(take) => {
-                let taken = self.stack.take(take)?;
+                let role = |_: &_, position| if position == 0 { Role::Class } else { Role::Inner };
+                let taken = self.stack.take_as(take, role)?;
                 self.call(taken[0], taken[1]);
             }
             Instruction::Instantiate(class) => self.instantiate(class)?,
@@ -158,14 +264,23 @@ impl<'a> Machine<'a> {
                 let id = self.stack.pop()?;
                 self.push(Node::PersistentId(id));
             }
-            Instruction::Remember(index) => {
-                let index = index.unwrap_or(self.stack.memo.len() as u64);
-                self.stack.memo.insert(index, self.stack.top()?);
+            Instruction::Remember(Some(index)) => {
+                self.stack.memo.remember_as(index, self.stack.top()?);
+            }
+            Instruction::Remember(None) => {
+                let value = self.stack.top()?;
+                // A list is remembered before it is filled, and a tuple after.
+                let is_mutable = match self.graph.node(value) {
+                    Some(Node::List(items)) => items.is_empty(),
+                    node => matches!(node, Some(Node::Dict(_))),
+                };
+                self.stack.memo.remember(value, is_mutable, self.stack.values.len() - 1);
             }
             Instruction::Recall(index) => {
-                let value = *self.stack.memo.get(&index).ok_or_else(out_of_order)?;
-                self.stack.values.push(value);
+                let value = self.stack.memo.recall(index, self.stack.values.len());
+                self.stack.values.push(value.ok_or_else(out_of_order)?);
             }
+            Instruction::LateProtocol => self.stack.memo.forget_numbered(),
             Instruction::Mark => self.stack.marks.push(self.stack.values.len()),
             Instruction::Duplicate => self.stack.values.push(self.stack.top()?),
             // With no value above it, the mark itself is popped.
@@ -181,15 +296,19 @@ impl<'a> Machine<'a> {
     }
 
     fn push_global(&mut self) -> Result<()> {
-        let mut word = || self.graph.word(self.stack.pop()?).ok_or_else(out_of_order);
-        let name = word()?;
-        let module = word()?;
+        let mut word = |role| self.graph.word(self.stack.pop_as(role)?).ok_or_else(out_of_order);
+        let name = word(Role::Name)?;
+        let module = word(Role::Module)?;
         self.push(Node::Global(Global { module, name }));
         Ok(())
     }
 
     fn append(&mut self, take: Take) -> Result<()> {
-        let more = self.stack.take(take)?;
+        let is_string = |value| self.graph.string(value).is_some();
+        let more = self.stack.take_as(take, |all, _| match *all {
+            [first, second, ..] if is_string(first) && is_string(second) => Role::AmongStrings,
+            _ => Role::Other,
+        })?;
         match self.target()? {
             Node::List(items) => items.extend(more),
             Node::Object(object) => object.items.extend(more),
@@ -213,7 +332,10 @@ impl<'a> Machine<'a> {
     fn instantiate(&mut self, class: Option<Global>) -> Result<()> {
         let mut arguments = self.stack.take(Take::SinceMark)?;
         let class = match class {
-            Some(global) => self.graph.add(Node::Global(global)),
+            Some(global) => {
+                self.push(Node::Global(global));
+                self.stack.pop()?
+            }
             None if arguments.is_empty() => return Err(out_of_order()),
             None => arguments.remove(0),
         };
@@ -254,7 +376,7 @@ impl<'a> Machine<'a> {
     }
 
     fn set_state(&mut self) -> Result<()> {
-        let state = self.stack.pop()?;
+        let state = self.stack.pop_as(Role::Inner)?;
         let Some(object) = self.graph.object(self.stack.top()?) else {
             return if matches!(self.target()?, Node::Opaque(_)) {
                 Ok(())

@@ -4,7 +4,8 @@
 //! | Module | Job |
 //! | --- | --- |
 //! | [`opcodes`], [`strings`], [`machine`] | From bytes to a [`graph`] of inert values |
-//! | [`names`], [`container`] | A name for each thing in the graph |
+//! | [`memo`], [`origin`] | References to what was spelt before, even in an earlier pickle |
+//! | [`names`], [`sharing`], [`container`] | A name for each thing in the graph |
 //! | [`numbers`], [`lists`], [`ndarray`], [`tensors`], [`stack`], [`records`] | The things that are arrays |
 //! | [`storages`] | PyTorch's files around their pickle |
 
@@ -12,27 +13,33 @@ mod container;
 mod graph;
 mod lists;
 mod machine;
+mod memo;
 mod names;
 mod ndarray;
 mod numbers;
 mod opcodes;
+mod origin;
 mod records;
 #[cfg(test)]
 mod samples;
+mod sharing;
 mod stack;
 mod storages;
 mod strings;
 mod tensors;
+#[cfg(test)]
+mod tests;
 
 use bytes::Bytes;
 
 use self::container::Pickled;
-use self::graph::{Node, Value};
+use self::graph::Node;
 use self::machine::Machine;
 #[cfg(test)]
 pub use self::samples::samples;
-use self::storages::{LEGACY_MAGIC, Storages};
-use crate::base::error::{Error, ErrorKind, Result};
+use self::storages::Storages;
+use crate::base::error::{Error, Result};
+use crate::base::names::NameDecoder;
 use crate::base::options::ReadOptions;
 use crate::format::kit::container::Container;
 use crate::format::*;
@@ -53,7 +60,7 @@ pub const FORMATS: &[Format] = &[
     },
     Format {
         family: "pickle",
-        detect: |probe| Match::sure_if(is_legacy_torch(probe.head)),
+        detect: |probe| Match::sure_if(storages::is_legacy(probe.head)),
         reading: Some(Reading::Container(open)),
         claims_zip: Some(is_torch_zip),
         expands: true,
@@ -63,12 +70,6 @@ pub const FORMATS: &[Format] = &[
 
 pub fn is_torch_zip(members: &[&str]) -> bool {
     storages::root(members).is_some()
-}
-
-/// The magic number follows the protocol, and from protocol 4 a frame's length too.
-fn is_legacy_torch(head: &[u8]) -> bool {
-    let has_magic = |at: usize| head.get(at..).is_some_and(|rest| rest.starts_with(LEGACY_MAGIC));
-    head.starts_with(b"\x80") && (has_magic(2) || has_magic(11))
 }
 
 fn old_joblib(head: &[u8]) -> Option<Error> {
@@ -84,7 +85,7 @@ fn detect(probe: &Probe) -> Match {
         return Match::Sure;
     }
     let starts_right = probe.head.first().is_some_and(|first| b"\x80(c]}".contains(first));
-    if !starts_right || is_legacy_torch(probe.head) {
+    if !starts_right || storages::is_legacy(probe.head) {
         return Match::No;
     }
     let head = Bytes::copy_from_slice(&probe.head[..probe.head.len().min(TRIED)]);
@@ -102,48 +103,19 @@ fn detect(probe: &Probe) -> Match {
     }
 }
 
-/// Reads pickles to the end of the file, each by `load`. Several count as a list.
-fn load_each<'a>(
-    mut machine: Machine<'a>,
-    load: fn(&mut Machine<'a>) -> Result<Value>,
-) -> Result<(Machine<'a>, Value)> {
-    let mut roots = vec![load(&mut machine)?];
-    while !machine.cursor.is_at_end()? {
-        roots.push(load(&mut machine)?);
-    }
-    let root = match roots[..] {
-        [only] => only,
-        _ => machine.graph.add(Node::List(roots)),
-    };
-    Ok((machine, root))
-}
-
-/// Reads the pickles from `start` on. They have a memo each, unless that leaves a reference unmet.
-fn load_all(file: Region, start: u64, prefix: &str, options: &ReadOptions) -> Result<Pickled> {
-    let machine = || Machine::new(file.clone(), start, options);
-    let (machine, root) = match load_each(machine(), Machine::load) {
-        Err(first) if first.kind() == ErrorKind::Corrupt => {
-            // The way that got further has met the true damage.
-            let further = |second: Error| match second.kind() {
-                ErrorKind::Corrupt if second.place().byte < first.place().byte => first,
-                _ => second,
-            };
-            load_each(machine(), Machine::load_with_memo).map_err(further)?
-        }
-        loaded => loaded?,
-    };
-    Pickled::new(machine, root, Storages::default(), prefix)
-}
-
 /// Opens an `.npy` file of objects. Each name starts with `prefix`.
 pub fn open_objects(
     file: Region,
     prefix: &str,
     options: &ReadOptions,
-) -> Result<Box<dyn Container>> {
+    decoder: &NameDecoder,
+) -> Result<Pickled> {
     let mut reader = Reader::from(file.clone());
     numpy::Description::read(&mut reader, &options.limits)?;
-    Ok(Box::new(load_all(file, reader.position(), prefix, options)?))
+    let mut machine = Machine::new(file.clone(), reader.position(), options);
+    let array = machine.load()?;
+    machine.cursor.expect_end("the array of objects")?;
+    Pickled::new(machine, array, Storages::default(), &file, prefix, decoder)
 }
 
 pub fn open(reader: &mut Reader, context: &Context) -> Result<Box<dyn Container>> {
@@ -151,17 +123,19 @@ pub fn open(reader: &mut Reader, context: &Context) -> Result<Box<dyn Container>
     let options = context.options;
     let file = reader.rest_with_progress(options)?;
     let head = file.slice(0, 512).read()?;
-    if let Some(error) = old_joblib(&head) {
-        Err(error)
+    let pickled = if let Some(error) = old_joblib(&head) {
+        return Err(error);
     } else if numpy::holds_objects(&head) {
-        open_objects(file, "", options)
+        open_objects(file, "", options, context.names)?
     } else if archive::is_zip(&head) {
-        Ok(Box::new(storages::open_zip(&file, options)?))
-    } else if is_legacy_torch(&head) {
-        let mut machine = Machine::new(file, 0, options);
-        let (object, storages) = storages::load_legacy(&mut machine)?;
-        Ok(Box::new(Pickled::new(machine, object, storages, "")?))
+        storages::open_zip(&file, options, context.names)?
     } else {
-        Ok(Box::new(load_all(file, 0, "", options)?))
-    }
+        let mut machine = Machine::new(file.clone(), 0, options);
+        let (root, storages) = match storages::is_legacy(&head) {
+            true => storages::load_legacy(&mut machine)?,
+            false => (machine.load_to_end()?, Storages::default()),
+        };
+        Pickled::new(machine, root, storages, &file, "", context.names)?
+    };
+    Ok(Box::new(pickled))
 }

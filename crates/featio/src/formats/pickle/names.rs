@@ -1,11 +1,15 @@
 //! Walking through dicts and lists, to give a name to everything in them.
 
+use std::borrow::Cow;
+use std::sync::Arc;
+
 use foldhash::HashSet;
 
 use super::graph::{Graph, Node, Value};
 use super::lists::{self, Form, Forms, MOST_DEPTH, Sequence};
-use super::{numbers, records};
+use super::{numbers, records, sharing};
 use crate::base::error::{Error, Result};
+use crate::base::memory::{MemoryBudget, require_room};
 use crate::base::options::ReadOptions;
 use crate::base::wording::tuple;
 use crate::format::kit::layout::{DATA, SmallArray};
@@ -14,11 +18,14 @@ use crate::records::label_texts;
 /// What a name is charged beside its own bytes.
 const NAME_OVERHEAD: u64 = 64;
 
+/// About what is held for each name, beside its text.
+const LEAF_BYTES: usize = size_of::<Leaf>() + 160;
+
 /// What a name stands for.
 pub enum Leaf {
     Value(Value, Form),
     /// A list that the options name as a whole, with its shape and items.
-    Stack(Vec<usize>, Vec<Value>),
+    Stack(Vec<usize>, Arc<[Value]>),
     /// One of the columns of featio's own `Records`.
     Column(SmallArray),
     /// Something that is not looked into, with its description.
@@ -35,6 +42,13 @@ pub struct Walk<'a> {
     allowance: u64,
     spent: u64,
     taken: HashSet<String>,
+    budget: MemoryBudget,
+    /// The size of the file.
+    stored: u64,
+    /// The bytes of the columns of all `Records` so far.
+    column_bytes: u64,
+    /// About how many bytes the names and leaves take.
+    pub held: usize,
     pub names: Vec<String>,
     pub leaves: Vec<Leaf>,
 }
@@ -55,8 +69,10 @@ fn position(mut index: usize, shape: &[usize]) -> String {
 }
 
 /// The keys and values of a dict, or of an object that is filled like one.
-fn entries(graph: &Graph, value: Value) -> Option<Vec<[Value; 2]>> {
-    let pairs = |entries: &[Value]| Some(entries.as_chunks().0.to_vec());
+fn entries(graph: &Graph, value: Value) -> Option<Cow<'_, [[Value; 2]]>> {
+    fn pairs(entries: &[Value]) -> Option<Cow<'_, [[Value; 2]]>> {
+        Some(entries.as_chunks().0.into())
+    }
     let object = match graph.node(value)? {
         Node::Dict(entries) => return pairs(entries),
         Node::Object(object) => object,
@@ -81,16 +97,20 @@ fn entries(graph: &Graph, value: Value) -> Option<Vec<[Value; 2]>> {
 }
 
 impl<'a> Walk<'a> {
-    /// `steps` is the number of instructions that made the graph.
-    pub fn new(graph: &'a Graph, steps: u64, options: &'a ReadOptions) -> Self {
+    /// `steps` is the number of instructions that made the graph from a file of `stored` bytes.
+    pub fn new(graph: &'a Graph, steps: u64, stored: u64, options: &'a ReadOptions) -> Self {
         Self {
             graph,
             options,
-            forms: Forms::new(graph),
+            forms: Forms::new(graph, options),
             path: Vec::new(),
             allowance: steps * NAME_OVERHEAD,
             spent: 0,
             taken: HashSet::default(),
+            budget: MemoryBudget::new(options.limits),
+            stored,
+            column_bytes: 0,
+            held: 0,
             names: Vec::new(),
             leaves: Vec::new(),
         }
@@ -100,7 +120,7 @@ impl<'a> Walk<'a> {
     fn charge(&mut self, name: &str) -> Result<()> {
         self.spent += NAME_OVERHEAD + name.len() as u64;
         if self.spent.saturating_sub(self.allowance) <= self.options.limits.header {
-            return Ok(());
+            return self.options.report(0, 0);
         }
         let limit = self.options.limits.header;
         Err(Error::limit(format!(
@@ -110,43 +130,58 @@ impl<'a> Walk<'a> {
     }
 
     /// Keys such as `1` and `"1"` are spelt alike, so the later one gets its position added.
-    fn add(&mut self, name: &str, leaf: Leaf) {
+    fn add(&mut self, name: &str, leaf: Leaf) -> Result<()> {
+        let bytes = LEAF_BYTES + 2 * name.len();
+        self.held += bytes;
+        self.budget.charge(bytes)?;
         let mut name = if name.is_empty() { DATA } else { name }.to_owned();
         while !self.taken.insert(name.clone()) {
             name = format!("{name}#{}", self.names.len());
         }
         self.names.push(name);
         self.leaves.push(leaf);
+        Ok(())
     }
 
-    fn lone_key(&mut self, key: Value) -> Option<String> {
-        match (key, self.forms.of(key, MOST_DEPTH)) {
-            (Value::None, _) => Some("None".into()),
-            (Value::Bool(flag), _) => Some(if flag { "True" } else { "False" }.into()),
-            (_, Form::String) => lists::string(self.graph, key, &self.options.limits).ok(),
-            _ => {
-                let dtype = numbers::of(self.graph, key)?.dtype;
-                label_texts(&lists::values(self.graph, key, dtype, &[]).ok()?).pop()
+    fn lone_key(&mut self, key: Value) -> Result<Option<String>> {
+        let text = match (key, self.forms.of(key, MOST_DEPTH)?) {
+            (Value::None, _) => Ok(Some("None".into())),
+            (Value::Bool(flag), _) => Ok(Some(if flag { "True" } else { "False" }.into())),
+            (_, Form::String) => {
+                // NumPy's strings are padded, so a short key can take long to read.
+                if self.graph.string(key).is_none() {
+                    self.spent += sharing::stored_size(self.graph, key);
+                }
+                lists::string(self.graph, key, &self.options.limits).map(Some)
             }
-        }
+            _ => {
+                let Some(number) = numbers::of(self.graph, key) else { return Ok(None) };
+                let one = lists::values(self.graph, key, number.dtype, &[], self.options);
+                one.map(|one| label_texts(&one).pop())
+            }
+        };
+        text.or_else(|error| if error.stops_the_run() { Err(error) } else { Ok(None) })
     }
 
     /// A key as text, if it is a string, a number or a short tuple of those.
-    fn key(&mut self, key: Value) -> Option<String> {
+    fn key(&mut self, key: Value) -> Result<Option<String>> {
         let parts = self.graph.items(key);
         if !(1..=16).contains(&parts.len()) {
-            return self.lone_key(key).map(|key| if key.is_empty() { "''".into() } else { key });
+            return Ok(self
+                .lone_key(key)?
+                .map(|key| if key.is_empty() { "''".into() } else { key }));
         }
-        parts.iter().map(|&part| self.lone_key(part)).collect::<Option<Vec<_>>>().map(tuple)
+        let texts: Result<Option<Vec<_>>> = parts.iter().map(|&part| self.lone_key(part)).collect();
+        Ok(texts?.map(tuple))
     }
 
     /// Names `value` and all that it holds.
     pub fn visit(&mut self, name: &str, value: Value) -> Result<()> {
         self.charge(name)?;
         if self.path.contains(&value) {
-            self.add(name, Leaf::Closed("a reference to what holds it"));
+            self.add(name, Leaf::Closed("a reference to what holds it"))?;
         } else if self.path.len() >= MOST_DEPTH {
-            self.add(name, Leaf::Closed("something that is nested too deeply"));
+            self.add(name, Leaf::Closed("something that is nested too deeply"))?;
         } else {
             self.path.push(value);
             self.look_into(name, value)?;
@@ -163,12 +198,13 @@ impl<'a> Walk<'a> {
     }
 
     fn look_into(&mut self, name: &str, value: Value) -> Result<()> {
-        let form = self.forms.of(value, self.path.len());
+        let form = self.forms.of(value, self.path.len())?;
         if form != Form::Other {
-            self.add(name, Leaf::Value(value, form));
+            self.add(name, Leaf::Value(value, form))?;
         } else if let Some(Sequence { shape, items }) = Sequence::of(self.graph, value) {
             if !shape.is_empty() && self.is_asked_for(name) {
-                self.add(name, Leaf::Stack(shape, items.to_vec()));
+                require_room(size_of_val(items))?;
+                self.add(name, Leaf::Stack(shape, items.into()))?;
                 return Ok(());
             }
             for (index, &item) in items.iter().enumerate() {
@@ -182,20 +218,26 @@ impl<'a> Walk<'a> {
             }
         } else if let Some(entries) = entries(self.graph, value) {
             if entries.is_empty() {
-                self.add(name, Leaf::Closed("a pickled dict with nothing in it"));
+                self.add(name, Leaf::Closed("a pickled dict with nothing in it"))?;
             }
-            for (index, [key, item]) in entries.into_iter().enumerate() {
-                let key = self.key(key).unwrap_or_else(|| index.to_string());
+            for (index, &[key, item]) in entries.iter().enumerate() {
+                let key = self.key(key)?.unwrap_or_else(|| index.to_string());
                 self.visit(&join(name, &key), item)?;
             }
         } else if let Some((data, json)) = records::parts(self.graph, value) {
             self.visit(&join(name, DATA), data)?;
             self.spent += json.size();
-            for (own, column) in records::columns(json, &self.options.limits)? {
-                self.add(&join(name, own), Leaf::Column(column));
+            let limits = &self.options.limits;
+            let admit = |bytes: u64| {
+                self.column_bytes = self.column_bytes.saturating_add(bytes);
+                limits.check_expansion(self.column_bytes, self.stored)?;
+                self.budget.charge(bytes as usize)
+            };
+            for (own, column) in records::columns(json, limits, admit)? {
+                self.add(&join(name, own), Leaf::Column(column))?;
             }
         } else {
-            self.add(name, Leaf::Value(value, form));
+            self.add(name, Leaf::Value(value, form))?;
         }
         Ok(())
     }

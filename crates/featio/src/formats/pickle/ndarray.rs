@@ -131,9 +131,9 @@ impl<'a> Ndarray<'a> {
         })
     }
 
-    pub fn item(&self, limits: &Limits) -> Result<Item> {
+    pub fn item(&self, graph: &Graph, limits: &Limits) -> Result<Item> {
         match &self.content {
-            Content::Bytes(bytes) => self.description.item(bytes.reader(), limits),
+            Content::Bytes(bytes) => self.description.item(bytes.reader(), limits, &graph.decoder),
             Content::Objects(_) => Ok(Item::Other("an array of pickled objects".into())),
         }
     }

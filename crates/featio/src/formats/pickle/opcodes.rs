@@ -14,7 +14,8 @@ use bytes::Bytes;
 use super::graph::{Global, Value};
 use super::strings::{Spelling, Stored};
 use crate::base::error::{Error, Place, Result};
-use crate::base::wording::quoted;
+use crate::base::names::escaped;
+use crate::base::wording::{counted, quoted};
 use crate::source::Region;
 
 /// Bytes to read after the values of an array were passed over. Few, since more may come next.
@@ -22,7 +23,7 @@ const SMALLEST_WINDOW: u64 = 512;
 /// While instructions follow each other, each read is twice as long as the last, up to this.
 const LARGEST_WINDOW: u64 = 256 << 10;
 /// A longer string stays in the file.
-const LONGEST_HELD: u64 = 256;
+pub const LONGEST_HELD: u64 = 256;
 /// The bytes of the longest line that holds a number or a name.
 const LONGEST_WORD: u64 = 8 << 10;
 
@@ -56,6 +57,8 @@ pub enum Instruction {
     /// Stores in the memo, at the next index if there is none.
     Remember(Option<u64>),
     Recall(u64),
+    /// Says that the protocol is 4 or 5, in which the memo's entries state no index.
+    LateProtocol,
     Mark,
     Duplicate,
     Pop,
@@ -80,6 +83,27 @@ impl Cursor {
 
     pub fn position(&self) -> u64 {
         self.position
+    }
+
+    /// Goes back to read a pickle again.
+    pub fn return_to(&mut self, position: u64) {
+        self.position = position;
+    }
+
+    /// The file from here on.
+    pub fn rest(&self) -> Region {
+        self.file.slice(self.position, u64::MAX)
+    }
+
+    /// Fails unless the file ends here, after `what`.
+    pub fn expect_end(&self, what: &str) -> Result<()> {
+        match self.rest().len() {
+            0 => Ok(()),
+            extra => {
+                Err(Error::corrupt(format!("{} too many after {what}", counted(extra, "byte")))
+                    .at(Place::byte(self.position)))
+            }
+        }
     }
 
     /// Whether nothing is left but the line end that an editor adds to a pickle that is text.
@@ -181,7 +205,7 @@ impl Cursor {
         if line.len() > LONGEST_WORD {
             return Err(Error::corrupt("the pickle is damaged: a number or name does not end"));
         }
-        Ok(String::from_utf8_lossy(&line.read()?).into_owned())
+        Ok(escaped(&line.read()?).into_owned())
     }
 
     fn number<T: FromStr>(&mut self) -> Result<T> {
@@ -281,7 +305,8 @@ impl Cursor {
             b'0' => Pop,
             b'.' => Stop,
             0x80 => match self.unsigned::<1>()? {
-                0..=5 => Nothing,
+                0..=3 => Nothing,
+                4 | 5 => LateProtocol,
                 other => return Err(Error::unsupported(format!("pickle protocol {other}"))),
             },
             0x95 => self.array::<8>().map(|_| Nothing)?,

@@ -37,13 +37,18 @@ fn are_consistent(columns: &Json, len: u64) -> Option<bool> {
     Some(records == len || count(&columns["sources"][1]) == Some(0))
 }
 
-/// The columns as the arrays that featio keeps beside `data`.
-pub fn columns(json: &Stored, limits: &Limits) -> Result<Vec<(&'static str, SmallArray)>> {
+/// The columns as the arrays that featio keeps beside `data`. `admit` is told their bytes, which a
+/// short text can make very many, before they are made.
+pub fn columns(
+    json: &Stored,
+    limits: &Limits,
+    admit: impl FnOnce(u64) -> Result<()>,
+) -> Result<Vec<(&'static str, SmallArray)>> {
     let damaged = || malformed("a Records object");
-    limits.check_memory(json.size().saturating_mul(size_of::<Json>() as u64 / 2))?;
+    limits.check_room((json.size() as usize).saturating_mul(size_of::<Json>()))?;
     let json: Json = serde_json::from_str(&json.to_text()?).map_err(|_| damaged())?;
     let len = json["len"].as_u64().ok_or_else(damaged)?;
-    limits.check_memory(len.saturating_mul(size_of::<i64>() as u64))?;
+    admit(len.saturating_mul(size_of::<i64>() as u64))?;
     if are_consistent(&json, len) != Some(true) {
         return Err(damaged());
     }

@@ -38,7 +38,8 @@ fn torch_zip() -> Vec<u8> {
 }
 
 fn torch_legacy() -> Vec<u8> {
-    let top = [b"\x80\x02", super::LEGACY_MAGIC, b".\x80\x02M\xe9\x03.\x80\x02}."].concat();
+    let top =
+        [b"\x80\x02", super::storages::LEGACY_MAGIC, b".\x80\x02M\xe9\x03.\x80\x02}."].concat();
     [&top, TENSOR, b"\x80\x02]U\x010a.", &7u64.to_le_bytes(), STORAGE].concat()
 }
 

@@ -6,7 +6,7 @@
 //! | Before 1.6 | Pickles of a magic number, a version, system facts, the object and a list of keys. Then for each key an i64 count and the values |
 //!
 //! The pickle names a storage as (`storage`, class, key, device, count), in the older kind followed
-//! by `None` or by the (key, offset, count) of a view.
+//! by `None` or by the (key, offset, count) of a view. Files of the older kind may follow each other.
 
 use std::sync::{Arc, OnceLock};
 
@@ -16,6 +16,7 @@ use super::container::Pickled;
 use super::graph::{Graph, Node, Value, malformed};
 use super::machine::Machine;
 use crate::base::error::{Error, Place, Result};
+use crate::base::names::NameDecoder;
 use crate::base::options::ReadOptions;
 use crate::source::Region;
 use crate::source::archive::{self, Member};
@@ -53,8 +54,24 @@ impl Storage {
 
 #[derive(Default)]
 pub struct Storages {
-    pub by_key: HashMap<String, Arc<Storage>>,
+    /// For each call of `torch.save`, its first node and its storages by key. Two calls may use one
+    /// key for different values.
+    saves: Vec<(usize, HashMap<String, Arc<Storage>>)>,
     pub is_big_endian: bool,
+}
+
+impl Storages {
+    /// The storage that the node at this index means by `key`.
+    pub fn get(&self, node: usize, key: &str) -> Option<Arc<Storage>> {
+        let begun = self.saves.partition_point(|(first_node, _)| *first_node <= node);
+        self.saves[..begun].last()?.1.get(key).cloned()
+    }
+}
+
+/// The magic number follows the protocol, and from protocol 4 a frame's length too.
+pub fn is_legacy(head: &[u8]) -> bool {
+    let has_magic = |at: usize| head.get(at..).is_some_and(|rest| rest.starts_with(LEGACY_MAGIC));
+    head.starts_with(b"\x80") && (has_magic(2) || has_magic(11))
 }
 
 /// How a pickle names a storage.
@@ -109,19 +126,22 @@ pub fn root<'a>(members: &[&'a str]) -> Option<&'a str> {
     is_torch.then_some(root)
 }
 
-pub fn open_zip(archive: &Region, options: &ReadOptions) -> Result<Pickled> {
-    let members = archive::members(archive, &Default::default())?;
+pub fn open_zip(archive: &Region, options: &ReadOptions, decoder: &NameDecoder) -> Result<Pickled> {
+    // No member's name is ever shown. They are decoded like the pickle's keys for the storages, as
+    // UTF-8 with escapes, and by a decoder of their own, so that an odd root brings no warning.
+    let members = archive::members(archive, &NameDecoder::default())?;
     let names: Vec<&str> = members.iter().map(|(name, _)| name.as_str()).collect();
     let not_torch = || Error::corrupt("it is a zip archive, but not one of PyTorch's");
     let root = format!("{}/", root(&names).ok_or_else(not_torch)?);
     let mut storages = Storages::default();
+    let mut by_key = HashMap::default();
     let mut pickle = None;
     for (name, member) in members {
         let own = name.strip_prefix(&root).unwrap_or_default();
         if let Some(key) = own.strip_prefix("data/") {
             let verified = OnceLock::new();
             let storage = Storage::Zipped { archive: archive.clone(), member, verified };
-            storages.by_key.insert(key.to_owned(), Arc::new(storage));
+            by_key.insert(key.to_owned(), Arc::new(storage));
         } else if own == "data.pkl" {
             pickle = Some(member.region(archive)?);
         } else if own == "byteorder" {
@@ -134,22 +154,36 @@ pub fn open_zip(archive: &Region, options: &ReadOptions) -> Result<Pickled> {
     })?;
     let mut machine = Machine::new(pickle, 0, options);
     let object = machine.load()?;
-    Pickled::new(machine, object, storages, "")
+    machine.cursor.expect_end("the pickle in data.pkl")?;
+    storages.saves.push((0, by_key));
+    Pickled::new(machine, object, storages, archive, "", decoder)
 }
 
-/// Reads a file of the older kind, and gives its object.
+/// Reads a file of the older kind to its end, and gives its object, or a list of several.
 pub fn load_legacy(machine: &mut Machine) -> Result<(Value, Storages)> {
+    let mut storages = Storages::default();
+    let mut objects = vec![load_one_save(machine, &mut storages)?];
+    while is_legacy(&machine.cursor.rest().slice(0, 32).read()?) {
+        objects.push(load_one_save(machine, &mut storages)?);
+    }
+    machine.cursor.expect_end("what torch.save wrote")?;
+    Ok((machine.one_or_list(objects), storages))
+}
+
+fn load_one_save(machine: &mut Machine, storages: &mut Storages) -> Result<Value> {
+    let first_node = machine.graph.nodes.len();
     for _magic_version_and_facts in 0..3 {
         machine.load()?;
     }
     let object = machine.load()?;
     let keys = machine.load()?;
-    let Machine { graph, cursor, .. } = machine;
-    let ids = graph.nodes.iter().filter_map(|node| StorageId::of(graph, node));
+    let Machine { graph, cursor, options, .. } = machine;
+    let ids = graph.nodes[first_node..].iter().filter_map(|node| StorageId::of(graph, node));
     let value_sizes: HashMap<_, _> =
         ids.filter_map(|id| Some((id.key.clone(), id.value_size()?))).collect();
-    let mut storages = Storages::default();
+    let mut by_key = HashMap::default();
     for &key in graph.items(keys) {
+        options.report(0, 0)?;
         let key = graph.word(key).ok_or_else(|| malformed("the list of storages"))?;
         let value_size = value_sizes.get(&key).ok_or_else(|| {
             Error::unsupported("it has a storage of a type that featio does not know")
@@ -157,7 +191,8 @@ pub fn load_legacy(machine: &mut Machine) -> Result<(Value, Storages)> {
         })?;
         let count = cursor.unsigned::<8>()?;
         let values = cursor.take(count.saturating_mul(*value_size))?;
-        storages.by_key.insert(key, Arc::new(Storage::Plain(values)));
+        by_key.insert(key, Arc::new(Storage::Plain(values)));
     }
-    Ok((object, storages))
+    storages.saves.push((first_node, by_key));
+    Ok(object)
 }

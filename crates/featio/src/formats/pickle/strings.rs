@@ -6,7 +6,8 @@ use std::io::{self, Read};
 use bytes::Bytes;
 
 use crate::base::error::{Error, Result};
-use crate::format::kit::container::text_of;
+use crate::base::names::{NameDecoder, escaped};
+use crate::formats::numpy::bytes_of_codes;
 use crate::source::{Reader, Region};
 
 /// Bytes to decode at a time.
@@ -143,6 +144,11 @@ impl Stored {
         self.region.len()
     }
 
+    /// The string as the file spells it.
+    pub fn spelt(&self) -> Result<Bytes> {
+        self.region.read()
+    }
+
     /// A byte for each code.
     pub fn reader(&self) -> Reader {
         let Self { region, spelling, .. } = self.clone();
@@ -164,22 +170,52 @@ impl Stored {
         Ok(bytes.into())
     }
 
-    pub fn to_text(&self) -> Result<String> {
+    /// Text as UTF-8, as far as it has no surrogates, and bytes as they are.
+    fn to_encoded(&self) -> Result<Bytes> {
         if !self.is_text {
-            return Ok(text_of(&self.to_bytes()?));
+            return self.to_bytes();
         }
         let spelt = self.region.read()?;
         if self.spelling == Spelling::Utf8 {
-            return Ok(text_of(&spelt));
+            let is_sound = str::from_utf8(&spelt).is_ok();
+            return Ok(if is_sound { spelt } else { with_undecoded_bytes(&spelt).into() });
         }
-        let mut text = String::new();
+        let mut codes = Vec::new();
         let mut rest = &spelt[..];
         while !rest.is_empty() {
             let (code, len) = self.spelling.first_code(rest).ok_or_else(damaged)?;
-            text.push(char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER));
+            codes.push(code);
             rest = &rest[len..];
         }
-        Ok(text)
+        bytes_of_codes(&codes).map(Bytes::from)
+    }
+
+    /// The text of a string that only the pickle itself uses, such as the name of an attribute.
+    pub fn to_text(&self) -> Result<String> {
+        Ok(escaped(&self.to_encoded()?).into_owned())
+    }
+
+    /// The text of a key or label.
+    pub fn to_name(&self, names: &NameDecoder) -> Result<String> {
+        let bytes = self.to_encoded()?;
+        Ok(match str::from_utf8(&bytes) {
+            Ok(text) if self.is_text => text.to_owned(),
+            _ => names.decode(&bytes).into_owned(),
+        })
+    }
+}
+
+/// Turns the surrogates from U+DC80 to U+DCFF back into the bytes that Python could not decode.
+fn with_undecoded_bytes(mut utf8: &[u8]) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    loop {
+        let (byte, rest) = match utf8 {
+            [0xed, high @ (0xb2 | 0xb3), low, rest @ ..] => (high << 6 | low & 0x3f, rest),
+            [byte, rest @ ..] => (*byte, rest),
+            [] => return bytes,
+        };
+        bytes.push(byte);
+        utf8 = rest;
     }
 }
 

@@ -15,8 +15,8 @@ use std::sync::Arc;
 use super::graph::{Graph, Object, Value, malformed};
 use super::machine::Machine;
 use super::storages::{Storage, StorageId, Storages, load_legacy};
+use super::strings::Stored;
 use crate::base::error::{Error, Result};
-use crate::base::limits::Limits;
 use crate::base::options::ReadOptions;
 use crate::base::values::Dtype;
 use crate::format::kit::array::Array;
@@ -41,29 +41,36 @@ fn encoding(name: &str) -> Result<(Encoding, Dtype)> {
     Ok((dtype.into(), dtype))
 }
 
-fn look_up(graph: &Graph, id: Value, storages: &Storages) -> Result<(StorageId, Arc<Storage>)> {
-    let id = graph.node(id).and_then(|node| StorageId::of(graph, node));
-    let id = id.ok_or_else(|| malformed("the storage of a tensor"))?;
-    let storage =
-        storages.by_key.get(&id.key).cloned().ok_or_else(|| {
-            Error::corrupt(format!("its storage \"{}\" is not in the file", id.key))
-        })?;
+fn look_up(graph: &Graph, value: Value, storages: &Storages) -> Result<(StorageId, Arc<Storage>)> {
+    let damaged = || malformed("the storage of a tensor");
+    let Value::Node(node) = value else { return Err(damaged()) };
+    let id = StorageId::of(graph, &graph.nodes[node]).ok_or_else(damaged)?;
+    let storage = storages
+        .get(node, &id.key)
+        .ok_or_else(|| Error::corrupt(format!("its storage \"{}\" is not in the file", id.key)))?;
     Ok((id, storage))
+}
+
+/// The file of the older kind that a storage is in an ordinary pickle.
+fn inline_file(graph: &Graph, storage: Value) -> Option<&Stored> {
+    let call = graph.object(storage).filter(|own| graph.name(own.class).1 == "_load_from_bytes")?;
+    graph.string(*graph.items(call.arguments).first()?)
+}
+
+/// The bytes of the file within the pickle that must be gone through to open a tensor, if any.
+pub fn inline_size(graph: &Graph, object: &Object) -> u64 {
+    let storage = unwrapped(graph, object).and_then(|(_, arguments)| arguments.first());
+    storage.and_then(|&storage| inline_file(graph, storage)).map_or(0, Stored::size)
 }
 
 fn storage(
     graph: &Graph,
     value: Value,
     storages: &Storages,
-    limits: &Limits,
+    options: &ReadOptions,
 ) -> Result<(StorageId, Arc<Storage>)> {
-    let inline = graph.object(value).filter(|own| graph.name(own.class).1 == "_load_from_bytes");
-    let Some(file) = inline.and_then(|own| graph.string(*graph.items(own.arguments).first()?))
-    else {
-        return look_up(graph, value, storages);
-    };
-    let options = ReadOptions::new().limits(*limits);
-    let mut machine = Machine::new(file.reader().rest()?, 0, &options);
+    let Some(file) = inline_file(graph, value) else { return look_up(graph, value, storages) };
+    let mut machine = Machine::new(file.reader().rest_with_progress(options)?, 0, options);
     let (id, storages) = load_legacy(&mut machine)?;
     look_up(&machine.graph, id, &storages)
 }
@@ -95,10 +102,10 @@ pub fn open(
     graph: &Graph,
     object: &Object,
     storages: &Storages,
-    limits: &Limits,
+    options: &ReadOptions,
 ) -> Option<Result<Array>> {
     let (name, arguments) = unwrapped(graph, object)?;
-    Some(view(graph, name, arguments, storages, limits))
+    Some(view(graph, name, arguments, storages, options))
 }
 
 fn view(
@@ -106,7 +113,7 @@ fn view(
     call: &str,
     arguments: &[Value],
     storages: &Storages,
-    limits: &Limits,
+    options: &ReadOptions,
 ) -> Result<Array> {
     let &[id, offset, shape, strides, ref rest @ ..] = arguments else {
         return Err(malformed("a tensor"));
@@ -114,7 +121,7 @@ fn view(
     if rest.last().and_then(|&flags| graph.field(flags, "neg")) == Some(Value::Bool(true)) {
         return Err(Error::unsupported("it is a negated view; save its resolve_neg() instead"));
     }
-    let (id, storage) = storage(graph, id, storages, limits)?;
+    let (id, storage) = storage(graph, id, storages, options)?;
     let (encoding, dtype) = match (call, rest) {
         ("_rebuild_tensor_v3", &[_, _, dtype, ..]) => encoding(graph.name(dtype).1)?,
         _ => encoding(&id.class)?,

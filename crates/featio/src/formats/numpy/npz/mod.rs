@@ -8,16 +8,22 @@ mod write;
 pub use self::write::begin;
 use super::scipy::{self, Part};
 use super::{Description, holds_objects, npy};
-use crate::base::error::{Error, Result, Warning};
+use crate::base::error::{Error, ErrorKind, Result, Warning};
 use crate::base::limits::Limits;
+use crate::base::memory::MemoryBudget;
+use crate::base::names::NameDecoder;
 use crate::base::options::ReadOptions;
 use crate::format::kit::array::Array;
 use crate::format::kit::container::{Container, Item};
 use crate::format::kit::layout::DATA;
 use crate::format::*;
 use crate::formats::pickle;
+use crate::records::product;
 use crate::source::archive::{self, Member};
 use crate::source::{Reader, Region};
+
+/// About what is held for each name, beside its text.
+const FOR_A_NAME: usize = size_of::<Entry>() + 64;
 
 pub fn detect(probe: &Probe) -> Match {
     let head = probe.head;
@@ -51,6 +57,10 @@ struct Npz {
     entries: Vec<Entry>,
     pickles: Vec<Box<dyn Container>>,
     limits: Limits,
+    decoder: NameDecoder,
+    budget: MemoryBudget,
+    /// The bytes that listing the pickles has taken.
+    held_for_pickles: u64,
 }
 
 /// Whether a member only says where the values of a sparse matrix lie.
@@ -79,26 +89,37 @@ impl Npz {
 
     /// Lists a member. What is wrong with one is told when it is asked for.
     fn add(&mut self, file_name: &str, member: Member, options: &ReadOptions) -> Result<()> {
+        options.report(0, 0)?;
         let name = file_name.strip_suffix(".npy").unwrap_or(file_name);
+        self.budget.charge(FOR_A_NAME + name.len())?;
         if name != file_name && !may_be_wanted(name, options) {
             self.push(name, Entry::Array(member));
             return Ok(());
         }
         let head = member.open(&self.archive).and_then(|mut own| Ok(own.peek(128)?.to_vec()));
-        let head = head.unwrap_or_default();
+        let head = match head {
+            Err(error) if !error.is_about_one_file() => return Err(error),
+            head => head.unwrap_or_default(),
+        };
         if !holds_objects(&head) {
             let is_array = name != file_name || head.starts_with(npy::MAGIC);
             self.push(name, if is_array { Entry::Array(member) } else { Entry::NoArray });
             return Ok(());
         }
         let file = member.region(&self.archive);
-        match file.and_then(|file| pickle::open_objects(file, name, options)) {
+        match file.and_then(|file| pickle::open_objects(file, name, options, &self.decoder)) {
             Ok(pickle) => {
+                // Each pickle keeps to the limits, but there may be any number of them.
+                self.held_for_pickles += pickle.held as u64;
+                self.limits.check_expansion(self.held_for_pickles, self.archive.len())?;
+                self.budget.charge(pickle.held)?;
                 for (index, own) in pickle.names().iter().enumerate() {
+                    self.budget.charge(FOR_A_NAME + own.len())?;
                     self.push(own, Entry::Pickled(self.pickles.len(), index));
                 }
-                self.pickles.push(pickle);
+                self.pickles.push(Box::new(pickle));
             }
+            Err(error) if error.kind() == ErrorKind::Limit => return Err(error.within(name)),
             Err(error) if error.is_about_one_file() => self.push(name, Entry::Broken(error)),
             Err(error) => return Err(error),
         }
@@ -119,7 +140,7 @@ impl Npz {
 
     fn item(&self, member: &Member) -> Result<Item> {
         let (description, reader) = self.describe(member)?;
-        description.item(reader, &self.limits)
+        description.item(reader, &self.limits, &self.decoder)
     }
 
     /// The layout of a matrix of `shape` that was saved part by part, without `format`.
@@ -143,6 +164,9 @@ impl Npz {
         let Some(Item::Numbers(shape)) = shape.map(|shape| self.item(shape)).transpose()? else {
             return Ok(None);
         };
+        if product(&shape.shape) as u64 > self.limits.rank {
+            return Ok(None);
+        }
         let sizes = scipy::integers(shape, &self.limits)?.into_iter().map(usize::try_from);
         let Ok(shape) = sizes.collect::<Result<Vec<_>, _>>() else { return Ok(None) };
         let stated = match self.member("format").map(|own| self.item(own)).transpose()? {
@@ -178,7 +202,7 @@ impl Npz {
         array.warnings.extend(matrix.is_guessed.then(|| {
             Warning::new("the sparse matrix was taken for CSR; if it is CSC, add --transpose")
         }));
-        Ok(array)
+        Ok(array.expanding_from(self.archive.len()))
     }
 }
 
@@ -217,6 +241,9 @@ pub fn open(reader: &mut Reader, context: &Context) -> Result<Box<dyn Container>
         entries: Vec::new(),
         pickles: Vec::new(),
         limits: options.limits,
+        decoder: context.names.clone(),
+        budget: MemoryBudget::new(options.limits),
+        held_for_pickles: 0,
     };
     // The second kind is what macOS adds to an archive.
     let is_file = |name: &str| !name.ends_with('/') && !name.starts_with("__MACOSX/");

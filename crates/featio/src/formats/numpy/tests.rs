@@ -1,0 +1,142 @@
+use std::io::{Cursor, Write};
+
+use crate::format::testing::*;
+use crate::{ErrorKind, ReadOptions, Rows};
+
+fn npy(descr: &str, shape: &str, values: &[u8]) -> Vec<u8> {
+    let text = format!("{{'descr': '{descr}', 'fortran_order': False, 'shape': {shape}, }}\n");
+    [b"\x93NUMPY\x01\0", &(text.len() as u16).to_le_bytes()[..], text.as_bytes(), values].concat()
+}
+
+fn integers(values: &[i64]) -> Vec<u8> {
+    npy("<i8", &format!("({},)", values.len()), &bytes_of(values))
+}
+
+fn npz(members: &[(&str, Vec<u8>)]) -> Vec<u8> {
+    let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, bytes) in members {
+        zip.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+        zip.write_all(bytes).unwrap();
+    }
+    zip.finish().unwrap().into_inner()
+}
+
+/// A CSR matrix with the entries 5 and 6, and the vector `x` beside it.
+fn csr(shape: &[i64], indptr: &[i64], indices: &[i64]) -> Vec<u8> {
+    npz(&[
+        ("format.npy", npy("|S3", "()", b"csr")),
+        ("shape.npy", integers(shape)),
+        ("indptr.npy", integers(indptr)),
+        ("indices.npy", integers(indices)),
+        ("data.npy", integers(&[5, 6])),
+        ("x.npy", integers(&[1, 2])),
+    ])
+}
+
+fn key(key: &str) -> ReadOptions {
+    ReadOptions::new().key(key)
+}
+
+#[test]
+fn python_2_ends_the_sizes_with_an_l() {
+    assert_values(&read("a.npy", &npy("<i2", "(1L, 2L)", b"\x01\0\x02\0")), &[1, 2], &[1i16, 2]);
+}
+
+#[test]
+fn raw_pairs_of_bytes_are_not_taken_for_numbers() {
+    assert_refused("a.npy", &npy("|V2", "(1,)", &[0; 2]), &ReadOptions::new(), &["bfloat16"]);
+}
+
+#[test]
+fn a_shape_without_values_may_not_be_endless() {
+    for shape in ["(1152921504606846976, 0)", "(0, 1152921504606846976)"] {
+        let endless = npy("<f4", shape, &[]);
+        let archive = npz(&[("x.npy", integers(&[1])), ("y.npy", endless.clone())]);
+        for transpose in [false, true] {
+            let options = ReadOptions::new().transpose(transpose);
+            assert!(try_read("a.npy", &endless, &options).is_err());
+            assert!(try_read("a.npz", &archive, &options.clone().key("y*")).is_err());
+            assert!(try_read("a.npz", &archive, &options.key("x").label_key("y")).is_err());
+        }
+    }
+}
+
+#[test]
+fn members_that_are_no_arrays_are_passed_over() {
+    let file = npz(&[("notes.txt", b"1 2 3".into()), ("x", integers(&[7]))]);
+    assert_values(&read("a.npz", &file), &[1], &[7i64]);
+    assert_refused("a.npz", &file, &key("notes.txt"), &["no array"]);
+}
+
+#[test]
+fn a_key_may_start_with_a_slash() {
+    let file = npz(&[("/videos/a.npy", integers(&[1])), ("/videos/b.npy", integers(&[2]))]);
+    for name in ["/videos/b", "videos/b"] {
+        assert_values(&read_with("a.npz", &file, &key(name)), &[1], &[2i64]);
+    }
+    assert_eq!(read_with("a.npz", &file, &key("/videos/*")).columns().sources(), ["a", "b"]);
+}
+
+#[test]
+fn nothing_may_follow_the_array_in_a_member() {
+    for labels in [npy("<i2", "(1,)", b"ab!"), npy("|S2", "(1,)", b"ab!"), npy("|S0", "(1,)", b"!")]
+    {
+        let file = npz(&[("x.npy", integers(&[7])), ("y.npy", labels)]);
+        assert_refused("a.npz", &file, &key("x").label_key("y"), &["1 byte too many"]);
+    }
+}
+
+#[test]
+fn labels_of_bytes_or_surrogates_follow_the_encoding() {
+    let surrogates = bytes_of(&[0xdcb0u32, 0xdca1, 0xdcb0, 0xdca2]);
+    for y in [npy("|S2", "(2,)", b"\xb0\xa1\xb0\xa2"), npy("<U2", "(2,)", &surrogates)] {
+        let file = npz(&[("x.npy", integers(&[1, 2])), ("y.npy", y)]);
+        let options = ReadOptions::new().label_key("y");
+        let escaped = read_with("a.npz", &file, &options);
+        assert_eq!(labels(&escaped), ["\\xb0\\xa1", "\\xb0\\xa2"]);
+        assert!(warnings(&escaped).contains("--encoding"));
+        assert_eq!(labels(&read_with("a.npz", &file, &options.encoding("gbk"))), ["啊", "阿"]);
+    }
+}
+
+#[test]
+fn the_names_of_members_follow_the_encoding() {
+    let mut file = npz(&[("@1.npy", integers(&[1])), ("@2.npy", integers(&[2]))]);
+    for (ascii, gbk) in [(b"@1.npy", b"\xb0\xa1"), (b"@2.npy", b"\xb0\xa2")] {
+        while let Some(at) = memchr::memmem::find(&file, ascii) {
+            file[at..at + 2].copy_from_slice(gbk);
+        }
+    }
+    let sources = |options| read_with("a.npz", &file, &options).columns().sources();
+    assert_eq!(sources(key("*")), ["\\xb0\\xa1", "\\xb0\\xa2"]);
+    assert_eq!(sources(key("*").encoding("gbk")), ["啊", "阿"]);
+}
+
+#[test]
+fn sparse_parts_must_fit_each_other() {
+    assert_values(&read("a.npz", &csr(&[2, 2], &[0, 1, 2], &[1, 0])), &[2, 2], &[0i64, 5, 6, 0]);
+    for (indptr, indices) in
+        [([0, 2, 1], [0, 1]), ([0, 1, 9], [0, 1]), ([0, 1, 2], [0, 2]), ([0, 1, 2], [0, -1])]
+    {
+        let file = csr(&[2, 2], &indptr, &indices);
+        assert_refused("a.npz", &file, &ReadOptions::new(), &["sparse matrix"]);
+    }
+}
+
+#[test]
+fn a_tiny_sparse_matrix_does_not_stand_for_endless_zeros() {
+    let file = csr(&[1 << 27], &[0, 2], &[0, 1]);
+    for options in [key("data"), key("d*"), key("x").label_key("data")] {
+        assert_refused("a.npz", &file, &options, &["expansion limit"]);
+    }
+    let first_rows = ReadOptions::new().rows("0:3".parse::<Rows>().unwrap());
+    assert_values(&read_with("a.npz", &file, &first_rows), &[3], &[5i64, 6, 0]);
+}
+
+#[test]
+fn listing_stops_when_the_caller_asks() {
+    // Without a stop, the key would be the error.
+    let options = key("y").on_progress(|_, _| false);
+    let error = try_read("a.npz", &npz(&[("x.npy", integers(&[1]))]), &options).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Interrupted);
+}
