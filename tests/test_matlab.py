@@ -1,6 +1,5 @@
 """MAT files, against SciPy for versions 4 to 7 and against files made with h5py for 7.3."""
 
-import gzip
 import struct
 import warnings
 import zlib
@@ -237,12 +236,6 @@ def test_scipy_reads_what_is_written(compress):
     assert list(read().labels) == labels
 
 
-def test_halves_are_refused_with_a_remedy():
-    np.save("a.npy", np.ones((2, 2), "f2"))
-    assert "--dtype f32" in run("convert", "a.npy", "-o", "a.mat", status=1).err
-    assert not Path("a.mat").exists()
-
-
 @pytest.mark.parametrize("shape", [(300, 20_000), (1_500_000, 4), (50, 40, 3000)])
 def test_arrays_of_many_slabs_are_transposed(shape):
     array = np.arange(np.prod(shape), dtype="i4").reshape(shape)
@@ -256,28 +249,3 @@ def test_arrays_of_many_slabs_are_transposed(shape):
     same(read("a.mat").data, array)
     shards = [read("b.mat", shard=(index, 2)).data for index in range(2)]
     same(np.concatenate(shards), array)
-
-
-def test_damage_in_compressed_values_is_an_error():
-    save("a.mat", "7", x=np.random.default_rng(0).random((100, 100)))
-    whole = Path("a.mat").read_bytes()
-    for at in [5000, len(whole) - 1]:
-        Path("a.mat").write_bytes(whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :])
-        assert "a.mat" in run("convert", "a.mat", "-o", "a.npy", status=1).err
-    Path("a.mat.gz").write_bytes(gzip.compress(whole[:-9]))
-    assert "cut short" in run("convert", "a.mat.gz", "-o", "a.npy", status=1).err
-
-
-def test_octaves_rows_of_letters_count_bytes():
-    save("a.mat", "5", X=MATRIX[:2], y=np.array(["AAa", "bcd"]))
-    whole = Path("a.mat").read_bytes()
-    Path("a.mat").write_bytes(whole.replace(b"AbAcad", b"\xc3b\xa9cad"))
-    assert list(read(key="X", label_key="y").labels) == ["éa", "bcd"]
-    Path("a.mat").write_bytes(whole.replace(b"AbAcad", b"\xe9bAcad"))
-    with pytest.raises(ValueError, match="UTF-8"):
-        read(key="X", label_key="y")
-
-
-def test_octaves_binary_format_is_refused_by_name():
-    Path("a.mat").write_bytes(b"Octave-1-L" + bytes(200))
-    assert "-v7" in run("convert", "a.mat", "-o", "a.npy", status=1).err

@@ -8,8 +8,11 @@
 //!
 //! A small element has its length in the upper half of the type, and its payload in the next 4 bytes.
 
+use std::io::Read;
+
 use crate::base::error::{Error, Result};
 use crate::base::limits::Limits;
+use crate::base::memory::require_room;
 use crate::base::values::{Dtype, Values};
 use crate::format::kit::strided::Encoding;
 use crate::format::le;
@@ -130,6 +133,7 @@ impl Elements {
     pub fn field(&mut self) -> Result<Vec<u8>> {
         let tag = self.tag()?;
         self.limits.check_header(tag.len as u64)?;
+        require_room(4 * tag.len)?;
         let bytes = self.reader.peek(tag.len)?.to_vec();
         self.payload(tag).map(|_| bytes)
     }
@@ -148,6 +152,23 @@ impl Elements {
             return Err(Error::corrupt(format!("{} bytes are no list of {dtype}", bytes.len())));
         }
         self.order.encoding(dtype).values(&bytes)
+    }
+
+    /// Fails if more than padding is left. It also makes a zlib stream verify its checksum.
+    pub fn finish(mut self) -> Result<()> {
+        if self.reader.at_end()? { Ok(()) } else { expect_padding(self.reader.into_stream()) }
+    }
+}
+
+/// Reads a stream to its end, and fails unless it has only the zeros with which writers pad.
+pub fn expect_padding(mut rest: impl Read) -> Result<()> {
+    let mut block = [0; 512];
+    loop {
+        match rest.read(&mut block)? {
+            0 => return Ok(()),
+            count if block[..count].iter().all(|&byte| byte == 0) => {}
+            _ => return Err(Error::corrupt("more bytes follow the end of the matrix")),
+        }
     }
 }
 

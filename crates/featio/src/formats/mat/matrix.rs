@@ -14,6 +14,8 @@ use super::complex_numbers;
 use super::elements::{Elements, I32, NUMBERS, UTF8};
 use super::source::Source;
 use crate::base::error::{Error, Result};
+use crate::base::memory::require_room;
+use crate::base::names::NameDecoder;
 use crate::base::values::{Dtype, Values};
 use crate::base::wording::tuple;
 use crate::format::kit::array::{Array, by_columns, converted};
@@ -38,7 +40,7 @@ pub struct Matrix {
     pub class: u8,
     flags: u32,
     pub shape: Vec<usize>,
-    pub name: String,
+    pub name: Vec<u8>,
 }
 
 impl Matrix {
@@ -46,7 +48,7 @@ impl Matrix {
         elements.look_ahead()?;
         // A cell that was never assigned to has no elements at all.
         if elements.reader.at_end()? {
-            return Ok(Self { class: DOUBLE, flags: 0, shape: vec![0, 0], name: String::new() });
+            return Ok(Self { class: DOUBLE, flags: 0, shape: vec![0, 0], name: Vec::new() });
         }
         let [flags, _] = elements.words()?[..] else {
             return Err(Error::corrupt("a matrix does not start with its flags"));
@@ -58,7 +60,7 @@ impl Matrix {
             return Err(Error::corrupt("a matrix has impossible dimensions"));
         }
         let shape = sizes.into_iter().map(|size| size as usize).collect();
-        let name = String::from_utf8_lossy(&elements.field()?).into_owned();
+        let name = elements.field()?;
         // Octave gives a logical sparse matrix the class of a dense one. Its row indices tell.
         let is_sparse = class == BYTES && flags & LOGICAL != 0 && elements.is_next(I32)?;
         Ok(Self { class: if is_sparse { SPARSE } else { class }, flags, shape, name })
@@ -106,31 +108,36 @@ impl Matrix {
         strided.array(source.last_payload(elements, tag)?)
     }
 
-    pub fn sparse(&self, mut elements: Elements, source: Source) -> Result<Array> {
+    pub fn sparse(&self, mut elements: Elements) -> Result<Array> {
         let dtype = self.dtype()?;
         let [rows, columns] = self.shape[..] else {
             return Err(Error::corrupt("a sparse matrix does not have two dimensions"));
         };
         Ok(Array::deferred(dtype, &self.shape, move || {
             let matrix = entries(&mut elements, dtype, [rows, columns])?;
-            source.verify(elements).map(|()| matrix)
+            elements.finish().map(|()| matrix)
         }))
     }
 
     /// A string for each row.
-    pub fn strings(&self, elements: &mut Elements) -> Result<Vec<String>> {
-        if self.value_count() == 0 {
+    pub fn strings(&self, mut elements: Elements, names: &NameDecoder) -> Result<Vec<String>> {
+        if self.value_count() == 0 && elements.reader.at_end()? {
             return Ok(vec![String::new()]);
         }
-        if self.shape.len() > 2 {
+        if self.shape.len() > 2 && self.value_count() > 0 {
             return Err(Error::unsupported("it is text of more than two dimensions"));
         }
         let tag = elements.tag()?;
         elements.limits.check_memory(32 * tag.len as u64)?;
+        require_room(12 * tag.len)?;
         let units = elements.numbers(tag, tag.dtype()?)?;
+        elements.finish()?;
+        if self.value_count() == 0 {
+            return Ok(vec![String::new()]);
+        }
         let letters = match tag.kind {
-            UTF8 if units.len() == self.value_count() => return self.rows_of_bytes(units),
-            UTF8 => self.letters_of_utf8(&utf8(units.as_bytes().to_vec())?),
+            UTF8 if units.len() == self.value_count() => return self.rows_of_bytes(units, names),
+            UTF8 => self.letters_of_utf8(&tagged_as_utf8(units.as_bytes(), names)),
             _ => letters(units)?,
         };
         if letters.len() != self.value_count() && !self.is_string() {
@@ -140,9 +147,12 @@ impl Matrix {
     }
 
     /// Octave's dimensions count bytes, so that those of one letter lie apart like any others.
-    fn rows_of_bytes(&self, bytes: Values) -> Result<Vec<String>> {
-        let rows = rows_as_strings(&letters(bytes)?, self.shape[0])?;
-        rows.iter().map(|row| utf8(row.chars().map(|byte| byte as u8).collect())).collect()
+    fn rows_of_bytes(&self, bytes: Values, names: &NameDecoder) -> Result<Vec<String>> {
+        let mut rows = rows_as_strings(&letters(bytes)?, self.shape[0])?;
+        for row in rows.iter_mut().filter(|row| !row.is_ascii()) {
+            *row = tagged_as_utf8(&Vec::from_iter(row.chars().map(|byte| byte as u8)), names);
+        }
+        Ok(rows)
     }
 
     /// SciPy's dimensions count code points, and MATLAB's count UTF-16 units.
@@ -154,8 +164,9 @@ impl Matrix {
     }
 }
 
-fn utf8(bytes: Vec<u8>) -> Result<String> {
-    String::from_utf8(bytes).map_err(|_| Error::unsupported("its text is not UTF-8"))
+/// Octave tags a string as UTF-8 whatever bytes it has.
+fn tagged_as_utf8(bytes: &[u8], names: &NameDecoder) -> String {
+    str::from_utf8(bytes).map_or_else(|_| names.decode(bytes).into_owned(), str::to_owned)
 }
 
 fn entries(elements: &mut Elements, dtype: Dtype, shape: [usize; 2]) -> Result<Array> {

@@ -8,6 +8,7 @@
 
 mod elements;
 mod matrix;
+mod repeats;
 mod source;
 mod v4;
 mod variables;
@@ -15,6 +16,8 @@ mod write;
 
 #[cfg(test)]
 mod samples;
+#[cfg(test)]
+mod tests;
 
 use self::elements::ByteOrder;
 #[cfg(test)]

@@ -5,23 +5,23 @@ use std::io::Write;
 use crate::base::options::ReadOptions;
 use crate::format::Sample;
 
-fn words(words: &[u32]) -> Vec<u8> {
+pub fn words(words: &[u32]) -> Vec<u8> {
     words.iter().flat_map(|word| word.to_be_bytes()).collect()
 }
 
-fn element(kind: u32, payload: &[u8]) -> Vec<u8> {
+pub fn element(kind: u32, payload: &[u8]) -> Vec<u8> {
     let mut element = [&words(&[kind, payload.len() as u32]), payload].concat();
     element.resize(element.len().next_multiple_of(8), 0);
     element
 }
 
-fn matrix(name: &str, class: u32, shape: &[u32], body: &[Vec<u8>]) -> Vec<u8> {
+pub fn matrix(name: &str, class: u32, shape: &[u32], body: &[Vec<u8>]) -> Vec<u8> {
     let start =
         [element(6, &words(&[class, 0])), element(5, &words(shape)), element(1, name.as_bytes())];
     element(14, &[start.concat(), body.concat()].concat())
 }
 
-fn compressed(matrix: &[u8]) -> Vec<u8> {
+pub fn compressed(matrix: &[u8]) -> Vec<u8> {
     let mut encoder = flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::default());
     encoder.write_all(matrix).unwrap();
     let stream = encoder.finish().unwrap();
@@ -29,8 +29,8 @@ fn compressed(matrix: &[u8]) -> Vec<u8> {
 }
 
 /// A big-endian file of version 5.
-fn file(variable: &[u8]) -> Option<Vec<u8>> {
-    Some([&[b' '; 124][..], b"\x01\0MI", variable].concat())
+pub fn file(variable: &[u8]) -> Vec<u8> {
+    [&[b' '; 124][..], b"\x01\0MI", variable].concat()
 }
 
 pub fn samples() -> Vec<Sample> {
@@ -55,14 +55,14 @@ pub fn samples() -> Vec<Sample> {
     ];
     vec![
         Sample::counting::<f32>("mat", &[3, 2, 2]).labelled(&["a", "字"]),
-        Sample { file: file(&compressed(&narrowed("x"))), has_checksums: true, ..doubles() },
-        Sample { file: file(&matrix("x", 5, &[3, 2], &entries)), ..doubles() },
+        Sample { file: Some(file(&compressed(&narrowed("x")))), has_checksums: true, ..doubles() },
+        Sample { file: Some(file(&matrix("x", 5, &[3, 2], &entries))), ..doubles() },
         Sample {
-            file: file(&matrix("x", 0x209, &[3, 4], &as_in_octave)),
+            file: Some(file(&matrix("x", 0x209, &[3, 4], &as_in_octave))),
             ..Sample::new("mat", &[3, 4], vec![1u8, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 1])
         },
         Sample {
-            file: file(&matrix("s", 2, &[1, 1], &fields)),
+            file: Some(file(&matrix("s", 2, &[1, 1], &fields))),
             options: ReadOptions::new().key("s/x").label_key("s/y"),
             ..doubles().labelled(&["a", "b"])
         },

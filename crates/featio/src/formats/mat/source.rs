@@ -1,8 +1,8 @@
 //! Where a matrix lies: plainly in the file, or in a zlib stream.
 
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 
-use super::elements::{ByteOrder, Elements, MATRIX, Tag, cut_short};
+use super::elements::{ByteOrder, Elements, MATRIX, Tag, cut_short, expect_padding};
 use crate::base::error::{Error, Result};
 use crate::base::limits::Limits;
 use crate::format::kit::foreign::{MOST_INFLATION, foreign};
@@ -41,7 +41,10 @@ impl Source {
 
     /// The payload of the tag that was just read, as the last thing that is wanted of the matrix.
     pub fn last_payload(&self, mut elements: Elements, tag: Tag) -> Result<Reader> {
-        let Self::Compressed(region) = self else { return Ok(elements.payload(tag)?.into()) };
+        let Self::Compressed(region) = self else {
+            let payload = elements.payload(tag)?;
+            return elements.finish().map(|()| payload.into());
+        };
         let most = region.len() * MOST_INFLATION as u64;
         if tag.len as u64 > most {
             return Err(cut_short(tag.len, most));
@@ -49,22 +52,18 @@ impl Source {
         let payload = LastPayload { stream: elements.reader.into_stream(), left: tag.len };
         Ok(Reader::stream(Box::new(payload), Some(tag.len as u64)))
     }
-
-    /// Reads what is left, since only the end of a zlib stream shows whether it was sound.
-    pub fn verify(&self, elements: Elements) -> Result<()> {
-        if let Self::Compressed(_) = self {
-            io::copy(&mut elements.reader.into_stream(), &mut io::sink())?;
-        }
-        Ok(())
-    }
 }
 
-/// A decoder whose complaints are about the data, and not the system's.
-struct Inflating<R>(R);
+/// A zlib stream that must fill its element. Its complaints are about the data, and not the system's.
+struct Inflating<R>(Inflater<R>);
 
-impl<R: Read> Read for Inflating<R> {
+impl<R: BufRead> Read for Inflating<R> {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
-        self.0.read(into).map_err(|error| io::Error::other(foreign(error)))
+        let count = self.0.read(into).map_err(|error| io::Error::other(foreign(error)))?;
+        if count == 0 && !into.is_empty() {
+            expect_padding(self.0.get_mut()).map_err(io::Error::other)?;
+        }
+        Ok(count)
     }
 }
 
@@ -84,7 +83,7 @@ impl<R: Read> Read for LastPayload<R> {
         }
         self.left -= count;
         if self.left == 0 {
-            io::copy(&mut self.stream, &mut io::sink())?;
+            expect_padding(&mut self.stream).map_err(io::Error::other)?;
         }
         Ok(count)
     }

@@ -11,17 +11,17 @@
 //! The class is always double. A sparse matrix is a table of row, column and value, counted from 1,
 //! whose last row gives the shape.
 
-use indexmap::IndexMap;
-
 use super::complex_numbers;
 use super::elements::ByteOrder;
 use super::matrix::letters;
+use super::repeats::Repeats;
 use crate::base::error::{Error, Place, Result};
 use crate::base::limits::Limits;
-use crate::base::values::Dtype;
+use crate::base::memory::MemoryBudget;
+use crate::base::values::{Dtype, Values};
 use crate::format::kit::array::Array;
 use crate::format::kit::container::{Container, Item};
-use crate::format::kit::sparse::Sparse;
+use crate::format::kit::sparse::{Sparse, list_for};
 use crate::format::kit::strided::{Encoding, Strided, rows_as_strings};
 use crate::format::*;
 use crate::source::Region;
@@ -38,7 +38,7 @@ enum Kind {
 }
 
 struct Variable {
-    name: String,
+    name: Vec<u8>,
     kind: Kind,
     encoding: Encoding,
     shape: [usize; 2],
@@ -56,14 +56,15 @@ impl Variable {
         let field = |index: usize| usize::try_from(order.word(fields, 4 * index) as i32).ok();
         let digits = field(0)?.checked_sub(if is_little { 0 } else { 1000 })?;
         let [name @ .., 0] = head.get(FIELDS..FIELDS + field(4)?)? else { return None };
-        let is_name = name.first()?.is_ascii_alphabetic()
-            && name.len() < LONGEST_NAME
-            && name.iter().all(u8::is_ascii_graphic);
+        let is_name =
+            name.first().is_some_and(|first| first.is_ascii_alphabetic() || !first.is_ascii())
+                && name.len() < LONGEST_NAME
+                && name.iter().all(|byte| byte.is_ascii_graphic() || !byte.is_ascii());
         if !is_name {
             return None;
         }
         Some(Self {
-            name: String::from_utf8_lossy(name).into_owned(),
+            name: name.to_vec(),
             kind: *[Kind::Numbers, Kind::Text, Kind::Sparse].get(digits % 10)?,
             encoding: order.encoding(*TYPES.get(digits / 10)?).delivered_as(Dtype::F64),
             shape: [field(1)?, field(2)?],
@@ -114,10 +115,15 @@ fn sparse(table: &[f64], shape: [usize; 2]) -> Result<Array> {
         let index = (number as usize).checked_sub(first).filter(|_| number.fract() == 0.0);
         index.ok_or_else(|| Error::corrupt(format!("a sparse matrix has the index {number}")))
     };
-    let pair =
-        |row: usize, first| Ok([whole(table[row], first)?, whole(table[rows + row], first)?]);
-    let cells = (0..rows - 1).map(|row| pair(row, 1)).collect::<Result<_>>()?;
-    let values = table[2 * rows..3 * rows - 1].to_vec().into();
+    let pair = |row: usize, first| -> Result<_> {
+        Ok([whole(table[row], first)?, whole(table[rows + row], first)?])
+    };
+    let mut cells = list_for(rows - 1)?;
+    for row in 0..rows - 1 {
+        cells.push(pair(row, 1)?);
+    }
+    let values = bytemuck::cast_slice(&table[2 * rows..3 * rows - 1]);
+    let values = Values::from_bytes(Dtype::F64, values)?;
     Sparse { shape: pair(rows - 1, 0)?, cells, values }.array()
 }
 
@@ -126,6 +132,9 @@ struct Variables {
     /// Each variable, with its real parts.
     variables: Vec<(Variable, Region)>,
     limits: Limits,
+    repeats: Repeats,
+    /// The size of the file.
+    stored: u64,
 }
 
 impl Container for Variables {
@@ -139,34 +148,47 @@ impl Container for Variables {
             self.limits.check_memory(32 * region.len())?;
             variable.encoding.values(&region.read()?)
         };
-        match variable.kind {
-            _ if variable.is_complex => Err(complex_numbers()),
-            Kind::Numbers => variable.strided().array(region.clone().into()).map(Item::Numbers),
-            Kind::Text => rows_as_strings(&letters(load()?)?, variable.shape[0]).map(Item::Strings),
+        let item = match variable.kind {
+            _ if variable.is_complex => return Err(complex_numbers()),
+            Kind::Numbers => Item::Numbers(variable.strided().array(region.clone().into())?),
+            Kind::Text => Item::Strings(rows_as_strings(&letters(load()?)?, variable.shape[0])?),
             Kind::Sparse => {
-                sparse(load()?.as_slice().expect("the class is double"), variable.shape)
-                    .map(Item::Numbers)
+                let array =
+                    sparse(load()?.as_slice().expect("the class is double"), variable.shape)?;
+                Item::Numbers(array.expanding_from(self.stored))
             }
-        }
+        };
+        Ok(self.repeats.with_warning(item))
+    }
+
+    fn is_aside(&self, index: usize) -> bool {
+        self.repeats.is_replaced(&self.names[index])
     }
 }
 
 pub fn open(file: &Region, context: &Context) -> Result<Box<dyn Container>> {
-    let mut found = IndexMap::new();
+    let limits = context.options.limits;
+    let mut names = Vec::new();
+    let mut variables = Vec::new();
+    let mut budget = MemoryBudget::new(limits);
     let mut start = 0;
     while start < file.len() {
+        context.options.report(0, 0)?;
         let damaged = |cause: String| Error::corrupt(cause).at(Place::byte(start));
         let head = file.slice(start, (FIELDS + LONGEST_NAME) as u64).read()?;
         let variable = Variable::parse(&head)
             .ok_or_else(|| damaged("damaged or cut short where a variable should start".into()))?;
+        let name = context.names.decode(&variable.name).into_owned();
         let size = variable.size();
         if size > file.len() - start {
-            return Err(damaged(format!("cut short: \"{}\" needs {size} bytes", variable.name)));
+            return Err(damaged(format!("cut short: \"{name}\" needs {size} bytes")));
         }
         let values = file.slice(start + variable.header, variable.strided().span());
-        found.insert(variable.name.clone(), (variable, values));
+        budget.charge(2 * size_of::<(Variable, Region)>() + 3 * name.len())?;
+        names.push(name);
+        variables.push((variable, values));
         start += size;
     }
-    let (names, variables) = found.into_iter().unzip();
-    Ok(Box::new(Variables { names, variables, limits: context.options.limits }))
+    let repeats = Repeats::rename(&mut names);
+    Ok(Box::new(Variables { names, variables, limits, repeats, stored: file.len() }))
 }

@@ -3,14 +3,14 @@
 
 use std::collections::HashMap;
 
-use indexmap::IndexMap;
-
 use super::HEADER;
 use super::elements::{ByteOrder, COMPRESSED, Elements, MATRIX};
 use super::matrix::{CELL, CHAR, FUNCTION, Matrix, OBJECT, OPAQUE, SPARSE, STRUCT};
+use super::repeats::Repeats;
 use super::source::Source;
 use crate::base::error::{Error, Place, Result};
-use crate::base::limits::Limits;
+use crate::base::memory::{MemoryBudget, require_room};
+use crate::base::names::NameDecoder;
 use crate::base::options::ReadOptions;
 use crate::base::values::Dtype;
 use crate::format::Context;
@@ -24,6 +24,14 @@ use crate::source::{Reader, Region};
 const ALWAYS_OPENED: u64 = 4 << 20;
 /// The bytes of inflated cells and structs that stay in memory. Others go to temporary files.
 const HELD: u64 = 32 << 20;
+
+/// About what a variable, a field or a string takes while it is listed, beside its text.
+const FOR_AN_ITEM: usize = 200;
+/// Strings between two looks at the progress hook.
+const ROUND: usize = 1 << 10;
+
+/// How the header of a file starts.
+const MATLAB: &[u8] = b"MATLAB";
 
 enum Node {
     Matrix(Source),
@@ -39,7 +47,11 @@ struct Variables {
     names: Vec<String>,
     nodes: Vec<Node>,
     order: ByteOrder,
-    limits: Limits,
+    options: ReadOptions,
+    decoder: NameDecoder,
+    repeats: Repeats,
+    /// The size of the file.
+    stored: u64,
 }
 
 /// The next matrix within a cell or struct.
@@ -52,16 +64,18 @@ fn next_matrix(elements: &mut Elements) -> Result<Source> {
 }
 
 /// A struct's field names. A name that repeats is numbered, as SciPy does it.
-fn field_names(elements: &mut Elements) -> Result<Vec<String>> {
+fn field_names(elements: &mut Elements, decoder: &NameDecoder) -> Result<Vec<String>> {
     let width = elements.words()?.first().map_or(0, |&width| width as usize);
     let slots = elements.field()?;
     let mut seen: HashMap<&[u8], usize> = HashMap::new();
     let mut names = Vec::new();
+    let mut budget = MemoryBudget::new(elements.limits);
     for slot in slots.chunks_exact(width.max(1)) {
         let name = slot.split(|&byte| byte == 0).next().unwrap_or_default();
+        budget.charge(FOR_AN_ITEM + name.len())?;
         let repeats = seen.entry(name).and_modify(|count| *count += 1).or_default();
         let prefix = if *repeats == 0 { String::new() } else { format!("_{repeats}_") };
-        names.push(prefix + &String::from_utf8_lossy(name));
+        names.push(prefix + &decoder.decode(name));
     }
     Ok(names)
 }
@@ -128,12 +142,15 @@ impl Walk<'_> {
 
     fn holds_only_strings(&self, body: &Region, count: usize) -> Result<bool> {
         let mut elements = self.found.elements(body);
-        for _ in 0..count {
+        for position in 0..count {
+            if position % ROUND == 0 {
+                self.options.report(0, 0)?;
+            }
             if !self.found.read(&next_matrix(&mut elements)?)?.0.is_string() {
                 return Ok(false);
             }
         }
-        Ok(true)
+        elements.finish().map(|()| true)
     }
 
     fn add_cell(&mut self, name: String, cell: &Matrix, body: Region) -> Result<()> {
@@ -146,13 +163,13 @@ impl Walk<'_> {
         for position in 0..count {
             self.add(format!("{name}/{position}"), next_matrix(&mut elements).map_err(within)?)?;
         }
-        Ok(())
+        elements.finish().map_err(within)
     }
 
     fn add_struct(&mut self, name: &str, matrix: &Matrix, body: Region) -> Result<()> {
         let within = |error: Error| error.within(name);
         let mut elements = self.found.elements(&body);
-        let fields = field_names(&mut elements).map_err(within)?;
+        let fields = field_names(&mut elements, &self.found.decoder).map_err(within)?;
         if fields.is_empty() {
             return self.push(name.to_owned(), Node::Other("a struct without fields"));
         }
@@ -163,18 +180,22 @@ impl Walk<'_> {
                 self.add(format!("{parent}/{field}"), next_matrix(&mut elements).map_err(within)?)?;
             }
         }
-        Ok(())
+        elements.finish().map_err(within)
     }
 }
 
 impl Variables {
     fn elements(&self, region: &Region) -> Elements {
-        Elements { reader: Reader::from(region.clone()), order: self.order, limits: self.limits }
+        Elements {
+            reader: Reader::from(region.clone()),
+            order: self.order,
+            limits: self.options.limits,
+        }
     }
 
     /// What a matrix is, and its elements after the name.
     fn read(&self, source: &Source) -> Result<(Matrix, Elements)> {
-        let mut elements = source.elements(self.order, self.limits)?;
+        let mut elements = source.elements(self.order, self.options.limits)?;
         Ok((Matrix::read(&mut elements)?, elements))
     }
 
@@ -188,16 +209,24 @@ impl Variables {
                 return Err(Error::corrupt(format!("an element of type {kind} is no variable")));
             }
         };
-        Ok((self.read(&source)?.0.name, source))
+        Ok((self.decoder.decode(&self.read(&source)?.0.name).into_owned(), source))
     }
 
     fn strings(&self, first: &Region, count: usize) -> Result<Vec<String>> {
-        self.limits.check_memory(first.len())?;
+        self.options.limits.check_memory(first.len())?;
         let mut cell = self.elements(&first.read()?.into());
-        let mut strings = Vec::new();
-        for _ in 0..count {
-            let (matrix, mut elements) = self.read(&next_matrix(&mut cell)?)?;
-            strings.append(&mut matrix.strings(&mut elements)?);
+        require_room(count * size_of::<String>())?;
+        let mut strings = Vec::with_capacity(count);
+        let mut budget = MemoryBudget::new(self.options.limits);
+        for position in 0..count {
+            if position % ROUND == 0 {
+                self.options.report(0, 0)?;
+            }
+            let (matrix, elements) = self.read(&next_matrix(&mut cell)?)?;
+            for text in matrix.strings(elements, &self.decoder)? {
+                budget.charge(2 * size_of::<String>() + text.len())?;
+                strings.push(text);
+            }
         }
         Ok(strings)
     }
@@ -213,15 +242,12 @@ impl Variables {
     }
 
     fn item(&self, name: &str, source: &Source) -> Result<Item> {
-        let (mut matrix, mut elements) = self.read(source)?;
+        let (mut matrix, elements) = self.read(source)?;
         match matrix.class {
             FUNCTION => Ok(Item::Other("a MATLAB function".into())),
             OBJECT | OPAQUE => Ok(Item::Other("a MATLAB object".into())),
-            CHAR => {
-                let strings = matrix.strings(&mut elements)?;
-                source.verify(elements).map(|()| Item::Strings(strings))
-            }
-            SPARSE => matrix.sparse(elements, source.clone()).map(Item::Numbers),
+            CHAR => matrix.strings(elements, &self.decoder).map(Item::Strings),
+            SPARSE => Ok(Item::Numbers(matrix.sparse(elements)?.expanding_from(self.stored))),
             _ => {
                 if matrix.shape[1..] == [1] && self.was_a_list(name, matrix.dtype()?) {
                     matrix.shape.pop();
@@ -239,29 +265,53 @@ impl Container for Variables {
 
     fn open(&self, index: usize) -> Result<Item> {
         match &self.nodes[index] {
-            Node::Matrix(source) => self.item(&self.names[index], source),
+            Node::Matrix(source) => {
+                Ok(self.repeats.with_warning(self.item(&self.names[index], source)?))
+            }
             Node::Strings { first, count } => self.strings(first, *count).map(Item::Strings),
             Node::Other(what) => Ok(Item::Other((*what).into())),
         }
+    }
+
+    fn is_aside(&self, index: usize) -> bool {
+        self.repeats.is_replaced(&self.names[index])
     }
 }
 
 pub fn open(region: &Region, order: ByteOrder, context: &Context) -> Result<Box<dyn Container>> {
     let options = context.options;
-    let found = Variables { names: Vec::new(), nodes: Vec::new(), order, limits: options.limits };
+    let mut found = Variables {
+        names: Vec::new(),
+        nodes: Vec::new(),
+        order,
+        options: options.clone(),
+        decoder: context.names.clone(),
+        repeats: Repeats::default(),
+        stored: region.len(),
+    };
     let mut file = found.elements(region);
     file.reader.take(HEADER)?;
-    // A variable that was appended under the same name replaces the earlier one.
-    let mut variables = IndexMap::new();
+    let mut names = Vec::new();
+    let mut variables = Vec::new();
+    let mut budget = MemoryBudget::new(options.limits);
     while !file.reader.at_end()? {
+        options.report(0, 0)?;
         let place = Place::byte(file.reader.position());
+        if file.reader.peek(MATLAB.len())? == MATLAB {
+            let error = Error::corrupt("another MAT file follows the first").at(place);
+            return Err(error.with_hint("split the file at that byte"));
+        }
         let (name, source) = found.variable(&mut file).map_err(|error| error.at(place))?;
-        variables.insert(name, (place, source));
+        budget.charge(FOR_AN_ITEM + 2 * name.len())?;
+        // The variable without a name holds the insides of objects.
+        if !name.is_empty() {
+            names.push(name);
+            variables.push((place, source));
+        }
     }
-    // The variable without a name holds the insides of objects.
-    variables.shift_remove("");
+    found.repeats = Repeats::rename(&mut names);
     let mut walk = Walk { found, options, budget: NameBudget::new(options), held: 0 };
-    for (name, (place, source)) in variables {
+    for (name, (place, source)) in names.into_iter().zip(variables) {
         walk.add(name, source).map_err(|error| error.at(place))?;
     }
     Ok(Box::new(walk.found))

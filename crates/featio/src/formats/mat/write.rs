@@ -6,7 +6,6 @@
 use std::fs::File;
 use std::io::{BufWriter, Seek, Write};
 
-use bytes::Bytes;
 use flate2::Compression;
 use flate2::write::ZlibEncoder;
 
@@ -14,8 +13,10 @@ use super::HEADER;
 use super::elements::{COMPRESSED, I32, MATRIX, NUMBERS, UTF16, UTF32};
 use super::matrix::{CELL, CHAR};
 use crate::base::error::{Error, Result};
+use crate::base::memory::no_memory;
 use crate::base::options::ReadOptions;
 use crate::base::values::Dtype;
+use crate::format::kit::array::region_of;
 use crate::format::kit::layout::{DATA, SmallArray, arrays_of};
 use crate::format::kit::strided::Strided;
 use crate::format::*;
@@ -71,7 +72,9 @@ fn string(text: &str) -> Result<Vec<u8>> {
 fn write_strings(out: &mut dyn Write, name: &str, strings: &[String]) -> Result<()> {
     let mut cells = Vec::new();
     for text in strings {
-        cells.extend(string(text)?);
+        let cell = string(text)?;
+        cells.try_reserve(cell.len()).map_err(|_| no_memory(cells.len() + cell.len()))?;
+        cells.extend(cell);
     }
     out.write_all(&matrix_start(name, CELL, &[strings.len()], cells.len())?)?;
     Ok(out.write_all(&cells)?)
@@ -168,8 +171,8 @@ impl Encoder for MatEncoder {
             variable(&mut file, compress, |out| match array {
                 SmallArray::Strings(strings) => write_strings(out, name, &strings),
                 SmallArray::Numbers(shape, own) => {
-                    let values = Bytes::copy_from_slice(own.as_bytes()).into();
-                    Numbers { dtype: own.dtype(), shape, values }.write(out, name, &progress)
+                    let numbers = Numbers { dtype: own.dtype(), shape, values: region_of(own) };
+                    numbers.write(out, name, &progress)
                 }
             })?;
         }
