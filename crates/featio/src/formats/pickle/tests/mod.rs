@@ -12,6 +12,11 @@ fn key(key: &str) -> ReadOptions {
     ReadOptions::new().key(key)
 }
 
+/// A low limit keeps small the files that go over it.
+fn low_expansion() -> Limits {
+    Limits { expansion: 1000, ..Limits::default() }
+}
+
 fn names(pickle: &[u8]) -> Vec<String> {
     arrays("a.pkl", pickle).into_iter().map(|array| array.name).collect()
 }
@@ -126,7 +131,12 @@ fn a_shared_list_of_strings_is_not_opened_endlessly() {
 fn labels_may_not_repeat_a_long_string_endlessly() {
     let long = [&b"T\x60\xea\0\0"[..], &[b'a'; 60_000]].concat();
     let pickle = protocol_2(&[b"]K\x01a", &repeated(&long, 30_000), b"\x86"]);
-    assert_refused("a.pkl", &pickle, &key("0").label_key("1"), &["expansion limit"]);
+    assert_refused(
+        "a.pkl",
+        &pickle,
+        &key("0").label_key("1").limits(low_expansion()),
+        &["expansion limit"],
+    );
 }
 
 #[test]
@@ -135,7 +145,7 @@ fn a_list_that_repeats_one_array_is_stacked_within_the_limit() {
     assert_values(&read_with("a.pkl", &pickle, &key("data")), &[3, 2], &[7u8, 8, 7, 8, 7, 8]);
     let pickle = protocol_2(&[&repeated(&ndarray(b"M\x60\xea\x85", &[0; 60_000]), 20_000)]);
     let first_row = key("data").rows("0:1".parse::<crate::Rows>().unwrap());
-    assert_refused("a.pkl", &pickle, &first_row, &["expansion limit"]);
+    assert_refused("a.pkl", &pickle, &first_row.limits(low_expansion()), &["expansion limit"]);
 }
 
 #[test]
