@@ -31,14 +31,27 @@ pub fn escaped(bytes: &[u8]) -> Cow<'_, str> {
     text.into()
 }
 
+/// Common names of encodings in Python and on Windows, with those of the web, which the crate knows.
+const PYTHON_NAMES: &[(&str, &str)] = &[
+    ("latin-1", "latin1"),
+    ("utf-8-sig", "utf-8"),
+    ("utf-16-le", "utf-16le"),
+    ("utf-16-be", "utf-16be"),
+    ("cp932", "shift-jis"),
+    ("cp936", "gbk"),
+    ("cp949", "euc-kr"),
+    ("cp950", "big5"),
+];
+
 impl ReadOptions {
     /// What the option `encoding` names.
     pub(crate) fn named_encoding(&self) -> Result<Option<&'static Encoding>> {
         let find = |name: &String| {
-            // Python's `latin-1` and `utf_8` are `latin1` and `utf8` to the crate.
-            let spellings = [name.clone(), name.replace(['-', '_'], "")];
-            let known = |name: &String| Encoding::for_label_no_replacement(name.as_bytes());
-            spellings.iter().find_map(known).ok_or_else(|| {
+            let plain = name.to_lowercase().replace('_', "-");
+            let label =
+                PYTHON_NAMES.iter().find(|(own, _)| *own == plain).map_or(&*plain, |own| own.1);
+            let known = |label: &str| Encoding::for_label_no_replacement(label.as_bytes());
+            known(label).ok_or_else(|| {
                 Error::option(format!("unknown encoding \"{name}\""))
                     .with_hint("name one such as utf-8, gbk, big5, shift_jis, euc-kr or latin1")
             })
@@ -123,6 +136,8 @@ mod tests {
     fn the_option_names_the_encoding() {
         let decoder = |name: &str| NameDecoder::new(&ReadOptions::new().encoding(name));
         assert_eq!(decoder("GBK").decode(b"\xb6\xfe"), "二");
+        assert_eq!(decoder("cp936").decode(b"\xb6\xfe"), "二");
+        assert_eq!(decoder("Shift_JIS").decode(b"\x93\xf1"), "二");
         assert_eq!(decoder("latin-1").decode(b"caf\xe9"), "café");
         assert_eq!(decoder("utf-16").decode(b"ab"), "ab");
         assert!(ReadOptions::new().encoding("klingon").named_encoding().is_err());
