@@ -137,6 +137,22 @@ impl Scratch {
         Ok(self.named.get_or_init(|| named).path())
     }
 
+    /// Lets `open` open the file, which is written to its end, by a hidden name that goes right after.
+    /// This is for the same crates as [`real_path`](Self::real_path).
+    #[cfg(feature = "hdf5")]
+    pub fn with_a_name<T>(&self, open: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
+        if let Some(named) = self.named.get() {
+            return open(named.path());
+        }
+        // Linux gives no name to a file that has had one and lost it, so a second call needs a copy.
+        let copy = |_| {
+            let copy = Self::new(&self.folder, &self.target, PRIVATE)?;
+            io::copy(&mut File::open(&self.path)?, &mut &*copy.file)?;
+            copy.into_named()
+        };
+        open(self.link().or_else(copy).map_err(|e| blame_folder(&self.folder, e))?.path())
+    }
+
     /// Gives the file a hidden name, from which it can be renamed.
     pub fn into_named(mut self) -> Result<Temporary> {
         self.named.take().map_or_else(|| self.link(), Ok)

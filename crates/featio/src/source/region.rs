@@ -27,15 +27,6 @@ impl Disk {
             Self::Spooled(scratch) => scratch.path(),
         }
     }
-
-    /// See [`Scratch::real_path`].
-    #[cfg(feature = "hdf5")]
-    pub fn real_path(&self) -> Result<&Path> {
-        match self {
-            Self::Path(path) => Ok(path),
-            Self::Spooled(scratch) => scratch.real_path(),
-        }
-    }
 }
 
 /// An open file, and what it was like when it was opened.

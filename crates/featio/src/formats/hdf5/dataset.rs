@@ -1,49 +1,67 @@
-//! The numbers or strings of one dataset.
+//! One dataset, as numbers or as strings.
 
-use std::hint::black_box;
+use std::collections::HashMap;
+use std::sync::Arc;
 
-use rust_hdf5::{DatatypeMessage as Type, H5Dataset, H5Type, ReadNumeric};
+use rust_hdf5::{DatatypeMessage as Type, FillValue, H5Dataset};
 
 use super::attributes::Attributes;
-use super::chunks::Deflated;
-use super::location::{Holders, Location};
-use super::outside;
+use super::effort::Effort;
+use super::files::Found;
+use super::location::{Identity, Location};
+use super::mappings::{Mappings, is_virtual, stated_shape, with_an_axis};
+use super::numbers::{Stored, Virtual};
+use super::storage::raw_files;
 use super::types::{NumberType, enumeration};
 use crate::base::error::{Error, Result};
 use crate::base::limits::Limits;
-use crate::base::values::{Dtype, Element, Values};
+use crate::base::memory::{MemoryBudget, require_room};
+use crate::base::values::{Dtype, Values};
 use crate::base::wording::tuple;
 use crate::format::kit::array::Array;
 use crate::format::kit::container::Item;
-use crate::format::kit::foreign::{foreign, guarded};
-use crate::format::kit::strided::{Block, Blocked, Blocks, CHEAP_READ, grown};
+use crate::format::kit::foreign::foreign;
+use crate::format::kit::strided::{Block, Blocked, Blocks};
+use crate::format::le;
 use crate::records::product;
 
 /// The padding of fixed strings that Fortran uses. The others end at a NUL.
 const SPACE_PADDED: u8 = 2;
-/// A chunk of up to this many bytes is allocated without asking the system first.
-const SMALL_CHUNK: usize = 16 << 20;
+/// The character set of strings that are declared to be UTF-8. h5py calls any other bytes ASCII.
+const UTF8: u8 = 1;
+/// What a short string takes as bytes and again as text.
+const FOR_A_STRING: usize = 112;
+/// Virtual datasets may have others as their sources, to this depth.
+const MOST_LEVELS: usize = 8;
 
-/// A dataset whose chunks fit the limits, and whose other files are there.
+/// A dataset whose chunks fit the limits, and whose other files are there and may be read.
 pub struct Dataset {
     pub h5: H5Dataset,
     pub attributes: Attributes,
     pub shape: Vec<usize>,
+    pub location: Location,
+    pub chunk: Option<Vec<usize>>,
+    pub raw_files: Vec<Found>,
+    pub effort: Effort,
     datatype: Type,
-    chunk: Option<Vec<usize>>,
-    holders: Holders,
+    mappings: Option<Mappings<Arc<Source>>>,
 }
 
-fn sizes(wide: Vec<u64>) -> Vec<usize> {
-    wide.into_iter().map(|size| size as usize).collect()
+/// A source of a virtual dataset. It keeps no file open, since there may be thousands.
+pub struct Source {
+    location: Location,
+    shape: Vec<usize>,
+    /// An error if the source holds strings.
+    pub numbers: Result<Box<dyn Blocks>>,
 }
 
 /// The shape of a dataset's chunks. The crate allocates a whole chunk on the file's word and aborts
 /// if the system refuses, so the limits and the system are asked here first.
-pub fn checked_chunk(dataset: &H5Dataset, limits: &Limits) -> Result<Option<Vec<usize>>> {
-    let Some(chunk) = dataset.chunk_dims().map(sizes) else { return Ok(None) };
+fn checked_chunk(dataset: &H5Dataset, rank: usize, limits: &Limits) -> Result<Option<Vec<usize>>> {
+    let Some(chunk) = dataset.chunk_dims() else { return Ok(None) };
+    let chunk: Vec<_> = chunk.into_iter().map(|size| size as usize).collect();
     let words = format!("its chunks of {}", tuple(&chunk));
-    if chunk.contains(&0) || chunk.len() != dataset.ndims().map_err(foreign)? {
+    if chunk.contains(&0) || chunk.len() != rank {
         return Err(Error::corrupt(format!("{words} do not suit its shape")));
     }
     let bytes = product(&chunk).saturating_mul(dataset.element_size());
@@ -54,32 +72,86 @@ pub fn checked_chunk(dataset: &H5Dataset, limits: &Limits) -> Result<Option<Vec<
         ))
         .with_hint("if the file is sound, raise it with [--limit record=N]")
     })?;
-    if bytes > SMALL_CHUNK {
-        black_box(Values::zeros(Dtype::U8, bytes)?);
+    // Asking costs system calls, which many datasets with ordinary chunks would notice.
+    if bytes > 16 << 20 {
+        require_room(bytes)?;
     }
     Ok(Some(chunk))
 }
 
-impl Dataset {
-    pub fn open(location: &Location) -> Result<Self> {
+/// Opens a dataset with its sources and theirs, each of them once.
+struct Opener {
+    effort: Effort,
+    sources: HashMap<Identity, Arc<Source>>,
+}
+
+impl Opener {
+    fn new(effort: Effort) -> Self {
+        Self { effort, sources: HashMap::new() }
+    }
+
+    fn dataset(&mut self, location: &Location, level: usize) -> Result<Dataset> {
+        if level > MOST_LEVELS {
+            return Err(Error::corrupt("virtual datasets lead in a circle, or too far"));
+        }
         let h5 = location.dataset()?;
-        let chunk = checked_chunk(&h5, &location.input.limits)?;
-        let holders = outside::holders(&h5, location)?;
-        Ok(Self {
+        let effort = self.effort.clone();
+        let open = |location: &Location| {
+            self.source(location, level + 1).map(|source| (source.clone(), source.shape.clone()))
+        };
+        let mappings = is_virtual(&h5).then(|| Mappings::new(&h5, location, &effort, open));
+        let mappings = mappings.transpose()?;
+        let grown = || mappings.as_ref().map(|mappings| mappings.shape.clone());
+        let shape = stated_shape(&h5)?.or_else(grown).unwrap_or_default();
+        Ok(Dataset {
             attributes: Attributes::of_dataset(&h5)?,
-            shape: if h5.is_null() { vec![0] } else { sizes(h5.shape().map_err(foreign)?) },
             datatype: h5.datatype().map_err(foreign)?,
-            chunk,
-            holders,
+            chunk: checked_chunk(&h5, shape.len(), location.limits())?,
+            raw_files: raw_files(&h5, product(&shape), location)?,
+            location: location.clone(),
+            shape,
+            effort,
+            mappings,
             h5,
         })
     }
 
+    fn source(&mut self, location: &Location, level: usize) -> Result<Arc<Source>> {
+        if let Some(known) = self.sources.get(&location.identity()) {
+            return Ok(known.clone());
+        }
+        let dataset = self.dataset(location, level)?;
+        let shape = with_an_axis(&dataset.shape);
+        let source =
+            Arc::new(Source { location: location.clone(), shape, numbers: dataset.blocks() });
+        self.sources.insert(location.identity(), source.clone());
+        Ok(source)
+    }
+}
+
+impl Dataset {
+    pub fn open(location: &Location) -> Result<Self> {
+        Opener::new(Effort::new(&location.input)).dataset(location, 0)
+    }
+
+    fn bytes_with(&self, extra: usize) -> usize {
+        product(&self.shape).saturating_mul(self.h5.element_size() + extra)
+    }
+
     /// Fails unless all values may be held at once, each with `extra` bytes beside it.
     pub fn charge_whole(&self, extra: usize) -> Result<()> {
-        let bytes = product(&self.shape).saturating_mul(self.h5.element_size() + extra);
-        self.holders.input.limits.check_record(bytes as u64)?;
-        Values::zeros(Dtype::U8, bytes).map(|room| drop(black_box(room)))
+        let limits = self.location.limits();
+        limits.check_record(self.bytes_with(0) as u64)?;
+        limits
+            .check_expansion(self.bytes_with(extra) as u64, self.location.input.stored_bytes())?;
+        limits.check_room(self.bytes_with(extra))
+    }
+
+    /// The same before the crate reads all values in one call.
+    pub fn charge_reading_whole(&self, extra: usize) -> Result<()> {
+        self.charge_whole(extra)?;
+        let chunks = self.chunk.as_ref().map(|chunk| Block::whole(&self.shape).cells(chunk).len());
+        self.effort.charge(chunks.unwrap_or(0))
     }
 
     pub fn item(self) -> Result<Item> {
@@ -91,139 +163,146 @@ impl Dataset {
         }
     }
 
-    /// h5py marks bytes as ASCII whatever they hold, so all strings are taken as UTF-8.
     fn strings(&self) -> Result<Vec<String>> {
-        self.charge_whole(32)?;
-        let strings = match self.datatype {
-            _ if self.shape.contains(&0) => Vec::new(),
-            Type::FixedString { size, padding, .. } => {
+        self.charge_reading_whole(FOR_A_STRING + self.h5.element_size())?;
+        if self.shape.contains(&0) {
+            return Ok(Vec::new());
+        } else if let Some(mappings) = &self.mappings {
+            return self.strings_of_sources(mappings);
+        }
+        let (strings, charset): (Vec<_>, _) = match self.datatype {
+            Type::FixedString { size, padding, charset } => {
                 let unpadded = |slot: &[u8]| match padding {
                     SPACE_PADDED => slot.trim_ascii_end().to_vec(),
                     _ => slot.split(|&byte| byte == 0).next().unwrap_or_default().to_vec(),
                 };
                 let bytes = self.h5.read_raw_bytes().map_err(foreign)?;
-                bytes.chunks_exact(size.max(1) as usize).map(unpadded).collect()
+                (bytes.chunks_exact(size.max(1) as usize).map(unpadded).collect(), charset)
             }
-            _ => self.h5.read_vlen_bytes().map_err(foreign)?,
+            Type::VarLenString { charset, .. } => (self.strings_of_any_length()?, charset),
+            _ => return Err(Error::unsupported("it holds no strings")),
         };
-        self.holders.check_after_reading()?;
-        let strings: Result<_, _> = strings.into_iter().map(String::from_utf8).collect();
-        strings.map_err(|_| Error::unsupported("its strings are not UTF-8"))
+        let input = &self.location.input;
+        input.check_size(self.location.home.as_ref())?;
+        self.raw_files.iter().try_for_each(Found::check_size)?;
+        let names = if charset == UTF8 { input.names.for_utf8() } else { input.names.clone() };
+        Ok(strings.into_iter().map(|bytes| names.decode(&bytes).into_owned()).collect())
     }
 
-    pub fn array(self) -> Result<Array> {
+    /// Each value is a u32 length and the place of the bytes, which any number of values may share.
+    fn strings_of_any_length(&self) -> Result<Vec<Vec<u8>>> {
+        let places = self.h5.read_raw_bytes().map_err(foreign)?;
+        let places = places.chunks_exact(self.h5.element_size().max(4));
+        let bytes: usize = places.map(|place| le::<u32>(place, 0) as usize).sum();
+        let limits = self.location.limits();
+        limits.check_expansion(bytes as u64, self.location.input.stored_bytes())?;
+        limits.check_room(bytes.saturating_mul(2))?;
+        self.h5.read_vlen_bytes().map_err(foreign)
+    }
+
+    /// The strings of all sources go into one list, and the mappings move positions in that list.
+    fn strings_of_sources(&self, mappings: &Mappings<Arc<Source>>) -> Result<Vec<String>> {
+        let mut budget = MemoryBudget::new(*self.location.limits());
+        let mut all = vec![String::new()];
+        let mut positions: HashMap<Identity, Values> = HashMap::new();
+        for source in mappings.sources() {
+            if !positions.contains_key(&source.location.identity()) {
+                let own =
+                    Opener::new(self.effort.clone()).dataset(&source.location, 0)?.strings()?;
+                budget.charge(own.iter().map(|text| FOR_A_STRING + text.len()).sum())?;
+                let range = all.len() as u64..(all.len() + own.len()) as u64;
+                if own.len() != product(&source.shape) {
+                    return Err(Error::corrupt("a dataset is cut short"));
+                }
+                positions.insert(source.location.identity(), Vec::from_iter(range).into());
+                all.extend(own);
+            }
+        }
+        let whole = Block::whole(&mappings.shape);
+        let mut chosen = Values::zeros(Dtype::U64, whole.value_count())?;
+        mappings.fill(&whole, &mut chosen, |source, block| {
+            let mut part = Values::zeros(Dtype::U64, block.value_count())?;
+            let own = positions[&source.location.identity()].as_bytes();
+            block.paste(&mut part, &Block::whole(&source.shape), own);
+            Ok(part)
+        })?;
+        let text = |&position: &u64| {
+            let text = &all[position as usize];
+            budget.charge(text.len()).map(|()| text.clone())
+        };
+        chosen.as_slice().expect("that type was asked for").iter().map(text).collect()
+    }
+
+    /// What stands where a virtual dataset has no source, as the bytes of one value.
+    fn filler(&self, number: NumberType) -> Result<Vec<u8>> {
+        match self.h5.fill_value().map_err(foreign)? {
+            FillValue::UserDefined(mut bytes) if bytes.iter().any(|&byte| byte != 0) => {
+                if !number.is_plain || bytes.len() != number.dtype.size() {
+                    return Err(Error::unsupported(
+                        "it is virtual, with a fill value of an odd type",
+                    ));
+                } else if number.is_big_endian {
+                    bytes.reverse();
+                }
+                Ok(bytes)
+            }
+            _ => Ok(vec![0; number.dtype.size()]),
+        }
+    }
+
+    fn virtual_numbers(&mut self, number: NumberType) -> Result<Option<Virtual>> {
+        let Some(mappings) = self.mappings.take() else { return Ok(None) };
+        Virtual::new(mappings, number.dtype, self.filler(number)?).map(Some)
+    }
+
+    fn blocks(mut self) -> Result<Box<dyn Blocks>> {
+        let number = NumberType::of(&self.datatype)?;
+        Ok(match self.virtual_numbers(number)? {
+            Some(numbers) => Box::new(numbers),
+            None => Box::new(Stored::new(self, number)?),
+        })
+    }
+
+    pub fn array(mut self) -> Result<Array> {
         let number = NumberType::of(&self.datatype)?;
         let warnings = self.attributes.unapplied().into_iter().chain(enumeration(&self.datatype));
-        let filters = self.h5.filters().map_err(foreign)?;
-        let shape = if self.shape.is_empty() { vec![1] } else { self.shape.clone() };
-        let smallest = vec![1; shape.len()];
-        let grain = match &self.chunk {
-            Some(chunk) if filters.is_empty() => {
-                grown(&smallest, chunk, CHEAP_READ / number.dtype.size())
+        let shape = with_an_axis(&self.shape);
+        let input = self.location.input.clone();
+        let (grain, blocked) = match self.virtual_numbers(number)? {
+            Some(own) => (own.grain(), Blocked::new(own, number.dtype, &shape)),
+            None => {
+                let own = Stored::new(self, number)?;
+                (own.grain(), Blocked::new(own, number.dtype, &shape))
             }
-            Some(chunk) => chunk.clone(),
-            None => smallest,
         };
-        let is_plainly_chunked = number.is_plain && self.chunk.is_some();
-        let numbers = Numbers {
-            deflated: Deflated::new(&filters, number).filter(|_| is_plainly_chunked),
-            is_scalar: self.shape.is_empty(),
-            h5: self.h5,
-            number,
-            grain,
-            holders: self.holders,
-        };
-        let mut array = Blocked::new(numbers, number.dtype, &shape).array();
+        // Even one row takes all the chunks that it crosses, so the frame's count of rows is too low.
+        let layer = Block::whole(&shape).with_range(0, 0..grain[0].min(shape[0]));
+        let layer_bytes = layer.value_count().saturating_mul(number.dtype.size()) as u64;
+        let mut array =
+            match input.options.limits.check_expansion(layer_bytes, input.stored_bytes()) {
+                Ok(()) => blocked.array(),
+                Err(error) => Array::deferred(number.dtype, &shape, || Err(error)),
+            };
         array.warnings.extend(warnings);
         Ok(array)
     }
 
+    /// An array that describes another, and whose values are all needed if those of the other are.
+    /// `extra` is what is held beside each value then.
+    pub fn part(self, extra: usize) -> Result<Array> {
+        let input = self.location.input.clone();
+        let bytes = self.bytes_with(extra);
+        let array = self.array()?;
+        let shape = array.shape.clone();
+        Ok(Array::deferred(array.dtype, &shape, move || {
+            input.options.limits.check_expansion(bytes as u64, input.stored_bytes())?;
+            input.options.limits.check_room(bytes).map(|()| array)
+        }))
+    }
+
     /// All numbers, which describe some other array.
     pub fn load(self) -> Result<Values> {
-        let limits = self.holders.input.limits;
-        self.array()?.load(&limits)
-    }
-}
-
-struct Numbers {
-    h5: H5Dataset,
-    number: NumberType,
-    is_scalar: bool,
-    /// For deflated chunks, their shape.
-    grain: Vec<usize>,
-    deflated: Option<Deflated>,
-    holders: Holders,
-}
-
-impl Numbers {
-    fn read_as<T: H5Type + ReadNumeric + Element>(&self, block: &Block) -> Result<Vec<T>> {
-        let starts: Vec<_> = block.0.iter().map(|range| range.start as u64).collect();
-        let counts: Vec<_> = block.0.iter().map(|range| range.len() as u64).collect();
-        let values = match (self.number.is_plain, self.is_scalar) {
-            (true, true) => self.h5.read_raw(),
-            (true, false) => self.h5.read_slice(&starts, &counts),
-            (false, true) => self.h5.read_numeric_as(),
-            (false, false) => self.h5.read_numeric_slice_as(&starts, &counts),
-        };
-        let values = values.map_err(foreign)?;
-        if values.len() != block.value_count() {
-            return Err(Error::corrupt("a dataset is cut short"));
-        }
-        Ok(values)
-    }
-
-    fn read_by_crate(&self, block: &Block) -> Result<Values> {
-        Ok(match self.number.dtype {
-            Dtype::U8 => self.read_as::<u8>(block)?.into(),
-            Dtype::I8 => self.read_as::<i8>(block)?.into(),
-            Dtype::U16 => self.read_as::<u16>(block)?.into(),
-            Dtype::I16 => self.read_as::<i16>(block)?.into(),
-            Dtype::U32 => self.read_as::<u32>(block)?.into(),
-            Dtype::I32 => self.read_as::<i32>(block)?.into(),
-            Dtype::U64 => self.read_as::<u64>(block)?.into(),
-            Dtype::I64 => self.read_as::<i64>(block)?.into(),
-            Dtype::F16 => bytemuck::cast_vec::<u16, half::f16>(self.read_as(block)?).into(),
-            Dtype::F32 => self.read_as::<f32>(block)?.into(),
-            Dtype::F64 => self.read_as::<f64>(block)?.into(),
-        })
-    }
-
-    fn inflate(&self, deflated: &Deflated, block: &Block) -> Result<Values> {
-        let mut values = Values::new(self.number.dtype);
-        let mut scratch = deflated.scratch();
-        for chunk in block.cells(&self.grain) {
-            let mut by_crate;
-            let (part, own) = match deflated.read(&self.h5, &chunk, &mut scratch)? {
-                Some(inflated) => (chunk, inflated),
-                None => {
-                    let part = chunk.overlap(block);
-                    by_crate = self.read_by_crate(&part)?;
-                    (part, &mut by_crate)
-                }
-            };
-            // A large chunk is a block of its own, and a copy would double the memory.
-            if part == *block {
-                return Ok(std::mem::replace(own, values));
-            } else if values.is_empty() {
-                values = Values::zeros(self.number.dtype, block.value_count())?;
-            }
-            block.paste(&mut values, &part, own.as_bytes());
-        }
-        Ok(values)
-    }
-}
-
-impl Blocks for Numbers {
-    fn grain(&self) -> Vec<usize> {
-        self.grain.clone()
-    }
-
-    fn read(&self, block: &Block) -> Result<Values> {
-        let values = guarded(|| match &self.deflated {
-            Some(deflated) => self.inflate(deflated, block),
-            None => self.read_by_crate(block),
-        });
-        self.holders.check_after_reading()?;
-        values
+        let limits = *self.location.limits();
+        self.part(size_of::<u64>())?.load(&limits)
     }
 }

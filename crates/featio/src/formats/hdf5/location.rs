@@ -1,109 +1,159 @@
-//! Where a group or dataset is, so that it can be opened when it is needed.
+//! Where a group or dataset is, so that it can be opened when it is needed, and following links.
 
-use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
 
-use rust_hdf5::{DatasetAccess, H5Dataset, H5File, H5Group};
+use rust_hdf5::{DatasetAccess, H5Dataset, H5File, H5Group, Hdf5Error, LinkClass};
 
-use crate::base::error::{Error, Place, Result};
+use super::files::{Found, Input};
+use super::storage::{OWN_FOLDER, notice_prefix_variable};
+use crate::base::error::{Error, Result};
 use crate::base::limits::Limits;
 use crate::format::kit::foreign::foreign;
-use crate::source::Disk;
 
-/// A file, with the size that it had when it was found.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Found {
-    pub path: Arc<Path>,
-    pub size: u64,
-}
+/// The soft and external links that one path may lead through.
+const MOST_LINKS: usize = 64;
 
-/// The file that the user named.
-pub struct Input {
-    /// A spooled copy must outlast the reading.
-    pub disk: Arc<Disk>,
-    pub size: u64,
-    pub limits: Limits,
-}
+/// A file other than the input, and a path in it.
+pub type Identity = (Option<Arc<Path>>, String);
 
-/// The files that hold a dataset's values.
-pub struct Holders {
-    pub input: Arc<Input>,
-    pub others: Vec<Found>,
-}
-
-fn check_size(path: &Path, before: u64) -> Result<()> {
-    let size = File::open(path)?.metadata()?.len();
-    if size < before {
-        return Err(Error::corrupt("the file shrank while it was read").at(Place::byte(size)));
-    }
-    Ok(())
-}
-
-impl Holders {
-    /// The crate gives zeros for what lies past the end of a file, and for a virtual dataset whose
-    /// source it lacked a file descriptor for. Opening the files after a read reveals both.
-    pub fn check_after_reading(&self) -> Result<()> {
-        check_size(self.input.disk.path(), self.input.size)?;
-        self.others.iter().try_for_each(|Found { path, size }| {
-            check_size(path, *size).map_err(|error| error.within(&path.to_string_lossy()))
-        })
-    }
-}
-
+/// A location keeps no file open but the input, so there can be any number of them.
 #[derive(Clone)]
 pub struct Location {
     pub input: Arc<Input>,
-    file: Arc<H5File>,
-    /// The path within `file`, which may lead through links.
-    path: String,
-    /// The file that holds the object, from whose folder its names for other files start. A file
-    /// in an archive or a pipe has no such folder.
+    /// The file that holds the object, unless that is the input.
     pub home: Option<Found>,
+    /// The path within that file, of hard links only. The root's is empty.
+    path: String,
+}
+
+pub enum Object {
+    Group(H5Group),
+    Dataset(H5Dataset),
+    NamedType,
+}
+
+fn group_in(file: &H5File, path: &str) -> rust_hdf5::Result<H5Group> {
+    if path.is_empty() { Ok(file.root_group()) } else { file.root_group().group(path) }
+}
+
+fn dataset_in(file: &H5File, path: &str) -> Result<H5Dataset> {
+    notice_prefix_variable();
+    // Otherwise external storage would be looked for in the working directory.
+    file.dataset_with(path, DatasetAccess::new().efile_prefix(OWN_FOLDER)).map_err(foreign)
 }
 
 impl Location {
-    /// The root group of `home`, or else of the input.
-    pub fn root(input: Arc<Input>, home: Option<Found>) -> Result<Self> {
-        let path = home.as_ref().map_or_else(|| input.disk.real_path(), |home| Ok(&*home.path))?;
-        let file = H5File::options().no_locking().open(path).map_err(foreign)?;
-        Ok(Self { input, file: Arc::new(file), path: String::new(), home })
+    pub fn root(input: Arc<Input>) -> Self {
+        Self { input, home: None, path: String::new() }
     }
 
-    pub fn child(&self, name: &str) -> Self {
-        Self { path: format!("{}/{name}", self.path), ..self.clone() }
+    pub fn limits(&self) -> &Limits {
+        &self.input.options.limits
     }
 
-    /// The object that `dataset`, which is here, names by a path from the root of its own file.
-    pub fn target(&self, dataset: &H5Dataset, path: &str) -> Self {
-        Self { file: Arc::new(dataset.file()), path: path.to_owned(), ..self.clone() }
+    pub fn identity(&self) -> Identity {
+        (self.home.as_ref().map(|home| home.real.clone()), self.path.clone())
     }
 
-    pub fn group(&self) -> Result<H5Group> {
-        match &*self.path {
-            "" => Ok(self.file.root_group()),
-            path => self.file.root_group().group(path).map_err(foreign),
+    /// The root of the file that this one calls `name`.
+    pub fn other_file(&self, name: &str) -> Result<Self> {
+        let home = self.input.find(self.home.as_ref(), name)?;
+        Ok(Self { home, ..Self::root(self.input.clone()) })
+    }
+
+    /// The object of this file whose path of hard links is `path`, as that of a reference is.
+    pub fn at(&self, path: &str) -> Self {
+        let path = path.trim_end_matches('/').to_owned();
+        Self { input: self.input.clone(), home: self.home.clone(), path }
+    }
+
+    /// The same group by the one path that it has however it was reached. The crate tells that path
+    /// only in its error for a member that is not there, and no member is called ".".
+    pub fn by_true_path(&self, group: &H5Group) -> Self {
+        match group.link_class(".") {
+            Err(Hdf5Error::NotFound(path)) => self.at(path.strip_suffix('.').unwrap_or(&path)),
+            _ => self.clone(),
         }
     }
 
-    pub fn dataset(&self) -> Result<H5Dataset> {
-        // Otherwise external storage would be looked for in the working directory.
-        let access = DatasetAccess::new().efile_prefix("${ORIGIN}");
-        self.file.dataset_with(&self.path, access).map_err(|error| match error {
-            rust_hdf5::Hdf5Error::DanglingLink { target, .. } => {
-                Error::corrupt(format!("it is a link to \"{target}\", which does not exist"))
-            }
-            other => foreign(other),
-        })
+    /// The object that `path` leads to from this group, through links of any kind.
+    pub fn find(&self, path: &str) -> Result<Self> {
+        self.follow(path, &mut 0)
     }
 
-    pub fn is_named_type(&self) -> bool {
-        self.file.named_datatype(&self.path).is_ok()
+    /// The same as [`find`](Self::find) for one member, given this location's open group.
+    pub fn member(&self, group: &H5Group, name: &str) -> Result<Self> {
+        if name.contains('/') {
+            return Err(Error::corrupt("the name of a link has a slash in it"));
+        }
+        self.step(group, name, &mut 0)?.ok_or_else(|| Error::corrupt("its link is damaged"))
+    }
+
+    fn follow(&self, path: &str, links: &mut usize) -> Result<Self> {
+        let mut here = if path.starts_with('/') { self.at("") } else { self.clone() };
+        for name in path.split('/').filter(|name| !matches!(*name, "" | ".")) {
+            let missing = || Error::corrupt(format!("it needs \"{path}\", which does not exist"));
+            let Object::Group(group) = here.open()? else { return Err(missing()) };
+            here = here.step(&group, name, links)?.ok_or_else(missing)?;
+        }
+        Ok(here)
+    }
+
+    fn step(&self, group: &H5Group, name: &str, links: &mut usize) -> Result<Option<Self>> {
+        let (start, path) = match group.link_class(name) {
+            Ok(LinkClass::Hard) => return Ok(Some(self.at(&format!("{}/{name}", self.path)))),
+            Ok(LinkClass::Soft { path }) => (self.clone(), path),
+            Ok(LinkClass::External { file, path }) => (self.other_file(&file)?, path),
+            Ok(LinkClass::UserDefined { .. }) => {
+                return Err(Error::corrupt("it is a link of a kind that only its writer knows"));
+            }
+            Err(Hdf5Error::NotFound(_)) => return Ok(None),
+            Err(error) => return Err(foreign(error)),
+        };
+        *links += 1;
+        if *links > MOST_LINKS {
+            return Err(Error::corrupt("its links lead in a circle, or too far"));
+        }
+        start.follow(&path, links).map(Some)
+    }
+
+    /// The open file, once it is certain that the crate stays in it on this path. The crate looks
+    /// links up by their whole paths, so an external link with a slash in its name can pose as a
+    /// hard one. Asking about an object's header is the one call that reveals this and opens nothing.
+    fn file(&self) -> Result<Arc<H5File>> {
+        let file = self.input.file(self.home.as_ref())?;
+        if !self.path.is_empty()
+            && let Err(Hdf5Error::NotFound(why)) = file.object_message_flags(&self.path)
+            && why.ends_with("is not this file's to read")
+        {
+            return Err(Error::corrupt("its links are damaged"));
+        }
+        Ok(file)
+    }
+
+    pub fn open(&self) -> Result<Object> {
+        let file = self.file()?;
+        if let Ok(group) = group_in(&file, &self.path) {
+            return Ok(Object::Group(group));
+        }
+        match dataset_in(&file, &self.path) {
+            Err(_) if file.named_datatype(&self.path).is_ok() => Ok(Object::NamedType),
+            opened => opened.map(Object::Dataset),
+        }
+    }
+
+    pub fn group(&self) -> Result<H5Group> {
+        group_in(&*self.file()?, &self.path).map_err(foreign)
+    }
+
+    pub fn dataset(&self) -> Result<H5Dataset> {
+        dataset_in(&*self.file()?, &self.path)
     }
 
     /// The name of the file's dataset if it has exactly one, however many links lead to it.
     pub fn only_dataset(&self) -> Option<String> {
-        let [only] = <[String; 1]>::try_from(self.file.dataset_names().ok()?).ok()?;
+        let [only] = <[String; 1]>::try_from(self.file().ok()?.dataset_names().ok()?).ok()?;
         Some(only)
     }
 }

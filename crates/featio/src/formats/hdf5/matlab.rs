@@ -10,11 +10,14 @@
 //! A cell is a dataset of references into `#refs#`. So is each field of a struct array, but those
 //! have no class.
 
+use rust_hdf5::format::messages::datatype::ReferenceKind;
 use rust_hdf5::{DatatypeMessage as Type, H5Dataset};
 
 use super::attributes::Attributes;
 use super::dataset::Dataset;
 use super::location::Location;
+use super::mappings::{is_virtual, stated_shape};
+use super::sparse::FOR_AN_ENTRY;
 use crate::base::error::{Error, Result};
 use crate::base::values::{Dtype, Values};
 use crate::format::kit::array::{Array, by_columns, converted, indices};
@@ -69,18 +72,34 @@ pub fn is_field_of_array(dataset: &H5Dataset, attributes: &Attributes) -> bool {
 /// What a dataset of references leads to, in MATLAB's order of positions.
 pub fn positions(location: &Location) -> Result<Vec<Location>> {
     let cell = Dataset::open(location)?;
-    cell.charge_whole(256)?;
+    // The newer kinds of reference can name other files, which the crate would open.
+    let is_local =
+        matches!(cell.h5.datatype(), Ok(Type::Reference { kind: ReferenceKind::Object1, .. }));
+    if !is_local || is_virtual(&cell.h5) {
+        return Err(Error::corrupt("it does not hold references of the kind that MATLAB writes"));
+    }
+    cell.charge_reading_whole(256)?;
     let references = cell.h5.read_references().map_err(foreign)?;
     let paths: Option<Vec<_>> = references.iter().map(|reference| reference.path()).collect();
     let paths = paths.ok_or_else(|| Error::corrupt("a position of it refers to nothing"))?;
-    Ok(paths.into_iter().map(|path| location.target(&cell.h5, path)).collect())
+    Ok(paths.into_iter().map(|path| location.at(path)).collect())
 }
 
-/// Whether it is one string, as those in a cell of labels are.
-pub fn is_string(location: &Location) -> bool {
+/// Whether each position of a cell is one string, as in a cell of labels.
+pub fn are_strings(positions: &[Location]) -> Result<bool> {
+    for location in positions {
+        location.input.options.report(0, 0)?;
+        if !is_string(location) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+fn is_string(location: &Location) -> bool {
     let Ok(dataset) = location.dataset() else { return false };
     let Ok(attributes) = Attributes::of_dataset(&dataset) else { return false };
-    let is_row = matches!(dataset.shape().as_deref(), Ok([_, 1]));
+    let is_row = matches!(stated_shape(&dataset).ok().flatten().as_deref(), Some([_, 1]));
     attributes.text(CLASS).is_some_and(|class| class == "char") && (is_row || is_empty(&attributes))
 }
 
@@ -124,19 +143,19 @@ pub fn sparse(location: &Location) -> Result<Array> {
         return Err(Error::corrupt("the sparse matrix does not give its number of rows"));
     };
     let members = group.link_names().map_err(foreign)?;
-    let starts = Dataset::open(&location.child("jc"))?;
+    let starts = Dataset::open(&location.find("jc")?)?;
     let shape = [row_count, product(&starts.shape).saturating_sub(1)];
     // A matrix of zeros has only its column starts.
     let part = |name: &str| {
         let is_there = members.iter().any(|member| member == name);
-        is_there.then(|| Dataset::open(&location.child(name))?.array()).transpose()
+        is_there.then(|| Dataset::open(&location.find(name)?)?.part(FOR_AN_ENTRY)).transpose()
     };
     let rows = part("ir")?;
     let values = part("data")?;
-    let limits = location.input.limits;
+    let limits = *location.limits();
     let load =
         move |part: Option<Array>| part.map_or(Ok(Values::new(dtype)), |own| own.load(&limits));
-    let starts = starts.array()?;
+    let starts = starts.part(size_of::<u64>())?;
     Ok(Array::deferred(dtype, &shape, move || {
         let values = converted(load(values)?, dtype)?;
         by_columns(shape, starts.load(&limits)?, load(rows)?, &values, &limits)

@@ -4,12 +4,21 @@
 mod attributes;
 mod chunks;
 mod dataset;
+mod effort;
+mod files;
 mod location;
+mod mappings;
 mod matlab;
-mod outside;
+mod numbers;
 mod read;
+mod selection;
 mod sparse;
+mod storage;
+mod superblock;
+#[cfg(test)]
+mod tests;
 mod types;
+mod videos;
 mod walk;
 mod write;
 

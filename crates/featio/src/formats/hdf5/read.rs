@@ -4,11 +4,14 @@ use std::sync::Arc;
 
 use super::attributes::Attributes;
 use super::dataset::Dataset;
-use super::location::{Found, Input, Location};
+use super::files::Input;
+use super::location::Location;
 use super::sparse::ENCODING;
-use super::walk::{Node, Walk};
+use super::superblock::check_nothing_follows;
+use super::walk::{Node, Walk, leads_through};
 use super::{FEATURES, is_video, matlab};
 use crate::base::error::{Result, Warning};
+use crate::base::memory::MemoryBudget;
 use crate::base::options::ReadOptions;
 use crate::base::wording::{counted, listed, natural_paths};
 use crate::format::kit::container::{Container, Item, position};
@@ -50,8 +53,12 @@ impl Datasets {
 
     fn strings(&self, positions: &[Location]) -> Result<Vec<String>> {
         let mut all = Vec::new();
+        let mut budget = None;
         for location in positions {
+            location.input.options.report(0, 0)?;
             if let Item::Strings(own) = self.dataset(location, None)? {
+                let budget = budget.get_or_insert_with(|| MemoryBudget::new(*location.limits()));
+                budget.charge(own.iter().map(|text| size_of::<String>() + text.len()).sum())?;
                 all.extend(own);
             }
         }
@@ -100,10 +107,14 @@ fn default_key(root: &Location, walk: &Walk) -> Option<String> {
     (may_be_aliases && !has(DATA)).then(|| root.only_dataset()).flatten()
 }
 
-/// A broken link may have been a group with matches in it, so a pattern must not go past it.
-fn check_pattern(key: &str, found: &[(String, Node)]) -> Result<()> {
-    let Some((start, _)) = key.trim_start_matches('/').split_once('*') else { return Ok(()) };
-    let may_match = |name: &str| name.starts_with(start) || start.starts_with(&format!("{name}/"));
+/// A broken or refused link may have been a group with matches in it, so neither a pattern nor a
+/// path must go past it.
+fn check_key(key: &str, found: &[(String, Node)]) -> Result<()> {
+    let key = key.trim_start_matches('/');
+    let may_match = |name: &str| match key.split_once('*') {
+        Some((start, _)) => name.starts_with(start) || leads_through(start, name),
+        None => key != name && leads_through(key, name),
+    };
     found.iter().try_for_each(|(name, node)| match node {
         Node::Broken(error) if may_match(name) => Err(error.clone().within(name)),
         _ => Ok(()),
@@ -119,7 +130,9 @@ fn datasets(root: &Location, options: &ReadOptions) -> Result<Datasets> {
     walk.found.sort_by(|(a, _), (b, _)| natural_paths(a, b));
     let default_key = default_key(root, &walk);
     let key = options.key.as_deref().or(default_key.as_deref());
-    key.map_or(Ok(()), |key| check_pattern(key, &walk.found))?;
+    key.into_iter()
+        .chain(options.label_key.as_deref())
+        .try_for_each(|key| check_key(key, &walk.found))?;
     let mut warnings = Vec::new();
     if key == Some(VIDEOS) && !walk.empty_groups.is_empty() {
         let count = counted(walk.empty_groups.len(), "group");
@@ -141,9 +154,11 @@ fn open_datasets(reader: &mut Reader, context: &Context) -> Result<Datasets> {
         Some(path) if region.in_memory() => Arc::new(Disk::Path(path.to_owned())),
         _ => region.to_disk()?,
     };
-    let home = matches!(*disk, Disk::Path(_)).then(|| Found { path: disk.path().into(), size });
-    let input = Arc::new(Input { disk, size, limits: context.options.limits });
-    guarded(|| datasets(&Location::root(input, home)?, context.options))
+    guarded(|| {
+        let root = Location::root(Input::open(disk, size, context)?);
+        check_nothing_follows(&region, context.options)?;
+        datasets(&root, context.options)
+    })
 }
 
 pub fn open(reader: &mut Reader, context: &Context) -> Result<Box<dyn Container>> {

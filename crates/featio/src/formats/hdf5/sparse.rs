@@ -4,6 +4,7 @@
 use super::attributes::Attributes;
 use super::dataset::Dataset;
 use super::location::Location;
+use super::mappings::stated_shape;
 use crate::base::error::{Error, Result};
 use crate::base::values::Values;
 use crate::format::kit::array::{Array, by_columns, indices};
@@ -15,6 +16,8 @@ use crate::records::label_texts;
 /// AnnData's attribute for what a group is.
 pub const ENCODING: &str = "encoding-type";
 const MATRIX_PARTS: [&str; 7] = ["data", "indices", "indptr", "row", "col", "shape", "format"];
+/// What is held for each entry of a matrix, while its parts are put together.
+pub const FOR_AN_ENTRY: usize = 40;
 
 #[derive(Clone, Copy)]
 pub enum Parted {
@@ -25,27 +28,34 @@ pub enum Parted {
 }
 
 fn part(group: &Location, name: &str) -> Result<Array> {
-    Dataset::open(&group.child(name)).and_then(Dataset::array).map_err(|error| error.within(name))
+    let open = || Dataset::open(&group.find(name)?)?.part(FOR_AN_ENTRY);
+    open().map_err(|error| error.within(name))
 }
 
 fn load(group: &Location, name: &str) -> Result<Values> {
-    part(group, name)?.load(&group.input.limits)
+    part(group, name)?.load(group.limits())
 }
 
 impl Parted {
-    pub fn of(group: &Location, attributes: &Attributes, members: &[String]) -> Option<Self> {
+    pub fn of(
+        group: &Location,
+        attributes: &Attributes,
+        members: &[String],
+    ) -> Result<Option<Self>> {
         let has = |name: &str| members.iter().any(|member| member == name);
-        let has_list =
-            || group.child("data").dataset().is_ok_and(|own| matches!(own.ndims(), Ok(1)));
-        match attributes.text(ENCODING).as_deref() {
+        let has_list = || match group.find("data").and_then(|data| stated_shape(&data.dataset()?)) {
+            Err(error) if error.stops_the_run() => Err(error),
+            shape => Ok(matches!(shape.ok().flatten().as_deref(), Some([_]))),
+        };
+        Ok(match attributes.text(ENCODING).as_deref() {
             Some("categorical") => Some(Self::Categories),
             Some("csr_matrix" | "csc_matrix") => Some(Self::Compressed),
-            _ if has("indices") && has("indptr") && has_list() => Some(Self::Compressed),
+            _ if has("indices") && has("indptr") && has_list()? => Some(Self::Compressed),
             _ if has("row") && has("col") && (has("shape") || attributes.has("shape")) => {
-                has_list().then_some(Self::Coordinates)
+                has_list()?.then_some(Self::Coordinates)
             }
             _ => None,
-        }
+        })
     }
 
     /// The members that are not arrays in their own right.
@@ -68,10 +78,14 @@ impl Parted {
 fn shape(group: &Location) -> Result<[usize; 2]> {
     let attributes = Attributes::of_group(&group.group()?)?;
     let stated = attributes.sizes("shape").or_else(|| attributes.sizes("h5sparse_shape"));
-    let sizes = stated.or_else(|| {
-        let sizes = indices(load(group, "shape").ok()?).ok()?;
-        Some(sizes.into_iter().map(|size| size as usize).collect())
-    });
+    let has_member = || group.group().is_ok_and(|own| own.link_class("shape").is_ok());
+    let sizes = match stated {
+        None if has_member() => {
+            let sizes = indices(load(group, "shape")?).ok();
+            sizes.map(|sizes| sizes.into_iter().map(|size| size as usize).collect())
+        }
+        stated => stated,
+    };
     let shape = sizes.and_then(|sizes| sizes.try_into().ok());
     shape.ok_or_else(|| Error::unsupported("it is a sparse matrix that does not give its shape"))
 }
@@ -103,7 +117,7 @@ fn compressed(group: &Location) -> Result<Array> {
     }
     let positions = part(group, "indices")?;
     let values = part(group, "data")?;
-    let limits = group.input.limits;
+    let limits = *group.limits();
     let matrix = Array::deferred(values.dtype, &shape, move || {
         let values = values.load(&limits)?;
         by_columns(shape, starts.load(&limits)?, positions.load(&limits)?, &values, &limits)
@@ -116,7 +130,7 @@ fn coordinates(group: &Location) -> Result<Array> {
     let rows = part(group, "row")?;
     let columns = part(group, "col")?;
     let values = part(group, "data")?;
-    let limits = group.input.limits;
+    let limits = *group.limits();
     Ok(Array::deferred(values.dtype, &shape, move || {
         let cells = indices(rows.load(&limits)?)?.into_iter().zip(indices(columns.load(&limits)?)?);
         let cells = cells.map(|(row, column)| [row as usize, column as usize]).collect();
@@ -125,7 +139,7 @@ fn coordinates(group: &Location) -> Result<Array> {
 }
 
 fn categories(group: &Location) -> Result<Vec<String>> {
-    let names = match Dataset::open(&group.child("categories"))?.item()? {
+    let names = match Dataset::open(&group.find("categories")?)?.item()? {
         Item::Strings(names) => names,
         _ => label_texts(&load(group, "categories")?),
     };
@@ -133,6 +147,8 @@ fn categories(group: &Location) -> Result<Vec<String>> {
     let missing = || Error::unsupported("some of its records have no category");
     let codes = indices(load(group, "codes")?).map_err(|_| missing())?;
     let longest = names.iter().map(String::len).max().unwrap_or(0);
-    group.input.limits.check_memory(codes.len().saturating_mul(longest + 32) as u64)?;
+    let bytes = codes.len().saturating_mul(longest + 56);
+    group.limits().check_expansion(bytes as u64, group.input.stored_bytes())?;
+    group.limits().check_room(bytes)?;
     codes.into_iter().map(|code| names.get(code as usize).cloned().ok_or_else(missing)).collect()
 }

@@ -1,12 +1,17 @@
 //! Finding the arrays of a file: every link is followed, and other programs' bookkeeping is set aside.
 
-use rust_hdf5::{H5Group, Hdf5Error, LinkClass};
+use std::collections::HashSet;
+
+use rust_hdf5::H5Group;
 
 use super::attributes::Attributes;
-use super::location::{Found, Location};
+use super::location::{Identity, Location, Object};
+use super::mappings::stated_shape;
 use super::sparse::{ENCODING, Parted};
-use super::{is_video, matlab, outside};
-use crate::base::error::{Error, ErrorKind, Result};
+use super::{is_video, matlab};
+use crate::base::error::{Error, Result};
+use crate::base::memory::MemoryBudget;
+use crate::base::options::ReadOptions;
 use crate::format::kit::foreign::{NameBudget, foreign};
 use crate::format::kit::layout::DATA;
 
@@ -26,29 +31,36 @@ pub enum Node {
     Broken(Error),
 }
 
-/// A group's file, and its one true path in that file.
-type Identity = (Option<Found>, String);
+/// What the crate keeps of each object that it has opened.
+const HELD_BY_THE_CRATE: usize = 2 << 10;
 
-pub struct Walk {
+pub struct Walk<'a> {
     pub found: Vec<(String, Node)>,
     pub empty_groups: Vec<String>,
     pub has_external_links: bool,
-    budget: NameBudget,
-    /// The groups that are being walked. A link back to one of them holds nothing new.
+    options: &'a ReadOptions,
+    names: NameBudget,
+    memory: MemoryBudget,
+    /// Whether one of the two budgets is spent, which ends the walk.
+    is_stopped: bool,
+    /// The groups and cells that are being walked. A link back to one of them holds nothing new.
     ancestors: Vec<Identity>,
+    entered: HashSet<Identity>,
+    /// Whether the walk is in a group or cell that it has been through under another name.
+    is_repeating: bool,
+    /// How many names were found in that way, and how many otherwise.
+    repeated_names: u64,
+    first_names: u64,
 }
 
 fn joined(parent: &str, name: &str) -> String {
     if parent.is_empty() { name.to_owned() } else { format!("{parent}/{name}") }
 }
 
-/// The crate tells a group's true path only in its error for a member that is not there.
-fn identity(group: &H5Group, location: &Location) -> Identity {
-    let path = match group.link_class("\u{1}") {
-        Err(Hdf5Error::NotFound(path)) => path,
-        _ => group.name().to_owned(),
-    };
-    (location.home.clone(), path)
+/// Whether a key names the group or cell `name`, or something in it.
+pub fn leads_through(key: &str, name: &str) -> bool {
+    let rest = key.trim_start_matches('/').strip_prefix(name);
+    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 /// Whether a dataset of a pandas object holds its values, instead of its axes.
@@ -74,14 +86,21 @@ enum Role {
     Field,
 }
 
-impl Walk {
-    pub fn of(root: &Location, options: &crate::base::options::ReadOptions) -> Result<Self> {
+impl<'a> Walk<'a> {
+    pub fn of(root: &Location, options: &'a ReadOptions) -> Result<Self> {
         let mut walk = Self {
             found: Vec::new(),
             empty_groups: Vec::new(),
             has_external_links: false,
-            budget: NameBudget::new(options),
+            options,
+            names: NameBudget::new(options),
+            memory: MemoryBudget::new(options.limits),
+            is_stopped: false,
             ancestors: Vec::new(),
+            entered: HashSet::new(),
+            is_repeating: false,
+            repeated_names: 0,
+            first_names: 0,
         };
         let group = root.group()?;
         // Nothing at the root depends on attributes that cannot be read.
@@ -94,28 +113,83 @@ impl Walk {
         Ok(())
     }
 
-    /// Runs `add` for a name. A fault in one object does not block the others.
+    fn charge(&mut self, name: &str) -> Result<()> {
+        let (count, held) = match self.is_repeating {
+            true => (&mut self.repeated_names, 0),
+            false => (&mut self.first_names, HELD_BY_THE_CRATE),
+        };
+        *count += 1;
+        let charged = self.names.charge(name).and_then(|()| self.memory.charge(held));
+        charged.inspect_err(|_| self.is_stopped = true)
+    }
+
+    /// Runs `add` for a name. A fault in one object, or a link that is refused, does not block
+    /// the others.
     fn guard(&mut self, name: &str, add: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
-        self.budget.charge(name)?;
+        self.charge(name)?;
         match add(self) {
-            Err(error) if error.kind() != ErrorKind::Limit => self.push(name, Node::Broken(error)),
+            Err(error) if !self.is_stopped && !error.stops_the_run() => {
+                self.push(name, Node::Broken(error))
+            }
             outcome => outcome,
         }
     }
 
-    fn object(&mut self, name: &str, location: Location, role: Role) -> Result<()> {
-        if let Ok(group) = location.group() {
-            return self.group(name, &location, &group, &Attributes::of_group(&group)?);
+    /// Fails if a group is not to be walked once more. Thirty groups that each link twice to the
+    /// next have a billion names. What a key names is always reached.
+    fn check_repeat(&self, name: &str) -> Result<()> {
+        let ReadOptions { key, label_key, limits, .. } = self.options;
+        let mut keys = key.iter().chain(label_key);
+        // To read one array, the other names only serve in messages.
+        let is_one_array = key.is_some() && keys.clone().all(|key| !key.contains('*'));
+        let allowed = if is_one_array { limits.expansion / 10 } else { limits.expansion };
+        let is_within = self.repeated_names <= allowed.saturating_add(4 * self.first_names);
+        if is_within || keys.any(|key| leads_through(key, name)) {
+            return Ok(());
         }
-        let dataset = match location.dataset() {
+        Err(Error::limit(format!(
+            "links lead to the same groups so often that their names are over the expansion \
+             limit of {}",
+            limits.expansion
+        ))
+        .with_hint("name one array with --key, or raise [--limit expansion=N]"))
+    }
+
+    /// Runs `add` for what a group or cell holds.
+    fn enter(
+        &mut self,
+        name: &str,
+        location: &Location,
+        add: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        let identity = location.identity();
+        if self.ancestors.contains(&identity) {
+            return Ok(());
+        }
+        let is_repeat = !self.entered.insert(identity.clone());
+        if is_repeat {
+            self.check_repeat(name)?;
+        }
+        let was_repeating = std::mem::replace(&mut self.is_repeating, is_repeat);
+        self.ancestors.push(identity);
+        let outcome = add(self);
+        self.ancestors.pop();
+        self.is_repeating = was_repeating;
+        outcome
+    }
+
+    fn object(&mut self, name: &str, location: Location, role: Role) -> Result<()> {
+        let dataset = match location.open()? {
+            Object::Group(group) => {
+                let location = location.by_true_path(&group);
+                return self.group(name, &location, &group, &Attributes::of_group(&group)?);
+            }
             // A dataset whose header has lost its shape looks like a named type.
-            Err(_) if location.is_named_type() && is_video(name) => {
+            Object::NamedType if is_video(name) => {
                 return Err(Error::corrupt("its header is damaged: it has a type but no shape"));
             }
-            Err(_) if location.is_named_type() => {
-                return self.push(name, Node::Other("a named type".into()));
-            }
-            opened => opened?,
+            Object::NamedType => return self.push(name, Node::Other("a named type".into())),
+            Object::Dataset(dataset) => dataset,
         };
         let attributes = Attributes::of_dataset(&dataset)?;
         let is_only_a_size =
@@ -125,10 +199,11 @@ impl Walk {
         match (matlab::object(&attributes), role) {
             (Some(what), _) => self.push(name, Node::Other(what)),
             _ if matlab::is_cell(&attributes) => {
-                self.cell(name, &location, &dataset.shape().map_err(foreign)?)
+                let shape = stated_shape(&dataset)?.unwrap_or_default();
+                self.enter(name, &location, |walk| walk.cell(name, &location, &shape))
             }
             (_, Role::Field) if matlab::is_field_of_array(&dataset, &attributes) => {
-                self.field(name, &location)
+                self.enter(name, &location, |walk| walk.field(name, &location))
             }
             _ if role == Role::Bookkeeping || is_only_a_size || is_placeholder => {
                 self.push(name, Node::Bookkeeping(location))
@@ -138,10 +213,10 @@ impl Walk {
         }
     }
 
-    fn cell(&mut self, name: &str, location: &Location, shape: &[u64]) -> Result<()> {
+    fn cell(&mut self, name: &str, location: &Location, shape: &[usize]) -> Result<()> {
         let positions = matlab::positions(location)?;
         let is_vector = shape.iter().filter(|&&size| size != 1).count() <= 1;
-        if is_vector && positions.iter().all(matlab::is_string) {
+        if is_vector && matlab::are_strings(&positions)? {
             return self.push(name, Node::MatlabStrings(positions));
         }
         self.each(positions, |position| format!("{name}/{position}"))
@@ -170,19 +245,15 @@ impl Walk {
         group: &H5Group,
         attributes: &Attributes,
     ) -> Result<()> {
-        let identity = identity(group, location);
         let is_index = attributes.text("CLASS").is_some_and(|class| class == "TINDEX");
-        if is_index || self.ancestors.contains(&identity) {
+        if is_index {
             return Ok(());
         } else if matlab::is_sparse(attributes) {
             return self.push(name, Node::MatlabSparse(location.clone()));
         } else if let Some(what) = unreadable_whole(attributes) {
             return self.push(name, Node::Other(what));
         }
-        self.ancestors.push(identity);
-        let outcome = self.members(name, location, group, attributes);
-        self.ancestors.pop();
-        outcome
+        self.enter(name, location, |walk| walk.members(name, location, group, attributes))
     }
 
     fn members(
@@ -196,7 +267,7 @@ impl Walk {
         if members.is_empty() {
             self.empty_groups.push(name.to_owned());
         }
-        let parted = Parted::of(location, attributes, &members);
+        let parted = Parted::of(location, attributes, &members)?;
         if let Some(parted) = parted {
             self.push(name, Node::Parted(parted, location.clone()))?;
         }
@@ -213,20 +284,11 @@ impl Walk {
             };
             let name = joined(name, member);
             self.guard(&name, |walk| {
-                let child = walk.follow(location, group, member)?;
+                let child = location.member(group, member)?;
+                walk.has_external_links |= child.home.is_some();
                 walk.object(&name, child, role)
             })?;
         }
         Ok(())
-    }
-
-    /// Where a link of a group leads.
-    fn follow(&mut self, location: &Location, group: &H5Group, member: &str) -> Result<Location> {
-        let mut child = location.child(member);
-        if let LinkClass::External { file, .. } = group.link_class(member).map_err(foreign)? {
-            self.has_external_links = true;
-            child.home = Some(outside::find(location, &file)?);
-        }
-        Ok(child)
     }
 }

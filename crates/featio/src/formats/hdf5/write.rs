@@ -1,13 +1,13 @@
 //! Writing HDF5 datasets chunk by chunk.
 
-use std::collections::HashSet;
 use std::fs::File;
 
 use rust_hdf5::format::messages::datatype::DatatypeMessage as Type;
 use rust_hdf5::{H5Dataset, H5File, LibverBound};
 
-use super::FEATURES;
+use super::videos;
 use crate::base::error::{Error, Result};
+use crate::base::memory::require_room;
 use crate::base::values::Dtype;
 use crate::format::kit::foreign::foreign;
 use crate::format::kit::layout::{DATA, SmallArray, arrays_of};
@@ -16,8 +16,9 @@ use crate::records::{Columns, RecordsView, product};
 
 /// The size of HDF5's default chunk cache.
 const CHUNK: usize = 1 << 20;
+pub const DEFLATE_LEVEL: u32 = 4;
 
-fn hdf5_type(dtype: Dtype) -> Type {
+pub fn hdf5_type(dtype: Dtype) -> Type {
     match dtype {
         Dtype::U8 => Type::u8_type(),
         Dtype::I8 => Type::i8_type(),
@@ -33,6 +34,15 @@ fn hdf5_type(dtype: Dtype) -> Type {
     }
 }
 
+/// The rows of a chunk. A dataset's `first` bytes bound it, so that small files stay small.
+pub fn chunk_rows(row_bytes: usize, first: &[u8]) -> Result<usize> {
+    if row_bytes == 0 {
+        return Err(Error::unsupported("hdf5 cannot hold empty records"));
+    }
+    require_room(row_bytes.saturating_mul(3))?;
+    Ok((first.len().min(CHUNK) / row_bytes).max(1))
+}
+
 /// A dataset that grows along its first axis.
 struct Growing {
     dataset: H5Dataset,
@@ -44,7 +54,7 @@ struct Growing {
 }
 
 impl Growing {
-    /// `first` is the first bytes, which bound a chunk so that small files stay small.
+    /// `first` is the first bytes.
     fn new(
         file: &H5File,
         name: &str,
@@ -54,18 +64,16 @@ impl Growing {
         compress: bool,
     ) -> Result<Self> {
         let row_bytes = product(row) * dtype.size();
-        if row_bytes == 0 {
-            return Err(Error::unsupported("hdf5 cannot hold empty records"));
-        }
-        let rows = (first.len().min(CHUNK) / row_bytes).max(1);
+        let rows = chunk_rows(row_bytes, first)?;
         let with_rows =
             |rows: usize| Vec::from_iter([rows].iter().chain(row).map(|&size| size as u64));
         let limits =
             Vec::from_iter([None].into_iter().chain(row.iter().map(|&size| Some(size as u64))));
         let builder = file.new_dataset::<u8>().datatype(hdf5_type(dtype));
         let builder = builder.shape(with_rows(0)).chunk(&with_rows(rows)).max_shape(&limits);
-        let dataset =
-            if compress { builder.deflate(4) } else { builder }.create(name).map_err(foreign)?;
+        let dataset = if compress { builder.deflate(DEFLATE_LEVEL) } else { builder }
+            .create(name)
+            .map_err(foreign)?;
         let shape = with_rows(0);
         let chunk_bytes = rows * row_bytes;
         let mut growing =
@@ -120,91 +128,37 @@ impl Drop for OpenFile {
 }
 
 struct Hdf5Encoder {
-    /// The dataset that is being written, and its name.
-    current: Option<(String, Growing)>,
+    data: Option<Growing>,
     file: OpenFile,
     compress: bool,
-    group_of: fn(&str, bool) -> &str,
-    /// For ActivityNet's layout: the name of a lone video, and the groups so far.
-    videos: Option<(String, HashSet<String>)>,
 }
 
 pub fn begin(file: File, setup: &Setup) -> Result<Box<dyn Encoder>> {
-    drop(file);
-    let videos = setup.options.layout.map(|_| (setup.root.to_owned(), HashSet::new()));
-    if videos.is_some() {
-        setup.schema.sizes_for("ActivityNet's layout")?;
+    if setup.options.layout.is_some() {
+        return videos::begin(file, setup);
     }
+    drop(file);
     // MATLAB has library 1.8 up to R2021a.
     let options = H5File::options().no_locking().track_times(false).libver(LibverBound::V18);
     let path = setup.scratch.map_or(Ok(setup.path), |scratch| scratch.real_path())?;
-    let file = options.create(path).map_err(foreign)?;
-    Ok(Box::new(Hdf5Encoder {
-        current: None,
-        file: OpenFile(Some(file)),
-        compress: setup.options.compress,
-        group_of: setup.group_of,
-        videos,
-    }))
-}
-
-impl Hdf5Encoder {
-    fn append(&mut self, name: &str, dtype: Dtype, row: &[usize], bytes: &[u8]) -> Result<()> {
-        match &mut self.current {
-            Some((current, growing)) if current == name => return growing.push(bytes),
-            Some((_, finished)) => finished.flush()?,
-            None => {}
-        }
-        if let Some((_, groups)) = &mut self.videos {
-            for group in name.match_indices('/').map(|(end, _)| &name[..end]) {
-                if groups.insert(group.to_owned()) {
-                    self.file.get().create_group(group).map_err(foreign)?;
-                }
-            }
-            if !groups.insert(name.to_owned()) {
-                return Err(Error::unsupported(format!(
-                    "the records of {name} are not consecutive"
-                )));
-            }
-        }
-        self.current = Some((
-            name.to_owned(),
-            Growing::new(self.file.get(), name, dtype, row, bytes, self.compress)?,
-        ));
-        Ok(())
-    }
+    let file = OpenFile(Some(options.create(path).map_err(foreign)?));
+    Ok(Box::new(Hdf5Encoder { data: None, file, compress: setup.options.compress }))
 }
 
 impl Encoder for Hdf5Encoder {
     fn write(&mut self, batch: &RecordsView) -> Result<()> {
-        let dtype = batch.schema.dtype;
-        let sizes = batch.schema.sizes().unwrap_or_default();
-        let Some(lone) = self.videos.as_ref().map(|(lone, _)| lone.clone()) else {
-            return self.append(DATA, dtype, sizes, batch.bytes);
-        };
-        let columns = batch.columns;
-        let record_bytes = product(sizes) * dtype.size();
-        // A pooled video is one record, whose segments become the rows.
-        let dim = if let [_, dim] = *sizes { dim } else { product(sizes) };
-        let mut runs: Vec<_> =
-            columns.sources.runs().map(|(source, run)| (source.name.as_str(), run)).collect();
-        runs.extend(columns.sources.is_empty().then_some(("", 0..batch.len())));
-        for (source, run) in runs.into_iter().filter(|(_, run)| !run.is_empty()) {
-            let video = (self.group_of)(source, columns.frames.is_some());
-            let name = format!("{}/{FEATURES}", if video.is_empty() { &lone } else { video });
-            self.append(
-                &name,
-                dtype,
-                &[dim],
-                &batch.bytes[run.start * record_bytes..run.end * record_bytes],
-            )?;
+        if let Some(data) = &mut self.data {
+            return data.push(batch.bytes);
         }
+        let (dtype, row) = (batch.schema.dtype, batch.schema.sizes().unwrap_or_default());
+        self.data =
+            Some(Growing::new(self.file.get(), DATA, dtype, row, batch.bytes, self.compress)?);
         Ok(())
     }
 
     fn finish(mut self: Box<Self>, all: &Columns) -> Result<()> {
-        self.current.take().map_or(Ok(()), |(_, mut growing)| growing.flush())?;
-        for (name, array) in if self.videos.is_none() { arrays_of(all) } else { Vec::new() } {
+        self.data.take().map_or(Ok(()), |mut data| data.flush())?;
+        for (name, array) in arrays_of(all) {
             match array {
                 SmallArray::Numbers(shape, values) => {
                     Growing::new(
@@ -218,6 +172,8 @@ impl Encoder for Hdf5Encoder {
                     .flush()?;
                 }
                 SmallArray::Strings(strings) => {
+                    // The crate makes two more copies of the text.
+                    require_room(strings.iter().map(|text| 2 * text.len() + 96).sum())?;
                     let strings: Vec<_> = strings.iter().map(String::as_str).collect();
                     self.file.get().write_vlen_strings(name, &strings).map_err(foreign)?;
                 }
