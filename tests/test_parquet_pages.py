@@ -1,7 +1,5 @@
 """The pages that featio writes itself, judged by three other readers."""
 
-from pathlib import Path
-
 import duckdb
 import featio
 import numpy as np
@@ -77,27 +75,3 @@ def test_the_schema():
     assert schema == pa.schema({"data": pa.list_(pa.uint8(), 4), "label": pa.string()})
     assert schema.metadata == {b"featio.shape": b"[2,2]"}
     assert pq.ParquetFile("a.parquet").schema.column(0).path == "data.list.item"
-
-
-@pytest.mark.parametrize("dtype", ["u1", "f4"])
-@pytest.mark.parametrize("compress", [False, True])
-def test_a_changed_value_is_found(dtype, compress):
-    featio.write("a.parquet", random((3000, 200), dtype), compress=compress)
-    damaged = bytearray(Path("a.parquet").read_bytes())
-    damaged[len(damaged) // 2] ^= 1
-    Path("a.parquet").write_bytes(damaged)
-    with pytest.raises(featio.FormatError, match=r"record \d+ \(byte \d+\): .*checksum"):
-        featio.read("a.parquet")
-
-
-@pytest.mark.parametrize("dtype", ["u1", "i2", "f4"])
-@pytest.mark.parametrize("compress", [False, True])
-def test_the_general_way_reads_the_same(dtype, compress):
-    array = random((3000, 50), dtype)
-    featio.write("a.parquet", array, compress=compress)
-    whole = Path("a.parquet").read_bytes()
-    assert whole.count(b"featio version") == 1
-    Path("b.parquet").write_bytes(whole.replace(b"featio version", b"others version"))
-    for path in "a.parquet", "b.parquet":
-        same(featio.read(path).data, array)
-        same(featio.Dataset(path)[2999], array[2999])

@@ -3,10 +3,12 @@
 import subprocess
 import sys
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.feather
 import pyarrow.parquet as pq
 import pytest
+from conftest import run
 
 # An allocation that is refused ends the process, so a child does the reading.
 READ_ALL_CHANGES = r"""
@@ -74,3 +76,29 @@ def test_no_damage_ends_the_process(name, write):
     command = [sys.executable, "-c", READ_ALL_CHANGES, name]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr[-600:]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on the address space")
+@pytest.mark.parametrize("kind", ["dictionary", "prefixes", "arrow"])
+def test_a_long_label_for_many_rows_does_not_end_the_process(kind):
+    import resource
+
+    rows = 10_000
+    labels = pa.DictionaryArray.from_arrays(np.zeros(rows, "i4"), ["x" * 20_000])
+    table = pa.table({"data": np.zeros(rows, "f4"), "label": labels})
+    if kind == "arrow":
+        pa.feather.write_feather(table, "a")
+    elif kind == "dictionary":
+        pq.write_table(table, "a", store_schema=False, compression="zstd")
+    else:
+        table = table.set_column(1, "label", labels.dictionary_decode())
+        encoding = {"label": "DELTA_BYTE_ARRAY"}
+        pq.write_table(table, "a", use_dictionary=False, column_encoding=encoding)
+
+    def cap():
+        resource.setrlimit(resource.RLIMIT_DATA, (150 << 20,) * 2)
+
+    # Shared prefixes have to be copied, and so has each row's label in an output of strings.
+    for output, fails in ("a.npz", kind == "prefixes"), ("a.parquet", True):
+        done = run("convert", "a", "--threads", 1, "-o", output, preexec_fn=cap, status=int(fails))
+        assert ("memory limit" in done.err) == fails

@@ -13,7 +13,7 @@ use super::dtype_of;
 use crate::base::error::{Error, Place, Result};
 use crate::base::values::{Dtype, Values};
 use crate::format::kit::foreign::foreign;
-use crate::records::{Data, Event, Tally, cast, gb, label_texts};
+use crate::records::{Data, Event, Tally, cast};
 
 /// The type in which cells of an Arrow type are delivered, if they are numbers.
 pub fn number_type(data_type: &DataType) -> Option<Dtype> {
@@ -42,7 +42,7 @@ pub fn is_text(data_type: &DataType) -> bool {
 
 /// The cells themselves, in place of keys to a dictionary. The cost depends on the number of cells
 /// alone, which matters when many batches share one large dictionary.
-fn looked_up(array: &ArrayRef) -> Result<ArrayRef> {
+pub fn looked_up(array: &ArrayRef) -> Result<ArrayRef> {
     match array.as_any_dictionary_opt() {
         None => Ok(array.clone()),
         Some(coded) if coded.values().is_empty() => {
@@ -76,7 +76,7 @@ fn decimals<T: DecimalType<Native: std::fmt::Display>>(
 }
 
 /// An array's numbers in their own type. Where one is missing, there may be anything.
-fn stored_numbers(array: &dyn Array) -> Result<Values> {
+pub fn stored_numbers(array: &dyn Array) -> Result<Values> {
     match *array.data_type() {
         DataType::Boolean => {
             Ok(array.as_boolean().values().iter().map(u8::from).collect::<Vec<_>>().into())
@@ -146,35 +146,4 @@ pub fn data(
         return Ok(Data::all_of(bytes_of(array, dtype).into()));
     }
     numbers(array, dtype, tally, record_of).map(Data::Owned)
-}
-
-fn each_utf8<'a>(
-    mut cells: impl Iterator<Item = Option<&'a [u8]>>,
-    mut visit: impl FnMut(Option<&str>),
-) -> Result<()> {
-    let not_text = |_| Error::corrupt("it holds bytes that are not UTF-8");
-    cells
-        .try_for_each(|cell| cell.map(str::from_utf8).transpose().map(&mut visit))
-        .map_err(not_text)
-}
-
-/// Hands each cell to `visit` as text, or as `None` if it is missing or NaN.
-pub fn each_text(array: &ArrayRef, mut visit: impl FnMut(Option<&str>)) -> Result<()> {
-    let array = looked_up(array)?;
-    match array.data_type() {
-        DataType::Utf8 => array.as_string::<i32>().iter().for_each(visit),
-        DataType::LargeUtf8 => array.as_string::<i64>().iter().for_each(visit),
-        DataType::Utf8View => array.as_string_view().iter().for_each(visit),
-        DataType::Binary => each_utf8(array.as_binary::<i32>().iter(), visit)?,
-        DataType::LargeBinary => each_utf8(array.as_binary::<i64>().iter(), visit)?,
-        DataType::BinaryView => each_utf8(array.as_binary_view().iter(), visit)?,
-        _ => {
-            let nulls = array.logical_nulls();
-            for (row, text) in label_texts(&stored_numbers(&array)?).iter().enumerate() {
-                let is_null = nulls.as_ref().is_some_and(|nulls| nulls.is_null(row));
-                visit((!is_null && text != gb::UNLABELLED).then_some(text));
-            }
-        }
-    }
-    Ok(())
 }

@@ -138,7 +138,7 @@ impl<'a> Chooser<'a> {
         let is_index =
             |column: &Column| column.is_unnamed_index() || index_names.contains(&column.name);
         let (index, columns) = Column::roots(schema).into_iter().partition(is_index);
-        let mut partitions = Partition::of(context.entry);
+        let mut partitions = Partition::of(context.entry, context.names);
         partitions.retain(|partition| schema.column_with_name(&partition.key).is_none());
         Self { schema, context, columns, index, partitions, describe }
     }

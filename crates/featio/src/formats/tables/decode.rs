@@ -6,14 +6,18 @@ use std::sync::{Arc, Mutex};
 use arrow_array::{ArrayRef, new_empty_array};
 use serde::de::DeserializeOwned;
 
-use super::cells::{data, each_text, numbers};
+use super::cells::{data, numbers};
 use super::choose::{Choice, Features, Label};
 use super::column::{Column, names};
 use super::file::{Batch, Outline, TableFile, from_record};
-use super::lists::{first_lengths, misfit, stated_lengths, unlist, unnest};
+use super::lists::{first_lengths, innermost, misfit, stated_lengths, unlist, unnest};
 use super::tensor::Tensor;
+use super::texts::{Texts, decoder_for};
 use super::{NAMES_KEY, SHAPE_KEY};
 use crate::base::error::{Error, Place, Result};
+use crate::base::limits::Limits;
+use crate::base::memory::MemoryBudget;
+use crate::base::names::NameDecoder;
 use crate::base::parallel::lock;
 use crate::base::values::{Dtype, Element, Values, with_type};
 use crate::base::wording::tuple;
@@ -38,7 +42,9 @@ pub struct Decoder {
     permuted: Option<Tensor>,
     classes: Option<Classes>,
     source_prefix: Option<String>,
-    sources: Mutex<HashMap<String, Arc<Source>>>,
+    sources: Mutex<(HashMap<String, Arc<Source>>, MemoryBudget)>,
+    name_decoder: NameDecoder,
+    limits: Limits,
 }
 
 /// The lengths of a column's nested lists. Those that the type leaves open show in the first rows.
@@ -99,7 +105,9 @@ impl Decoder {
             permuted: None,
             classes: classes.and_then(|json| serde_json::from_str(json).ok()),
             source_prefix: context.source_prefix.map(str::to_owned),
-            sources: Mutex::default(),
+            sources: Mutex::new((HashMap::new(), MemoryBudget::new(context.options.limits))),
+            name_decoder: context.names.clone(),
+            limits: context.options.limits,
             choice: choice.clone(),
         };
         match (&choice.features, &choice.beside.shape) {
@@ -230,69 +238,80 @@ impl Decoder {
         let covers = |classes: &Classes| {
             labels.as_ref().is_some_and(|labels| !labels.ids(classes).contains(&-1))
         };
-        let frames = beside.frame.as_ref().and_then(|column| integers(column, batch, &[]));
+        let frames = integers(beside.frame.as_ref(), batch, &[])?;
         Ok(Columns {
             classes: self.classes.clone().filter(covers),
             labels,
             sources: self.sources(batch)?,
             frames: frames.map(|frames| frames.cells),
             shapes: beside.shape.as_ref().map(|column| self.shapes(column, batch)).transpose()?,
-            boxes: beside.boxes.as_ref().and_then(|column| integers(column, batch, &[4])),
+            boxes: integers(beside.boxes.as_ref(), batch, &[4])?,
             ..Columns::new(batch.rows)
         })
     }
 
     fn shapes(&self, column: &Column, batch: &Batch) -> Result<Table<i64>> {
         let Shape::Varying(rank) = self.schema.shape else { return Err(misfit()) };
-        let shapes = integers::<i64>(column, batch, &[rank]);
+        let shapes = integers::<i64>(Some(column), batch, &[rank])?;
         shapes.filter(|shapes| shapes.cells.iter().all(|&size| size >= 0)).ok_or_else(misfit)
     }
 
+    /// The texts of `cells`, which are those of a column.
+    fn texts(&self, column: &Column, cells: &ArrayRef) -> Result<Texts> {
+        let names = decoder_for(innermost(column.data_type()), &self.name_decoder);
+        Texts::of(cells, &names, self.limits)
+    }
+
     fn labels(&self, batch: &Batch, first: u64, tally: &mut Tally) -> Result<Option<Labels>> {
-        let mut table = Classes::default();
-        let mut keys = Vec::with_capacity(batch.rows);
-        let mut add = |text: Option<&str>| {
-            if text.is_none() {
-                tally.count(Event::MissingLabel, 1, Place::record(first + keys.len() as u64));
-            }
-            keys.push(intern(&mut table, text.unwrap_or(gb::UNLABELLED)));
-        };
-        match &self.choice.label {
+        let texts = match &self.choice.label {
             None => return Ok(None),
-            Some(Label::Folder(_, value)) => (0..batch.rows).for_each(|_| add(value.as_deref())),
+            Some(Label::Folder(_, value)) => {
+                Texts::repeated(value.as_deref(), batch.rows, self.limits)?
+            }
             Some(Label::Column(column)) => {
-                let not_single = |error: Error| {
-                    Error::corrupt("labels are one value for each record").at(error.place())
+                let not_single = |error: Error| match error.stops_the_run() {
+                    true => error,
+                    false => {
+                        Error::corrupt("labels are one value for each record").at(error.place())
+                    }
                 };
                 let ones = vec![1; stated_lengths(column.data_type()).len()];
                 let cells = unnest(&array_of(column, batch), &ones, first).map_err(not_single);
-                let added = cells.and_then(|cells| each_text(&cells, add));
-                added.map_err(|error| error.within(&column.name))?;
+                let texts = cells.and_then(|cells| self.texts(column, &cells));
+                texts.map_err(|error| error.within(&column.name))?
             }
+        };
+        if let Some((count, row)) = texts.missing {
+            tally.count(Event::MissingLabel, count, Place::record(first + row as u64));
         }
-        Ok(Some(Labels { coding: Coding::Table(table), keys }))
+        Ok(Some(Labels { coding: Coding::Table(texts.table), keys: texts.keys }))
     }
 
     /// All pieces share one source of a name, so that their runs join.
-    fn source(&self, name: &str) -> Arc<Source> {
-        let new = || stored_source(name, self.source_prefix.as_deref());
-        lock(&self.sources).entry(name.to_owned()).or_insert_with(new).clone()
+    fn source(&self, name: &str) -> Result<Arc<Source>> {
+        let (known, budget) = &mut *lock(&self.sources);
+        if let Some(source) = known.get(name) {
+            return Ok(source.clone());
+        }
+        budget.charge(2 * name.len() + size_of::<Source>() + 128)?;
+        let source = stored_source(name, self.source_prefix.as_deref());
+        known.insert(name.to_owned(), source.clone());
+        Ok(source)
     }
 
     fn sources(&self, batch: &Batch) -> Result<Sources> {
         if let Some(name) = &self.choice.matched {
-            return Ok(Sources::single(self.source(name), batch.rows));
+            return Ok(Sources::single(self.source(name)?, batch.rows));
         }
         let mut sources = Sources::default();
         let Some(column) = &self.choice.beside.source else { return Ok(sources) };
-        let mut last: Option<(String, Arc<Source>)> = None;
-        let add = |name: Option<&str>| {
-            let name = name.unwrap_or(gb::UNLABELLED);
-            last.take_if(|(known, _)| known != name);
-            let (_, source) = last.get_or_insert_with(|| (name.to_owned(), self.source(name)));
-            sources.push(source, 1);
-        };
-        each_text(&array_of(column, batch), add).map_err(|error| error.within(&column.name))?;
+        let texts = self.texts(column, &array_of(column, batch));
+        let texts = texts.map_err(|error| error.within(&column.name))?;
+        let named: Vec<_> =
+            texts.table.iter().map(|name| self.source(name)).collect::<Result<_>>()?;
+        for run in texts.keys.chunk_by(|a, b| a == b) {
+            sources.push(&named[run[0] as usize], run.len());
+        }
         Ok(sources)
     }
 }
@@ -302,8 +321,16 @@ fn array_of(column: &Column, batch: &Batch) -> ArrayRef {
 }
 
 /// A column of integers in lists of `lengths`, unless any is missing.
-fn integers<T: Element>(column: &Column, batch: &Batch, lengths: &[usize]) -> Option<Table<T>> {
-    let cells = unnest(&array_of(column, batch), lengths, 0).ok()?;
-    let cells = numbers(&cells, T::DTYPE, &mut Tally::default(), |_| 0).ok()?.into_vec()?;
-    Some(Table { width: product(lengths), cells })
+fn integers<T: Element>(
+    column: Option<&Column>,
+    batch: &Batch,
+    lengths: &[usize],
+) -> Result<Option<Table<T>>> {
+    let Some(column) = column else { return Ok(None) };
+    let cells = unnest(&array_of(column, batch), lengths, 0);
+    match cells.and_then(|cells| numbers(&cells, T::DTYPE, &mut Tally::default(), |_| 0)) {
+        Ok(cells) => Ok(cells.into_vec().map(|cells| Table { width: product(lengths), cells })),
+        Err(error) if error.stops_the_run() => Err(error),
+        Err(_) => Ok(None),
+    }
 }

@@ -12,6 +12,7 @@ use crate::base::error::{Error, Place, Result, Warning};
 use crate::format::Piece;
 use crate::format::kit::foreign::guarded;
 use crate::records::Chunk;
+use crate::source::Region;
 
 pub type Pieces = Box<dyn Iterator<Item = Piece> + Send>;
 
@@ -90,6 +91,8 @@ impl Outline {
 pub trait TableFile: Send + Sync {
     fn outline(&self) -> &Outline;
 
+    fn stored_bytes(&self) -> u64;
+
     /// The first rows of a part, as few as is cheap, but at least one.
     fn first_rows(&self, part: Part, root: usize) -> Result<ArrayRef>;
 
@@ -119,6 +122,21 @@ impl Batch {
         self.arrays.extend(roots.iter().copied().zip(read.columns().iter().cloned()));
         Ok(self)
     }
+}
+
+/// Fails if `file` is several files end to end. The last one's footer would then be taken for the
+/// first one's, and its offsets would leave as many bytes `unclaimed` as the earlier files have.
+///
+/// Unclaimed bytes alone prove nothing, since writers put indexes of their own before the footer.
+/// So this looks for the place where one file's last `magic` meets the next one's first.
+pub fn check_is_one_file(file: &Region, magic: &[u8], unclaimed: u64) -> Result<()> {
+    const MOST_SEARCHED: u64 = 4 << 20;
+    let start = unclaimed.saturating_sub(MOST_SEARCHED);
+    let searched = file.slice(start, unclaimed - start + magic.len() as u64).read()?;
+    let Some(found) = memchr::memmem::find(&searched, &magic.repeat(2)) else { return Ok(()) };
+    Err(Error::corrupt("another file follows the end of this one")
+        .at(Place::byte(start + (found + magic.len()) as u64))
+        .with_hint("give the files as separate inputs"))
 }
 
 pub fn miscounted() -> Error {

@@ -1,9 +1,11 @@
 //! Folders that hold one table: their bookkeeping files, and Hive's `key=value` partitions.
 
+use std::borrow::Cow;
 use std::path::is_separator;
 
 use percent_encoding::percent_decode_str;
 
+use crate::base::names::NameDecoder;
 use crate::source::{Entry, base_name};
 
 /// What Hive, Spark and PyArrow call the folder of the rows whose key is missing.
@@ -32,18 +34,23 @@ pub struct Partition {
 }
 
 impl Partition {
-    fn of_folder(folder: &str) -> Option<Self> {
-        let unescaped = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
+    fn of_folder(folder: &str, names: &NameDecoder) -> Option<Self> {
+        // Only what was written with percent signs is still bytes.
+        let unescaped = |text: &str| match Cow::from(percent_decode_str(text)) {
+            Cow::Borrowed(_) => text.to_owned(),
+            Cow::Owned(bytes) => names.decode(&bytes).into_owned(),
+        };
         let (key, value) = folder.split_once('=').filter(|(key, _)| !key.is_empty())?;
         Some(Self { key: unescaped(key), value: (value != MISSING).then(|| unescaped(value)) })
     }
 
     /// A file's partitions, from the innermost outwards. The user may have named a partition's
     /// folder, so those directly around the input count too.
-    pub fn of(entry: &Entry) -> Vec<Self> {
+    pub fn of(entry: &Entry, names: &NameDecoder) -> Vec<Self> {
         let inside = entry.name.split(is_separator).rev().skip(1);
         let around = entry.shown.split(is_separator).rev().skip(inside.clone().count() + 1);
         let around = around.filter(|folder| !matches!(*folder, "" | "."));
-        inside.filter_map(Self::of_folder).chain(around.map_while(Self::of_folder)).collect()
+        let partition = |folder| Self::of_folder(folder, names);
+        inside.filter_map(partition).chain(around.map_while(partition)).collect()
     }
 }

@@ -10,6 +10,7 @@ use arrow_schema::{DataType, Field};
 use arrow_select::take::take;
 
 use crate::base::error::{Error, Place, Result};
+use crate::base::memory::require_room;
 use crate::format::kit::foreign::foreign;
 
 /// The field of a list's items.
@@ -52,6 +53,7 @@ struct Lists<'a> {
 
 impl<'a> Lists<'a> {
     fn of(array: &'a dyn Array) -> Result<Self> {
+        require_room(array.len().saturating_mul(size_of::<Range<usize>>()))?;
         Ok(match array.data_type() {
             DataType::List(_) => Self::of_offsets(array.as_list::<i32>()),
             DataType::LargeList(_) => Self::of_offsets(array.as_list::<i64>()),
@@ -98,6 +100,9 @@ impl<'a> Lists<'a> {
         if self.ranges.windows(2).all(|pair| pair[0].end == pair[1].start) {
             return Ok(self.items.slice(start, end - start));
         }
+        // Each item takes its position, in a vector that grows, and then its copy.
+        let count = self.ranges.iter().map(Range::len).fold(0, usize::saturating_add);
+        require_room(count.saturating_mul(32))?;
         let positions = self.ranges.into_iter().flatten().map(|position| position as u64);
         take(self.items, &UInt64Array::from_iter_values(positions), None).map_err(foreign)
     }

@@ -26,6 +26,9 @@ mod lists;
 mod parquet;
 mod read;
 mod tensor;
+#[cfg(test)]
+mod tests;
+mod texts;
 mod write;
 
 use arrow_schema::DataType;
@@ -41,7 +44,7 @@ pub const FORMATS: &[Format] = &[
         reading: Some(Reading::Records(|reader, context| {
             read::scan(parquet::open(reader, context)?, context)
         })),
-        list: Some(|reader, context| Ok(read::list(&parquet::open(reader, context)?, context))),
+        list: Some(|reader, context| read::list(&parquet::open(reader, context)?, context)),
         is_companion: Some(folders::is_parquet_companion),
         expands: true,
         destination: Some(Destination::Stream(parquet::begin)),
@@ -54,7 +57,7 @@ pub const FORMATS: &[Format] = &[
         reading: Some(Reading::Records(|reader, context| {
             read::scan(ipc::open(reader, context)?, context)
         })),
-        list: Some(|reader, context| Ok(read::list(&ipc::open(reader, context)?, context))),
+        list: Some(|reader, context| read::list(&ipc::open(reader, context)?, context)),
         is_companion: Some(folders::is_arrow_companion),
         expands: true,
         destination: Some(Destination::Stream(ipc::begin)),

@@ -14,11 +14,30 @@ use crate::base::error::{Error, Result};
 use crate::base::options::ReadOptions;
 use crate::format::kit::container::ArrayInfo;
 use crate::format::*;
+use crate::records::Chunk;
 
 type File = Arc<dyn TableFile>;
 
 fn cut(file: &File, part: Part, decoder: &Arc<Decoder>) -> Result<Pieces> {
     from_record(part.first, || file.clone().cut(part, decoder))
+}
+
+/// Decodes a part before the file is read, when the frame is not there to stop the work. `decoded`
+/// counts the bytes of all such parts.
+fn decode_now(
+    file: &File,
+    part: Part,
+    decoder: &Arc<Decoder>,
+    decoded: &mut u64,
+    options: &ReadOptions,
+    mut user: impl FnMut(Chunk) -> Result<()>,
+) -> Result<()> {
+    *decoded = decoded.saturating_add(part.rows.saturating_mul(decoder.record_bytes) as u64);
+    options.limits.check_expansion(*decoded, file.stored_bytes())?;
+    cut(file, part, decoder)?.try_for_each(|piece| {
+        options.report(0, 0)?;
+        user(piece.run()?)
+    })
 }
 
 /// A decoder whose shape `info` can trust. Lists of no fixed length may change it in any part, so
@@ -29,10 +48,12 @@ fn checked_decoder(file: &File, choice: Choice, context: &Context) -> Result<Arc
     if decoder.schema.width().is_none() || !stated_lengths(column.data_type()).contains(&None) {
         return Ok(decoder);
     }
+    let mut decoded = 0;
     for &part in &file.outline().parts {
+        context.options.report(0, 0)?;
         let may_differ = || file.may_differ(part, column.root, &decoder.lengths);
         if !column.path.is_empty() || from_record(part.first, may_differ)? {
-            cut(file, part, &decoder)?.try_for_each(|piece| piece.run().map(drop))?;
+            decode_now(file, part, &decoder, &mut decoded, context.options, |_| Ok(()))?;
         }
     }
     Ok(decoder)
@@ -50,38 +71,43 @@ fn shape_of(file: &File, column: &Column, context: &Context) -> Result<Vec<usize
     let decoder = checked_decoder(file, choice, context)?;
     let rank = decoder.schema.width().unwrap_or(1).max(1);
     let mut values = 0usize;
+    let mut decoded = 0;
     for &part in &outline.parts {
-        for piece in cut(file, part, &decoder)? {
-            let sizes = piece.run()?.take_values()?.into_vec::<i64>().unwrap_or_default();
+        decode_now(file, part, &decoder, &mut decoded, context.options, |mut chunk| {
+            let sizes = chunk.take_values()?.into_vec::<i64>().unwrap_or_default();
             let size = |shape: &[i64]| shape.iter().fold(1, |all, &own| own.saturating_mul(all));
             values = sizes
                 .chunks(rank)
                 .map(|shape| size(shape) as usize)
                 .fold(values, usize::saturating_add);
-        }
+            Ok(())
+        })?;
     }
     Ok(vec![values])
 }
 
-fn describe(file: &File, column: &Column, context: &Context) -> ArrayInfo {
+fn describe(file: &File, column: &Column, context: &Context) -> Result<ArrayInfo> {
     let name = &column.name;
     // The options for reading say nothing about what is stored.
-    let options = ReadOptions { limits: context.options.limits, ..ReadOptions::new() };
+    let (limits, progress) = (context.options.limits, context.options.progress.clone());
+    let options = ReadOptions { limits, progress, ..ReadOptions::new() };
+    options.report(0, 0)?;
     let context = Context { options: &options, ..*context };
     let unreadable = |why: &str| ArrayInfo::unreadable(name, &format!("unreadable: {why}"));
-    match column.dtype() {
+    Ok(match column.dtype() {
         Ok(dtype) => match shape_of(file, column, &context) {
             Ok(shape) => ArrayInfo::numbers(name, dtype, shape),
+            Err(error) if error.stops_the_run() => return Err(error),
             Err(error) => unreadable(error.message()),
         },
         Err(_) if is_text(column.data_type()) && column.content() == "strings" => {
             ArrayInfo::strings(name, file.outline().rows as usize)
         }
         Err(_) => unreadable(&column.content()),
-    }
+    })
 }
 
-pub fn list(file: &File, context: &Context) -> Vec<ArrayInfo> {
+pub fn list(file: &File, context: &Context) -> Result<Vec<ArrayInfo>> {
     let columns = Column::arrays(&file.outline().schema);
     let named = columns.iter().filter(|column| !column.is_unnamed_index());
     named.map(|column| describe(file, column, context)).collect()
@@ -145,7 +171,11 @@ fn cutter(file: File, decoders: Vec<Arc<Decoder>>) -> Result<Cutter> {
 
 pub fn scan(file: File, context: &Context) -> Result<Scan> {
     let outline = file.outline();
-    let describe = |column: &Column| describe(&file, column, context);
+    // This only serves the message of an error that is on its way.
+    let describe = |column: &Column| {
+        describe(&file, column, context)
+            .unwrap_or_else(|error| ArrayInfo::unreadable(&column.name, error.message()))
+    };
     let chooser = Chooser::new(&outline.schema, context, &describe);
     let choices = chooser.choose()?;
     let warnings = [outline.warnings.clone(), chooser.remarks(&choices)].concat();

@@ -9,6 +9,7 @@ use arrow_schema::{Field, SchemaRef};
 
 use super::{NAMES_KEY, SHAPE_KEY, arrow_type};
 use crate::base::error::{Error, Result};
+use crate::base::memory::require_room;
 use crate::base::values::{Dtype, Element};
 use crate::format::kit::foreign::foreign;
 use crate::format::kit::layout::DATA;
@@ -20,6 +21,10 @@ pub fn classes_json(all: &Columns) -> Option<String> {
 }
 
 fn numbers(dtype: Dtype, bytes: &[u8]) -> Result<ArrayRef> {
+    // The crate's writer copies the values once more.
+    if bytes.len() > 16 << 20 {
+        require_room(2 * bytes.len())?;
+    }
     let builder = new_empty_array(&arrow_type(dtype)).to_data().into_builder();
     let data = builder
         .len(bytes.len() / dtype.size())
@@ -45,6 +50,12 @@ fn rows_of<T: Element>(table: &Table<T>) -> Result<ArrayRef> {
     lists(table.width, numbers(T::DTYPE, bytemuck::cast_slice(&table.cells))?)
 }
 
+/// Fails unless there is room for a column of texts, in which each row has its own copy.
+fn check_texts(bytes: usize) -> Result<()> {
+    field::<i32>(bytes, "the length of a batch's labels or names")?;
+    require_room(4 * bytes)
+}
+
 /// The column `data`.
 fn data_array(records: &RecordsView) -> Result<ArrayRef> {
     let values = numbers(records.schema.dtype, records.bytes)?;
@@ -67,13 +78,15 @@ fn other_arrays(all: &Columns, classes: Option<&Classes>) -> Result<Vec<(&'stati
         arrays.push(("shape", rows_of(shapes)?));
     }
     if let Some(labels) = &all.labels {
-        let texts = (0..all.len).map(|record| labels.text(record));
+        let texts: Vec<_> = (0..all.len).map(|record| labels.text(record)).collect();
+        check_texts(texts.iter().map(|text| text.len()).sum())?;
         arrays.push(("label", Arc::new(StringArray::from_iter_values(texts))));
         if let Some(classes) = classes {
             arrays.push(("label_id", Arc::new(Int32Array::from(labels.ids(classes)))));
         }
     }
     if !all.sources.is_empty() {
+        check_texts(all.sources.runs().map(|(source, run)| source.name.len() * run.len()).sum())?;
         let names = (0..all.len).map(|record| all.sources.of(record).map(|source| &source.name));
         arrays.push(("source", Arc::new(names.collect::<StringArray>())));
     }

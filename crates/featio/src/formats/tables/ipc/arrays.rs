@@ -16,7 +16,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_array::builder::LargeBinaryBuilder;
+use arrow_array::builder::BinaryViewBuilder;
 use arrow_array::{Array, ArrayRef, BooleanArray, NullArray, make_array, new_null_array};
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
 use arrow_data::{ArrayData, ArrayDataBuilder};
@@ -24,15 +24,17 @@ use arrow_schema::{DataType, Field, FieldRef};
 use arrow_select::take::{TakeOptions, take};
 use bytes::Bytes;
 
+use super::super::cells::{is_text, number_type};
 use super::body::{Body, Position};
 use crate::base::error::Result;
 use crate::base::limits::Limits;
+use crate::base::memory::require_room;
 use crate::format::kit::foreign::foreign;
 use crate::format::le;
 
 /// The bytes of a string's view: its length, and then the string itself if it fits. Otherwise its
 /// first four bytes follow, and its buffer and its place there.
-const VIEW: usize = 16;
+pub const VIEW: usize = 16;
 const LONGEST_INLINE: usize = 12;
 
 pub struct ArrayReader<'a> {
@@ -115,7 +117,9 @@ impl ArrayReader<'_> {
             let stored = if size == 8 { le::<i64>(bytes, 0) } else { le::<i32>(bytes, 0).into() };
             usize::try_from(stored).map_err(|_| self.body.damaged())
         };
-        self.items(buffer, rows, size)?.chunks_exact(size).map(count).collect()
+        let bytes = self.items(buffer, rows, size)?;
+        require_room(rows.len() * 3 * size_of::<usize>())?;
+        bytes.chunks_exact(size).map(count).collect()
     }
 
     /// The offsets of some rows, counted from the first, and the range that they span.
@@ -188,6 +192,11 @@ impl ArrayReader<'_> {
     /// The entries in place of an array of keys, if the field has a dictionary.
     fn looked_up(&self, field: &Field, array: ArrayRef) -> Result<ArrayRef> {
         let DataType::Dictionary(_, entry_type) = field.data_type() else { return Ok(array) };
+        // Entries that are lists are never used, and each row would get a copy of one.
+        if !is_text(entry_type) && number_type(entry_type).is_none() {
+            return Ok(Arc::new(NullArray::new(array.len())));
+        }
+        require_room(array.len() * VIEW)?;
         if array.null_count() == array.len() {
             return Ok(new_null_array(entry_type, array.len()));
         }
@@ -253,20 +262,24 @@ impl ArrayReader<'_> {
             *span = around([span.clone(), range(view)].into_iter());
         }
         let buffers = at.buffer + 2..self.body.inside(at, data_type).buffer;
-        let mut texts = HashMap::new();
+        require_room(rows.len() * VIEW)?;
+        let mut strings = BinaryViewBuilder::with_capacity(rows.len());
+        let mut blocks = HashMap::new();
         for (&index, span) in &spans {
             let buffer = buffers.clone().nth(index).ok_or_else(|| self.body.damaged())?;
-            texts.insert(index, self.items(buffer, span, 1)?);
+            blocks.insert(index, strings.append_block(self.items(buffer, span, 1)?.into()));
         }
-        self.limits.check_memory(views.clone().map(|view| word(view, 0) as u64).sum())?;
-        let mut strings = LargeBinaryBuilder::new();
         for view in views {
             let len = word(view, 0);
             let index = word(view, 2);
-            strings.append_value(match len <= LONGEST_INLINE {
-                true => &view[4..][..len],
-                false => &texts[&index][word(view, 3) - spans[&index].start..][..len],
-            });
+            if len <= LONGEST_INLINE {
+                strings.append_value(&view[4..][..len]);
+            } else {
+                let start = word(view, 3) - spans[&index].start;
+                strings
+                    .try_append_view(blocks[&index], start as u32, len as u32)
+                    .map_err(foreign)?;
+            }
         }
         Ok(strings.finish().into_data().into_builder())
     }

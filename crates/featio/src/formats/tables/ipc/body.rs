@@ -15,6 +15,7 @@ use lz4_flex::frame::FrameDecoder;
 
 use super::message::damaged;
 use crate::base::error::{Error, Result};
+use crate::base::memory::no_memory;
 use crate::format::kit::foreign::foreign;
 use crate::format::le;
 use crate::source::{Region, Spool};
@@ -158,6 +159,8 @@ impl Body {
         let buffers;
         let bytes = if total <= most_held as u64 {
             let mut held = Vec::new();
+            let padded = total as usize + packed.len() * ALIGNMENT as usize + 1;
+            held.try_reserve_exact(padded).map_err(|_| no_memory(padded))?;
             buffers = self.unpack(&packed, &mut held)?;
             Bytes::from(held).into()
         } else {
@@ -182,8 +185,7 @@ impl Body {
         }
     }
 
-    /// Writes buffers in full, and gives their ranges. Room is taken as the bytes come, so a wrong
-    /// length costs none.
+    /// Writes buffers in full, and gives their ranges.
     fn unpack(&self, buffers: &[Packed], output: &mut impl Write) -> Result<Vec<Range<u64>>> {
         let mut ranges = Vec::new();
         let mut start = 0;

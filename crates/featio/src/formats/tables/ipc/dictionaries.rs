@@ -3,16 +3,18 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use arrow_array::{Array, ArrayRef};
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, BinaryViewArray};
 use arrow_ipc::DictionaryBatch;
 use arrow_schema::{DataType, Field};
 use arrow_select::concat::concat;
 
 use super::super::lists::item_of;
-use super::arrays::{ArrayReader, dictionary_id};
+use super::arrays::{ArrayReader, VIEW, dictionary_id};
 use super::message::Message;
 use crate::base::error::Result;
 use crate::base::limits::Limits;
+use crate::base::memory::require_room;
 use crate::base::parallel::lock;
 use crate::format::kit::foreign::foreign;
 
@@ -100,6 +102,14 @@ impl Edition {
             limits.check_memory(bytes)?;
             parts.push(part);
         }
-        concat(&parts.iter().map(|part| &**part).collect::<Vec<&dyn Array>>()).map_err(foreign)
+        let count = parts.iter().map(|part| part.len()).fold(0, usize::saturating_add);
+        require_room(count.saturating_mul(VIEW).saturating_add(bytes as usize))?;
+        let entries = concat(&parts.iter().map(|part| &**part).collect::<Vec<&dyn Array>>());
+        let entries = entries.map_err(foreign)?;
+        // Looking a view up copies 16 bytes, however long its string is.
+        Ok(match entries.as_binary_opt::<i64>() {
+            Some(strings) => Arc::new(BinaryViewArray::from(strings)),
+            None => entries,
+        })
     }
 }

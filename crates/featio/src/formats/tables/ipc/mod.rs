@@ -26,9 +26,11 @@ use self::message::{CONTINUATION, Message, damaged};
 pub use self::write::begin;
 use super::CLASSES_KEY;
 use super::decode::Decoder;
-use super::file::{Batch, Outline, Part, Pieces, TableFile, miscounted};
+use super::file::{Batch, Outline, Part, Pieces, TableFile, check_is_one_file, miscounted};
 use crate::base::error::{Error, Place, Result, Warning};
 use crate::base::limits::Limits;
+use crate::base::memory::{MemoryBudget, require_room};
+use crate::base::options::ReadOptions;
 use crate::format::kit::foreign::{foreign, guarded};
 use crate::format::*;
 use crate::source::{Reader, Region};
@@ -65,6 +67,7 @@ pub fn detect(probe: &Probe) -> Match {
 
 struct ArrowFile {
     outline: Outline,
+    stored_bytes: u64,
     batches: Vec<Message>,
     dictionaries: Dictionaries,
     limits: Limits,
@@ -72,8 +75,9 @@ struct ArrowFile {
 }
 
 /// The messages of a file or stream, as they are found.
-#[derive(Default)]
-struct Contents {
+struct Contents<'a> {
+    options: &'a ReadOptions,
+    budget: MemoryBudget,
     batches: Vec<Message>,
     rows: Vec<i64>,
     dictionaries: Dictionaries,
@@ -81,8 +85,22 @@ struct Contents {
     warnings: Vec<Warning>,
 }
 
-impl Contents {
+impl<'a> Contents<'a> {
+    fn new(options: &'a ReadOptions) -> Self {
+        Self {
+            options,
+            budget: MemoryBudget::new(options.limits),
+            batches: Vec::new(),
+            rows: Vec::new(),
+            dictionaries: Dictionaries::default(),
+            classes: None,
+            warnings: Vec::new(),
+        }
+    }
+
     fn add(&mut self, message: Message) -> Result<()> {
+        self.options.report(0, 0)?;
+        self.budget.charge(size_of::<Message>() + 2 * size_of::<Part>())?;
         let metadata = message.metadata()?;
         let parsed = message.parse(&metadata)?;
         if let Some(dictionary) = parsed.header_as_dictionary_batch() {
@@ -107,10 +125,15 @@ impl Contents {
         limits.check_memory(len)?;
         let footer = file.slice(start, len).read()?;
         let footer = arrow_ipc::root_as_footer(&footer).map_err(|_| misfit())?;
+        let mut last_claimed = 0;
         for block in footer.dictionaries().into_iter().chain(footer.recordBatches()).flatten() {
             let start = block.offset() as u64;
-            self.add(Message::at(file, start, limits)?.ok_or_else(|| damaged(start))?)?;
+            let message = Message::at(file, start, limits)?.ok_or_else(|| damaged(start))?;
+            let len = block.bodyLength().saturating_add(block.metaDataLength().into());
+            last_claimed = start.saturating_add(len as u64).max(last_claimed);
+            self.add(message)?;
         }
+        check_is_one_file(file, MAGIC, start.saturating_sub(last_claimed))?;
         let mut pairs = footer.custom_metadata().into_iter().flatten();
         let classes = pairs.find(|pair| pair.key() == Some(CLASSES_KEY));
         self.classes = classes.and_then(|pair| pair.value()).map(str::to_owned);
@@ -125,7 +148,8 @@ impl Contents {
         let mut position = first.end;
         while position < file.len() {
             let Some(message) = Message::at(file, position, limits)? else {
-                if file.len() - position > 8 {
+                let is_continued = file.slice(position, 4).read()? == CONTINUATION[..];
+                if file.len() - position > if is_continued { 8 } else { 4 } {
                     return Err(Error::corrupt("more follows the end of the stream")
                         .at(Place::byte(position)));
                 }
@@ -140,10 +164,17 @@ impl Contents {
     }
 }
 
+/// About what is held for a field. Stored fields can share their names and children.
+fn field_bytes(field: arrow_ipc::Field) -> usize {
+    let children: usize = field.children().into_iter().flatten().map(field_bytes).sum();
+    512 + 4 * field.name().map_or(0, str::len) + children
+}
+
 fn schema_of(stored: arrow_ipc::Schema) -> Result<SchemaRef> {
     if !stored.endianness().equals_to_target_endianness() {
         return Err(Error::unsupported("featio does not read big-endian Arrow"));
     }
+    require_room(stored.fields().into_iter().flatten().map(field_bytes).sum())?;
     arrow_ipc::convert::try_fb_to_schema(stored).map(Arc::new).map_err(foreign)
 }
 
@@ -156,16 +187,23 @@ pub fn open(reader: &mut Reader, context: &Context) -> Result<Arc<dyn TableFile>
         .with_hint("load it with pyarrow.feather or R's arrow, and save it again"));
     }
     let is_file = head.starts_with(MAGIC);
-    let file = reader.rest()?;
+    let file = reader.rest_with_progress(context.options)?;
     let limits = context.options.limits;
-    let mut contents = Contents::default();
+    let mut contents = Contents::new(context.options);
     let schema = guarded(|| match is_file {
         true => contents.of_file(&file, &limits),
         false => contents.of_stream(&file, &limits),
     })?;
-    let Contents { batches, rows, dictionaries, classes, warnings } = contents;
+    let Contents { batches, rows, dictionaries, classes, warnings, .. } = contents;
     let outline = Outline { classes, warnings, ..Outline::new(schema, rows.into_iter())? };
-    Ok(Arc::new(ArrowFile { outline, batches, dictionaries, limits, piece: context.piece }))
+    Ok(Arc::new(ArrowFile {
+        outline,
+        stored_bytes: file.len(),
+        batches,
+        dictionaries,
+        limits,
+        piece: context.piece,
+    }))
 }
 
 /// Some fields of a batch, of which any rows can be read.
@@ -215,6 +253,10 @@ impl ArrowFile {
 impl TableFile for ArrowFile {
     fn outline(&self) -> &Outline {
         &self.outline
+    }
+
+    fn stored_bytes(&self) -> u64 {
+        self.stored_bytes
     }
 
     fn first_rows(&self, part: Part, root: usize) -> Result<ArrayRef> {

@@ -18,6 +18,7 @@ mod layout;
 mod pages;
 mod rows;
 mod spooled;
+mod views;
 mod write;
 
 use std::io::BufReader;
@@ -35,10 +36,11 @@ use self::rows::RowReader;
 pub use self::write::begin;
 use super::CLASSES_KEY;
 use super::decode::Decoder;
-use super::file::{Outline, Part, Pieces, TableFile, miscounted};
+use super::file::{Outline, Part, Pieces, TableFile, check_is_one_file, miscounted};
 use super::lists::first_lengths;
 use crate::base::error::{Error, Place, Result};
 use crate::base::limits::Limits;
+use crate::base::memory::require_room;
 use crate::format::kit::foreign::{foreign, guarded};
 use crate::format::*;
 use crate::records::product;
@@ -48,6 +50,8 @@ const MAGIC: &[u8] = b"PAR1";
 const ENCRYPTED: &[u8] = b"PARE";
 /// The metadata's length and the magic.
 const TAIL: u64 = 8;
+/// The bytes that the crate's structs take for one of the stored metadata.
+const METADATA_GROWTH: usize = 16;
 
 pub fn detect(probe: &Probe) -> Match {
     Match::sure_if(probe.head.starts_with(MAGIC))
@@ -101,10 +105,32 @@ fn load_metadata(bytes: &Region, limits: &Limits) -> Result<ArrowReaderMetadata>
         return Err(Error::corrupt(cause).at(Place::byte(end)));
     }
     limits.check_memory(len)?;
+    require_room(len as usize * METADATA_GROWTH)?;
     let options = ArrowReaderOptions::new()
         .with_column_stats_policy(ParquetStatisticsPolicy::SkipAll)
         .with_size_stats_policy(ParquetStatisticsPolicy::SkipAll);
-    guarded(|| ArrowReaderMetadata::load(&Stored(bytes.clone()), options).map_err(foreign))
+    let load = || ArrowReaderMetadata::load(&Stored(bytes.clone()), options).map_err(foreign);
+    let metadata = guarded(load)?;
+    check_is_one_file(bytes, MAGIC, (end - len).saturating_sub(last_claimed(&metadata)))?;
+    Ok(metadata)
+}
+
+/// Where the last of the pages, indexes and filters ends.
+fn last_claimed(metadata: &ArrowReaderMetadata) -> u64 {
+    let ends = |chunk: &ColumnChunkMetaData| {
+        let first_page = chunk.dictionary_page_offset().unwrap_or(chunk.data_page_offset());
+        let end = |start: Option<i64>, len: Option<i32>| {
+            start.unwrap_or(0).saturating_add(len.unwrap_or(0).into())
+        };
+        [
+            first_page.saturating_add(chunk.compressed_size()),
+            end(chunk.column_index_offset(), chunk.column_index_length()),
+            end(chunk.offset_index_offset(), chunk.offset_index_length()),
+            end(chunk.bloom_filter_offset(), chunk.bloom_filter_length()),
+        ]
+    };
+    let chunks = metadata.metadata().row_groups().iter().flat_map(|group| group.columns());
+    chunks.flat_map(ends).fold(0, i64::max) as u64
 }
 
 fn leaves_of_roots(metadata: &ArrowReaderMetadata) -> Result<Vec<Range<usize>>> {
@@ -123,7 +149,7 @@ fn leaves_of_roots(metadata: &ArrowReaderMetadata) -> Result<Vec<Range<usize>>> 
 
 pub fn open(reader: &mut Reader, context: &Context) -> Result<Arc<dyn TableFile>> {
     header_bytes(reader, MAGIC.len() as u64 + TAIL, context)?;
-    let bytes = reader.rest()?;
+    let bytes = reader.rest_with_progress(context.options)?;
     let limits = context.options.limits;
     let metadata = load_metadata(&bytes, &limits)?;
     let about = metadata.metadata().file_metadata();
@@ -138,6 +164,7 @@ pub fn open(reader: &mut Reader, context: &Context) -> Result<Arc<dyn TableFile>
         return Err(miscounted());
     }
     let leaves = leaves_of_roots(&metadata)?;
+    let metadata = guarded(|| Ok(views::with_string_views(metadata)))?;
     Ok(Arc::new(ParquetFile { bytes, metadata, outline, leaves, limits, piece: context.piece }))
 }
 
@@ -148,10 +175,13 @@ impl ParquetFile {
     }
 
     /// The bytes that some roots of a row group take in the crate's decoder, which holds each value
-    /// as up to eight bytes and two levels.
+    /// as about eight bytes and two levels, unless it is bytes of a greater fixed length.
     fn decoded_bytes(&self, part: Part, roots: &[usize]) -> usize {
         let bytes = |chunk: &ColumnChunkMetaData| {
-            (chunk.num_values() as usize).saturating_mul(8).max(chunk.uncompressed_size() as usize)
+            let size = (chunk.column_descr().type_length().max(8)) as usize;
+            (chunk.num_values() as usize)
+                .saturating_mul(size)
+                .max(chunk.uncompressed_size() as usize)
         };
         let chunks = roots.iter().flat_map(|&root| self.chunks(part, root));
         chunks.map(bytes).fold(0, usize::saturating_add)
@@ -172,6 +202,10 @@ impl ParquetFile {
 impl TableFile for ParquetFile {
     fn outline(&self) -> &Outline {
         &self.outline
+    }
+
+    fn stored_bytes(&self) -> u64 {
+        self.bytes.len()
     }
 
     fn first_rows(&self, part: Part, root: usize) -> Result<ArrayRef> {

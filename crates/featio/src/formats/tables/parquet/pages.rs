@@ -16,6 +16,7 @@ use parquet::file::metadata::ColumnChunkMetaData;
 
 use crate::base::error::{Error, Place, Result};
 use crate::base::limits::Limits;
+use crate::base::memory::{MemoryBudget, require_room};
 use crate::source::{Region, RegionReader};
 
 pub const DATA_PAGE: i64 = 0;
@@ -67,7 +68,7 @@ pub fn varint(input: &mut impl Read) -> io::Result<u64> {
 }
 
 /// Thrift keeps the sign in the lowest bit.
-fn integer(input: &mut impl Read) -> io::Result<i64> {
+pub fn integer(input: &mut impl Read) -> io::Result<i64> {
     varint(input).map(|folded| (folded >> 1) as i64 ^ -((folded & 1) as i64))
 }
 
@@ -177,6 +178,8 @@ pub fn checked(file: &Region, chunk: &ColumnChunkMetaData, limits: &Limits) -> R
     let mut pages = Vec::new();
     let mut position = first;
     let mut values = 0u64;
+    let mut most_held = 0;
+    let mut budget = MemoryBudget::new(*limits);
     while position < end {
         let (page, next) = page_at(file, position, end)?;
         let PageHeader { kind, size, stored_size, .. } = page.header;
@@ -186,6 +189,10 @@ pub fn checked(file: &Region, chunk: &ColumnChunkMetaData, limits: &Limits) -> R
             return Err(damaged(position));
         }
         limits.check_memory(size.max(stored_size))?;
+        budget.charge(size_of::<Page>())?;
+        // An entry of a dictionary takes at most a view's 16 bytes beside the page.
+        let entries = if is_dictionary { page.header.values.saturating_mul(16) } else { 0 };
+        most_held = size.saturating_add(stored_size).saturating_add(entries).max(most_held);
         if !is_dictionary {
             values = values.saturating_add(page.header.values);
         }
@@ -194,6 +201,10 @@ pub fn checked(file: &Region, chunk: &ColumnChunkMetaData, limits: &Limits) -> R
     }
     if values != chunk.num_values() as u64 {
         return Err(damaged(first));
+    }
+    // Ordinary pages of a thousand columns would cost a thousand questions to the system.
+    if most_held > 8 << 20 {
+        require_room(most_held as usize)?;
     }
     Ok(pages)
 }

@@ -11,6 +11,7 @@ use super::super::decode::Decoder;
 use super::super::file::{Batch, Part, Pieces, miscounted};
 use super::{ParquetFile, Stored, deltas, pages};
 use crate::base::error::{Error, Result};
+use crate::base::memory::require_room;
 use crate::base::parallel::lock;
 use crate::base::values::Values;
 use crate::format::kit::foreign::{foreign, guarded};
@@ -36,15 +37,30 @@ impl RowReader {
         skipped: usize,
         step: usize,
     ) -> Result<Self> {
+        let batch_bytes = (file.decoded_bytes(part, roots) / part.rows).saturating_mul(step);
+        file.limits.check_memory(batch_bytes as u64)?;
+        let mut held = batch_bytes;
+        let mut largest_pages = 0usize;
         for chunk in roots.iter().flat_map(|&root| file.chunks(part, root)) {
             let pages = pages::checked(&file.bytes, chunk, &file.limits)?;
+            let width = chunk.num_values() as u64 / part.rows as u64;
+            file.limits.check_record(width)?;
+            // A page that is not some rows of the average width may be a single row.
+            let data_pages = pages.iter().filter(|page| page.header.kind != pages::DICTIONARY_PAGE);
+            let uneven = data_pages
+                .map(|page| page.header.values)
+                .filter(|values| values % width.max(1) != 0);
+            held = held.max((uneven.max().unwrap_or(0) as usize).saturating_mul(8));
+            let largest = pages.iter().map(|page| page.header.size).max().unwrap_or(0);
+            largest_pages = largest_pages.saturating_add(largest as usize);
             if pages.iter().any(|page| deltas::has_runs(&page.header)) {
-                deltas::check(file, part, chunk)?;
+                let values = (step as u64).saturating_mul(width.max(1));
+                held = held.saturating_add(deltas::check(file, part, chunk, values)? as usize);
             }
-            file.limits.check_record(chunk.num_values() as u64 / part.rows as u64)?;
         }
-        let row_bytes = file.decoded_bytes(part, roots) / part.rows;
-        file.limits.check_memory(row_bytes.saturating_mul(step) as u64)?;
+        file.limits.check_expansion(held as u64, file.bytes.len())?;
+        // The crate's vectors double as they grow, and have levels beside them.
+        require_room(held.saturating_mul(3).saturating_add(largest_pages.saturating_mul(2)))?;
         let stored = Stored(file.bytes.clone());
         let wanted = ProjectionMask::roots(file.metadata.parquet_schema(), roots.iter().copied());
         let mut builder =
