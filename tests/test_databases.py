@@ -9,15 +9,15 @@ import featio
 import lmdb
 import numpy as np
 import pytest
-from conftest import ROOT, run
+from conftest import run
 from makers import random, same, save
 from messages import Datum, Example, SequenceExample, framed, payloads
 
 
-def datum(array, label=None, **fields):
+def datum(array, label=None):
     values = {"data": array.tobytes()} if array.dtype == "u1" else {"float_data": array.ravel()}
     shape = dict(zip(["channels", "height", "width"], array.shape, strict=True))
-    return Datum(**shape | values | fields, label=label).SerializeToString()
+    return Datum(**shape | values, label=label).SerializeToString()
 
 
 def database(entries, path="db", **options):
@@ -72,12 +72,6 @@ def test_lmdb_gives_what_the_last_transaction_left():
         assert records.labels is None
 
 
-def test_lmdb_takes_an_absent_label_for_zero():
-    pixel = np.ones((1, 1, 1), "u1")
-    path = database(numbered([datum(pixel), datum(pixel, 4), datum(pixel)]))
-    assert featio.read(path).labels == ["0", "4", "0"]
-
-
 def test_reading_lmdb_needs_and_leaves_no_lock():
     array = random((3, 1, 2, 2), "u1")
     entries = numbered(map(datum, array))
@@ -91,6 +85,19 @@ def test_reading_lmdb_needs_and_leaves_no_lock():
     same(featio.read(database(entries, "one_file", subdir=False)).data, array)
 
 
+@pytest.mark.parametrize("writemap", [False, True])
+def test_lmdb_may_go_on_after_its_last_page(writemap):
+    """A writable map fills the file to its size, and keeps the pages of an aborted transaction."""
+    array = random((20, 3, 40, 40), "u1")
+    database(numbered(map(datum, array)), writemap=writemap)
+    with lmdb.open("db", map_size=1 << 28, sync=False, writemap=writemap) as environment:
+        transaction = environment.begin(write=True)
+        for key in range(50):
+            transaction.put(b"x%d" % key, b"abandoned" * 2000)
+        transaction.abort()
+    same(featio.read("db").data, array)
+
+
 def test_a_cut_lmdb_is_an_error():
     whole = Path(database(numbered(map(datum, random((40, 3, 32, 32), "u1")))), "data.mdb")
     content = whole.read_bytes()
@@ -98,22 +105,6 @@ def test_a_cut_lmdb_is_an_error():
         whole.write_bytes(content[:size])
         assert "cut short" in run("convert", "db", "-o", "a.npy", status=1).err
     run("info", "db", status=1)
-
-
-@pytest.mark.parametrize(
-    "value, words",
-    [
-        (b"a label of an OCR set", "no Caffe Datum"),
-        (datum(np.ones((1, 2, 2), "u1"), channels=3), r"4 values for the shape \(3, 2, 2\)"),
-        (datum(np.ones((1, 2, 2), "u1"), encoded=True), "encoded picture"),
-        (datum(np.ones((1, 4, 1), "u1")), r"\(1, 4, 1\).*\(1, 2, 2\)"),
-        (datum(np.ones((1, 2, 2), "f4")), "f32"),
-    ],
-)
-def test_lmdb_names_the_entry_that_it_cannot_read(value, words):
-    sound = datum(np.ones((1, 2, 2), "u1"))
-    with pytest.raises(featio.FormatError, match=f'record 1 .*"00000001".*{words}'):
-        featio.read(database(numbered([sound, value, sound])))
 
 
 # Three levels; one child more than a branch holds; values at the edge of a page and beyond it.
@@ -144,13 +135,6 @@ def test_lmdb_holds_whole_labels_and_else_their_ids(labels, classes, stored):
     featio.convert("a.npz", "out", to="lmdb", label_key="y", classes=classes)
     expected = [datum(row.reshape(5, 1, 1), own) for row, own in zip(array, stored, strict=True)]
     assert [own.SerializeToString() for own in datums_in("out")] == expected
-
-
-@pytest.mark.parametrize("output", ["a.lmdb", "a.tfrecord"])
-def test_f64_is_not_rounded_unasked(output):
-    with pytest.raises(featio.FormatError, match="f32"):
-        featio.write(output, random((2, 2), "f8"))
-    assert os.listdir() == []
 
 
 def feature(values):
@@ -208,16 +192,6 @@ def test_tfrecord_lists_its_features():
     ]
 
 
-def test_a_pattern_takes_each_feature_or_the_one_list_of_a_sequence():
-    first = example(f_a=[1.0, 2.0], f_b=[3.0, 4.0], y_a=[b"p"], y_b=[b"r"])
-    second = example(f_a=[5.0, 6.0], f_b=[7.0, 8.0], y_a=[b"q"], y_b=[b"s"])
-    records = featio.read(save("a.tfrecord", first + second), key="f_*", label_key="y_*")
-    assert records.data.tolist() == [[1, 2], [5, 6], [3, 4], [7, 8]]
-    assert (records.sources, records.labels) == (["a", "b"], list("pqrs"))
-    file = sequence({"id": [b"u"]}, x=[[1.0], [2.0]]) + sequence({"id": [b"v"]}, x=[[3.0]])
-    assert featio.read(save("b.tfrecord", file), key="*").sources == ["u", "v"]
-
-
 def test_a_sequence_example_is_a_source():
     steps = random((5, 4), "u1")
     strings = [[step.tobytes()] for step in steps]
@@ -230,30 +204,6 @@ def test_a_sequence_example_is_a_source():
     assert [records.sources[own] for own in records.source_ids] == ["v", "v", "2", "2", "2"]
     assert records.labels == ["2,5", "2,5", "3", "3", "3"]
     assert featio.read("a.tfrecord", label_key="mark").labels == list("78999")
-
-
-@pytest.mark.parametrize(
-    "second, words",
-    [
-        (example(y=[1.0, 2.0]), 'no feature "x"'),
-        (example(x=[1.0]), r"f32 \(1,\).*f32 \(2,\)"),
-        (example(x=[1, 2]), "i64"),
-        (example(x=[1.0, 2.0])[:-1], "cut short"),
-        (example(x=[1.0, 2.0]).replace(b"\x80\x3f", b"\x80\x40"), "checksum"),
-        (framed(b"\x09 a TensorBoard event"), "no Example"),
-    ],
-)
-def test_tfrecord_names_the_record_that_it_cannot_read(second, words):
-    with pytest.raises(featio.FormatError, match=f"record 1 .*{words}"):
-        featio.read(save("a.tfrecord", example(x=[1.0, 2.0]) + second), key="x")
-
-
-# As the first bytes of a file, these lengths spell the marks of lzma, zlib and a pickle.
-@pytest.mark.parametrize("length", [0x5D, 0x178, 0x9C78, 0x280])
-def test_a_length_may_look_like_another_format(length):
-    sizes = range(length - 40, length)
-    size = next(size for size in sizes if len(example(x=[bytes(size)])) == length + 16)
-    assert featio.read(save("records", example(x=[bytes(size)]))).data.shape == (1, size)
 
 
 def named_features(payload):
@@ -272,12 +222,3 @@ def test_protobuf_reads_the_examples_that_featio_writes(dtype):
     assert first == {"data": values} | expected
     assert len(rest) == 2
     same(featio.read("a.tfrecord", dtype=array.dtype).data, array)
-
-
-def test_tfrecord_keeps_videos_and_frames():
-    clips = featio.read(ROOT / "examples/data/clips")
-    featio.write("a.tfrecord", clips)
-    again = featio.read("a.tfrecord")
-    same(again.data, clips.data)
-    same(again.frames, clips.frames)
-    assert again.sources == clips.sources

@@ -4,9 +4,13 @@ use bytes::Bytes;
 use prost::Message;
 
 use crate::base::error::{Error, Result};
+use crate::base::memory::require_room;
 use crate::base::values::Dtype;
 use crate::base::wording::{counted, tuple};
 use crate::records::Schema;
+
+/// Only a value of more bytes than this is worth asking the system for room.
+pub const LARGE: usize = 8 << 20;
 
 #[derive(Message)]
 pub struct Datum {
@@ -30,6 +34,10 @@ pub struct Datum {
 impl Datum {
     /// A datum whose values fill its shape. Its `data` is a part of `value`, not a copy.
     pub fn parse(value: Bytes) -> Result<Self> {
+        // Floats are copied, into a vector that doubles as it grows.
+        if value.len() > LARGE {
+            require_room(2 * value.len())?;
+        }
         let datum = Self::decode(value)
             .map_err(|_| Error::corrupt("it is no Caffe Datum, or a damaged one"))?;
         if datum.encoded {

@@ -3,6 +3,8 @@
 mod build;
 mod datum;
 mod read;
+#[cfg(test)]
+mod tests;
 mod tree;
 mod write;
 

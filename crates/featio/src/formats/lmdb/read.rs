@@ -5,11 +5,12 @@ use std::ops::Range;
 use bytes::Bytes;
 use indexmap::IndexSet;
 
-use super::datum::Datum;
+use super::datum::{Datum, LARGE};
 use super::tree::{Entry, Tree, Walk};
 use crate::base::error::{Error, Place, Result};
 use crate::base::limits::Limits;
-use crate::base::values::Dtype;
+use crate::base::memory::require_room;
+use crate::base::values::{Dtype, Values};
 use crate::base::wording::quoted;
 use crate::format::*;
 use crate::records::{Chunk, Columns, Data, Labels, Schema};
@@ -58,13 +59,13 @@ impl Batch {
     fn decode(&self, bytes: Bytes, values: impl Iterator<Item = Range<usize>>) -> Result<Chunk> {
         let mut spans = Vec::with_capacity(self.entries.len());
         let mut labels = Vec::with_capacity(self.entries.len());
-        let mut floats = Vec::new();
+        let mut floats = Values::new(Dtype::F32);
         for ((entry, value), record) in self.entries.iter().zip(values).zip(self.first_record..) {
             let datum =
                 self.datum(bytes.slice(value)).map_err(|error| blame(error, entry, record))?;
             labels.push(datum.label.unwrap_or(0));
             if datum.data.is_empty() {
-                floats.extend(datum.float_data);
+                floats.push_bytes(bytemuck::cast_slice(&datum.float_data))?;
             } else {
                 let start = datum.data.as_ptr().addr() - bytes.as_ptr().addr();
                 spans.push(start..start + datum.data.len());
@@ -73,7 +74,7 @@ impl Batch {
         let labels = self.schema.labelled.then(|| labels_of(labels));
         let columns = Columns { labels, ..Columns::new(self.entries.len()) };
         let data = if spans.is_empty() && self.schema.dtype == Dtype::F32 {
-            Data::Owned(floats.into())
+            Data::Owned(floats)
         } else {
             Data::Spans(bytes, spans)
         };
@@ -83,6 +84,9 @@ impl Batch {
     /// Reads each run of neighbours by itself. LMDB reuses freed pages, so even a database that was
     /// written in key order has a distant leaf for each transaction.
     fn gather(&self, file: &Region, len: usize) -> Result<Chunk> {
+        if len > LARGE {
+            require_room(len)?;
+        }
         let mut bytes = Vec::with_capacity(len);
         let mut values = Vec::new();
         let mut rest = &self.entries[..];

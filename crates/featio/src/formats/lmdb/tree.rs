@@ -86,6 +86,34 @@ fn meta_page(file: &Region, start: u64) -> Result<Bytes> {
     }
 }
 
+/// Fails if something else follows the database's last page, which ends at `end`.
+///
+/// A sound file can go on with zeros up to the size of its map, which may be a terabyte, and with
+/// the pages of a transaction that was given up. So only the places where something would have been
+/// appended are looked at: the last page's end, the map's end and the file's end.
+fn check_spare_pages(file: &Region, page_size: u64, end: u64, map_size: u64) -> Result<()> {
+    const PAGES_LOOKED_AT: usize = 64;
+    let whole_pages = file.len() - file.len() % page_size;
+    let follows = |start| {
+        Error::corrupt("something that is no page of the database follows its end")
+            .at(Place::byte(start))
+    };
+    if map_size > end && file.slice(map_size.saturating_add(16), 4).read()? == MAGIC {
+        return Err(follows(map_size));
+    }
+    for first in [end, whole_pages.max(end)] {
+        for start in (first..file.len()).step_by(page_size as usize).take(PAGES_LOOKED_AT) {
+            let page = file.slice(start, page_size).read()?;
+            if page.len() as u64 == page_size && le::<u64>(&page, 0) == start / page_size {
+                break;
+            } else if page.iter().any(|&byte| byte != 0) {
+                return Err(follows(start));
+            }
+        }
+    }
+    Ok(())
+}
+
 impl Tree {
     /// The main tree as the last transaction left it.
     pub fn open(file: Region) -> Result<Self> {
@@ -104,9 +132,14 @@ impl Tree {
         };
         let pages = le::<u64>(&meta, 136).saturating_add(1);
         let needed = pages.saturating_mul(page_size);
-        if file.len() < needed && !tree(FREE_TREE).lists_missing_pages(pages).unwrap_or(false) {
-            return Err(cut_short(&file, needed));
+        if file.len() < needed {
+            match tree(FREE_TREE).lists_missing_pages(pages) {
+                Ok(true) => {}
+                Err(error) if error.stops_the_run() => return Err(error),
+                _ => return Err(cut_short(&file, needed)),
+            }
         }
+        check_spare_pages(&file, page_size, needed, le(&meta, 32))?;
         let main = tree(MAIN_TREE);
         if main.entries > file.len() / NODE_HEADER as u64 {
             return Err(damaged("it promises more entries than it has room for", 120));

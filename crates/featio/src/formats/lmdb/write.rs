@@ -10,6 +10,7 @@ use super::DATA_FILE;
 use super::build::Builder;
 use super::datum::Datum;
 use crate::base::error::{Error, Result};
+use crate::base::memory::require_room;
 use crate::base::options::ReadOptions;
 use crate::base::values::Dtype;
 use crate::base::wording::tuple;
@@ -63,6 +64,8 @@ struct LmdbEncoder {
 pub fn begin(setup: &Setup) -> Result<Box<dyn Encoder>> {
     let sizes = setup.schema.sizes_for("lmdb")?;
     let dtype = stored_type(setup.schema.dtype)?;
+    // A record is held as values, as a datum and as that datum's bytes.
+    require_room(product(sizes).saturating_mul(4 * dtype.size()))?;
     let waits = setup.schema.labelled && setup.classes.is_none();
     Ok(Box::new(LmdbEncoder {
         dtype,

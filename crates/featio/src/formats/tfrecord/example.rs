@@ -10,14 +10,25 @@
 use bytes::Bytes;
 use prost::{Message, Oneof};
 
+use super::room;
 use crate::base::error::{Error, Result};
+use crate::base::memory::require_room;
+use crate::base::names::NameDecoder;
 use crate::base::values::{Dtype, Values};
-use crate::format::kit::container::text_of;
 use crate::records::gb::UNLABELLED;
 use crate::records::label_texts;
 
-#[derive(Message)]
+/// What a short value takes as a string of its own, and again in a label.
+const FOR_A_TEXT: usize = 80;
+
 pub struct Example {
+    maps: Maps,
+    /// Whether the entries of each map are in the order of their names.
+    is_sorted: bool,
+}
+
+#[derive(Message)]
+struct Maps {
     #[prost(message, optional, tag = "1")]
     features: Option<Entries>,
     #[prost(message, optional, tag = "2")]
@@ -94,52 +105,93 @@ impl Content {
     }
 }
 
-fn decode<M: Message + Default>(bytes: Bytes) -> Result<M> {
+fn decode<M: Message + Default>(bytes: Bytes, needed: fn(&[u8]) -> usize) -> Result<M> {
+    room::require(&bytes, needed)?;
     M::decode(bytes).map_err(|_| Error::unsupported("the record is no Example or SequenceExample"))
 }
 
-fn entries(map: &Option<Entries>) -> impl DoubleEndedIterator<Item = &Entry> {
-    map.iter().flat_map(|map| &map.entries)
+fn entries(map: &Option<Entries>) -> &[Entry] {
+    map.as_ref().map_or(&[], |map| &map.entries)
 }
 
-fn names(map: &Option<Entries>) -> impl Iterator<Item = String> {
-    entries(map).map(|entry| String::from_utf8_lossy(&entry.name).into_owned())
+fn names(map: &Option<Entries>) -> impl Iterator<Item = &str> {
+    entries(map).iter().map(|entry| str::from_utf8(&entry.name).expect("names were made UTF-8"))
+}
+
+impl Maps {
+    fn both(&mut self) -> impl Iterator<Item = &mut Vec<Entry>> {
+        self.features.iter_mut().chain(&mut self.feature_lists).map(|map| &mut map.entries)
+    }
 }
 
 impl Example {
-    pub fn parse(bytes: Bytes) -> Result<Self> {
-        decode(bytes)
+    pub fn parse(bytes: Bytes, names: &NameDecoder) -> Result<Self> {
+        let mut maps: Maps = decode(bytes, room::of_example)?;
+        // Protobuf defines names to be UTF-8. Any other is known by its escaped form from here on.
+        for entry in maps.both().flatten().filter(|entry| !entry.name.is_ascii()) {
+            if str::from_utf8(&entry.name).is_err() {
+                entry.name = names.for_utf8().decode(&entry.name).into_owned().into();
+            }
+        }
+        let example = Self { maps, is_sorted: false };
+        // Each step of a sequence looks for a shape beside it.
+        Ok(if example.is_sequence() { example.sorted() } else { example })
     }
 
-    pub fn of(features: Vec<(&'static str, Feature)>) -> Self {
+    /// The same example, in which a name is found without going through all the others.
+    #[must_use]
+    pub fn sorted(mut self) -> Self {
+        self.maps.both().for_each(|entries| entries.sort_by(|a, b| a.name.cmp(&b.name)));
+        Self { is_sorted: true, ..self }
+    }
+
+    pub fn encode(features: Vec<(&'static str, Feature)>) -> Vec<u8> {
         let entry = |(name, feature): (&'static str, Feature)| Entry {
             name: name.into(),
             value: feature.encode_to_vec().into(),
         };
         let entries = features.into_iter().map(entry).collect();
-        Self { features: Some(Entries { entries }), feature_lists: None }
+        Maps { features: Some(Entries { entries }), feature_lists: None }.encode_to_vec()
     }
 
     pub fn is_sequence(&self) -> bool {
-        self.feature_lists.is_some()
+        self.maps.feature_lists.is_some()
     }
 
-    pub fn feature_names(&self) -> impl Iterator<Item = String> {
-        names(&self.features)
+    pub fn feature_names(&self) -> impl Iterator<Item = &str> {
+        names(&self.maps.features)
     }
 
-    pub fn list_names(&self) -> impl Iterator<Item = String> {
-        names(&self.feature_lists)
+    pub fn list_names(&self) -> impl Iterator<Item = &str> {
+        names(&self.maps.feature_lists)
     }
 
-    /// A name's feature list, or else its feature. Of two entries of one name, the later counts.
-    pub fn get(&self, name: &str) -> Result<Option<Content>> {
-        let find =
-            |map| entries(map).rfind(|entry| entry.name == name).map(|own| own.value.clone());
-        if let Some(list) = find(&self.feature_lists) {
-            return Ok(Some(Content::Steps(decode::<FeatureList>(list)?.steps)));
+    /// Every name of either map, once.
+    pub fn names(&self) -> Vec<&str> {
+        let mut names: Vec<_> = self.feature_names().chain(self.list_names()).collect();
+        names.sort_unstable();
+        names.dedup();
+        names
+    }
+
+    /// Of two entries of one name, the later counts.
+    fn find(&self, map: &Option<Entries>, name: &str) -> Option<Bytes> {
+        let mut entries = entries(map);
+        if self.is_sorted {
+            let end = entries.partition_point(|entry| entry.name[..] <= *name.as_bytes());
+            entries = &entries[end.saturating_sub(1)..end];
         }
-        find(&self.features).map(|feature| decode(feature).map(Content::Once)).transpose()
+        entries.iter().rfind(|entry| entry.name == name).map(|entry| entry.value.clone())
+    }
+
+    /// A name's feature list, or else its feature.
+    pub fn get(&self, name: &str) -> Result<Option<Content>> {
+        if let Some(list) = self.find(&self.maps.feature_lists, name) {
+            let list: FeatureList = decode(list, room::of_feature_list)?;
+            return Ok(Some(Content::Steps(list.steps)));
+        }
+        let once = |feature| decode(feature, room::of_feature).map(Content::Once);
+        self.find(&self.maps.features, name).map(once).transpose()
     }
 
     /// A name's feature, if the example has it once.
@@ -197,13 +249,25 @@ impl Feature {
     }
 
     /// Each value as text.
-    pub fn texts(&self) -> Vec<String> {
-        match &self.kind {
+    pub fn texts(&self, names: &NameDecoder) -> Result<Vec<String>> {
+        let bytes = match &self.kind {
+            Some(Kind::Floats(floats)) => floats.all.len() * FOR_A_TEXT,
+            Some(Kind::Integers(integers)) => integers.all.len() * FOR_A_TEXT,
+            // A byte that is escaped takes four, here and again in the label.
+            Some(Kind::Strings(strings)) => {
+                strings.all.iter().map(|own| FOR_A_TEXT + 8 * own.len()).sum()
+            }
+            None => 0,
+        };
+        require_room(bytes)?;
+        Ok(match &self.kind {
             Some(Kind::Floats(floats)) => label_texts(&floats.all.clone().into()),
             Some(Kind::Integers(integers)) => integers.all.iter().map(i64::to_string).collect(),
-            Some(Kind::Strings(strings)) => strings.all.iter().map(|own| text_of(own)).collect(),
+            Some(Kind::Strings(strings)) => {
+                strings.all.iter().map(|own| names.decode(own).into_owned()).collect()
+            }
             None => Vec::new(),
-        }
+        })
     }
 }
 

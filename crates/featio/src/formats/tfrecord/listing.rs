@@ -1,6 +1,6 @@
 //! The features of a file, as arrays.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use bytes::Bytes;
 
@@ -8,6 +8,9 @@ use super::example::Example;
 use super::read::record_shape;
 use super::{LAYOUT, unwrap};
 use crate::base::error::{Place, Result};
+use crate::base::memory::{MemoryBudget, require_room};
+use crate::base::names::NameDecoder;
+use crate::base::options::ReadOptions;
 use crate::base::values::Dtype;
 use crate::format::kit::container::ArrayInfo;
 use crate::format::*;
@@ -18,11 +21,12 @@ pub fn examples(
     bytes: &Bytes,
     first_record: u64,
     start: u64,
+    names: &NameDecoder,
 ) -> impl Iterator<Item = Result<(Example, Place)>> {
     LAYOUT.split(bytes).zip(first_record..).map(move |(found, record)| {
         let (offset, whole) = found?;
         let place = Place::record_at(record, start + offset as u64);
-        Ok((unwrap(bytes.slice_ref(whole)).map_err(|error| error.at(place))?, place))
+        Ok((unwrap(bytes.slice_ref(whole), names).map_err(|error| error.at(place))?, place))
     })
 }
 
@@ -71,41 +75,64 @@ impl Seen {
     }
 }
 
-/// Hands every example to `user`, on this thread.
-pub fn for_each(
-    reader: &mut Reader,
-    context: &Context,
-    mut user: impl FnMut(Example) -> Result<()>,
-) -> Result<()> {
-    let mut cutter = LAYOUT.cutter(context, |bytes, first, start| Ok((bytes, first, start)));
-    while let Some(piece) = cutter(reader)? {
-        context.options.report(0, 0)?;
-        let (bytes, first, start) = piece.run()?;
-        for found in examples(&bytes, first, start) {
-            let (example, place) = found?;
-            user(example).map_err(|error| error.at(place))?;
+/// Whole records, with the index and the offset of the first.
+type Undecoded = Piece<(Bytes, u64, u64)>;
+
+/// One pass over a file's examples, on this thread.
+pub struct Pass {
+    cutter: Box<dyn FnMut(&mut Reader) -> Result<Option<Undecoded>> + Send>,
+    options: ReadOptions,
+    names: NameDecoder,
+}
+
+impl Pass {
+    pub fn new(context: &Context) -> Self {
+        Self {
+            cutter: LAYOUT.cutter(context, |bytes, first, start| Ok((bytes, first, start))),
+            options: context.options.clone(),
+            names: context.names.clone(),
         }
     }
-    Ok(())
+
+    pub fn run(
+        mut self,
+        reader: &mut Reader,
+        mut user: impl FnMut(Example) -> Result<()>,
+    ) -> Result<()> {
+        while let Some(piece) = (self.cutter)(reader)? {
+            self.options.report(0, 0)?;
+            let (bytes, first, start) = piece.run()?;
+            for found in examples(&bytes, first, start, &self.names) {
+                let (example, place) = found?;
+                user(example.sorted()).map_err(|error| error.at(place))?;
+            }
+        }
+        Ok(())
+    }
 }
 
 /// Reads the whole file, since only that gives the number of records. Writers keep features in no
 /// fixed order, so they are sorted by name.
 pub fn list(reader: &mut Reader, context: &Context) -> Result<Vec<ArrayInfo>> {
+    let limits = context.options.limits;
     let mut all: BTreeMap<String, Seen> = BTreeMap::new();
     let mut count = 0;
     let mut held = 0;
-    for_each(reader, context, |example| {
+    let mut budget = MemoryBudget::new(limits);
+    Pass::new(context).run(reader, |example| {
         count += 1;
-        let names: BTreeSet<_> = example.feature_names().chain(example.list_names()).collect();
-        for name in names {
-            let seen = all.entry(name.clone()).or_insert_with(|| {
-                held += name.len() + size_of::<Seen>();
-                Seen::default()
-            });
-            seen.add(&example, &name)?;
+        for name in example.names() {
+            if let Some(seen) = all.get_mut(name) {
+                seen.add(&example, name)?;
+                continue;
+            }
+            held += name.len() + size_of::<Seen>();
+            limits.check_header(held as u64)?;
+            budget.charge(name.len() + 4 * size_of::<Seen>())?;
+            all.entry(name.to_owned()).or_default().add(&example, name)?;
         }
-        context.options.limits.check_header(held as u64)
+        Ok(())
     })?;
+    require_room(held + all.len() * 2 * size_of::<ArrayInfo>())?;
     Ok(all.into_iter().map(|(name, seen)| seen.describe(&name, count)).collect())
 }

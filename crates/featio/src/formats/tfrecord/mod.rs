@@ -11,12 +11,16 @@ mod example;
 mod listing;
 mod matching;
 mod read;
+mod room;
+#[cfg(test)]
+mod tests;
 mod write;
 
 use bytes::Bytes;
 
 use self::example::Example;
 use crate::base::error::{Error, Result};
+use crate::base::names::NameDecoder;
 use crate::format::kit::sized::SelfSized;
 use crate::format::*;
 
@@ -58,12 +62,12 @@ fn size(prefix: &[u8]) -> Result<usize, String> {
 }
 
 /// The example in a whole record.
-fn unwrap(record: Bytes) -> Result<Example> {
+fn unwrap(record: Bytes, names: &NameDecoder) -> Result<Example> {
     let end = record.len() - SUFFIX;
     if checksum(&record[PREFIX..end]) != le::<u32>(&record, end) {
         return Err(Error::corrupt("the record is damaged: its checksum does not match"));
     }
-    Example::parse(record.slice(PREFIX..end))
+    Example::parse(record.slice(PREFIX..end), names)
 }
 
 #[cfg(test)]

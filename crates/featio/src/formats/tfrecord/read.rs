@@ -9,13 +9,15 @@ use super::example::{Content, Example, Feature, label};
 use super::listing::{examples, list};
 use super::{LAYOUT, PREFIX, beside, matching, size, unwrap};
 use crate::base::error::{Error, Place, Result, Warning};
+use crate::base::memory::require_room;
+use crate::base::names::NameDecoder;
 use crate::base::options::ReadOptions;
 use crate::base::values::{Dtype, Values};
 use crate::base::wording::{counted, tuple};
 use crate::format::kit::container::{Pattern, no_such_array};
 use crate::format::kit::layout::{DATA, stored_source};
 use crate::format::*;
-use crate::records::{Chunk, Columns, Data, Labels, Schema, product};
+use crate::records::{Chunk, Classes, Coding, Columns, Data, Labels, Schema, intern, product};
 use crate::source::Reader;
 
 /// The features that name a `SequenceExample`.
@@ -44,8 +46,12 @@ fn peek(
     }
     let size = size(prefix).map_err(|cause| here(Error::corrupt(cause)))?;
     context.options.limits.check_record(size as u64).map_err(here)?;
-    let bytes = Bytes::copy_from_slice(reader.peek_at(offset, size)?);
-    (bytes.len() == size).then(|| Ok((unwrap(bytes).map_err(here)?, size))).transpose()
+    let bytes = reader.peek_at(offset, size)?;
+    require_room(bytes.len())?;
+    let bytes = Bytes::copy_from_slice(bytes);
+    (bytes.len() == size)
+        .then(|| Ok((unwrap(bytes, context.names).map_err(here)?, size)))
+        .transpose()
 }
 
 /// The error that lists the features. It is about damage instead, if listing them finds any.
@@ -71,8 +77,8 @@ fn obvious(first: &Example, label_key: Option<&str>) -> String {
     if names.is_empty() {
         names.extend(first.feature_names());
     }
-    names.retain(|name| Some(name.as_str()) != label_key);
-    if names.len() == 1 { names.remove(0) } else { DATA.into() }
+    names.retain(|name| Some(*name) != label_key);
+    if names.len() == 1 { names[0].into() } else { DATA.into() }
 }
 
 /// Where the records' sources come from.
@@ -92,6 +98,7 @@ struct Decoder {
     naming: Naming,
     has_frames: bool,
     source_prefix: Option<String>,
+    names: NameDecoder,
     /// Whether a label of several values has been warned of.
     has_warned: AtomicBool,
 }
@@ -99,7 +106,9 @@ struct Decoder {
 /// The records of a piece, as far as they are decoded.
 struct Decoded {
     values: Values,
-    labels: Vec<String>,
+    /// The different labels, and each record's position among them.
+    classes: Classes,
+    keys: Vec<u32>,
     frames: Vec<i64>,
     columns: Columns,
     warnings: Vec<Warning>,
@@ -137,6 +146,7 @@ impl Decoder {
             has_frames: naming == Naming::Stored && frame(first)?.is_some(),
             naming,
             source_prefix: context.source_prefix.map(str::to_owned),
+            names: context.names.clone(),
             has_warned: AtomicBool::new(false),
         })
     }
@@ -173,20 +183,24 @@ impl Decoder {
                 counted(records, "record")
             )));
         }
-        for texts in content.features().iter().map(Feature::texts) {
+        for feature in content.features() {
+            let texts = feature.texts(&self.names)?;
             if texts.len() > 1 && !self.has_warned.swap(true, Ordering::Relaxed) {
                 let cause = format!(
                     "where \"{key}\" has several values, they were joined by commas into one label"
                 );
                 out.warnings.push(Warning::new(cause));
             }
-            out.labels.extend(std::iter::repeat_n(label(&texts), repeats));
+            out.keys.extend(std::iter::repeat_n(intern(&mut out.classes, &label(&texts)), repeats));
         }
         Ok(())
     }
 
     fn source_name(&self, example: &Example, position: u64) -> Result<Option<String>> {
-        let text = |name| Ok(example.once(name)?.map(|feature| label(&feature.texts())));
+        let text = |name| {
+            let texts = example.once(name)?.map(|feature| feature.texts(&self.names));
+            Ok(texts.transpose()?.map(|texts| label(&texts)))
+        };
         match self.naming {
             Naming::File => Ok(None),
             Naming::Stored => text(beside::SOURCE)?.ok_or_else(|| lacks(beside::SOURCE)).map(Some),
@@ -229,16 +243,20 @@ impl Decoder {
     fn decode(&self, bytes: &Bytes, first: u64, start: u64) -> Result<Chunk> {
         let mut out = Decoded {
             values: Values::new(self.schema.dtype),
-            labels: Vec::new(),
+            classes: Classes::default(),
+            keys: Vec::new(),
             frames: Vec::new(),
             columns: Columns::new(0),
             warnings: Vec::new(),
         };
-        for (found, position) in examples(bytes, first, start).zip(first..) {
+        for (found, position) in examples(bytes, first, start, &self.names).zip(first..) {
             let (example, place) = found?;
             self.add(&example, position, &mut out).map_err(|error| error.at(place))?;
         }
-        out.columns.labels = self.schema.labelled.then(|| Labels::from_texts(out.labels));
+        out.columns.labels = self
+            .schema
+            .labelled
+            .then(|| Labels { coding: Coding::Table(out.classes), keys: out.keys });
         out.columns.frames = self.has_frames.then_some(out.frames);
         let mut chunk = Chunk::new(self.schema.clone(), Data::Owned(out.values), out.columns);
         chunk.tally.warnings = out.warnings;
@@ -280,9 +298,9 @@ fn chosen_key(first: &Example, options: &ReadOptions) -> Result<Option<String>> 
         return Ok(Some(key.clone()));
     }
     let pattern = Pattern::new(key)?;
-    let is_chosen = |name: &String| pattern.matched(name).is_some() && Some(&**name) != label_key;
+    let is_chosen = |name: &&str| pattern.matched(name).is_some() && Some(*name) != label_key;
     let mut lists: Vec<_> = first.list_names().filter(is_chosen).collect();
-    Ok(lists.pop().filter(|_| lists.is_empty()))
+    Ok(lists.pop().filter(|_| lists.is_empty()).map(str::to_owned))
 }
 
 pub fn scan(reader: &mut Reader, context: &Context) -> Result<Scan> {

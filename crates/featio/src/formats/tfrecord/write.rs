@@ -3,15 +3,14 @@
 use std::fs::File;
 use std::io::{BufWriter, Write};
 
-use prost::Message;
-
 use super::example::{Example, Feature};
 use super::{beside, checksum};
 use crate::base::error::{Error, Result};
+use crate::base::memory::require_room;
 use crate::base::values::Dtype;
 use crate::format::kit::layout::DATA;
 use crate::format::*;
-use crate::records::{Classes, Columns, RecordsView};
+use crate::records::{Classes, Columns, RecordsView, product};
 
 struct TfrecordEncoder {
     out: BufWriter<File>,
@@ -34,6 +33,8 @@ fn stored_type(dtype: Dtype) -> Result<Dtype> {
 
 pub fn begin(file: File, setup: &Setup) -> Result<Box<dyn Encoder>> {
     let sizes = setup.schema.sizes_for("tfrecord")?;
+    // A record is held as values, as a feature and as an example.
+    require_room(product(sizes).saturating_mul(4 * stored_type(setup.schema.dtype)?.size()))?;
     let shape = || Feature::of_integers(sizes.iter().map(|&size| size as i64).collect());
     Ok(Box::new(TfrecordEncoder {
         out: BufWriter::with_capacity(1 << 18, file),
@@ -44,7 +45,7 @@ pub fn begin(file: File, setup: &Setup) -> Result<Box<dyn Encoder>> {
 }
 
 impl TfrecordEncoder {
-    fn example(&self, values: &[u8], columns: &Columns, record: usize) -> Example {
+    fn example(&self, values: &[u8], columns: &Columns, record: usize) -> Vec<u8> {
         let data = match self.dtype {
             Dtype::U8 => Feature::of_string(values),
             Dtype::F32 => Feature::of_floats(bytemuck::pod_collect_to_vec(values)),
@@ -62,7 +63,7 @@ impl TfrecordEncoder {
             (beside::SOURCE, columns.sources.of(record).map(|source| text(&source.name))),
             (beside::FRAME, columns.frames().map(|frames| integer(frames[record]))),
         ];
-        Example::of(features.into_iter().filter_map(|(name, own)| Some((name, own?))).collect())
+        Example::encode(features.into_iter().filter_map(|(name, own)| Some((name, own?))).collect())
     }
 
     fn write_checked(&mut self, bytes: &[u8]) -> Result<()> {
@@ -77,7 +78,7 @@ impl Encoder for TfrecordEncoder {
             return self.write(&batch.cast(self.dtype)?.view());
         }
         for (record, (_, values)) in batch.each().enumerate() {
-            let example = self.example(values, batch.columns, record).encode_to_vec();
+            let example = self.example(values, batch.columns, record);
             self.write_checked(&(example.len() as u64).to_le_bytes())?;
             self.write_checked(&example)?;
         }
