@@ -16,6 +16,7 @@ use safetensors::tensor::{Metadata, TensorInfo};
 use serde_json::json;
 
 use crate::base::error::{Error, Place, Result};
+use crate::base::memory::require_room;
 use crate::base::options::ReadOptions;
 use crate::base::values::Dtype;
 use crate::base::wording::natural_paths;
@@ -61,8 +62,30 @@ struct Tensors {
 }
 
 /// The list of strings that the metadata has under this name.
-fn strings(header: &Metadata, name: &str) -> Option<Vec<String>> {
-    serde_json::from_str(header.metadata().as_ref()?.get(name)?).ok()
+fn strings(header: &Metadata, name: &str) -> Result<Option<Vec<String>>> {
+    let Some(json) = header.metadata().as_ref().and_then(|metadata| metadata.get(name)) else {
+        return Ok(None);
+    };
+    require_room(parsed_size(json.as_bytes()))?;
+    Ok(serde_json::from_str(json).ok())
+}
+
+/// About the most that JSON takes while it is parsed. The crate holds all of it as a tree first.
+fn parsed_size(json: &[u8]) -> usize {
+    let mut size = 3 * json.len();
+    let mut is_in_string = false;
+    let mut bytes = json.iter();
+    while let Some(byte) = bytes.next() {
+        match (byte, is_in_string) {
+            (b'"', _) => is_in_string = !is_in_string,
+            (b'\\', true) => _ = bytes.next(),
+            (b'{', false) => size += 400,
+            (b'[', false) => size += 150,
+            (b',', false) => size += 100,
+            _ => {}
+        }
+    }
+    size
 }
 
 impl Container for Tensors {
@@ -73,7 +96,7 @@ impl Container for Tensors {
     fn open(&self, index: usize) -> Result<Item> {
         let name = &self.names[index];
         let Some(tensor) = self.header.info(name) else {
-            return Ok(Item::Strings(strings(&self.header, name).unwrap_or_default()));
+            return Ok(Item::Strings(strings(&self.header, name)?.unwrap_or_default()));
         };
         let (start, end) = tensor.data_offsets;
         let bytes = self.values.slice(start as u64, (end - start) as u64);
@@ -84,13 +107,18 @@ impl Container for Tensors {
 fn open(reader: &mut Reader, context: &Context) -> Result<Box<dyn Container>> {
     let size = le::<u64>(header_bytes(reader, 8, context)?, 0).min(1 << 62) + 8;
     let json = &header_bytes(reader, size, context)?[8..];
+    if let Err(error) = str::from_utf8(json) {
+        let cause = "the header is damaged: a name is not UTF-8, which JSON requires";
+        return Err(Error::corrupt(cause).at(Place::byte(8 + error.valid_up_to() as u64)));
+    }
+    context.options.limits.check_room(parsed_size(json))?;
     let header: Metadata = guarded(|| {
         serde_json::from_slice(json).map_err(|error| {
             Error::corrupt(format!("the header is damaged: {error}")).at(Place::byte(8))
         })
     })?;
     reader.take(size as usize)?;
-    let tensors = reader.rest()?;
+    let tensors = reader.rest_with_progress(context.options)?;
     if tensors.len() != header.data_len() as u64 {
         let needed = header.data_len();
         let fault = if tensors.len() < needed as u64 { "cut short" } else { "too long" };
@@ -103,9 +131,11 @@ fn open(reader: &mut Reader, context: &Context) -> Result<Box<dyn Container>> {
     let mut names = header.offset_keys();
     names.sort_by(|a, b| natural_paths(a, b));
     if header.info(DATA).is_some() {
-        let is_listed =
-            |name: &&str| header.info(name).is_none() && strings(&header, name).is_some();
-        names.extend(TEXT_ARRAYS.into_iter().filter(is_listed).map(String::from));
+        for name in TEXT_ARRAYS {
+            if header.info(name).is_none() && strings(&header, name)?.is_some() {
+                names.push(name.into());
+            }
+        }
     }
     Ok(Box::new(Tensors { header, values: tensors, names }))
 }
@@ -186,6 +216,8 @@ impl Encoder for SafetensorsEncoder {
         for (name, array) in &arrays {
             match array {
                 SmallArray::Strings(list) => {
+                    // The list is copied as JSON, and then with the header that holds it.
+                    require_room(list.iter().map(|text| 6 * text.len() + 100).sum())?;
                     metadata.insert((*name).into(), json!(list).to_string().into());
                 }
                 SmallArray::Numbers(shape, own) => {
@@ -214,4 +246,52 @@ impl Encoder for SafetensorsEncoder {
 #[cfg(test)]
 pub fn samples() -> Vec<Sample> {
     vec![Sample::counting::<f32>("safetensors", &[3, 2, 2]).labelled(&["a", "b"])]
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::ReadOptions;
+    use crate::format::testing::*;
+
+    fn file(json: &[u8], values: &[u8]) -> Vec<u8> {
+        [&(json.len() as u64).to_le_bytes(), json, values].concat()
+    }
+
+    const PAIR: &[u8] = br#"{"x":{"dtype":"BF16","shape":[1,2],"data_offsets":[0,4]}}"#;
+
+    #[test]
+    fn bfloat16_is_the_upper_half_of_f32() {
+        let records = read("a.safetensors", &file(PAIR, b"\x80\x3f\x20\xc0"));
+        assert_values(&records, &[1, 2], &[1.0f32, -2.5]);
+    }
+
+    #[test]
+    fn the_tensors_must_fill_the_file() {
+        let options = ReadOptions::new();
+        assert_refused("a.safetensors", &file(PAIR, &[0; 3]), &options, &["cut short", "byte 68"]);
+        assert_refused("a.safetensors", &file(PAIR, &[0; 5]), &options, &["too long", "byte 69"]);
+    }
+
+    #[test]
+    fn a_name_that_is_not_utf8_is_refused_with_its_place() {
+        let mut bytes = file(PAIR, &[0; 4]);
+        bytes[10] = 0xb0;
+        assert_refused("a.safetensors", &bytes, &ReadOptions::new(), &["byte 10", "not UTF-8"]);
+    }
+
+    #[test]
+    fn many_tensors_count_against_the_memory_limit() {
+        let tensor =
+            |name| format!(r#""{name}":{{"dtype":"U8","shape":[0],"data_offsets":[0,0]}}"#);
+        let json = format!("{{{}}}", Vec::from_iter((0..200).map(tensor)).join(","));
+        let mut options = ReadOptions::new().key("7");
+        options.limits.memory = Some(100_000);
+        assert_refused("a.safetensors", &file(json.as_bytes(), &[]), &options, &["memory limit"]);
+    }
+
+    #[test]
+    fn labels_come_back_from_the_metadata() {
+        let bytes = write("a.safetensors", &[2, 1], &[4u8, 5], &["猫", "a \"b\""]);
+        assert_eq!(labels(&read("a.safetensors", &bytes)), ["猫", "a \"b\""]);
+    }
 }
