@@ -10,7 +10,7 @@ use super::files::Input;
 use crate::base::error::{Error, Result};
 
 /// A step, such as looking one chunk up, counts for the `expansion` limit like this many bytes.
-const STEP_BYTES: u64 = 4 << 10;
+const STEP_BYTES: u64 = 16 << 10;
 
 /// Clones share one count.
 #[derive(Clone)]
@@ -26,8 +26,8 @@ impl Effort {
 
     /// Call this before taking `steps` more.
     pub fn charge(&self, steps: usize) -> Result<()> {
-        // No limit allows this many, and a sum of such counts does not overflow.
-        let steps = (steps as u64).min(1 << 48);
+        // Nobody waits for this many, and a sum of such counts does not overflow.
+        let steps = (steps as u64).min(1 << 40);
         let all = self.steps.fetch_add(steps, Ordering::Relaxed) + steps;
         let limits = &self.input.options.limits;
         limits.check_expansion(all.saturating_mul(STEP_BYTES), self.input.stored_bytes()).map_err(

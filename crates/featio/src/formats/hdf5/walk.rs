@@ -142,8 +142,9 @@ impl<'a> Walk<'a> {
         let mut keys = key.iter().chain(label_key);
         // To read one array, the other names only serve in messages.
         let is_one_array = key.is_some() && keys.clone().all(|key| !key.contains('*'));
-        let allowed = if is_one_array { limits.expansion / 10 } else { limits.expansion };
-        let is_within = self.repeated_names <= allowed.saturating_add(4 * self.first_names);
+        // A name is far more work than a byte of values, which is what the limit counts.
+        let allowed = limits.expansion / if is_one_array { 1000 } else { 20 };
+        let is_within = self.repeated_names <= allowed.saturating_add(16 * self.first_names);
         if is_within || keys.any(|key| leads_through(key, name)) {
             return Ok(());
         }
