@@ -57,13 +57,16 @@ pub fn call<'local>(
 ) -> JObject<'local> {
     let outcome = env.with_env(|env| {
         // What a failed call has made goes with its frame, which leaves room for the exception.
-        let in_frame = || env.with_local_frame_returning_local::<_, JObject, _>(16, work);
-        catching_panics(|| in_frame().map_err(|thrown| thrown.0)).or_else(|failure| {
+        let in_frame = || {
+            let made = env.with_local_frame_returning_local::<_, JObject, _>(16, work);
+            made.map_err(|thrown| thrown.0)
+        };
+        catching_panics(in_frame).map_err(|failure| {
             // An exception of the JVM's own says more than ours would.
             if !env.exception_check() {
                 throw(env, failure.message);
             }
-            Err(jni::errors::Error::JavaException)
+            jni::errors::Error::JavaException
         })
     });
     // This policy lets a pending exception through.

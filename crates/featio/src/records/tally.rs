@@ -14,7 +14,6 @@ pub enum Event {
     DeclaredMissing,
     MissingLabel,
     Lost(Loss),
-    NotUtf8,
     /// A row of bare separators with data after it.
     EmptyRow,
     /// A row of bare separators that no data has followed yet.
@@ -122,7 +121,6 @@ impl Tally {
                 Event::Lost(Loss::Inexact) => {
                     ("whole number", "rounded to fit a float; an integer --dtype keeps all digits")
                 }
-                Event::NotUtf8 => ("label", "not in UTF-8, so some characters became U+FFFD"),
                 Event::EmptyRow => ("row", "of bare separators skipped"),
                 Event::LastEmptyRow => return None,
             };

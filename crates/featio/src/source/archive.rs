@@ -1,6 +1,6 @@
 //! Zip archives, whose members are read in place. Every checksum is verified.
 
-use std::io::BufReader;
+use std::io::{self, BufReader, Read};
 
 use zip::CompressionMethod;
 
@@ -12,6 +12,7 @@ use super::region::Region;
 use crate::base::error::{Error, Place, Result};
 use crate::base::memory::require_room;
 use crate::base::names::NameDecoder;
+use crate::base::options::ReadOptions;
 
 /// The flag of a member whose name is UTF-8.
 const MARKED_UTF8: u16 = 1 << 11;
@@ -153,13 +154,15 @@ impl Member {
 
     /// The member's bytes for positional reads, once its checksum is verified. One that is not
     /// compressed stays where it is. Some programs can be told to leave the checksum at zero.
-    pub fn region(&self, archive: &Region) -> Result<Region> {
+    pub fn region(&self, archive: &Region, options: &ReadOptions) -> Result<Region> {
         if self.method != CompressionMethod::STORE {
-            return self.open(archive)?.rest();
+            return self.open(archive)?.rest_with_progress(options);
         }
         if self.crc != 0 {
             let mut whole = BufReader::with_capacity(1 << 18, self.open(archive)?.into_stream());
-            std::io::copy(&mut whole, &mut std::io::sink())?;
+            while io::copy(&mut whole.by_ref().take(1 << 24), &mut io::sink())? > 0 {
+                options.report(0, 0)?;
+            }
         }
         self.stored(archive)
     }

@@ -30,6 +30,7 @@ pub enum Storage {
     Zipped {
         archive: Region,
         member: Member,
+        options: Arc<ReadOptions>,
         verified: OnceLock<Result<Region>>,
     },
 }
@@ -45,8 +46,15 @@ impl Storage {
     pub fn region(&self) -> Result<Region> {
         match self {
             Self::Plain(region) => Ok(region.clone()),
-            Self::Zipped { archive, member, verified } => {
-                verified.get_or_init(|| member.region(archive)).clone()
+            Self::Zipped { archive, member, options, verified } => {
+                if let Some(known) = verified.get() {
+                    return known.clone();
+                }
+                match member.region(archive, options) {
+                    // After Ctrl-C, a container that stays open may be asked again.
+                    Err(error) if error.stops_the_run() => Err(error),
+                    region => verified.get_or_init(|| region).clone(),
+                }
             }
         }
     }
@@ -136,16 +144,23 @@ pub fn open_zip(archive: &Region, options: &ReadOptions, decoder: &NameDecoder) 
     let mut storages = Storages::default();
     let mut by_key = HashMap::default();
     let mut pickle = None;
+    let shared = Arc::new(options.clone());
     for (name, member) in members {
         let own = name.strip_prefix(&root).unwrap_or_default();
         if let Some(key) = own.strip_prefix("data/") {
             let verified = OnceLock::new();
-            let storage = Storage::Zipped { archive: archive.clone(), member, verified };
+            let storage = Storage::Zipped {
+                archive: archive.clone(),
+                member,
+                options: shared.clone(),
+                verified,
+            };
             by_key.insert(key.to_owned(), Arc::new(storage));
         } else if own == "data.pkl" {
-            pickle = Some(member.region(archive)?);
+            pickle = Some(member.region(archive, options)?);
         } else if own == "byteorder" {
-            storages.is_big_endian = member.region(archive)?.slice(0, 4).read()?[..] == *b"big";
+            storages.is_big_endian =
+                member.region(archive, options)?.slice(0, 4).read()?[..] == *b"big";
         }
     }
     let pickle = pickle.ok_or_else(|| {

@@ -93,8 +93,11 @@ impl ArrayInfo {
 }
 
 fn describe(container: &dyn Container, index: usize) -> ArrayInfo {
-    let name = &container.names()[index];
-    match container.open(index) {
+    described(&container.names()[index], container.open(index))
+}
+
+fn described(name: &str, item: Result<Item>) -> ArrayInfo {
+    match item {
         Ok(Item::Numbers(array)) => ArrayInfo::numbers(name, array.dtype, array.shape),
         Ok(Item::Strings(strings)) => ArrayInfo::strings(name, strings.len()),
         Ok(Item::Other(what)) => ArrayInfo::unreadable(name, &format!("unreadable: {what}")),
@@ -105,7 +108,11 @@ fn describe(container: &dyn Container, index: usize) -> ArrayInfo {
 pub fn list(container: &dyn Container, options: &ReadOptions) -> Result<Vec<ArrayInfo>> {
     let count = container.names().len();
     require_room(count.saturating_mul(2 * size_of::<ArrayInfo>()))?;
-    (0..count).map(|index| options.report(0, 0).map(|()| describe(container, index))).collect()
+    let line = |(index, name): (usize, &String)| match container.open(index) {
+        Err(error) if error.stops_the_run() => Err(error),
+        item => options.report(0, 0).map(|()| described(name, item)),
+    };
+    container.names().iter().enumerate().map(line).collect()
 }
 
 /// The position of the name that a key spells. Slashes at the start of either do not count.

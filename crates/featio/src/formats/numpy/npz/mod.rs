@@ -106,7 +106,7 @@ impl Npz {
             self.push(name, if is_array { Entry::Array(member) } else { Entry::NoArray });
             return Ok(());
         }
-        let file = member.region(&self.archive);
+        let file = member.region(&self.archive, options);
         match file.and_then(|file| pickle::open_objects(file, name, options, &self.decoder)) {
             Ok(pickle) => {
                 // Each pickle keeps to the limits, but there may be any number of them.
