@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import re
 import shutil
 import struct
 import sys
@@ -571,3 +572,12 @@ def test_h5py_reads_and_extends_many_videos(compress):
         assert len(file) == len(videos)
         for name, values in videos.items():
             same(file[name]["c3d_features"][:], values)
+
+
+@pytest.mark.parametrize("libver", ["earliest", "latest"])
+def test_the_names_of_the_root_are_counted_before_they_are_listed(libver):
+    with h5py.File("a.h5", "w", libver=libver) as file:
+        file["data"] = MATRIX
+        file.update({f"another name {n}": h5py.SoftLink("/data") for n in range(200)})
+    said = refusal("a.h5", "--limit", "memory=10000")
+    assert int(re.search(r"in memory: (\d+)", said)[1]) > 100_000

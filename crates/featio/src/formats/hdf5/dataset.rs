@@ -1,6 +1,7 @@
 //! One dataset, as numbers or as strings.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use rust_hdf5::{DatatypeMessage as Type, FillValue, H5Dataset};
@@ -206,7 +207,7 @@ impl Dataset {
         let mut all = vec![String::new()];
         let mut positions: HashMap<Identity, Values> = HashMap::new();
         for source in mappings.sources() {
-            if !positions.contains_key(&source.location.identity()) {
+            if let Entry::Vacant(slot) = positions.entry(source.location.identity()) {
                 let own =
                     Opener::new(self.effort.clone()).dataset(&source.location, 0)?.strings()?;
                 budget.charge(own.iter().map(|text| FOR_A_STRING + text.len()).sum())?;
@@ -214,7 +215,7 @@ impl Dataset {
                 if own.len() != product(&source.shape) {
                     return Err(Error::corrupt("a dataset is cut short"));
                 }
-                positions.insert(source.location.identity(), Vec::from_iter(range).into());
+                slot.insert(Vec::from_iter(range).into());
                 all.extend(own);
             }
         }

@@ -7,7 +7,7 @@ use super::dataset::Dataset;
 use super::files::Input;
 use super::location::Location;
 use super::sparse::ENCODING;
-use super::superblock::check_nothing_follows;
+use super::superblock::Superblock;
 use super::walk::{Node, Walk, leads_through};
 use super::{FEATURES, is_video, matlab};
 use crate::base::error::{Result, Warning};
@@ -156,7 +156,10 @@ fn open_datasets(reader: &mut Reader, context: &Context) -> Result<Datasets> {
     };
     guarded(|| {
         let root = Location::root(Input::open(disk, size, context)?);
-        check_nothing_follows(&region, context.options)?;
+        if let Some(superblock) = Superblock::find(&region)? {
+            superblock.check_nothing_follows(context.options)?;
+            superblock.check_room_for_root(&context.options.limits)?;
+        }
         datasets(&root, context.options)
     })
 }

@@ -121,10 +121,10 @@ fn countless_tiny_chunks_are_over_the_expansion_limit() {
 }
 
 #[test]
-fn only_zeros_may_follow_the_end() {
+fn only_padding_may_follow_the_end() {
     let whole = write("a.h5", &[2], &[1u8, 2], &[]);
     for user_block in [&[][..], &[b'#'; 512]] {
-        let padded = [user_block, &whole, &[0; 100]].concat();
+        let padded = [user_block, &whole, &[0; 98], b"\r\n"].concat();
         assert_values(&read("a.h5", &padded), &[2], &[1u8, 2]);
         let place = format!("byte {}", user_block.len() + whole.len());
         let longer = [&padded[..], b"x"].concat();

@@ -143,7 +143,7 @@ impl<'a> Walk<'a> {
         // To read one array, the other names only serve in messages.
         let is_one_array = key.is_some() && keys.clone().all(|key| !key.contains('*'));
         // A name is far more work than a byte of values, which is what the limit counts.
-        let allowed = limits.expansion / if is_one_array { 1000 } else { 20 };
+        let allowed = limits.expansion / if is_one_array { 1000 } else { 50 };
         let is_within = self.repeated_names <= allowed.saturating_add(16 * self.first_names);
         if is_within || keys.any(|key| leads_through(key, name)) {
             return Ok(());

@@ -75,12 +75,12 @@ impl Seen {
     }
 }
 
-/// Whole records, with the index and the offset of the first.
-type Undecoded = Piece<(Bytes, u64, u64)>;
+/// Gives whole records, with the index and the offset of the first.
+type RawCutter = Box<dyn FnMut(&mut Reader) -> Result<Option<Piece<(Bytes, u64, u64)>>> + Send>;
 
 /// One pass over a file's examples, on this thread.
 pub struct Pass {
-    cutter: Box<dyn FnMut(&mut Reader) -> Result<Option<Undecoded>> + Send>,
+    cutter: RawCutter,
     options: ReadOptions,
     names: NameDecoder,
 }
