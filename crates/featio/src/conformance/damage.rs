@@ -115,7 +115,6 @@ fn no_changed_byte_does_harm_or_gets_past_a_checksum() {
 
 /// A reader that stops at the end of what it expects would drop a second dump without a word.
 #[test]
-#[ignore = "Parquet, Arrow, HDF5, MAT, PyTorch and LMDB do not pass yet"]
 fn no_byte_after_the_end_is_passed_over_in_silence() {
     let mut silent = Vec::new();
     for case in cases() {

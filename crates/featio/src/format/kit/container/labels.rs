@@ -15,12 +15,6 @@ const LABEL_TEXT: usize = 56;
 /// What people call an array of labels.
 const USUAL_NAMES: [&str; 6] = ["label", "labels", "fine_labels", "target", "targets", "y"];
 
-/// Bytes as a name or label. Those that are not UTF-8 are escaped, so that labels stay distinct.
-pub fn text_of(bytes: &[u8]) -> String {
-    str::from_utf8(bytes)
-        .map_or_else(|_| crate::base::names::escaped(bytes).into_owned(), str::to_owned)
-}
-
 /// Labels are made for all records before the first is read, so one label for endless rows must be
 /// stopped here. `stored` is the size of a file that does not store all of its rows.
 pub fn check_label_count(records: usize, stored: Option<u64>, limits: &Limits) -> Result<()> {

@@ -5,7 +5,6 @@ mod matching;
 
 use serde::Serialize;
 
-pub use self::labels::text_of;
 use self::labels::{check_label_count, labels_of, unused_labels};
 pub use self::matching::Pattern;
 use super::array::Array;
