@@ -124,11 +124,15 @@ def test_results_do_not_depend_on_the_callers_floating_point_mode(mode):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems do not enforce the limit")
-@pytest.mark.parametrize("output", ["out.npz", "out.parquet"])
-def test_labels_that_outgrow_the_memory_are_an_error_and_not_a_crash(output):
+@pytest.mark.parametrize(
+    "command",
+    [["convert", "-o", "out.npz"], ["convert", "-o", "out.parquet"], ["info", "--stats"]],
+    ids=lambda command: command[-1],
+)
+def test_labels_that_outgrow_the_memory_are_an_error_and_not_a_crash(command):
     with open("a.csv", "w") as file:
         file.write("label,x\n")
         file.writelines(f"{'w' * 1000}{at},1\n" for at in range(100_000))
     capped = limited(resource.RLIMIT_DATA, 150 << 20)
-    done = run("convert", "a.csv", "--threads", 2, "-o", output, preexec_fn=capped, status=1)
+    done = run(*command, "a.csv", "--threads", 2, preexec_fn=capped, status=1)
     assert "memory limit that the system sets" in done.err and os.listdir() == ["a.csv"]

@@ -13,6 +13,9 @@ const MARGIN: usize = 33 << 20;
 /// Anything smaller than this is not worth a question to the system.
 const SMALL: usize = 1 << 20;
 
+/// About what a run holds for each file or member of an archive.
+pub const FOR_A_FILE: usize = 700;
+
 pub const STREAM: &str = "use convert, batches or Dataset, which stream";
 
 /// The error for an allocation that the system refused.

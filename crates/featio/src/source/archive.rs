@@ -10,7 +10,7 @@ use super::inflate::{Inflater, Wrapper, inflate_exactly};
 use super::reader::{Reader, Stream};
 use super::region::Region;
 use crate::base::error::{Error, Place, Result};
-use crate::base::memory::require_room;
+use crate::base::memory::{FOR_A_FILE, require_room};
 use crate::base::names::NameDecoder;
 use crate::base::options::ReadOptions;
 
@@ -56,8 +56,12 @@ fn require_alone(archive: &Region, first_member: Option<u64>, comment: usize) ->
             .at(Place::byte(start))
             .with_hint("save each to a file of its own"));
     }
+    let start = archive.len().saturating_sub((END_RECORD + comment) as u64);
+    if archive.slice(start, 4).read()?[..] == *b"PK\x05\x06" {
+        return Ok(());
+    }
     // An archive that went through a pipe may be padded with zeros to a whole block.
-    let start = archive.len().saturating_sub((END_RECORD + comment + (64 << 10)) as u64);
+    let start = start.saturating_sub(64 << 10);
     let tail = archive.slice(start, u64::MAX).read()?;
     let ends = memchr::memmem::rfind_iter(&tail, b"PK\x05\x06").map(|at| at + END_RECORD + comment);
     match ends.filter_map(|end| Some((end, tail.get(end..)?))).next() {
@@ -65,6 +69,20 @@ fn require_alone(archive: &Region, first_member: Option<u64>, comment: usize) ->
         found => Err(Error::corrupt("more bytes follow the end of the zip archive")
             .at(Place::byte(start + found.map_or(0, |(end, _)| end as u64)))),
     }
+}
+
+/// The members that the crate will make room for, if there can be enough of them to matter. Only
+/// a zip64 archive has over 65,535, and it counts them in a record near its end.
+fn most_members(archive: &Region) -> Result<usize> {
+    const LEAST_PER_MEMBER: u64 = 46;
+    let possible = archive.len() / LEAST_PER_MEMBER;
+    if possible <= u16::MAX.into() {
+        return Ok(0);
+    }
+    let tail = archive.slice(archive.len() - 1024, 1024).read()?;
+    let record = memchr::memmem::rfind(&tail, b"PK\x06\x06");
+    let stated = record.and_then(|at| tail.get(at + 32..)?.first_chunk().copied());
+    Ok(stated.map_or(0, u64::from_le_bytes).min(possible) as usize)
 }
 
 /// Some programs for Windows part folders with backslashes. In GBK and Shift JIS that byte may also
@@ -82,6 +100,7 @@ pub fn members(archive: &Region, names: &NameDecoder) -> Result<Vec<(String, Mem
     if let Some(error) = foreign_archive(&archive.slice(0, 16).read()?) {
         return Err(error);
     }
+    require_room(most_members(archive)?.saturating_mul(FOR_A_FILE))?;
     let zip = zip::ZipArchive::new(BufReader::new(archive.reader())).map_err(unreadable)?;
     if zip.has_duplicate_names() {
         return Err(Error::corrupt("the zip archive holds two members of the same name"));
@@ -96,7 +115,6 @@ pub fn members(archive: &Region, names: &NameDecoder) -> Result<Vec<(String, Mem
     if stored > archive.len() {
         return Err(damaged("its members have more bytes than the file", archive.len()));
     }
-    require_room(entries.len() * 700)?;
     let as_utf8 = names.for_utf8();
     let describe = |entry: &zip::read::ZipFileEntry| {
         let is_marked = entry.flags().as_u16() & MARKED_UTF8 != 0;

@@ -11,6 +11,7 @@ use super::pipe::Pipe;
 use super::walk::{self, Folder};
 use super::{Disk, Entry, Given, Input, Neighbours, Origin, Region, STDIN, base_name};
 use crate::base::error::{Error, Result, Warning};
+use crate::base::memory::require_room;
 use crate::base::names::{NameDecoder, escaped};
 use crate::base::options::{ClassList, ReadOptions};
 
@@ -53,6 +54,9 @@ pub fn read_lines(path: &Path) -> Result<Vec<String>> {
         _ => File::open(path).and_then(|mut file| file.read_to_end(&mut bytes)),
     };
     read.map_err(|error| Error::from(error).in_file(path.display()))?;
+    // Each line becomes a name, a label or an input, and is held a few times over.
+    let lines = memchr::memchr2_iter(b'\n', b'\r', &bytes).count();
+    require_room(4 * bytes.len() + 300 * lines).map_err(|error| error.in_file(path.display()))?;
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
     if malformed {
         let error = Error::corrupt("the list is not UTF-8 text").with_hint("save it as UTF-8");

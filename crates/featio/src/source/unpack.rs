@@ -8,6 +8,7 @@ use super::reader::{HELD, Reader, Stream};
 use super::walk::{is_hidden, join};
 use super::{Entry, Listing, Origin, Region, Spool, archive, split_extension, tar};
 use crate::base::error::{ErrorKind, Result};
+use crate::base::memory::{FOR_A_FILE, require_room_to_grow};
 use crate::base::names::NameDecoder;
 use crate::base::options::ReadOptions;
 use crate::base::wording::natural_paths;
@@ -188,6 +189,8 @@ impl Listing {
                     self.entries.push(entry);
                 }
                 Ok(members) => {
+                    let listed = (self.entries.len() + waiting.len()) * FOR_A_FILE;
+                    require_room_to_grow(listed, listed + members.len() * FOR_A_FILE)?;
                     let sizes = members.iter().filter_map(|(_, file)| Some(file.as_ref()?.1));
                     promised = sizes.fold(promised, u64::saturating_add);
                     let allowed = options.limits.check_expansion(promised, stored);

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use super::{Disk, Entry, Origin};
 use crate::base::error::{Error, Result};
+use crate::base::memory::{FOR_A_FILE, require_room_to_grow};
 use crate::base::names::NameDecoder;
 use crate::base::options::ReadOptions;
 use crate::base::parallel;
@@ -47,10 +48,11 @@ fn is_loop(link: &Path) -> bool {
 }
 
 /// A folder's files, and its folders as `Err`, in natural order.
-fn list(folder: &Folder, names: &NameDecoder) -> std::io::Result<Vec<Result<Entry, Folder>>> {
+fn list(folder: &Folder, names: &NameDecoder) -> Result<Vec<Result<Entry, Folder>>> {
     let mut found = Vec::new();
     for child in fs::read_dir(&folder.path)? {
         let child = child?;
+        require_room_to_grow(found.len() * FOR_A_FILE, (found.len() + 1) * FOR_A_FILE)?;
         // A name that the system gives as Unicode has stated its encoding.
         let name = child.file_name().into_string();
         let name = name.unwrap_or_else(|own| names.decode(own.as_encoded_bytes()).into_owned());
@@ -97,6 +99,7 @@ pub fn walk(
     leaves: &mut Vec<String>,
 ) -> Result<()> {
     let mut listed: Vec<Vec<Child>> = Vec::new();
+    let mut held = entries.len() * FOR_A_FILE;
     let mut times_linked = HashMap::new();
     let mut level = vec![root];
     while !level.is_empty() {
@@ -109,11 +112,18 @@ pub fn walk(
             |_| 0,
             work,
             |(children, folder)| {
-                let children = children.unwrap_or_else(|error| {
-                    let origin = Origin::Broken(Error::from(error).in_file(&folder.shown));
+                let children = children.or_else(|error| {
+                    let error = error.in_file(&folder.shown);
+                    if error.stops_the_run() {
+                        return Err(error);
+                    }
+                    let origin = Origin::Broken(error);
                     let (shown, name) = (folder.shown.clone(), folder.name);
-                    vec![Ok(Entry { shown, name, size: 0, explicit: false, depth: 0, origin })]
-                });
+                    Ok(vec![Ok(Entry { shown, name, size: 0, explicit: false, depth: 0, origin })])
+                })?;
+                let before = held;
+                held += children.len() * FOR_A_FILE;
+                require_room_to_grow(before, held)?;
                 if children.iter().all(Result::is_ok) {
                     leaves.push(folder.shown);
                 }

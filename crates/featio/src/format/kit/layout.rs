@@ -13,6 +13,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::base::error::{Error, Result, Warning};
+use crate::base::memory::require_room;
 use crate::base::values::{Dtype, Values};
 use crate::format::Context;
 use crate::records::*;
@@ -113,10 +114,16 @@ impl Beside<'_> {
         let Some((shape, keys)) = self.integers(ids, |_| true)? else { return Ok(None) };
         let strings = match (self.fetch)(table)? {
             Some(SmallArray::Strings(strings)) => strings,
-            Some(SmallArray::Numbers(shape, values)) if shape.len() == 1 => label_texts(&values),
+            Some(SmallArray::Numbers(shape, values)) if shape.len() == 1 => {
+                require_room(64 * values.len())?;
+                label_texts(&values)
+            }
             _ => return Ok(self.leave_out(ids)),
         };
         let listed = strings.len();
+        // Each string joins a table and may become a source, which holds a copy of it.
+        let of_strings: usize = strings.iter().map(|text| 250 + text.len()).sum();
+        require_room(of_strings + 40 * keys.len())?;
         let names: Names = strings.into_iter().collect();
         let is_listed = |key: &i64| (0..listed as i64).contains(key);
         if shape == [count] && names.len() == listed && keys.iter().all(is_listed) {

@@ -13,6 +13,7 @@ use serde::Serialize;
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::base::error::{Error, Place, Result, Warning, write_located};
+use crate::base::memory::require_room_to_grow;
 use crate::base::options::ReadOptions;
 
 use crate::base::values::{Values, with_vec};
@@ -25,6 +26,8 @@ use crate::source::{Entry, Input};
 
 /// Findings of one type that are listed for one file. The rest are counted.
 const MOST_LISTED: usize = 100;
+/// About what a finding takes by the time that it has been printed.
+const FOR_A_FINDING: usize = 600;
 
 /// One thing that is wrong, or doubtful.
 #[derive(Clone, Debug, Serialize)]
@@ -165,6 +168,7 @@ impl Checker<'_> {
             family: format.family,
             ..Current::default()
         });
+        let before = self.report.findings.len();
         match result {
             Err(error) if !error.is_about_one_file() => return Err(error),
             // After a piece that failed, line numbers would be wrong.
@@ -176,7 +180,7 @@ impl Checker<'_> {
             Ok(chunk) => self.chunk(chunk, &mut current)?,
         }
         self.current = Some(current);
-        Ok(())
+        require_room_to_grow(before * FOR_A_FINDING, self.report.findings.len() * FOR_A_FINDING)
     }
 
     fn chunk(&mut self, mut chunk: Chunk, current: &mut Current) -> Result<()> {

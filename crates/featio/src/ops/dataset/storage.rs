@@ -10,6 +10,7 @@ use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
 use crate::base::error::{Error, Result};
+use crate::base::memory::require_room_to_grow;
 use crate::base::scratch::Scratch;
 use crate::engine::groups::InFile;
 use crate::records::{Chunk, Data};
@@ -189,6 +190,8 @@ impl<'a> Indexer<'a> {
 
     /// Takes the chunk's records in place if they lie in a file that will last, and else caches them.
     pub fn add(&mut self, chunk: &Chunk, in_file: InFile) -> Result<()> {
+        let held = |indexer: &Self| indexer.runs.len() * size_of::<EvenRecords>();
+        let before = held(self);
         let lasting = in_file.filter(|(disk, _)| matches!(**disk, Disk::Path(_)));
         if let (Some((disk, start)), Data::Spans(..)) = (lasting, &chunk.data) {
             let file = self.paths.insert_full(disk.path().to_owned()).0;
@@ -198,7 +201,7 @@ impl<'a> Indexer<'a> {
         } else if chunk.value_count() > 0 || chunk.columns.len > 0 {
             self.add_to_cache(chunk)?;
         }
-        Ok(())
+        require_room_to_grow(before, held(self))
     }
 
     fn add_record(&mut self, file: usize, offset: u64) {

@@ -11,6 +11,7 @@ use serde::Serialize;
 pub use self::files::{FileInfo, FileList};
 use super::stats::Stats;
 use crate::base::error::{Error, Result, Warning};
+use crate::base::memory::require_room;
 use crate::base::options::{ReadOptions, WriteOptions, options};
 use crate::base::values::Dtype;
 use crate::base::warning::merged;
@@ -113,18 +114,20 @@ impl KindSummary {
         if stats {
             self.stats.add(&chunk.take_values()?);
             let Columns { len, labels, classes, .. } = chunk.columns;
-            self.labels.append(&Columns { len, labels, classes, ..Columns::default() });
+            self.labels.try_append(&Columns { len, labels, classes, ..Columns::default() })?;
         }
         Ok(())
     }
 
-    fn into_kind(mut self, plan: &Plan, schema: &Schema, stats: bool) -> Kind {
+    fn into_kind(mut self, plan: &Plan, schema: &Schema, stats: bool) -> Result<Kind> {
         if let Some((classes, ids)) = self.labels.numbering() {
+            // The report holds each class twice, and is then made into text.
+            require_room(classes.iter().map(|class| 250 + 5 * class.len()).sum())?;
             self.stats.class_counts = classes.iter().map(|class| (class.clone(), 0)).collect();
             ids.into_iter().for_each(|id| self.stats.class_counts[id as usize] += 1);
         }
         let first = plan.file(self.files[0]);
-        Kind {
+        Ok(Kind {
             format: self.format.name.into(),
             layer: Some(first.entry.extension().to_owned())
                 .filter(|layer| first.format.is_clip && !layer.is_empty()),
@@ -138,7 +141,7 @@ impl KindSummary {
             first: first.entry.shown.clone(),
             meta: self.meta.unwrap_or_default(),
             stats: stats.then_some(self.stats),
-        }
+        })
     }
 }
 
@@ -213,7 +216,7 @@ fn summarise(plan: &Arc<Plan>, stats: bool) -> Result<Info> {
     let kinds: Vec<_> = kinds
         .into_iter()
         .map(|((_, schema), summary)| summary.into_kind(plan, &schema, stats))
-        .collect();
+        .collect::<Result<_>>()?;
     let only = kinds.first().filter(|_| kinds.len() == 1 && undecided.is_empty()).cloned();
     let listed = undecided.first().copied().or(container);
     let mut of_names = Vec::new();

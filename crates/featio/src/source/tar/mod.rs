@@ -13,7 +13,7 @@ use super::checked::damaged;
 use super::region::Region;
 use crate::base::error::{Error, Place, Result};
 use crate::base::limits::Limits;
-use crate::base::memory::MemoryBudget;
+use crate::base::memory::{FOR_A_FILE, MemoryBudget};
 use crate::base::names::NameDecoder;
 use crate::base::options::ReadOptions;
 
@@ -132,7 +132,7 @@ impl Index {
         for entry in reader.entries_with_seek()? {
             let added = entry.and_then(|mut entry| index.add(&mut entry));
             let name_len = added.map_err(|error| blame(error, index.end))?;
-            budget.charge(700 + name_len)?;
+            budget.charge(FOR_A_FILE + name_len)?;
             // Long names add up, so the count for the next member does not start from zero.
             index.surplus += name_len.saturating_sub(ORDINARY_NAME) as u64;
             read.set(index.surplus);
