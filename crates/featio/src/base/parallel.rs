@@ -212,7 +212,7 @@ pub fn ordered<T: Send, R: Send>(
 }
 
 /// How long a task waits for its turn before it goes to sleep.
-const MOST_SPINNING: Duration = Duration::from_micros(50);
+const MOST_SPINNING: Duration = Duration::from_micros(250);
 
 /// Lets the tasks of one [`ordered`] run take a step one after the other, each on its own thread.
 #[derive(Default)]

@@ -101,7 +101,7 @@ impl FilePiece {
         facts.watched.as_ref().map_or(Ok(()), |file| file.check_unchanged())?;
         let mut chunk = decoded?;
         chunk.tally.warnings.extend(self.warnings);
-        chunk.tally.escaped_names = facts.decoder.warning();
+        chunk.tally.escaped_names = facts.decoder.warning().map(Box::new);
         let records = chunk.columns.len;
         if let Some(source) = &facts.source {
             chunk.columns.sources = Sources::single(source.clone(), records);

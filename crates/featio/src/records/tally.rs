@@ -39,7 +39,7 @@ pub struct Tally {
     /// Warnings whose places are already those of the file.
     pub warnings: Vec<Warning>,
     /// The warning that names were spelt with escapes, which any piece may repeat.
-    pub escaped_names: Option<Warning>,
+    pub escaped_names: Option<Box<Warning>>,
     /// Bad lines that were passed over, when the caller wants all faults instead of the first.
     pub faults: Vec<Error>,
     /// For each of those, its cause if it stands for all of the file's lines that have that cause.
@@ -135,6 +135,6 @@ impl Tally {
             };
             Some(warning.of_kind(kind))
         });
-        of_events.chain(self.escaped_names.clone())
+        of_events.chain(self.escaped_names.as_deref().cloned())
     }
 }

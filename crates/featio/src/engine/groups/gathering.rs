@@ -48,7 +48,9 @@ impl Sorter {
                 continue;
             }
             let current = self.video_of(file, &source.name, chunk)?;
-            let parts = spans[records.clone()].iter().map(|span| &bytes[span.clone()]);
+            // Records that lie end to end are copied at once.
+            let runs = spans[records.clone()].chunk_by(|one, next| one.end == next.start);
+            let parts = runs.map(|run| &bytes[run[0].start..run[run.len() - 1].end]);
             let pushed = current.records.push(&chunk.schema, &own_columns(chunk, records), parts);
             pushed.map_err(|error| error.within(&current.name))?;
         }
