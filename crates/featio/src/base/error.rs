@@ -181,7 +181,10 @@ impl Error {
     }
 
     pub(crate) fn at(mut self, place: Place) -> Self {
-        self.0.place = place;
+        // A place in the input says nothing about trouble with the temporary folder.
+        if !(self.0.is_of_the_machine && self.0.kind == ErrorKind::Io) {
+            self.0.place = place;
+        }
         self
     }
 
