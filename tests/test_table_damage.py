@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -102,3 +103,18 @@ def test_a_long_label_for_many_rows_does_not_end_the_process(kind):
     for output, fails in ("a.npz", kind == "prefixes"), ("a.parquet", True):
         done = run("convert", "a", "--threads", 1, "-o", output, preexec_fn=cap, status=int(fails))
         assert ("memory limit" in done.err) == fails
+
+
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+def test_a_brotli_page_is_not_unpacked_beyond_its_stated_size(version):
+    table = pa.table({"data": np.zeros(10_000, "f4")})
+    pq.write_table(
+        table, "a", compression="brotli", use_dictionary=False, data_page_version=version
+    )
+    run("check", "a")
+    content = bytearray(Path("a").read_bytes())
+    # After the magic number and the page's kind comes its size: 3 bytes, the highest last.
+    assert content[6] == 0x15 and content[9] == 4
+    content[9] = 1
+    Path("a").write_bytes(content)
+    assert "byte 4: damaged: a page is larger than it says" in run("check", "a", status=1).out

@@ -12,6 +12,7 @@
 
 use std::io::{self, BufReader, Read, Take};
 
+use parquet::basic::Compression;
 use parquet::file::metadata::ColumnChunkMetaData;
 
 use crate::base::error::{Error, Place, Result};
@@ -40,6 +41,8 @@ pub struct PageHeader {
     pub crc: Option<u32>,
     pub values: u64,
     pub encoding: i64,
+    /// In the last kind of page, the bytes of the levels, which come first and are not compressed.
+    pub level_bytes: u64,
 }
 
 pub fn push_varint(bytes: &mut Vec<u8>, mut value: u64) {
@@ -133,6 +136,7 @@ impl PageHeader {
             ([], 4) => self.crc = Some(value as u32),
             ([5 | 7 | 8], 1) => self.values = value as u64,
             ([5 | 7], 2) | ([8], 4) => self.encoding = value,
+            ([8], 5 | 6) => self.level_bytes = self.level_bytes.saturating_add(value as u64),
             _ => {}
         }
     }
@@ -169,6 +173,20 @@ fn page_at(file: &Region, start: u64, end: u64) -> Result<(Page, u64)> {
     Ok((Page { header, start, body }, body_start + header.stored_size))
 }
 
+/// The crate unpacks a Brotli page to its end, whatever size it states, and a few bytes can stand
+/// for gigabytes. Any other fault of the page is left for the crate to find.
+fn check_brotli_size(page: &Page) -> Result<()> {
+    let packed = page.body.slice(page.header.level_bytes, u64::MAX).reader();
+    let unpacked = brotli_decompressor::Decompressor::new(packed, 64 << 10);
+    match io::copy(&mut unpacked.take(page.header.size.saturating_add(1)), &mut io::sink()) {
+        Ok(size) if size > page.header.size => {
+            Err(Error::corrupt("damaged: a page is larger than it says")
+                .at(Place::byte(page.start)))
+        }
+        _ => Ok(()),
+    }
+}
+
 /// The pages of a column within a row group. The sizes that they state are checked here, because
 /// the crate allocates on their word.
 pub fn checked(file: &Region, chunk: &ColumnChunkMetaData, limits: &Limits) -> Result<Vec<Page>> {
@@ -190,6 +208,9 @@ pub fn checked(file: &Region, chunk: &ColumnChunkMetaData, limits: &Limits) -> R
         }
         limits.check_memory(size.max(stored_size))?;
         budget.charge(size_of::<Page>())?;
+        if matches!(chunk.compression(), Compression::BROTLI(_)) {
+            check_brotli_size(&page)?;
+        }
         // An entry of a dictionary takes at most a view's 16 bytes beside the page.
         let entries = if is_dictionary { page.header.values.saturating_mul(16) } else { 0 };
         most_held = size.saturating_add(stored_size).saturating_add(entries).max(most_held);
