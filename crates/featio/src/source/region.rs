@@ -185,6 +185,7 @@ impl Region {
     }
 
     /// A file that holds just this region: its own where possible, else a copy.
+    #[cfg(feature = "hdf5")]
     pub fn to_disk(&self) -> Result<Arc<Disk>> {
         match &self.store {
             Store::File(opened) if opened.len == self.len => Ok(opened.disk.clone()),
