@@ -139,11 +139,23 @@ fn archives_reveal_every_cut_and_every_changed_value() {
 }
 
 #[test]
-#[cfg(all(feature = "parquet", feature = "hdf5"))]
-fn containers_reveal_every_cut() {
-    for (name, compress) in
-        ["a.parquet", "a.arrow", "a.h5"].into_iter().flat_map(|name| [(name, false), (name, true)])
-    {
-        survives(name, &floats(name, compress), |_| false, false);
+#[cfg(feature = "parquet")]
+fn tables_reveal_every_cut() {
+    for name in ["a.parquet", "a.arrow"] {
+        for compress in [false, true] {
+            survives(name, &floats(name, compress), |_| false, false);
+        }
     }
+}
+
+#[test]
+#[cfg(feature = "hdf5")]
+fn hdf5_reveals_every_cut() {
+    survives("a.h5", &floats("a.h5", false), |_| false, false);
+}
+
+#[test]
+#[cfg(feature = "hdf5")]
+fn compressed_hdf5_reveals_every_cut() {
+    survives("a.h5", &floats("a.h5", true), |_| false, false);
 }

@@ -194,7 +194,11 @@ impl Dataset {
     fn strings_of_any_length(&self) -> Result<Vec<Vec<u8>>> {
         let places = self.h5.read_raw_bytes().map_err(foreign)?;
         let places = places.chunks_exact(self.h5.element_size().max(4));
-        let bytes: usize = places.map(|place| le::<u32>(place, 0) as usize).sum();
+        let lengths = places.map(|place| le::<u32>(place, 0) as usize);
+        if lengths.clone().any(|len| len as u64 > self.location.input.stored_bytes()) {
+            return Err(Error::corrupt("a string is longer than the file"));
+        }
+        let bytes: usize = lengths.sum();
         let limits = self.location.limits();
         limits.check_expansion(bytes as u64, self.location.input.stored_bytes())?;
         limits.check_room(bytes.saturating_mul(2))?;
