@@ -6,31 +6,17 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use crate::base::error::{Error, Result};
-
-/// What tells a file from all others, whichever path leads to it.
-#[cfg(unix)]
-type FileId = (u64, u64);
-#[cfg(not(unix))]
-type FileId = PathBuf;
-
-fn id_of(path: &Path) -> Option<FileId> {
-    #[cfg(unix)]
-    use std::os::unix::fs::MetadataExt;
-    #[cfg(unix)]
-    return path.metadata().ok().map(|about| (about.dev(), about.ino()));
-    #[cfg(not(unix))]
-    return path.canonicalize().ok();
-}
+use crate::source::FileIdentity;
 
 pub struct Guard<'a> {
     pub force: bool,
     /// Lists the files that the run has read or will read. That is needed only if an output exists.
     list_inputs: Box<dyn Fn() -> Vec<PathBuf> + 'a>,
-    known_at_first: OnceCell<HashSet<FileId>>,
+    known_at_first: OnceCell<HashSet<FileIdentity>>,
 }
 
-fn require_not_among(inputs: &HashSet<FileId>, path: &Path) -> Result<()> {
-    if id_of(path).is_some_and(|id| inputs.contains(&id)) {
+fn require_not_among(inputs: &HashSet<FileIdentity>, path: &Path) -> Result<()> {
+    if FileIdentity::at(path).is_some_and(|id| inputs.contains(&id)) {
         let error = Error::option("the output is also an input").with_hint("write to another path");
         return Err(error.in_file(path.display()));
     }
@@ -42,8 +28,8 @@ impl<'a> Guard<'a> {
         Self { force, list_inputs: Box::new(list_inputs), known_at_first: OnceCell::new() }
     }
 
-    fn inputs(&self) -> HashSet<FileId> {
-        (self.list_inputs)().iter().filter_map(|path| id_of(path)).collect()
+    fn inputs(&self) -> HashSet<FileIdentity> {
+        (self.list_inputs)().iter().filter_map(|path| FileIdentity::at(path)).collect()
     }
 
     /// Fails unless the file at `path` may go. This is asked before the work starts.

@@ -22,6 +22,11 @@ pub enum FileIdentity {
 }
 
 impl FileIdentity {
+    /// The identity of the file at `path`, if there is one.
+    pub fn at(path: &Path) -> Option<Self> {
+        path.metadata().ok().map(|about| Self::of(path, &about))
+    }
+
     #[cfg(unix)]
     fn of(_: &Path, about: &Metadata) -> Self {
         use std::os::unix::fs::MetadataExt;
