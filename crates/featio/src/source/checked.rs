@@ -28,12 +28,16 @@ impl Checked {
     }
 }
 
+/// Whether a decoder only passes on an error of the system or of featio's reader below it. Any
+/// other error is the decoder's own, and so the fault of the data.
+pub fn is_from_below(error: &io::Error) -> bool {
+    error.get_ref().is_some_and(|cause| cause.is::<Error>()) || error.raw_os_error().is_some()
+}
+
 impl Read for Checked {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
         let count = self.inner.read(into).map_err(|error| {
-            let is_ours = error.get_ref().is_some_and(|cause| cause.is::<Error>());
-            let is_from_below = is_ours || error.raw_os_error().is_some();
-            if is_from_below { error } else { io::Error::other(damaged(error, self.read)) }
+            if is_from_below(&error) { error } else { io::Error::other(damaged(error, self.read)) }
         })?;
         self.read += count as u64;
         if let Some((size, crc)) = self.expected {

@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use tar::EntryType;
 
 pub use self::sparse::SparseFile;
-use super::checked::damaged;
+use super::checked::{damaged, is_from_below};
 use super::region::Region;
 use crate::base::error::{Error, Place, Result};
 use crate::base::limits::Limits;
@@ -89,8 +89,7 @@ impl<R: Seek> Seek for Headers<'_, R> {
 
 /// The crate's own errors are the data's fault. Any other came from below it, and stays as it is.
 fn blame(error: io::Error, byte: u64) -> Error {
-    let is_ours = error.get_ref().is_some_and(|cause| cause.is::<Error>());
-    match is_ours || error.raw_os_error().is_some() {
+    match is_from_below(&error) {
         true => Error::from(error).at(Place::byte(byte)),
         false => damaged(error, byte),
     }
