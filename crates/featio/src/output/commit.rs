@@ -6,10 +6,11 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::guard::exists;
-use super::{Guard, parent, place_of};
+use super::{Guard, place_of};
 use crate::base::error::{Error, Result};
 use crate::base::scratch::Scratch;
 use crate::base::temporary::{Temporary, uninterrupted};
+use crate::source::folder_of;
 
 /// A finished file or folder, and where it belongs.
 pub struct Move {
@@ -135,7 +136,7 @@ impl Commit {
                 asides.push(None);
                 continue;
             }
-            let folder = parent(&step.to);
+            let folder = folder_of(&step.to);
             if !keeper.as_ref().is_some_and(|keeper| {
                 keeper.path().parent().is_some_and(|own| own.ends_with(folder))
             }) {

@@ -5,9 +5,10 @@ use std::io;
 use std::path::PathBuf;
 
 use super::commit::{Commit, Move};
-use super::{Guard, Output, parent};
+use super::{Guard, Output};
 use crate::base::error::{Error, Result};
 use crate::base::scratch::Scratch;
+use crate::source::folder_of;
 
 pub enum PendingFile {
     Renamed {
@@ -60,7 +61,7 @@ impl PendingFile {
             }
             Err(_) => (path.to_owned(), None),
         };
-        let scratch = Scratch::for_output(parent(&target), &target)?;
+        let scratch = Scratch::for_output(folder_of(&target), &target)?;
         let file = scratch.file().try_clone()?;
         // A private file must not be readable under its hidden name either. A read-only one could
         // not be opened again, and gets its permissions when it is moved into place.

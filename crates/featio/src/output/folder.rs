@@ -6,9 +6,10 @@ use std::io::{self, ErrorKind};
 use std::path::{Component, Path, PathBuf};
 
 use super::commit::{Commit, Move};
-use super::{Guard, parent, place_of};
+use super::{Guard, place_of};
 use crate::base::error::{Error, Result};
 use crate::base::temporary::Temporary;
+use crate::source::folder_of;
 
 /// A folder that exists is never replaced itself. The new files join it, and only those of an
 /// earlier output go, so it keeps its permissions and all of the user's own files.
@@ -28,8 +29,8 @@ impl PendingFolder {
             return Err(Error::io(ErrorKind::NotADirectory, "the output must be a folder"));
         }
         let merging = target.is_dir();
-        fs::create_dir_all(parent(target))?;
-        let staging = Temporary::folder(if merging { target } else { parent(target) }, target)?;
+        fs::create_dir_all(folder_of(target))?;
+        let staging = Temporary::folder(if merging { target } else { folder_of(target) }, target)?;
         Ok(Self { staging, target: target.to_owned(), merging, earlier: Vec::new() })
     }
 
@@ -82,7 +83,7 @@ impl PendingFolder {
     /// Where to write another output of the run that belongs in the folder, if the folder is still
     /// to be made.
     pub fn place_for(&self, path: &Path) -> Option<PathBuf> {
-        let is_inside = !self.merging && place_of(parent(path)) == place_of(&self.target);
+        let is_inside = !self.merging && place_of(folder_of(path)) == place_of(&self.target);
         Some(self.path().join(path.file_name().filter(|_| is_inside)?))
     }
 

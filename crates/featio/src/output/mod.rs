@@ -17,6 +17,7 @@ pub(crate) use self::lists::Lists;
 pub use self::writer::Written;
 pub(crate) use self::writer::{Origin, Writer, format_for};
 use crate::base::error::{Error, Result};
+use crate::source::folder_of;
 
 /// Where to write: a path, or standard output.
 #[derive(Clone, Debug)]
@@ -49,13 +50,9 @@ impl<P: AsRef<Path>> From<P> for Output {
     }
 }
 
-fn parent(path: &Path) -> &Path {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
-}
-
 /// One spelling for all paths to the same place, whether or not a file is there yet.
 fn place_of(path: &Path) -> PathBuf {
-    match (parent(path).canonicalize(), path.file_name()) {
+    match (folder_of(path).canonicalize(), path.file_name()) {
         (Ok(folder), Some(name)) => folder.join(name),
         _ => std::path::absolute(path).unwrap_or_else(|_| path.to_owned()),
     }

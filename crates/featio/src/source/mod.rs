@@ -25,7 +25,7 @@ use self::archive_bytes::ArchiveBytes;
 use self::compression::unpacked;
 pub(crate) use self::finder::{FileFinder, FileIdentity};
 pub(crate) use self::listing::{Listing, lists_named_by, read_lines};
-pub(crate) use self::neighbours::Neighbours;
+pub(crate) use self::neighbours::{Neighbours, folder_of};
 pub(crate) use self::reader::Reader;
 #[cfg(feature = "parquet")]
 pub(crate) use self::region::RegionReader;
