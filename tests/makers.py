@@ -1,8 +1,10 @@
 """Writers of the research formats that share no code with featio."""
 
+import io
 import os
 import re
 import struct
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +17,18 @@ def save(path, content):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     return path
+
+
+def nested_zip(content, levels):
+    """Zips within zips: each holds eight copies of the next, and the last of a text file."""
+    name = "a.txt"
+    for _ in range(levels):
+        packed = io.BytesIO()
+        with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+            for copy in range(8):
+                archive.writestr(f"{copy}{name}", content)
+        content, name = packed.getvalue(), "a.zip"
+    return content
 
 
 def code(label, length=2):

@@ -21,7 +21,7 @@ import openpyxl
 import pytest
 import zstandard
 from conftest import run
-from makers import mpf, random, same, save, sizes_of_files_in
+from makers import mpf, nested_zip, random, same, save, sizes_of_files_in
 
 PACKERS = {
     "gz": gzip.compress,
@@ -290,11 +290,5 @@ def test_a_tiny_compressed_file_cannot_stand_for_endless_bytes():
 
 
 def test_archives_within_archives_cannot_multiply_without_end():
-    content, name = b"0\n" * (1 << 23), "a.txt"
-    for _ in range(3):
-        packed = io.BytesIO()
-        with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
-            for copy in range(8):
-                archive.writestr(f"{copy}{name}", content)
-        content, name = packed.getvalue(), "a.zip"
+    content = nested_zip(b"0\n" * (1 << 23), levels=3)
     assert "expansion limit" in run("info", save("a.zip", content), status=1).err

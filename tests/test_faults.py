@@ -16,7 +16,7 @@ import featio
 import numpy as np
 import pytest
 from conftest import COMMAND, HANG, run
-from makers import mpf, mpf_header, random, save
+from makers import mpf, mpf_header, nested_zip, random, save
 
 WRITTEN = ["npy", "npz", "txt", "libsvm", "safetensors", "parquet", "arrow", "h5", "mpf"]
 
@@ -148,13 +148,7 @@ def test_each_limit_is_named_and_can_be_changed(name, content, limit):
 
 
 def test_archives_nested_without_end_are_refused_at_once():
-    content, name = b"1 2\n", "a.txt"
-    for _ in range(8):
-        packed = io.BytesIO()
-        with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
-            for copy in range(8):
-                archive.writestr(f"{copy}{name}", content)
-        content, name = packed.getvalue(), "a.zip"
+    content = nested_zip(b"1 2\n", levels=8)
     assert "nesting limit" in run("info", save("a.zip", content), status=1).err
 
 
