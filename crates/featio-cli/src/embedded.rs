@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::Once;
 
 use clap::error::ContextKind;
-use featio::{Columns, Dtype, Operand, ReadOptions, Records, RecordsView, Warning};
+use featio::{Annotations, Dtype, Operand, ReadOptions, Records, RecordsView, Warning};
 
 use crate::args::{Reading, Writing};
 use crate::commands::compare;
@@ -27,7 +27,7 @@ pub struct Array<'a> {
 impl Array<'_> {
     fn lend<T>(self, user: impl FnOnce(RecordsView) -> featio::Result<T>) -> Result<T, Failure> {
         let shape = if self.shape.is_empty() { &[1] } else { self.shape };
-        let columns = Columns::new(shape[0]);
+        let columns = Annotations::new(shape[0]);
         let view = RecordsView::from_bytes(self.dtype, self.bytes, shape, &columns)?;
         Ok(user(view)?)
     }
@@ -89,7 +89,7 @@ fn parse<T: clap::Args>(options: &str) -> Result<T, Failure> {
 ///
 /// The caller's thread may have a stack too small for featio. And whatever Rust keeps for a thread
 /// goes when this one ends, whereas on a C program's main thread it would show as a leak.
-fn apart<T: Send>(work: impl FnOnce() -> Result<T, Failure> + Send) -> Result<T, Failure> {
+fn on_own_thread<T: Send>(work: impl FnOnce() -> Result<T, Failure> + Send) -> Result<T, Failure> {
     static SILENCED: Once = Once::new();
     SILENCED.call_once(crate::silence_panics);
     // A new thread inherits the caller's floating-point mode.
@@ -104,17 +104,17 @@ fn apart<T: Send>(work: impl FnOnce() -> Result<T, Failure> + Send) -> Result<T,
 
 /// Reads a file, a folder or an archive, with the command's options for reading.
 pub fn read(path: &Path, options: &str) -> Result<Records, Failure> {
-    apart(|| Ok(parse::<Reading>(options)?.unwatched()?.read([path])?))
+    on_own_thread(|| Ok(parse::<Reading>(options)?.unwatched()?.read([path])?))
 }
 
 /// Gives the values another type, by the rules of `--dtype`.
 pub fn cast(array: Array, dtype: Dtype) -> Result<Records, Failure> {
-    apart(|| array.lend(|view| view.cast(dtype)))
+    on_own_thread(|| array.lend(|view| view.cast(dtype)))
 }
 
 /// Writes values with the command's options for writing, and returns the warnings.
 pub fn write(path: &Path, array: Array, options: &str) -> Result<Vec<String>, Failure> {
-    apart(|| {
+    on_own_thread(|| {
         // The parser insists on an output. The real one stays out of it, as it needs no quoting.
         let args = parse::<WriteArgs>(&format!("--output=. {options}"))?;
         let (_, writing) = args.writing.options();
@@ -126,7 +126,7 @@ pub fn write(path: &Path, array: Array, options: &str) -> Result<Vec<String>, Fa
 
 /// Compares a result with a reference, with the options of `featio compare`.
 pub fn compare(actual: Actual, expected: &Path, options: &str) -> Result<Verdict, Failure> {
-    apart(|| {
+    on_own_thread(|| {
         let compare::Options { judging, reading } = parse(options)?;
         let reading = reading.unwatched()?;
         let judge = |actual: Operand| judging.judge(&reading, actual, expected.into());

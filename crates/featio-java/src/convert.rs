@@ -2,7 +2,7 @@
 //!
 //! Java lacks the unsigned types and `f16`. Their bits travel in the signed type of the same size.
 
-use featio::{Columns, Dtype, Values};
+use featio::{Annotations, Dtype, Values};
 use featio_cli::embedded::{Array, Failure};
 use jni::Env;
 use jni::objects::{JLongArray, JObject, JObjectArray, JPrimitiveArray, JString};
@@ -112,7 +112,10 @@ pub fn string_array<'local>(env: &mut Env<'local>, texts: &[String]) -> Result<J
 }
 
 /// Each record's label, or an empty array if there are none. Equal labels share one string.
-pub fn label_array<'local>(env: &mut Env<'local>, columns: &Columns) -> Result<JObject<'local>> {
+pub fn label_array<'local>(
+    env: &mut Env<'local>,
+    columns: &Annotations,
+) -> Result<JObject<'local>> {
     let ids = columns.label_ids().unwrap_or_default();
     let classes = string_array(env, &columns.classes().unwrap_or_default())?;
     let classes = env.cast_local::<JObjectArray<JString>>(classes)?;

@@ -39,7 +39,7 @@ pub fn to_numpy<'py>(
 /// Lends a C-order array to `user` as the records of `columns`.
 pub fn with_view<T>(
     array: &Bound<PyUntypedArray>,
-    columns: &featio::Columns,
+    columns: &featio::Annotations,
     user: impl FnOnce(RecordsView) -> PyResult<T>,
 ) -> PyResult<T> {
     macro_rules! lend {
@@ -68,7 +68,7 @@ type Array<'py, T> = Bound<'py, PyArray1<T>>;
 
 /// The columns of some records, turned into Python values only when asked for.
 #[pyclass(frozen, module = "featio._native")]
-pub struct Columns(pub Arc<featio::Columns>);
+pub struct Columns(pub Arc<featio::Annotations>);
 
 #[pymethods]
 impl Columns {
@@ -83,25 +83,25 @@ impl Columns {
 
     #[staticmethod]
     fn blank(len: usize) -> Self {
-        Self(Arc::new(featio::Columns::new(len)))
+        Self(Arc::new(featio::Annotations::new(len)))
     }
 
     fn with_labels(&self, py: Python, labels: Vec<String>) -> PyResult<Self> {
-        let labelled = featio::Columns::clone(&self.0).with_labels(labels);
+        let labelled = featio::Annotations::clone(&self.0).with_labels(labels);
         Ok(Self(Arc::new(labelled.map_err(|error| exception(py, &error))?)))
     }
 
     fn with_sources(&self, py: Python, names: Vec<String>) -> PyResult<Self> {
-        let named = featio::Columns::clone(&self.0).with_sources(names);
+        let named = featio::Annotations::clone(&self.0).with_sources(names);
         Ok(Self(Arc::new(named.map_err(|error| exception(py, &error))?)))
     }
 
     fn with_names(&self, names: Option<Vec<String>>) -> Self {
-        Self(Arc::new(featio::Columns::clone(&self.0).with_names(names)))
+        Self(Arc::new(featio::Annotations::clone(&self.0).with_names(names)))
     }
 
     fn without_shapes(&self) -> Self {
-        Self(Arc::new(featio::Columns::clone(&self.0).without_shapes()))
+        Self(Arc::new(featio::Annotations::clone(&self.0).without_shapes()))
     }
 
     fn names(&self) -> Option<Vec<String>> {
@@ -121,7 +121,7 @@ impl Columns {
 
     #[staticmethod]
     fn joined(parts: Vec<PyRef<Self>>) -> Self {
-        let mut all = featio::Columns::new(0);
+        let mut all = featio::Annotations::new(0);
         parts.iter().for_each(|part| all.append(&part.0));
         Self(Arc::new(all))
     }

@@ -64,5 +64,5 @@ pub use crate::ops::read::{Batches, read};
 pub use crate::ops::stats::Stats;
 pub use crate::ops::write::write;
 pub use crate::output::{Output, Written};
-pub use crate::records::{Columns, Meta, Records, RecordsView};
+pub use crate::records::{Annotations, Meta, Records, RecordsView};
 pub use crate::source::Input;

@@ -5,7 +5,9 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::io::{Cursor, Write};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use featio::{Columns, Element, ErrorKind, Input, ReadOptions, Records, RecordsView, WriteOptions};
+use featio::{
+    Annotations, Element, ErrorKind, Input, ReadOptions, Records, RecordsView, WriteOptions,
+};
 
 /// Remembers the largest request.
 struct Watching(AtomicUsize);
@@ -33,7 +35,7 @@ static ALLOCATOR: Watching = Watching(AtomicUsize::new(0));
 fn written<T: Element>(name: &str, values: &[T], shape: &[usize], compress: bool) -> Vec<u8> {
     let folder = tempfile::tempdir().unwrap();
     let columns =
-        Columns::new(shape[0]).with_labels(["扼", "!", "啊"].iter().take(shape[0])).unwrap();
+        Annotations::new(shape[0]).with_labels(["扼", "!", "啊"].iter().take(shape[0])).unwrap();
     let records = RecordsView::new(values, shape, &columns).unwrap();
     featio::write(folder.path().join(name), records, &WriteOptions::new().compress(compress))
         .unwrap();

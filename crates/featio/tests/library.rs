@@ -2,7 +2,7 @@
 
 use std::io::Cursor;
 
-use featio::{Columns, Dtype, ErrorKind, Input, ReadOptions, RecordsView, WriteOptions};
+use featio::{Annotations, Dtype, ErrorKind, Input, ReadOptions, RecordsView, WriteOptions};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -79,7 +79,7 @@ proptest! {
     #[test]
     fn any_labels_survive_csv(labels in prop::collection::vec(r#"[ \t"'=+@#%,;.0-2aé-]{0,4}"#, 1..6)) {
         let folder = tempfile::tempdir().unwrap();
-        let (values, columns) = (vec![2.5; labels.len()], Columns::new(labels.len()).with_labels(&labels).unwrap());
+        let (values, columns) = (vec![2.5; labels.len()], Annotations::new(labels.len()).with_labels(&labels).unwrap());
         for name in ["a.csv", "a.tsv"] {
             let records = RecordsView::new(&values, &[labels.len(), 1], &columns).unwrap();
             featio::write(folder.path().join(name), records, &WriteOptions::new()).unwrap();

@@ -42,12 +42,12 @@ fn write_sample(
     options: WriteOptions,
     threads: usize,
 ) -> Result<PathBuf> {
-    let mut columns = Columns::new(sample.shape[0]);
+    let mut annotations = Annotations::new(sample.shape[0]);
     if let Some(labels) = &sample.labels {
-        columns = columns.with_labels(labels)?;
+        annotations = annotations.with_labels(labels)?;
     }
     let view =
-        with_vec!(&sample.values, values => RecordsView::new(values, &sample.shape, &columns))?;
+        with_vec!(&sample.values, values => RecordsView::new(values, &sample.shape, &annotations))?;
     ReadOptions::new().threads(threads).write(path, view, &options.to(sample.format))?;
     Ok(match format_of(sample).destination {
         Some(format::Destination::Folder { marker, .. }) => path.join(marker),
@@ -150,7 +150,7 @@ fn what_is_written_reads_back_and_does_not_depend_on_threads() {
         };
         let mut files = vec![write("one", WriteOptions::new(), 1)];
         assert_eq!(write("several", WriteOptions::new(), 3), files[0], "{}", format.name);
-        if format.heeds(format::FormatOption::Compress) {
+        if format.takes_option(format::FormatOption::Compress) {
             files.push(write("compressed", WriteOptions::new().compress(true), 1));
         }
         // A sample with a file of its own may need options that featio's own layout does not.

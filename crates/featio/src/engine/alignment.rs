@@ -102,7 +102,7 @@ impl Alignment {
             }
         });
         chunk.data = Data::Owned(values);
-        chunk.columns.names = Some(self.names.clone());
+        chunk.annotations.names = Some(self.names.clone());
         Ok(())
     }
 }

@@ -7,7 +7,7 @@ use crate::base::error::{Error, Place, Result};
 use crate::base::options::{ClassList, ReadOptions};
 use crate::engine::{Joiner, Mode, Plan};
 use crate::formats::for_extension;
-use crate::records::{Classes, Columns, Names, gb};
+use crate::records::{Annotations, Classes, Names, gb};
 use crate::source::{read_lines, split_extension};
 use crate::transform::{LabelList, Transform};
 
@@ -66,11 +66,11 @@ fn of_output(path: &Path, options: &ReadOptions) -> Result<Classes> {
         ReadOptions { threads: options.threads, limits: options.limits, ..ReadOptions::default() };
     let plan = Arc::new(Plan::for_one_array([path], &plain)?);
     let mut joiner = Joiner::new(&plan, Mode::Decode)?;
-    let mut all = Columns::default();
+    let mut all = Annotations::default();
     let alone = plan.selection.files.len() == 1;
     loop {
         let over = joiner.run(if alone { 1 } else { usize::MAX }, None, |chunk, _| {
-            all.try_append(&chunk.columns)?;
+            all.try_append(&chunk.annotations)?;
             Ok(())
         })?;
         if over || all.labels.is_none() || all.classes.is_some() {

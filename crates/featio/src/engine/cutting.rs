@@ -10,7 +10,7 @@ use super::{Mode, Plan};
 use crate::base::error::{Result, Warning};
 use crate::base::names::NameDecoder;
 use crate::format::{Cutter, Piece};
-use crate::records::{Chunk, Columns, Data, Schema, Source};
+use crate::records::{Annotations, Chunk, Data, Schema, Source};
 use crate::source::{OpenFile, Reader};
 use crate::transform::Unwanted;
 
@@ -123,7 +123,7 @@ impl FileCutter {
             schema = self.schema.clone().labelled(schema.labelled);
         }
         let values = records.saturating_mul(schema.width().unwrap_or(0));
-        let chunk = Chunk::new(schema, Data::Counted(values), Columns::new(records));
+        let chunk = Chunk::new(schema, Data::Counted(values), Annotations::new(records));
         let piece = Piece { weight: 0, ..Piece::ready(chunk) };
         Ok(FilePiece { is_blank: true, ..self.placed(plan, piece, 0, position) })
     }

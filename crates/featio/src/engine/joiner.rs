@@ -103,7 +103,8 @@ impl OrderedSteps {
     ) -> Result<Option<Chunk>> {
         let mut chunk = result.map_err(|error| self.with_skip_hint(error))?;
         // A file that the list of labels leaves out may hold anything.
-        let is_left_out = self.plan.options.labels.is_some() && chunk.columns.sources.is_empty();
+        let is_left_out =
+            self.plan.options.labels.is_some() && chunk.annotations.sources.is_empty();
         let dtype = self.first.as_ref().map_or(chunk.schema.dtype, |first| first.schema.dtype);
         if let Some(reshape) = self.reshape.as_mut().filter(|_| dtype == chunk.schema.dtype) {
             reshape

@@ -36,8 +36,8 @@ impl WarningLog {
     /// The error for a chunk whose records are unlike the file's earlier ones.
     fn misfit(&mut self, chunk: &Chunk, plan: &Plan) -> Option<Error> {
         let first = self.records;
-        self.records += chunk.columns.len as u64;
-        if chunk.columns.is_empty() || plan.options.allows_mixed_shapes() {
+        self.records += chunk.annotations.len as u64;
+        if chunk.annotations.is_empty() || plan.options.allows_mixed_shapes() {
             return None;
         }
         let expected = self.schema.get_or_insert_with(|| chunk.schema.clone());
@@ -83,7 +83,7 @@ impl WarningLog {
                 }
                 self.warnings.extend(chunk.tally.warnings.drain(..).map(|own| own.in_file(shown)));
                 self.outside_classes += chunk.tally.left_out;
-                self.tally.absorb(&chunk.tally, chunk.columns.len > 0);
+                self.tally.absorb(&chunk.tally, chunk.annotations.len > 0);
             }
         }
     }

@@ -102,11 +102,11 @@ impl FilePiece {
         let mut chunk = decoded?;
         chunk.tally.warnings.extend(self.warnings);
         chunk.tally.escaped_names = facts.decoder.warning().map(Box::new);
-        let records = chunk.columns.len;
+        let records = chunk.annotations.len;
         if let Some(source) = &facts.source {
-            chunk.columns.sources = Sources::single(source.clone(), records);
+            chunk.annotations.sources = Sources::single(source.clone(), records);
         }
-        chunk.columns.names = facts.names.clone();
+        chunk.annotations.names = facts.names.clone();
         if self.is_blank {
             return Ok(chunk);
         }
@@ -114,7 +114,7 @@ impl FilePiece {
             alignment.apply(&mut chunk)?;
         }
         if let Some(frame) = plan.frame_of(facts.file) {
-            chunk.columns.frames = Some(vec![frame; records]);
+            chunk.annotations.frames = Some(vec![frame; records]);
         }
         plan.transform.select(&mut chunk)?;
         if mode != Mode::Index {

@@ -48,7 +48,7 @@ pub struct Format {
     /// sparse one does. Such a file is never decoded whole by one thread.
     pub(crate) expands: bool,
     /// Whether a file is a header and then values, any bytes of which are valid.
-    pub(crate) is_bare: bool,
+    pub(crate) values_need_no_checks: bool,
     /// Whether a file is one clip of a video. Its name then gives the video and the start frame,
     /// and its extension is a layer: files of different layers do not form one array.
     pub(crate) is_clip: bool,
@@ -86,7 +86,7 @@ impl Format {
             claims_zip: None,
             parses: false,
             expands: false,
-            is_bare: false,
+            values_need_no_checks: false,
             is_clip: false,
             is_picture: false,
             destination: None,
@@ -116,7 +116,7 @@ impl Format {
     }
 
     /// Every container takes the options that choose among its arrays.
-    pub(crate) fn heeds(&self, option: FormatOption) -> bool {
+    pub(crate) fn takes_option(&self, option: FormatOption) -> bool {
         let is_container = matches!(self.reading, Some(Reading::Container(_)));
         self.takes.contains(&option) || (is_container && container::OPTIONS.contains(&option))
     }

@@ -129,7 +129,7 @@ impl Piece {
     /// Records that had to be decoded to find the file's schema.
     pub fn ready(chunk: Chunk) -> Self {
         let weight = chunk.value_count() * chunk.schema.dtype.size();
-        Self::computed(chunk.columns.len, weight, || Ok(chunk))
+        Self::computed(chunk.annotations.len, weight, || Ok(chunk))
     }
 }
 

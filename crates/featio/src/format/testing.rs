@@ -3,7 +3,7 @@
 use std::io::Cursor;
 
 use crate::{
-    ArrayInfo, Columns, Element, Error, Input, ReadOptions, Records, RecordsView, Result,
+    Annotations, ArrayInfo, Element, Error, Input, ReadOptions, Records, RecordsView, Result,
     WriteOptions,
 };
 
@@ -75,9 +75,14 @@ pub fn try_write<T: Element>(
     options: &WriteOptions,
 ) -> Result<Vec<u8>> {
     let folder = tempfile::tempdir()?;
-    let columns = Columns::new(shape[0]);
-    let columns = if labels.is_empty() { columns } else { columns.with_labels(labels)? };
-    crate::write(folder.path().join(name), RecordsView::new(values, shape, &columns)?, options)?;
+    let annotations = Annotations::new(shape[0]);
+    let annotations =
+        if labels.is_empty() { annotations } else { annotations.with_labels(labels)? };
+    crate::write(
+        folder.path().join(name),
+        RecordsView::new(values, shape, &annotations)?,
+        options,
+    )?;
     Ok(std::fs::read(folder.path().join(name))?)
 }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::base::error::Result;
 use crate::base::options::{ReadOptions, WriteOptions};
 use crate::base::scratch::Scratch;
-use crate::records::{Classes, Columns, RecordsView, Schema};
+use crate::records::{Annotations, Classes, RecordsView, Schema};
 
 /// What an output keeps of the labels.
 #[derive(Clone, Copy)]
@@ -27,7 +27,7 @@ pub struct Setup<'a> {
     pub scratch: Option<&'a Scratch>,
     pub schema: &'a Schema,
     /// The first batch's columns.
-    pub first: &'a Columns,
+    pub first: &'a Annotations,
     /// The classes, if the user fixed them.
     pub classes: Option<&'a Classes>,
     pub options: &'a WriteOptions,
@@ -58,7 +58,7 @@ impl Setup<'_> {
 /// Writes batches of records, then whatever needs to know them all.
 pub trait Encoder {
     fn write(&mut self, batch: &RecordsView) -> Result<()>;
-    fn finish(self: Box<Self>, all: &Columns) -> Result<()>;
+    fn finish(self: Box<Self>, all: &Annotations) -> Result<()>;
 }
 
 /// The kind of output that a format needs, and the function that begins one.

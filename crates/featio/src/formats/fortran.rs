@@ -24,7 +24,7 @@ use crate::format::kit::fields::window::Window;
 use crate::format::kit::fields::{after_skipped_bytes, for_each_type};
 use crate::format::kit::strided::swap_bytes;
 use crate::format::*;
-use crate::records::{Chunk, Columns, Data, Schema, Table};
+use crate::records::{Annotations, Chunk, Data, Schema, Table};
 use crate::source::{Reader, Region};
 
 pub const FORMATS: &[Format] = for_each_type!("fortran", sequential);
@@ -315,7 +315,7 @@ impl Walk {
         let bytes = self.window.region().slice(start, self.offset - start);
         Ok(Some(Piece::new(bytes, Some(count), move |bytes| {
             let shapes = schema.width().is_none().then_some(Table { width: 1, cells: lengths });
-            let columns = Columns { shapes, ..Columns::new(count) };
+            let columns = Annotations { shapes, ..Annotations::new(count) };
             if parts.len() == count && !is_big_endian {
                 return Ok(Chunk::new(schema, Data::Spans(bytes, parts), columns));
             }

@@ -17,14 +17,14 @@ use crate::base::wording::listed;
 use crate::format::kit::array::Array;
 use crate::format::kit::strided::{Encoding, Strided, swap_bytes};
 use crate::format::*;
-use crate::records::{Columns, RecordsView};
+use crate::records::{Annotations, RecordsView};
 use crate::source::Reader;
 
 pub const FORMATS: &[Format] = &[Format {
     claims_extension: is_spelt_out,
     detect,
     reading: Some(Reading::Array(open)),
-    is_bare: true,
+    values_need_no_checks: true,
     destination: Some(Destination::File(begin)),
     ..Format::named("idx", &["idx"], "MNIST's arrays")
 }];
@@ -103,7 +103,7 @@ impl Encoder for IdxEncoder {
         Ok(self.0.write_all(values.as_bytes())?)
     }
 
-    fn finish(mut self: Box<Self>, all: &Columns) -> Result<()> {
+    fn finish(mut self: Box<Self>, all: &Annotations) -> Result<()> {
         patch(&mut self.0, 4, &field::<u32>(all.len, "a record count")?.to_be_bytes())
     }
 }

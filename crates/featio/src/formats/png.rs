@@ -21,7 +21,7 @@ use crate::format::kit::cells::cell;
 use crate::format::kit::picture::encode;
 use crate::format::*;
 use crate::records::Drawing;
-use crate::records::{Classes, Columns, RecordsView, intern};
+use crate::records::{Annotations, Classes, RecordsView, intern};
 
 pub const FORMATS: &[Format] = &[Format {
     destination: Some(Destination::Folder { begin, marker: INDEX, earlier_output }),
@@ -120,7 +120,7 @@ impl Encoder for PngEncoder {
     fn write(&mut self, batch: &RecordsView) -> Result<()> {
         require_room(16 * batch.len())?;
         let mut keys = None;
-        if let (Some(seen), Some(labels)) = (&mut self.seen, &batch.columns.labels) {
+        if let (Some(seen), Some(labels)) = (&mut self.seen, &batch.annotations.labels) {
             let known = seen.len();
             keys = Some(labels.map(|label| intern(seen, label)));
             (known..seen.len())
@@ -142,7 +142,7 @@ impl Encoder for PngEncoder {
         parallel::ordered(self.threads, batch.each(), |_| 0, save, |saved| saved)
     }
 
-    fn finish(self: Box<Self>, all: &Columns) -> Result<()> {
+    fn finish(self: Box<Self>, all: &Annotations) -> Result<()> {
         let list = |name| File::create(self.folder.join(name)).map(BufWriter::new);
         let numbering = self.seen.as_ref().and_then(|_| all.numbering());
         if let (Some(seen), Some((classes, _))) = (&self.seen, &numbering) {
@@ -191,12 +191,12 @@ mod tests {
 
     /// Writes an image of one pixel for each label, or two without labels, as `--force` does.
     fn write_images(folder: &Path, labels: &[&str]) -> Result<()> {
-        let (count, columns) = match labels.len() {
-            0 => (2, Columns::new(2)),
-            count => (count, Columns::new(count).with_labels(labels)?),
+        let (count, annotations) = match labels.len() {
+            0 => (2, Annotations::new(2)),
+            count => (count, Annotations::new(count).with_labels(labels)?),
         };
         let pixels = vec![7u8; count];
-        let records = RecordsView::new(&pixels, &[count, 1, 1], &columns)?;
+        let records = RecordsView::new(&pixels, &[count, 1, 1], &annotations)?;
         crate::write(folder, records, &WriteOptions::new().to("png").force(true)).map(drop)
     }
 

@@ -11,7 +11,7 @@ use crate::format::kit::array::Array;
 use crate::format::kit::fields::after_skipped_bytes;
 use crate::format::kit::strided::{Encoding, Strided, swap_bytes};
 use crate::format::*;
-use crate::records::{Columns, RecordsView};
+use crate::records::{Annotations, RecordsView};
 use crate::source::Reader;
 
 pub const FORMATS: &[Format] = crate::format::kit::fields::for_each_type!("raw", dump);
@@ -23,7 +23,7 @@ const fn dump<const TYPE: usize, const BIG_ENDIAN: bool>(name: &'static str) -> 
         reading: Some(Reading::Array(|reader, context| {
             open(reader, context, Dtype::ALL[TYPE], BIG_ENDIAN)
         })),
-        is_bare: true,
+        values_need_no_checks: true,
         destination: Some(Destination::Stream(|file, _| {
             Ok(Box::new(RawEncoder { file, is_big_endian: BIG_ENDIAN }))
         })),
@@ -70,7 +70,7 @@ impl Encoder for RawEncoder {
         Ok(self.file.write_all(values.as_bytes())?)
     }
 
-    fn finish(self: Box<Self>, _: &Columns) -> Result<()> {
+    fn finish(self: Box<Self>, _: &Annotations) -> Result<()> {
         Ok(())
     }
 }

@@ -25,7 +25,7 @@ use crate::format::kit::foreign::guarded;
 use crate::format::kit::layout::{DATA, SmallArray, TEXT_ARRAYS, arrays_of};
 use crate::format::kit::strided::{Encoding, Strided};
 use crate::format::*;
-use crate::records::{Columns, Meta, RecordsView, Schema, product};
+use crate::records::{Annotations, Meta, RecordsView, Schema, product};
 use crate::source::{Reader, Region, read_exact_at};
 
 pub const FORMATS: &[Format] = &[Format {
@@ -207,7 +207,7 @@ impl Encoder for SafetensorsEncoder {
         Ok(self.file.write_all(batch.bytes)?)
     }
 
-    fn finish(mut self: Box<Self>, all: &Columns) -> Result<()> {
+    fn finish(mut self: Box<Self>, all: &Annotations) -> Result<()> {
         let dtype = self.schema.dtype;
         let shape = self.schema.array_shape(all.len, self.bytes / dtype.size());
         let arrays = arrays_of(all);

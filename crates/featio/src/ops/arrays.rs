@@ -10,7 +10,7 @@ use crate::engine::{Mode, Plan};
 use crate::format::kit::array::Array;
 use crate::format::kit::container::{ArrayInfo, Container, Item};
 use crate::format::{Context, Reading};
-use crate::records::{Columns, Records, Schema, product};
+use crate::records::{Annotations, Records, Schema, product};
 
 /// An array of more bytes than this is worth opening the file anew for, to be read by all threads.
 const MOST_ON_ONE_THREAD: usize = 16 << 20;
@@ -50,12 +50,12 @@ impl ReadOptions {
     /// `threads` and progress hook.
     ///
     /// ```
-    /// use featio::{ArrayContent, Columns, ReadOptions, RecordsView, WriteOptions};
+    /// use featio::{ArrayContent, Annotations, ReadOptions, RecordsView, WriteOptions};
     ///
     /// # let folder = tempfile::tempdir().unwrap();
     /// # let path = folder.path().join("pets.npz");
-    /// let columns = Columns::new(2).with_labels(["cat", "dog"])?;
-    /// featio::write(&path, RecordsView::new(&[4u8, 30], &[2], &columns)?, &WriteOptions::new())?;
+    /// let labels = Annotations::new(2).with_labels(["cat", "dog"])?;
+    /// featio::write(&path, RecordsView::new(&[4u8, 30], &[2], &labels)?, &WriteOptions::new())?;
     /// let arrays = ReadOptions::new().open_arrays(&path)?;
     /// let ArrayContent::Strings(classes) = arrays.read("classes")? else { panic!() };
     /// assert_eq!(classes, ["cat", "dog"]);
@@ -109,10 +109,10 @@ impl Arrays {
 
     fn load(&self, mut array: Array) -> Result<Records> {
         let schema = Schema::fixed(array.dtype, &array.shape[1..]);
-        let columns = Columns::new(array.shape[0]);
+        let annotations = Annotations::new(array.shape[0]);
         let warnings = std::mem::take(&mut array.warnings);
         let values = array.load(&self.options.limits)?;
-        Ok(Records { warnings, ..Records::from_parts(schema, values, columns) })
+        Ok(Records { warnings, ..Records::from_parts(schema, values, annotations) })
     }
 }
 

@@ -129,7 +129,7 @@ fn convert_each(plan: &Arc<Plan>, videos: Videos, to: Target) -> Result<Written>
     let fill = |video: &Video, threads, writer: &mut Writer| {
         let mut has_source = false;
         let read = video.read(plan, Mode::Decode, threads, |chunk, _| {
-            has_source |= !chunk.columns.sources.is_empty();
+            has_source |= !chunk.annotations.sources.is_empty();
             writer.push(&chunk)
         });
         let warnings = read.map_err(|error| error.in_file(&video.name))?;

@@ -13,7 +13,7 @@ use crate::base::warning::WarningKind;
 use crate::engine::groups::{Video, Videos};
 use crate::format::Format;
 use crate::output::{Guard, Lists, Output, PendingFolder, Writer, Written};
-use crate::records::Columns;
+use crate::records::Annotations;
 
 /// Where to write, and how.
 #[derive(Clone, Copy)]
@@ -49,7 +49,7 @@ impl Filling<'_> {
         name: &str,
         threads: Option<usize>,
         fill: impl FnOnce(&mut Writer) -> Result<Made<()>>,
-    ) -> Result<(Written, Columns)> {
+    ) -> Result<(Written, Annotations)> {
         let Target { output, format, options } = self.to;
         let path = self.claim(name).map_err(|error| error.in_file(output.shown()))?;
         let shown = format!("{}/{name}", output.shown());
@@ -59,19 +59,19 @@ impl Filling<'_> {
         writer.shown = shown;
         writer.origin.reading.threads = threads;
         let Made { result, warnings } = fill(&mut writer)?;
-        let (written, columns) =
+        let (written, annotations) =
             if result.is_some() { writer.finish()? } else { Default::default() };
-        Ok((written.after(warnings), columns))
+        Ok((written.after(warnings), annotations))
     }
 
     /// Among files of several kinds, the format may be unable to hold some.
-    fn skip_if_allowed(&self, error: Error) -> Result<(Written, Columns)> {
+    fn skip_if_allowed(&self, error: Error) -> Result<(Written, Annotations)> {
         let skips = self.input.plan.options.on_error == OnError::Skip;
         if !skips || error.kind() != ErrorKind::Unsupported {
             return Err(error);
         }
         let warnings = vec![Warning::skipped("the output", &error)];
-        Ok((Written::default().after(warnings), Columns::default()))
+        Ok((Written::default().after(warnings), Annotations::default()))
     }
 
     /// Removes the folders that were made only for videos that were then left out.
@@ -120,14 +120,14 @@ pub fn write_each(
     };
     let mut total =
         Written { output: output.shown(), format: format.name.into(), ..Written::default() };
-    let mut all = Columns::default();
-    let warnings = videos.for_each(work, |(name, (written, columns))| {
+    let mut all = Annotations::default();
+    let warnings = videos.for_each(work, |(name, (written, annotations))| {
         if !are_known && written.files > 0 {
             may_write(&name)?;
         }
         add_to(&mut total, written);
         if !lists.is_empty() {
-            all.try_append(&columns)?;
+            all.try_append(&annotations)?;
         }
         Ok(())
     })?;

@@ -5,7 +5,7 @@ use crate::base::error::{Error, Result};
 use crate::base::options::{ReadOptions, WriteOptions};
 use crate::base::values::Element;
 use crate::output::Output;
-use crate::records::{Columns, RecordsView};
+use crate::records::{Annotations, RecordsView};
 use crate::source::Input;
 
 /// Reads all values of a file as one list, with the epsilon of its first line if it has one.
@@ -25,7 +25,7 @@ pub fn read_list<T: Element>(input: impl Into<Input>) -> Result<(Vec<T>, Option<
             .at(warning.place)
             .with_hint("ReadOptions::read accepts this with a warning"));
     }
-    let epsilon = records.columns.epsilon();
+    let epsilon = records.annotations.epsilon();
     Ok((records.values.into_vec().expect("that type was asked for"), epsilon))
 }
 
@@ -36,7 +36,7 @@ pub fn write_list<T: Element>(
     values: &[T],
     epsilon: Option<f64>,
 ) -> Result<()> {
-    let columns = Columns::new(values.len());
+    let annotations = Annotations::new(values.len());
     let options = WriteOptions::new().to(crate::formats::usual::TEXT).epsilon(epsilon).force(true);
-    write(output, RecordsView::new(values, &[values.len()], &columns)?, &options).map(drop)
+    write(output, RecordsView::new(values, &[values.len()], &annotations)?, &options).map(drop)
 }

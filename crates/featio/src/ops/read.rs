@@ -9,7 +9,7 @@ use crate::base::parallel::thread_count;
 use crate::base::values::Values;
 use crate::engine::{Decoding, Joiner, Mode, Outcome, Plan, SharedArray};
 use crate::records::RecordQueue;
-use crate::records::{Chunk, Columns, Records};
+use crate::records::{Annotations, Chunk, Records};
 use crate::source::Input;
 
 /// Reads a file, a folder or an archive with the default options.
@@ -66,15 +66,15 @@ impl ReadOptions {
         let share = plan.total_bytes() / self.shard.map_or(1, |shard| shard.count);
         let array = SharedArray::new(share, self.limits);
         let mut schema = None;
-        let mut columns = Columns::default();
+        let mut annotations = Annotations::default();
         joiner.run(usize::MAX, Some(&array), |chunk, _| {
-            columns.try_append(&chunk.columns)?;
+            annotations.try_append(&chunk.annotations)?;
             schema.get_or_insert(chunk.schema);
             Ok(())
         })?;
         let schema = schema.expect("every file gives a chunk");
         let values = array.into_values().unwrap_or_else(|| Values::new(schema.dtype));
-        Ok(Records { schema, values, columns, warnings: joiner.take_warnings() })
+        Ok(Records { schema, values, annotations, warnings: joiner.take_warnings() })
     }
 
     /// Which values belong to a range of records is known only in order, so one thread gathers them.

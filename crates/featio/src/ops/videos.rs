@@ -10,7 +10,7 @@ use crate::engine::Plan;
 use crate::engine::classes::transform_for;
 use crate::engine::groups::Video;
 use crate::output::Origin;
-use crate::records::{Chunk, Columns, Data, Labels, Schema, Source, Sources, gb};
+use crate::records::{Annotations, Chunk, Data, Labels, Schema, Source, Sources, gb};
 use crate::select::Selection;
 use crate::source::Input;
 use crate::transform::Transform;
@@ -50,12 +50,12 @@ pub fn concluded(
 #[derive(Default)]
 pub struct SharedLabel {
     /// The columns of the first clip.
-    first: Option<Columns>,
+    first: Option<Annotations>,
     is_mixed: bool,
 }
 
 impl SharedLabel {
-    pub fn add(&mut self, clips: &Columns) {
+    pub fn add(&mut self, clips: &Annotations) {
         if clips.is_empty() {
             return;
         }
@@ -111,8 +111,8 @@ impl VideoPlan {
     ) -> Result<Made<(VideoRecord, T)>> {
         let mut warnings = Vec::new();
         let sources = Sources::single(Source::named(&video.name), 1);
-        let columns = Columns { sources, ..Columns::new(1) };
-        let chunk = Chunk::new(Schema::fixed(Dtype::F64, [0]), Data::Counted(0), columns);
+        let annotations = Annotations { sources, ..Annotations::new(1) };
+        let chunk = Chunk::new(Schema::fixed(Dtype::F64, [0]), Data::Counted(0), annotations);
         let mut record = VideoRecord { chunk, is_mixed: false };
         let labels_by_name = self.plan.options.labels_by_name();
         if labels_by_name && !self.select(&mut record, &mut warnings)? {
@@ -121,13 +121,13 @@ impl VideoPlan {
         let mut shared = SharedLabel::default();
         let made = read(&mut shared, &mut warnings)?;
         let first = shared.first.unwrap_or_default();
-        record.chunk.columns.names = first.names;
+        record.chunk.annotations.names = first.names;
         if !labels_by_name {
             let unlabelled = shared.is_mixed.then(|| Labels::from_texts([gb::UNLABELLED]));
             record.is_mixed = shared.is_mixed;
             record.chunk.schema.labelled = first.labels.is_some();
-            record.chunk.columns.labels = unlabelled.or(first.labels);
-            record.chunk.columns.classes = first.classes.filter(|_| !shared.is_mixed);
+            record.chunk.annotations.labels = unlabelled.or(first.labels);
+            record.chunk.annotations.classes = first.classes.filter(|_| !shared.is_mixed);
             if !self.select(&mut record, &mut warnings)? {
                 return Ok(Made { result: None, warnings });
             }
@@ -139,7 +139,7 @@ impl VideoPlan {
     fn select(&self, record: &mut VideoRecord, warnings: &mut Vec<Warning>) -> Result<bool> {
         self.transform.select(&mut record.chunk)?;
         warnings.extend(Warning::outside_classes(record.chunk.tally.left_out));
-        Ok(!record.chunk.columns.is_empty())
+        Ok(!record.chunk.annotations.is_empty())
     }
 
     /// Names the video in an error, or makes a warning of the error if bad videos are skipped.
@@ -167,12 +167,12 @@ impl Labelling {
         let VideoRecord { mut chunk, is_mixed } = record;
         if *self.are_about_clips.get_or_insert(is_mixed) {
             chunk.schema.labelled = false;
-            chunk.columns.labels = None;
-            chunk.columns.classes = None;
+            chunk.annotations.labels = None;
+            chunk.annotations.classes = None;
             warnings.extend(is_mixed.then(|| {
                 Warning::note("the labels change within a video, so the videos have none")
             }));
-        } else if let Some(source) = chunk.columns.sources.first().filter(|_| is_mixed) {
+        } else if let Some(source) = chunk.annotations.sources.first().filter(|_| is_mixed) {
             let warning = Warning::new("its clips have several labels, so it is unlabelled");
             warnings.push(warning.in_file(&source.name));
         }

@@ -8,18 +8,18 @@ use crate::base::values::{Dtype, Values};
 use crate::engine::classes::transform_for;
 use crate::format::Format;
 use crate::output::{Guard, Origin, Output, Writer, Written, format_for};
-use crate::records::{Chunk, Columns, Data, RecordsView};
+use crate::records::{Annotations, Chunk, Data, RecordsView};
 use crate::source::lists_named_by;
 
 /// Writes records that are in memory. The output appears whole or not at all.
 ///
 /// ```
-/// use featio::{Columns, RecordsView, WriteOptions};
+/// use featio::{Annotations, RecordsView, WriteOptions};
 ///
 /// # let folder = tempfile::tempdir().unwrap();
 /// # let path = folder.path().join("pets.npz");
-/// let columns = Columns::new(2).with_labels(["cat", "dog"])?;
-/// let records = RecordsView::new(&[1.0f32, 2.0, 3.0, 4.0, 5.0, 6.0], &[2, 3], &columns)?;
+/// let labels = Annotations::new(2).with_labels(["cat", "dog"])?;
+/// let records = RecordsView::new(&[1.0f32, 2.0, 3.0, 4.0, 5.0, 6.0], &[2, 3], &labels)?;
 /// featio::write(&path, records, &WriteOptions::new())?;
 /// assert_eq!(featio::read(&path)?.columns().label(1).as_deref(), Some("dog"));
 /// # Ok::<(), featio::Error>(())
@@ -39,18 +39,18 @@ pub(super) fn narrowing(format: &Format, found: Dtype) -> Option<Warning> {
 }
 
 /// Columns may be lent to other values than they came with, whose names they then do not have.
-fn without_misfit_names<'a>(records: &RecordsView<'a>) -> Cow<'a, Columns> {
-    match records.columns.names() {
+fn without_misfit_names<'a>(records: &RecordsView<'a>) -> Cow<'a, Annotations> {
+    match records.annotations.names() {
         Some(names) if records.schema.sizes() != Some(&[names.len()]) => {
-            Cow::Owned(records.columns.clone().with_names(None))
+            Cow::Owned(records.annotations.clone().with_names(None))
         }
-        _ => Cow::Borrowed(records.columns),
+        _ => Cow::Borrowed(records.annotations),
     }
 }
 
 /// The records that the option `classes` keeps.
 struct Kept {
-    columns: Columns,
+    annotations: Annotations,
     /// A copy of their values, if any record was left out.
     values: Option<Values>,
 }
@@ -69,15 +69,15 @@ impl ReadOptions {
         }
         let format = format_for(&output, options, None)?;
         let mut warnings = Vec::new();
-        let columns = without_misfit_names(&records);
-        let mut records = RecordsView { columns: &columns, ..records };
+        let annotations = without_misfit_names(&records);
+        let mut records = RecordsView { annotations: &annotations, ..records };
         let kept = self.within_classes(&records, &mut warnings)?;
         if let Some(kept) = &kept {
-            records.columns = &kept.columns;
+            records.annotations = &kept.annotations;
             records.bytes = kept.values.as_ref().map_or(records.bytes, Values::as_bytes);
         }
 
-        let classes = records.columns.classes.clone();
+        let classes = records.annotations.classes.clone();
         let origin = Origin { classes, root: "video".into(), reading: self.clone() };
         let guard = Guard::new(options.force, || lists_named_by(self));
         let mut writer = Writer::new(&output, format, options, &guard, origin)?;
@@ -99,7 +99,7 @@ impl ReadOptions {
         if self.classes.is_none() {
             return Ok(None);
         }
-        let Some(labels) = &records.columns.labels else {
+        let Some(labels) = &records.annotations.labels else {
             warnings.push(Warning::new("--classes was ignored, since the records have no labels"));
             return Ok(None);
         };
@@ -107,18 +107,19 @@ impl ReadOptions {
         let ids = transform.classes.iter().flat_map(|classes| labels.ids(classes));
         let outside = ids.filter(|&id| id < 0).count();
         if outside == 0 {
-            let columns = Columns { classes: transform.classes, ..records.columns.clone() };
-            return Ok(Some(Kept { columns, values: None }));
+            let annotations =
+                Annotations { classes: transform.classes, ..records.annotations.clone() };
+            return Ok(Some(Kept { annotations, values: None }));
         } else if outside == records.len() {
             let cause = phrase!("no label is among --classes; the first is \"{}\"", labels.text(0));
             return Err(Error::option(cause));
         }
         let values = Values::from_bytes(records.schema.dtype, records.bytes)?;
-        let columns = records.columns.clone();
-        let mut chunk = Chunk::new(records.schema.clone(), Data::Owned(values), columns);
+        let annotations = records.annotations.clone();
+        let mut chunk = Chunk::new(records.schema.clone(), Data::Owned(values), annotations);
         transform.select(&mut chunk)?;
         warnings.extend(Warning::outside_classes(outside as u64));
-        let (values, columns) = chunk.into_records()?.into_parts();
-        Ok(Some(Kept { columns, values: Some(values) }))
+        let (values, annotations) = chunk.into_records()?.into_parts();
+        Ok(Some(Kept { annotations, values: Some(values) }))
     }
 }

@@ -8,7 +8,7 @@ use super::commit::Commit;
 use super::{Guard, Output, PendingFile, PendingFolder, place_of};
 use crate::base::error::{Error, Result};
 use crate::base::options::WriteOptions;
-use crate::records::Columns;
+use crate::records::Annotations;
 
 /// The files of `--labels-out` and `--classes-out`.
 pub struct Lists(Vec<List>);
@@ -59,7 +59,7 @@ impl Lists {
         ))
     }
 
-    pub fn write(&mut self, all: &Columns) -> Result<()> {
+    pub fn write(&mut self, all: &Annotations) -> Result<()> {
         self.check(all.labels.is_some())?;
         let Some((classes, ids)) = (!self.0.is_empty()).then(|| all.numbering()).flatten() else {
             return Ok(());

@@ -17,7 +17,7 @@ use crate::base::warning::WarningKind;
 use crate::format::{Destination, Encoder, Format, LabelStorage, Setup};
 use crate::formats::{self, usual};
 use crate::records::RecordQueue;
-use crate::records::{Chunk, Classes, Columns, RecordsView, Schema};
+use crate::records::{Annotations, Chunk, Classes, RecordsView, Schema};
 
 /// Bytes to gather before an encoder gets them.
 const BATCH: usize = 4 << 20;
@@ -70,7 +70,7 @@ pub fn format_for(
             .with_hint("name one with --to; `featio formats` lists them")
     })?;
     let format = formats::to_write(name)?;
-    match options.particular().find(|&option| !format.heeds(option)) {
+    match options.particular().find(|&option| !format.takes_option(option)) {
         Some(option) => {
             Err(Error::option(phrase!("--{} does not apply to {}", option, format.name)))
         }
@@ -109,7 +109,7 @@ pub struct Writer<'a> {
     options: &'a WriteOptions,
     guard: &'a Guard<'a>,
     queue: Option<RecordQueue>,
-    all: Columns,
+    all: Annotations,
     values: usize,
     /// The name that errors give.
     pub shown: String,
@@ -145,7 +145,7 @@ impl<'a> Writer<'a> {
             options,
             guard,
             queue: None,
-            all: Columns::default(),
+            all: Annotations::default(),
             values: 0,
             shown: output.shown(),
             origin,
@@ -170,7 +170,7 @@ impl<'a> Writer<'a> {
             path,
             scratch,
             schema: &batch.schema,
-            first: batch.columns,
+            first: batch.annotations,
             classes: self.origin.classes.as_ref(),
             options: self.options,
             root: &self.origin.root,
@@ -191,7 +191,7 @@ impl<'a> Writer<'a> {
         if self.encoder.is_none() {
             self.encoder = Some((self.begin(batch)?, batch.schema.clone()));
         }
-        self.all.try_append(batch.columns)?;
+        self.all.try_append(batch.annotations)?;
         self.values += batch.bytes.len() / batch.schema.dtype.size();
         self.encoder.as_mut().map_or(Ok(()), |(encoder, _)| encoder.write(batch))
     }
@@ -252,7 +252,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Completes the outputs and moves them into place. Also returns the columns of all records.
-    pub fn finish(self) -> Result<(Written, Columns)> {
+    pub fn finish(self) -> Result<(Written, Annotations)> {
         self.finish_with(|_| Ok(Commit::default()))
     }
 
@@ -261,7 +261,7 @@ impl<'a> Writer<'a> {
     pub fn finish_with(
         mut self,
         last: impl FnOnce(Option<&File>) -> Result<Commit>,
-    ) -> Result<(Written, Columns)> {
+    ) -> Result<(Written, Annotations)> {
         self.drain()?;
         let (encoder, schema) =
             self.encoder.take().ok_or_else(|| Error::corrupt("there is nothing to write"))?;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bytes::Bytes;
 
-use super::{Columns, Labels, Records, Schema, Shape, Table, Tally, cast};
+use super::{Annotations, Labels, Records, Schema, Shape, Table, Tally, cast};
 use crate::base::error::Result;
 use crate::base::values::{Dtype, Values};
 
@@ -29,26 +29,26 @@ impl Data {
 pub struct Chunk {
     pub schema: Schema,
     pub data: Data,
-    pub columns: Columns,
+    pub annotations: Annotations,
     pub tally: Tally,
 }
 
 impl Chunk {
-    pub fn new(schema: Schema, data: Data, columns: Columns) -> Self {
-        Self { schema, data, columns, tally: Tally::default() }
+    pub fn new(schema: Schema, data: Data, annotations: Annotations) -> Self {
+        Self { schema, data, annotations, tally: Tally::default() }
     }
 
     /// No records, with the columns that the schema calls for.
     pub fn empty(schema: Schema) -> Self {
-        let columns = Columns {
+        let annotations = Annotations {
             labels: schema.labelled.then(|| Labels::from_texts([""; 0])),
             shapes: match schema.shape {
                 Shape::Varying(width) => Some(Table { width, cells: Vec::new() }),
                 Shape::Fixed(_) => None,
             },
-            ..Columns::default()
+            ..Annotations::default()
         };
-        Self::new(schema, Data::Spans(Bytes::new(), Vec::new()), columns)
+        Self::new(schema, Data::Spans(Bytes::new(), Vec::new()), annotations)
     }
 
     /// The values' bytes, in order and of any alignment.
@@ -93,10 +93,10 @@ impl Chunk {
         let record_of = |value: usize| {
             let mut end = 0;
             let passes = |&record: &usize| {
-                end += self.schema.values_in(&self.columns, record..record + 1);
+                end += self.schema.values_in(&self.annotations, record..record + 1);
                 end > value
             };
-            first_record + (0..self.columns.len).find(passes).unwrap_or(0) as u64
+            first_record + (0..self.annotations.len).find(passes).unwrap_or(0) as u64
         };
         self.data = Data::Owned(cast(&values, dtype, &mut self.tally, record_of)?);
         self.schema.dtype = dtype;
@@ -105,7 +105,7 @@ impl Chunk {
 
     pub fn into_records(mut self) -> Result<Records> {
         let values = self.take_values()?;
-        Ok(Records::from_parts(self.schema, values, self.columns))
+        Ok(Records::from_parts(self.schema, values, self.annotations))
     }
 
     /// The bytes that [`record_spans`](Self::record_spans) index.
@@ -120,16 +120,16 @@ impl Chunk {
     /// Each record's byte range, within the piece or within the owned values.
     pub fn record_spans(&self) -> Vec<Range<usize>> {
         let mut start = match &self.data {
-            Data::Spans(_, spans) if spans.len() == self.columns.len => return spans.clone(),
+            Data::Spans(_, spans) if spans.len() == self.annotations.len => return spans.clone(),
             Data::Spans(_, spans) => spans.first().map_or(0, |span| span.start),
             _ => 0,
         };
         let size = self.schema.dtype.size();
         let span = |record| {
-            let end = start + self.schema.values_in(&self.columns, record..record + 1) * size;
+            let end = start + self.schema.values_in(&self.annotations, record..record + 1) * size;
             std::mem::replace(&mut start, end)..end
         };
-        (0..self.columns.len).map(span).collect()
+        (0..self.annotations.len).map(span).collect()
     }
 
     /// Drops all records but these.
@@ -149,7 +149,7 @@ impl Chunk {
                 *count = spans.map(|s| s.len() / self.schema.dtype.size()).sum()
             }
         }
-        self.columns = self.columns.keep(records);
+        self.annotations = self.annotations.keep(records);
         Ok(())
     }
 }

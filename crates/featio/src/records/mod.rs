@@ -1,8 +1,8 @@
 //! The one in-memory value: a schema, flat values and per-record columns.
 
+mod annotations;
 mod cast;
 mod chunk;
-mod columns;
 mod drawing;
 pub(crate) mod gb;
 pub(crate) mod groups;
@@ -16,10 +16,10 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::annotations::Annotations;
+pub(crate) use self::annotations::{ColumnNames, Table};
 pub(crate) use self::cast::{Exact, Scalar, cast};
 pub(crate) use self::chunk::{Chunk, Data};
-pub use self::columns::Columns;
-pub(crate) use self::columns::{ColumnNames, Table};
 pub(crate) use self::drawing::Drawing;
 pub(crate) use self::labels::{Classes, Coding, Labels, Names, intern, label_texts};
 pub(crate) use self::queue::RecordQueue;
@@ -77,8 +77,8 @@ impl Schema {
     }
 
     /// The values in a range of records.
-    pub fn values_in(&self, columns: &Columns, records: Range<usize>) -> usize {
-        match &columns.shapes {
+    pub fn values_in(&self, annotations: &Annotations, records: Range<usize>) -> usize {
+        match &annotations.shapes {
             Some(shapes) => records.map(|record| shapes.size(record)).sum(),
             None => records.len() * self.width().unwrap_or(0),
         }
@@ -109,23 +109,23 @@ impl fmt::Display for Schema {
     }
 }
 
-/// Values of one type whose first axis counts records, with their [`Columns`].
+/// Values of one type whose first axis counts records, with their [`Annotations`].
 #[derive(Clone, Debug)]
 pub struct Records {
     pub(crate) schema: Schema,
     pub(crate) values: Values,
-    pub(crate) columns: Columns,
+    pub(crate) annotations: Annotations,
     pub(crate) warnings: Vec<Warning>,
 }
 
 impl Records {
-    pub(crate) fn from_parts(schema: Schema, values: Values, columns: Columns) -> Self {
-        Self { schema, values, columns, warnings: Vec::new() }
+    pub(crate) fn from_parts(schema: Schema, values: Values, annotations: Annotations) -> Self {
+        Self { schema, values, annotations, warnings: Vec::new() }
     }
 
     /// The number of records.
     pub fn len(&self) -> usize {
-        self.columns.len
+        self.annotations.len
     }
 
     /// Whether there are no records.
@@ -165,8 +165,8 @@ impl Records {
     }
 
     /// Labels, sources, frames and header fields.
-    pub fn columns(&self) -> &Columns {
-        &self.columns
+    pub fn columns(&self) -> &Annotations {
+        &self.annotations
     }
 
     /// What came up while reading.
@@ -175,8 +175,8 @@ impl Records {
     }
 
     /// Takes the values and columns apart without a copy.
-    pub fn into_parts(self) -> (Values, Columns) {
-        (self.values, self.columns)
+    pub fn into_parts(self) -> (Values, Annotations) {
+        (self.values, self.annotations)
     }
 
     /// Borrows the records, for [`write`](crate::write).
@@ -184,7 +184,7 @@ impl Records {
         RecordsView {
             schema: self.schema.clone(),
             bytes: self.values.as_bytes(),
-            columns: &self.columns,
+            annotations: &self.annotations,
         }
     }
 }
@@ -195,27 +195,31 @@ pub struct RecordsView<'a> {
     pub(crate) schema: Schema,
     /// Aligned for the schema's type.
     pub(crate) bytes: &'a [u8],
-    pub(crate) columns: &'a Columns,
+    pub(crate) annotations: &'a Annotations,
 }
 
 impl<'a> RecordsView<'a> {
     /// Views `values` as an array of `shape`, whose first axis counts the records of `columns`.
-    pub fn new<T: Element>(values: &'a [T], shape: &[usize], columns: &'a Columns) -> Result<Self> {
-        let schema = match &columns.shapes {
+    pub fn new<T: Element>(
+        values: &'a [T],
+        shape: &[usize],
+        annotations: &'a Annotations,
+    ) -> Result<Self> {
+        let schema = match &annotations.shapes {
             Some(shapes) => Schema::varying(T::DTYPE, shapes.width),
             None => Schema::fixed(T::DTYPE, shape.get(1..).unwrap_or_default()),
         };
-        let needed = schema.values_in(columns, 0..columns.len);
-        if needed != values.len() || schema.array_shape(columns.len, needed) != shape {
+        let needed = schema.values_in(annotations, 0..annotations.len);
+        if needed != values.len() || schema.array_shape(annotations.len, needed) != shape {
             return Err(Error::option(format!(
                 "{} values of shape {} do not fit {} records",
                 values.len(),
                 tuple(shape),
-                columns.len
+                annotations.len
             )));
         }
-        let schema = schema.labelled(columns.labels.is_some());
-        Ok(Self { schema, bytes: bytemuck::cast_slice(values), columns })
+        let schema = schema.labelled(annotations.labels.is_some());
+        Ok(Self { schema, bytes: bytemuck::cast_slice(values), annotations })
     }
 
     /// Like [`new`](Self::new), for the bytes of values whose type is known only at run time.
@@ -223,12 +227,12 @@ impl<'a> RecordsView<'a> {
         dtype: Dtype,
         bytes: &'a [u8],
         shape: &[usize],
-        columns: &'a Columns,
+        annotations: &'a Annotations,
     ) -> Result<Self> {
         with_type!(dtype, T => {
             let values = if bytes.is_empty() { Ok(&[][..]) } else { bytemuck::try_cast_slice::<u8, T>(bytes) };
             let misfit = |_| Error::option(format!("the bytes are not whole, aligned {dtype} values"));
-            Self::new(values.map_err(misfit)?, shape, columns)
+            Self::new(values.map_err(misfit)?, shape, annotations)
         })
     }
 
@@ -236,14 +240,15 @@ impl<'a> RecordsView<'a> {
     /// that a float loses is among the result's warnings.
     pub fn cast(&self, dtype: Dtype) -> Result<Records> {
         let values = Values::from_bytes(self.schema.dtype, self.bytes)?;
-        let mut chunk = Chunk::new(self.schema.clone(), Data::Owned(values), self.columns.clone());
+        let mut chunk =
+            Chunk::new(self.schema.clone(), Data::Owned(values), self.annotations.clone());
         chunk.cast(dtype, 0)?;
         let warnings = chunk.tally.summary().collect();
         Ok(Records { warnings, ..chunk.into_records()? })
     }
 
     pub(crate) fn len(&self) -> usize {
-        self.columns.len
+        self.annotations.len
     }
 
     pub(crate) fn values<T: Element>(&self) -> &'a [T] {
@@ -252,12 +257,12 @@ impl<'a> RecordsView<'a> {
 
     pub(crate) fn extents(&self) -> impl Iterator<Item = (Vec<usize>, Range<usize>)> + use<'a> {
         let sizes = self.schema.sizes().unwrap_or_default().to_vec();
-        let columns = self.columns;
+        let annotations = self.annotations;
         let mut start = 0;
-        (0..columns.len).map(move |record| {
+        (0..annotations.len).map(move |record| {
             let own =
                 |shapes: &Table<i64>| shapes.row(record).iter().map(|&s| s as usize).collect();
-            let shape: Vec<usize> = columns.shapes.as_ref().map_or_else(|| sizes.clone(), own);
+            let shape: Vec<usize> = annotations.shapes.as_ref().map_or_else(|| sizes.clone(), own);
             let range = start..start + product(&shape);
             start = range.end;
             (shape, range)
@@ -275,12 +280,12 @@ impl<'a> RecordsView<'a> {
             let records = start..(start + count).min(self.len());
             let bytes = rest;
             let len =
-                self.schema.values_in(self.columns, records.clone()) * self.schema.dtype.size();
+                self.schema.values_in(self.annotations, records.clone()) * self.schema.dtype.size();
             rest = &bytes[len..];
             user(&RecordsView {
                 schema: self.schema.clone(),
                 bytes: &bytes[..len],
-                columns: &self.columns.slice(records),
+                annotations: &self.annotations.slice(records),
             })
         })
     }

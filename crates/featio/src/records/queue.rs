@@ -2,13 +2,13 @@
 
 use crate::base::error::Result;
 use crate::base::values::Values;
-use crate::records::{Chunk, Columns, Records, RecordsView, Schema};
+use crate::records::{Annotations, Chunk, Records, RecordsView, Schema};
 
 /// Records that have arrived and not yet left.
 pub struct RecordQueue {
     schema: Schema,
     values: Values,
-    columns: Columns,
+    annotations: Annotations,
     /// The records at the front that have left, and their values.
     gone_records: usize,
     gone_values: usize,
@@ -19,7 +19,7 @@ impl RecordQueue {
         Self {
             schema: schema.clone(),
             values: Values::new(schema.dtype),
-            columns: Columns::default(),
+            annotations: Annotations::default(),
             gone_records: 0,
             gone_values: 0,
         }
@@ -34,7 +34,7 @@ impl RecordQueue {
     }
 
     pub fn len(&self) -> usize {
-        self.columns.len - self.gone_records
+        self.annotations.len - self.gone_records
     }
 
     pub fn bytes(&self) -> usize {
@@ -43,14 +43,14 @@ impl RecordQueue {
 
     pub fn push(&mut self, chunk: &Chunk) -> Result<()> {
         if self.gone_records > 0 {
-            self.columns = match self.len() {
-                0 => Columns::default(),
-                _ => self.columns.slice(self.gone_records..self.columns.len),
+            self.annotations = match self.len() {
+                0 => Annotations::default(),
+                _ => self.annotations.slice(self.gone_records..self.annotations.len),
             };
             self.gone_records = 0;
             self.values.remove_front(std::mem::take(&mut self.gone_values));
         }
-        self.columns.try_append(&chunk.columns)?;
+        self.annotations.try_append(&chunk.annotations)?;
         chunk.append_to(&mut self.values)
     }
 
@@ -59,22 +59,22 @@ impl RecordQueue {
         let records = self.gone_records..self.gone_records + count;
         let first_value = self.gone_values;
         self.gone_records = records.end;
-        self.gone_values += self.schema.values_in(&self.columns, records.clone());
+        self.gone_values += self.schema.values_in(&self.annotations, records.clone());
         let size = self.schema.dtype.size();
         let bytes = &self.values.as_bytes()[first_value * size..self.gone_values * size];
-        let columns = self.columns.slice(records);
-        user(RecordsView { schema: self.schema.clone(), bytes, columns: &columns })
+        let annotations = self.annotations.slice(records);
+        user(RecordsView { schema: self.schema.clone(), bytes, annotations: &annotations })
     }
 
     /// All records of a queue from which none has left.
     pub fn into_records(self) -> Records {
-        Records::from_parts(self.schema, self.values, self.columns)
+        Records::from_parts(self.schema, self.values, self.annotations)
     }
 
     pub fn take(&mut self, count: usize) -> Result<Records> {
         self.lend(count, |view| {
             let values = Values::from_bytes(view.schema.dtype, view.bytes)?;
-            Ok(Records::from_parts(view.schema, values, view.columns.clone()))
+            Ok(Records::from_parts(view.schema, values, view.annotations.clone()))
         })
     }
 }

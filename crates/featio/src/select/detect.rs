@@ -75,9 +75,9 @@ fn best(probe: &Probe) -> Option<(&'static Format, Match)> {
     let named = for_extension(probe.extension).filter(|format| format.readable());
     let given: Vec<_> = probe.options.particular().collect();
     let rank = |&(format, found): &(&Format, Match)| {
-        let heeds_all = given.iter().all(|&option| format.heeds(option));
+        let takes_all = given.iter().all(|&option| format.takes_option(option));
         let of_family = named.is_some_and(|named| named.family == format.family);
-        (found >= Match::General && heeds_all, found, of_family)
+        (found >= Match::General && takes_all, found, of_family)
     };
     let matches = formats().iter().map(|format| (format, (format.detect)(probe)));
     // Of equals `max_by_key` takes the last, and the first row of the table is to win.

@@ -267,7 +267,7 @@ impl Selection {
             )));
         }
         for option in options.particular() {
-            if !self.files.iter().any(|file| file.format.heeds(option)) {
+            if !self.files.iter().any(|file| file.format.takes_option(option)) {
                 let format = self.files[0].format.name;
                 let cause = phrase!("--{} does not apply to {}, and was ignored", option, format);
                 warnings.push(Warning::new(cause).of_kind(WarningKind::UnusedOption(option)));

@@ -115,21 +115,21 @@ impl Transform {
 
     /// Labels the records of the listed sources, and drops the other sources.
     fn label_from_list(&self, list: &LabelList, chunk: &mut Chunk) -> Result<()> {
-        let is_clip = chunk.columns.frames.is_some();
+        let is_clip = chunk.annotations.frames.is_some();
         let mut texts = Vec::new();
         let mut kept = Vec::new();
         let mut sources = Sources::default();
-        for (source, records) in chunk.columns.sources.runs() {
+        for (source, records) in chunk.annotations.sources.runs() {
             if let Some(label) = self.listed_label(list, &source.name, is_clip) {
                 texts.extend(std::iter::repeat_n(label, records.len()));
                 sources.push(source, records.len());
                 kept.extend(records);
             }
         }
-        if kept.len() < chunk.columns.len {
+        if kept.len() < chunk.annotations.len {
             chunk.keep(&kept)?;
         }
-        chunk.columns.sources = sources;
+        chunk.annotations.sources = sources;
         set_labels(chunk, Labels::from_texts(texts));
         Ok(())
     }
@@ -156,9 +156,9 @@ impl Transform {
         if self.flatten {
             chunk.schema.shape =
                 chunk.schema.width().map_or(Shape::Varying(1), |w| Shape::Fixed(vec![w]));
-            if let Some(shapes) = &mut chunk.columns.shapes {
+            if let Some(shapes) = &mut chunk.annotations.shapes {
                 let cells =
-                    (0..chunk.columns.len).map(|record| shapes.size(record) as i64).collect();
+                    (0..chunk.annotations.len).map(|record| shapes.size(record) as i64).collect();
                 *shapes = Table { width: 1, cells };
             }
         }
@@ -167,14 +167,14 @@ impl Transform {
 }
 
 fn set_labels(chunk: &mut Chunk, labels: Labels) {
-    chunk.columns.labels = Some(labels);
-    chunk.columns.classes = None;
+    chunk.annotations.labels = Some(labels);
+    chunk.annotations.classes = None;
     chunk.schema.labelled = true;
 }
 
 fn label_by_regex(regex: &Regex, chunk: &mut Chunk) -> Result<()> {
-    let mut texts = Vec::with_capacity(chunk.columns.len);
-    for (source, records) in chunk.columns.sources.runs().filter(|(_, run)| !run.is_empty()) {
+    let mut texts = Vec::with_capacity(chunk.annotations.len);
+    for (source, records) in chunk.annotations.sources.runs().filter(|(_, run)| !run.is_empty()) {
         let groups = regex.captures(&source.name);
         let label =
             groups.and_then(|groups| groups.iter().skip(1).flatten().next().or(groups.get(0)));
@@ -188,7 +188,7 @@ fn label_by_regex(regex: &Regex, chunk: &mut Chunk) -> Result<()> {
 }
 
 fn keep_classes(classes: &Classes, chunk: &mut Chunk) -> Result<()> {
-    let labels = chunk.columns.labels.as_ref().ok_or_else(|| {
+    let labels = chunk.annotations.labels.as_ref().ok_or_else(|| {
         Error::option("--classes needs labels, and these records have none").with_hint(
             "give them labels with --label-column, --label-key, --label-regex or --labels",
         )
@@ -199,6 +199,6 @@ fn keep_classes(classes: &Classes, chunk: &mut Chunk) -> Result<()> {
     if kept.len() < ids.len() {
         chunk.keep(&kept)?;
     }
-    chunk.columns.classes = Some(classes.clone());
+    chunk.annotations.classes = Some(classes.clone());
     Ok(())
 }

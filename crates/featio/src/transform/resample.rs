@@ -48,13 +48,13 @@ fn mix_rows(
             (first..end).map(|at| (reach - (at as f64 + 0.5 - centre).abs()).max(0.0) as f32),
         );
         let scale = 1.0 / weights.iter().sum::<f32>();
-        for (block, columns) in out.chunks_exact_mut(LANES * out_stride).enumerate() {
+        for (block, annotations) in out.chunks_exact_mut(LANES * out_stride).enumerate() {
             let mut sums = [0.0; LANES];
             for (at, weight) in (first..).zip(weights.iter()) {
                 let values = &rows[at * stride + block * LANES..][..LANES];
                 sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value * weight);
             }
-            columns
+            annotations
                 .chunks_exact_mut(out_stride)
                 .zip(sums)
                 .for_each(|(column, sum)| column[row] = sum * scale);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::base::error::{Error, Result};
 use crate::base::options::ReadOptions;
 use crate::base::wording::{counted, tuple};
-use crate::records::{Chunk, Columns, Shape, Source, product};
+use crate::records::{Annotations, Chunk, Shape, Source, product};
 
 pub struct Reshape {
     wanted: Vec<i64>,
@@ -84,9 +84,9 @@ impl Reshape {
                 "with --shard, --shape cannot join values into larger records",
             ));
         } else {
-            chunk.columns = self.new_columns(chunk)?;
+            chunk.annotations = self.new_columns(chunk)?;
         }
-        chunk.columns.names.take_if(|names| self.sizes != [names.len()]);
+        chunk.annotations.names.take_if(|names| self.sizes != [names.len()]);
         chunk.schema.shape = Shape::Fixed(self.sizes.clone());
         Ok(())
     }
@@ -105,14 +105,14 @@ impl Reshape {
         }
     }
 
-    fn new_columns(&mut self, chunk: &Chunk) -> Result<Columns> {
-        let old = &chunk.columns;
+    fn new_columns(&mut self, chunk: &Chunk) -> Result<Annotations> {
+        let old = &chunk.annotations;
         let mut runs: Vec<_> =
             old.sources.runs().map(|(source, run)| (Some(source), run)).collect();
         if runs.is_empty() {
             runs.push((None, 0..old.len));
         }
-        let mut columns = Columns::default();
+        let mut annotations = Annotations::default();
         // For each new record, an old one of the same source.
         let mut relatives = Vec::new();
         for (source, records) in runs {
@@ -122,15 +122,15 @@ impl Reshape {
             let before = self.values / self.width();
             self.values += chunk.schema.values_in(old, records.clone());
             let ended = self.values / self.width() - before;
-            columns.len += ended;
-            source.inspect(|source| columns.sources.push(source, ended));
+            annotations.len += ended;
+            source.inspect(|source| annotations.sources.push(source, ended));
             if old.labels.is_some() {
                 relatives.extend(std::iter::repeat_n(records.start, ended));
             }
         }
-        columns.labels = old.labels.as_ref().map(|labels| labels.take(relatives.into_iter()));
-        columns.classes = old.classes.clone();
-        Ok(columns)
+        annotations.labels = old.labels.as_ref().map(|labels| labels.take(relatives.into_iter()));
+        annotations.classes = old.classes.clone();
+        Ok(annotations)
     }
 
     pub fn finish(&self) -> Result<()> {

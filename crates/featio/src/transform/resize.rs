@@ -106,7 +106,7 @@ pub fn resize(chunk: &mut Chunk, side: usize) -> Result<()> {
     let view = crate::records::RecordsView {
         schema: chunk.schema.clone(),
         bytes: values.as_bytes(),
-        columns: &chunk.columns,
+        annotations: &chunk.annotations,
     };
     let (mut painter, mut images) = (Painter::default(), Vec::new());
     let bytes = view.len().saturating_mul(side * side);
@@ -115,6 +115,6 @@ pub fn resize(chunk: &mut Chunk, side: usize) -> Result<()> {
         painter.paint(drawing, (&shape, bytes), (side, side), &mut images)?;
     }
     (chunk.schema.dtype, chunk.schema.shape) = (Dtype::U8, Shape::Fixed(vec![side, side]));
-    (chunk.data, chunk.columns.shapes) = (Data::Owned(images.into()), None);
+    (chunk.data, chunk.annotations.shapes) = (Data::Owned(images.into()), None);
     Ok(())
 }

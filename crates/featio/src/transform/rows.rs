@@ -100,7 +100,7 @@ impl RowRange {
 
     /// Narrows the next chunk to what is wanted of it, and says whether anything is.
     pub fn apply(&mut self, chunk: &mut Chunk) -> Result<bool> {
-        let records = overlap(&self.wanted, self.seen_records, chunk.columns.len);
+        let records = overlap(&self.wanted, self.seen_records, chunk.annotations.len);
         let values = match self.new_width {
             Some(width) => {
                 let wanted =
@@ -109,21 +109,21 @@ impl RowRange {
             }
             None if records.is_empty() => 0..0,
             None => {
-                let start = chunk.schema.values_in(&chunk.columns, 0..records.start);
-                start..start + chunk.schema.values_in(&chunk.columns, records.clone())
+                let start = chunk.schema.values_in(&chunk.annotations, 0..records.start);
+                start..start + chunk.schema.values_in(&chunk.annotations, records.clone())
             }
         };
         self.saw_any = true;
-        self.seen_records += chunk.columns.len as u64;
+        self.seen_records += chunk.annotations.len as u64;
         self.seen_values += chunk.value_count() as u64;
         if records.is_empty() && values.is_empty() {
             // A blank that stood for unread records lacks the columns that its schema calls for.
             *chunk = Chunk::empty(chunk.schema.clone());
             return Ok(false);
         }
-        if records.len() < chunk.columns.len || values.len() < chunk.value_count() {
+        if records.len() < chunk.annotations.len || values.len() < chunk.value_count() {
             narrow(chunk, values)?;
-            chunk.columns = chunk.columns.slice(records);
+            chunk.annotations = chunk.annotations.slice(records);
         }
         Ok(true)
     }

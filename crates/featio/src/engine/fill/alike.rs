@@ -16,7 +16,7 @@ use crate::base::pages::ask_for_huge_pages;
 use crate::base::parallel;
 use crate::base::values::Values;
 use crate::engine::{Mode, PIECE, Plan};
-use crate::records::{Chunk, Columns, Data, Header, Records, Schema, Source};
+use crate::records::{Annotations, Chunk, Data, Header, Records, Schema, Source};
 use crate::source::Entry;
 
 /// Fewer files gain nothing.
@@ -54,7 +54,7 @@ impl Model {
             head,
             header: scan.header,
             schema: chunk.schema,
-            records: chunk.columns.len,
+            records: chunk.annotations.len,
             len,
         })
     }
@@ -71,17 +71,17 @@ impl Model {
     /// Reads some files into `into`, and gives the rest of what is known of their records.
     fn read_files(&self, plan: &Plan, files: Range<usize>, into: &mut [u8]) -> Result<Chunk> {
         let values = Data::Counted(into.len() / self.schema.dtype.size());
-        let mut columns = Columns::new(files.len() * self.records);
+        let mut annotations = Annotations::new(files.len() * self.records);
         let mut head = self.head.clone();
         for (file, values) in files.clone().zip(into.chunks_exact_mut(self.len)) {
             let entry = &plan.file(file).entry;
             self.read_file(entry, &mut head, values).ok_or_else(unlike)?;
             let source = Source { name: entry.name.clone(), header: self.header.clone() };
-            columns.sources.push(&Arc::new(source), self.records);
+            annotations.sources.push(&Arc::new(source), self.records);
         }
-        columns.frames =
+        annotations.frames =
             files.flat_map(|file| std::iter::repeat_n(plan.frame_of(file), self.records)).collect();
-        let mut chunk = Chunk::new(self.schema.clone(), values, columns);
+        let mut chunk = Chunk::new(self.schema.clone(), values, annotations);
         plan.transform.select(&mut chunk)?;
         plan.transform.convert(&mut chunk, 0)?;
         Ok(chunk)
@@ -97,7 +97,7 @@ impl Model {
             self.read_files(plan, task * step..task * step + into.len() / self.len, into)
         };
         let mut schema = self.schema.clone();
-        let mut columns = Columns::default();
+        let mut annotations = Annotations::default();
         let tasks = values.as_bytes_mut().chunks_mut(step * self.len);
         parallel::ordered(
             plan.options.threads,
@@ -106,12 +106,13 @@ impl Model {
             work,
             |chunk| {
                 let chunk = chunk?;
-                columns.try_append(&chunk.columns)?;
+                annotations.try_append(&chunk.annotations)?;
                 schema = chunk.schema;
-                plan.options.report((columns.len / self.records * self.len) as u64, total as u64)
+                plan.options
+                    .report((annotations.len / self.records * self.len) as u64, total as u64)
             },
         )?;
-        Ok(Records { schema, values, columns, warnings: plan.warnings() })
+        Ok(Records { schema, values, annotations, warnings: plan.warnings() })
     }
 }
 
@@ -133,7 +134,7 @@ impl Plan {
         // Elsewhere a read into several buffers fills only the first.
         let worth_trying = cfg!(unix)
             && files.len() >= FEWEST
-            && files[0].format.is_bare
+            && files[0].format.values_need_no_checks
             && all_as_they_are
             && files.iter().all(is_plain);
         match worth_trying.then(|| Model::of(self)).flatten().map(|model| model.read_all(self)) {

@@ -194,7 +194,9 @@ impl SharedArray {
         }
         /// Nothing is left of a file that the list of labels leaves out, and its type does not count.
         fn is_left_out(chunk: &Chunk) -> bool {
-            chunk.columns.is_empty() && chunk.columns.sources.is_empty() && chunk.value_count() == 0
+            chunk.annotations.is_empty()
+                && chunk.annotations.sources.is_empty()
+                && chunk.value_count() == 0
         }
         let counts = |outcome: &Outcome| !outcome.result.as_ref().is_ok_and(is_left_out);
         let Some(first) = outcomes.iter().position(counts) else { return };

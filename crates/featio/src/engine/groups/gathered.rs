@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use crate::base::error::{Error, Result, Warning};
 use crate::engine::Plan;
-use crate::records::{Chunk, Columns, Data, Schema};
+use crate::records::{Annotations, Chunk, Data, Schema};
 use crate::source::{Region, Spool};
 use crate::transform::{Reshape, RowRange};
 
@@ -17,7 +17,7 @@ const CHUNK: u64 = 1 << 20;
 /// A video that is still growing.
 pub struct Growing {
     schema: Schema,
-    columns: Columns,
+    annotations: Annotations,
     values: BufWriter<Spool>,
 }
 
@@ -25,7 +25,7 @@ impl Growing {
     pub fn new(schema: &Schema) -> Self {
         Self {
             schema: schema.clone(),
-            columns: Columns::default(),
+            annotations: Annotations::default(),
             values: BufWriter::with_capacity(64 << 10, Spool::in_memory_up_to(MOST_IN_MEMORY)),
         }
     }
@@ -34,35 +34,35 @@ impl Growing {
     pub fn push<'a>(
         &mut self,
         schema: &Schema,
-        columns: &Columns,
+        annotations: &Annotations,
         mut parts: impl Iterator<Item = &'a [u8]>,
     ) -> Result<()> {
-        if self.columns.is_empty() {
+        if self.annotations.is_empty() {
             self.schema = schema.clone();
-        } else if self.schema != *schema && !columns.is_empty() {
+        } else if self.schema != *schema && !annotations.is_empty() {
             return Err(Error::corrupt(format!("it has both {} and {schema}", self.schema)));
         }
-        self.columns.try_append(columns)?;
+        self.annotations.try_append(annotations)?;
         Ok(parts.try_for_each(|part| self.values.write_all(part))?)
     }
 
     /// `position` is how far into all files the pass has come.
     pub fn finish(self, position: u64) -> Result<Gathered> {
         let values = self.values.into_inner().map_err(|error| error.into_error())?.into_region();
-        Ok(Gathered { schema: self.schema, columns: self.columns, values, position })
+        Ok(Gathered { schema: self.schema, annotations: self.annotations, values, position })
     }
 }
 
 pub struct Gathered {
     schema: Schema,
-    columns: Columns,
+    annotations: Annotations,
     values: Region,
     position: u64,
 }
 
 impl Gathered {
     pub fn len(&self) -> usize {
-        self.columns.len
+        self.annotations.len
     }
 
     pub fn bytes(&self) -> usize {
@@ -73,7 +73,7 @@ impl Gathered {
     fn offsets(&self) -> Vec<u64> {
         let mut offsets = vec![0];
         for record in 0..self.len() {
-            let values = self.schema.values_in(&self.columns, record..record + 1);
+            let values = self.schema.values_in(&self.annotations, record..record + 1);
             offsets.push(offsets[record] + (values * self.schema.dtype.size()) as u64);
         }
         offsets
@@ -82,7 +82,7 @@ impl Gathered {
     /// The records of each chunk, in the order of their frames. No records make one empty chunk.
     fn chunks(&self, offsets: &[u64]) -> Vec<Range<usize>> {
         let mut order: Vec<_> = (0..self.len()).collect();
-        if let Some(frames) = &self.columns.frames {
+        if let Some(frames) = &self.annotations.frames {
             order.sort_by_key(|&record| frames[record]);
         }
         let mut chunks: Vec<Range<usize>> = Vec::new();
@@ -113,8 +113,8 @@ impl Gathered {
         for records in self.chunks(&offsets) {
             let start = offsets[records.start];
             let bytes = self.values.slice(start, offsets[records.end] - start).read()?;
-            let columns = self.columns.slice(records);
-            let mut chunk = Chunk::new(self.schema.clone(), Data::all_of(bytes), columns);
+            let annotations = self.annotations.slice(records);
+            let mut chunk = Chunk::new(self.schema.clone(), Data::all_of(bytes), annotations);
             if let Some(reshape) = &mut reshape {
                 reshape.apply(&mut chunk)?;
             }

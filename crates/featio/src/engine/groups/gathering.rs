@@ -10,7 +10,7 @@ use crate::base::error::{Error, Result, Warning};
 use crate::base::paths::{base_name, split_extension};
 use crate::engine::{Decoding, Mode, Plan};
 use crate::formats::group_of;
-use crate::records::{Chunk, Columns};
+use crate::records::{Annotations, Chunk};
 
 /// Tasks to run before the videos that they completed are handed on.
 const ROUND: usize = 64;
@@ -43,7 +43,7 @@ impl Sorter {
     fn add(&mut self, file: usize, chunk: &Chunk) -> Result<()> {
         let spans = chunk.record_spans();
         let bytes = chunk.spanned_bytes();
-        for (source, records) in chunk.columns.sources.runs() {
+        for (source, records) in chunk.annotations.sources.runs() {
             if records.is_empty() && !self.is_empty_video(chunk) {
                 continue;
             }
@@ -60,7 +60,8 @@ impl Sorter {
     /// A source without records is a video, if an empty one, unless it is merely listed beside
     /// others or the options left its records out.
     fn is_empty_video(&self, chunk: &Chunk) -> bool {
-        let is_alone = chunk.columns.is_empty() && chunk.columns.sources.runs().nth(1).is_none();
+        let is_alone =
+            chunk.annotations.is_empty() && chunk.annotations.sources.runs().nth(1).is_none();
         is_alone && self.plan.transform.keeps_all() && !self.are_parts
     }
 
@@ -68,7 +69,7 @@ impl Sorter {
     fn video_of(&mut self, file: usize, source: &str, chunk: &Chunk) -> Result<&mut Current> {
         let name = match source == self.plan.file(file).entry.name {
             true => split_extension(source).0,
-            false => group_of(source, chunk.columns.frames.is_some()),
+            false => group_of(source, chunk.annotations.frames.is_some()),
         };
         let begins_file = self.file.replace(file) != Some(file);
         if self.current.as_ref().is_some_and(|current| current.name != name) {
@@ -114,10 +115,10 @@ impl Sorter {
 }
 
 /// The columns of one source's run, without the other sources that the chunk lists.
-fn own_columns(chunk: &Chunk, records: Range<usize>) -> Columns {
-    let mut columns = chunk.columns.slice(records);
-    columns.sources.drop_empty_runs();
-    columns
+fn own_columns(chunk: &Chunk, records: Range<usize>) -> Annotations {
+    let mut annotations = chunk.annotations.slice(records);
+    annotations.sources.drop_empty_runs();
+    annotations
 }
 
 pub struct Gathering {

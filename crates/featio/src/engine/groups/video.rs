@@ -77,7 +77,7 @@ impl Video {
             Clips::Files(_) => {
                 let mut records = 0usize;
                 self.read(plan, Mode::Skim, Some(1), |chunk, _| {
-                    records = records.saturating_add(chunk.columns.len);
+                    records = records.saturating_add(chunk.annotations.len);
                     Ok(())
                 })?;
                 Ok(records)
@@ -96,14 +96,14 @@ impl Video {
 /// After the option `shape`, a chunk's values may end inside a record. Those stay `waiting` for the
 /// chunk that completes it.
 fn whole_records(chunk: Chunk, waiting: &mut Option<RecordQueue>) -> Result<Chunk> {
-    let needed = chunk.schema.values_in(&chunk.columns, 0..chunk.columns.len);
+    let needed = chunk.schema.values_in(&chunk.annotations, 0..chunk.annotations.len);
     if waiting.is_none() && chunk.value_count() == needed {
         return Ok(chunk);
     }
     let queue = waiting.get_or_insert_with(|| RecordQueue::new(&chunk.schema));
     queue.push(&chunk)?;
-    let (values, columns) = queue.take(queue.len())?.into_parts();
-    Ok(Chunk::new(chunk.schema, Data::Owned(values), columns))
+    let (values, annotations) = queue.take(queue.len())?.into_parts();
+    Ok(Chunk::new(chunk.schema, Data::Owned(values), annotations))
 }
 
 /// All videos of a plan, for one pass over them.

@@ -29,7 +29,7 @@ pub enum SmallArray {
 }
 
 /// The arrays that hold `all`, wider types first so that each stays aligned.
-pub fn arrays_of(all: &Columns) -> Vec<(&'static str, SmallArray)> {
+pub fn arrays_of(all: &Annotations) -> Vec<(&'static str, SmallArray)> {
     use SmallArray::{Numbers, Strings};
     let n = all.len;
     let mut arrays = Vec::new();
@@ -64,7 +64,7 @@ pub fn stored_source(name: &str, prefix: Option<&str>) -> Arc<Source> {
 /// What an array's records are, and their columns.
 pub struct RecordLayout {
     pub schema: Schema,
-    pub columns: Columns,
+    pub annotations: Annotations,
 }
 
 /// Looks up the arrays beside `data`, and remembers those that could not be used.
@@ -136,8 +136,8 @@ impl Beside<'_> {
 
 impl RecordLayout {
     pub fn set_labels(&mut self, labels: Labels) {
-        self.columns.labels = Some(labels);
-        self.columns.classes = None;
+        self.annotations.labels = Some(labels);
+        self.annotations.classes = None;
         self.schema.labelled = true;
     }
 
@@ -148,14 +148,14 @@ impl RecordLayout {
         let sizes = || (0..count).map(|record| shapes.size(record));
         if shapes.width == 0
             || shapes.cells.iter().any(|&size| size < 0)
-            || sizes().fold(0, usize::saturating_add) != self.columns.len
+            || sizes().fold(0, usize::saturating_add) != self.annotations.len
         {
             return Err(misfit("shapes"));
         }
         let largest = sizes().max().unwrap_or(0);
         limits.check_record(largest.saturating_mul(self.schema.dtype.size()) as u64)?;
         self.schema.shape = Shape::Varying(shapes.width);
-        self.columns = Columns { shapes: Some(shapes), ..Columns::new(count) };
+        self.annotations = Annotations { shapes: Some(shapes), ..Annotations::new(count) };
         Ok(())
     }
 
@@ -165,30 +165,30 @@ impl RecordLayout {
         if let Some((shape, cells)) = beside.integers("shapes", |own| is_flat && own.len() == 2)? {
             self.set_shapes(Table { width: shape[1], cells }, shape[0], context)?;
         }
-        let n = self.columns.len;
+        let n = self.annotations.len;
         if let Some((classes, keys)) = beside.indexed("label_ids", "classes", n)? {
             let classes = Arc::new(classes);
             let keys = keys.into_iter().map(|key| key as u32).collect();
             self.set_labels(Labels { coding: Coding::Table(classes.clone()), keys });
-            self.columns.classes = Some(classes);
+            self.annotations.classes = Some(classes);
         }
         if let Some((names, ids)) = beside.indexed("source_ids", "sources", n)? {
             let sources: Vec<_> =
                 names.iter().map(|name| stored_source(name, context.source_prefix)).collect();
             // Listing all first keeps their ids, whatever order the records are in.
-            sources.iter().for_each(|source| self.columns.sources.push(source, 0));
-            ids.into_iter().for_each(|id| self.columns.sources.push(&sources[id as usize], 1));
+            sources.iter().for_each(|source| self.annotations.sources.push(source, 0));
+            ids.into_iter().for_each(|id| self.annotations.sources.push(&sources[id as usize], 1));
         }
-        self.columns.frames =
+        self.annotations.frames =
             beside.integers("frames", |own| own == [n])?.map(|(_, frames)| frames);
         if let Some((_, cells)) = beside.integers("boxes", |own| own == [n, 4])? {
             let narrow: Option<_> = cells.into_iter().map(|cell| cell.try_into().ok()).collect();
             let cells = narrow.or_else(|| beside.leave_out("boxes"));
-            self.columns.boxes = cells.map(|cells| Table { width: 4, cells });
+            self.annotations.boxes = cells.map(|cells| Table { width: 4, cells });
         }
         if let Some(SmallArray::Strings(names)) = (beside.fetch)("columns")? {
             let fits = self.schema.sizes() == Some(&[names.len()]);
-            self.columns.names =
+            self.annotations.names =
                 if fits { Some(names.into()) } else { beside.leave_out("columns") };
         }
         Ok(())
@@ -208,12 +208,12 @@ impl RecordLayout {
         std::iter::from_fn(move || {
             records.start = records.end;
             values.start = values.end;
-            while records.end < layout.columns.len
+            while records.end < layout.annotations.len
                 && (records.is_empty() || (layout.schema.width().is_none() && values.len() < most))
             {
-                let next = records.end..(records.end + step).min(layout.columns.len);
+                let next = records.end..(records.end + step).min(layout.annotations.len);
                 records.end = next.end;
-                values.end += layout.schema.values_in(&layout.columns, next);
+                values.end += layout.schema.values_in(&layout.annotations, next);
             }
             (!records.is_empty()).then(|| (records.clone(), values.clone()))
         })

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::array::{Array, Rows, Storage};
+use super::array::{Array, RowCutter, Storage};
 use crate::base::error::{Error, Result};
 use crate::base::memory::require_room;
 use crate::base::values::{Values, with_type};
@@ -47,7 +47,7 @@ impl Sparse {
         Ok(Array::new(self.values.dtype(), &[rows, columns], Storage::Sparse(self)))
     }
 
-    pub(super) fn rows(mut self, transposed: bool) -> Result<Box<dyn Rows>> {
+    pub(super) fn rows(mut self, transposed: bool) -> Result<Box<dyn RowCutter>> {
         if transposed {
             self.shape.reverse();
             self.cells.iter_mut().for_each(|cell| cell.reverse());
@@ -100,7 +100,7 @@ fn sum<T: Scalar>(a: T, b: T) -> Option<T> {
     is_faithful.then_some(sum)
 }
 
-impl Rows for Arc<SortedEntries> {
+impl RowCutter for Arc<SortedEntries> {
     fn take(&mut self, rows: Range<usize>) -> Result<Piece<Data>> {
         let entries = self.clone();
         let dtype = self.matrix.values.dtype();

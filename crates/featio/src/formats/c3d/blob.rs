@@ -17,7 +17,7 @@ use crate::base::values::Dtype;
 use crate::base::wording::tuple;
 use crate::format::kit::fixed::cut_evenly;
 use crate::format::*;
-use crate::records::{Chunk, Columns, Data, Header, Meta, RecordsView, Schema, meta};
+use crate::records::{Annotations, Chunk, Data, Header, Meta, RecordsView, Schema, meta};
 use crate::source::Reader;
 
 pub const FORMATS: &[Format] = &[
@@ -40,7 +40,7 @@ const fn blob(
     Format {
         family: "c3d",
         reading: Some(Reading::Records(scan)),
-        is_bare: true,
+        values_need_no_checks: true,
         is_clip: true,
         destination: Some(Destination::File(begin)),
         dtype: Some(dtype),
@@ -167,7 +167,7 @@ fn scan_as(reader: &mut Reader, context: &Context, dtypes: &[Dtype]) -> Result<S
             Ok(Chunk::new(
                 Schema::fixed(dtype, shape),
                 Data::all_of(bytes),
-                Columns::new(records.len()),
+                Annotations::new(records.len()),
             ))
         })?;
     Ok(Scan { header, ..Scan::new(schema, Some(records as u64), cutter) })
@@ -202,7 +202,7 @@ impl Encoder for BlobEncoder {
         Ok(self.0.write_all(batch.bytes)?)
     }
 
-    fn finish(mut self: Box<Self>, all: &Columns) -> Result<()> {
+    fn finish(mut self: Box<Self>, all: &Annotations) -> Result<()> {
         patch(&mut self.0, 0, &field::<i32>(all.len, "a record count")?.to_le_bytes())
     }
 }

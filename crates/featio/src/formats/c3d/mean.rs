@@ -24,7 +24,7 @@ use crate::base::memory::{no_memory, require_room};
 use crate::base::values::Values;
 use crate::base::wording::tuple;
 use crate::format::*;
-use crate::records::{Chunk, Columns, Data, Header, RecordsView, Schema, meta, product};
+use crate::records::{Annotations, Chunk, Data, Header, RecordsView, Schema, meta, product};
 use crate::source::Reader;
 
 pub const FORMATS: &[Format] = &[Format {
@@ -154,7 +154,7 @@ fn scan(reader: &mut Reader, context: &Context) -> Result<Scan> {
     }
     let of_records = Schema::fixed(values.dtype(), &shape[1..]);
     let mut chunk =
-        Some(Chunk::new(of_records.clone(), Data::Owned(values), Columns::new(shape[0])));
+        Some(Chunk::new(of_records.clone(), Data::Owned(values), Annotations::new(shape[0])));
     let cutter = Box::new(move |_: &mut Reader| Ok(chunk.take().map(Piece::ready)));
     let header = Header::with_fields(meta(json!({ "schema": schema, "shape": stated })));
     Ok(Scan { header, ..Scan::new(of_records, Some(shape[0] as u64), cutter) })
@@ -190,7 +190,7 @@ impl Encoder for MeanEncoder {
         Ok(())
     }
 
-    fn finish(self: Box<Self>, all: &Columns) -> Result<()> {
+    fn finish(self: Box<Self>, all: &Annotations) -> Result<()> {
         let Self { mut file, sizes, data } = *self;
         require_room(4 * data.len())?;
         let leading: &[usize] = if sizes.len() == 2 { &[1, all.len] } else { &[all.len] };

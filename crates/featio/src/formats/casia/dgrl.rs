@@ -20,7 +20,7 @@ use crate::base::error::{Error, Place, Result};
 use crate::base::memory::require_room;
 use crate::base::values::Dtype;
 use crate::format::*;
-use crate::records::{Chunk, Columns, Data, Labels, Meta, Schema, Table, gb, meta};
+use crate::records::{Annotations, Chunk, Data, Labels, Meta, Schema, Table, gb, meta};
 use crate::source::Reader;
 
 pub const FORMATS: &[Format] = &[Format {
@@ -119,30 +119,30 @@ fn scan(reader: &mut Reader, context: &Context) -> Result<Scan> {
         let transcript: String =
             (0..line.keys.len()).map(|character| line.text(character)).collect();
         let frame @ [_, _, height, width] = le::<[i32; 4]>(head, prefix - 16);
-        let (Ok(rows), Ok(columns)) = (u64::try_from(height), u64::try_from(width)) else {
+        let (Ok(rows), Ok(annotations)) = (u64::try_from(height), u64::try_from(width)) else {
             return Err(
                 Error::corrupt(format!("a line cannot be {width} by {height} pixels")).at(place)
             );
         };
-        if left.is_some_and(|left| left - (prefix as u64) < rows * columns) {
+        if left.is_some_and(|left| left - (prefix as u64) < rows * annotations) {
             return Err(cut());
         }
-        limits.check_record(rows * columns).map_err(|error| error.at(place))?;
+        limits.check_record(rows * annotations).map_err(|error| error.at(place))?;
         reader.take(prefix)?;
-        let bitmap = reader.take((rows * columns) as usize)?;
-        if bitmap.len() < rows * columns {
+        let bitmap = reader.take((rows * annotations) as usize)?;
+        if bitmap.len() < rows * annotations {
             return Err(cut());
         }
-        let columns = Columns {
+        let annotations = Annotations {
             labels: Some(Labels::from_texts([transcript])),
             shapes: Some(Table { width: 2, cells: vec![height.into(), width.into()] }),
             boxes: Some(Table { width: 4, cells: frame.to_vec() }),
-            ..Columns::new(1)
+            ..Annotations::new(1)
         };
         done += 1;
         let schema = of_chunks.clone();
         Ok(Some(Piece::new(bitmap, Some(1), |bytes| {
-            Ok(Chunk::new(schema, Data::all_of(bytes), columns))
+            Ok(Chunk::new(schema, Data::all_of(bytes), annotations))
         })))
     };
     let explain = move |error: Error| match older {

@@ -18,7 +18,7 @@ use crate::base::error::Result;
 use crate::base::values::Dtype;
 use crate::format::kit::sized::SelfSized;
 use crate::format::*;
-use crate::records::{Chunk, Columns, Data, RecordsView, Schema};
+use crate::records::{Annotations, Chunk, Data, RecordsView, Schema};
 use crate::source::Reader;
 
 pub const FORMATS: &[Format] = &[Format {
@@ -86,7 +86,7 @@ impl Encoder for GntEncoder {
         Ok(())
     }
 
-    fn finish(mut self: Box<Self>, _: &Columns) -> Result<()> {
+    fn finish(mut self: Box<Self>, _: &Annotations) -> Result<()> {
         Ok(self.0.flush()?)
     }
 }

@@ -10,7 +10,7 @@ mod tests;
 use crate::base::error::{Error, Result};
 use crate::base::memory::require_room;
 use crate::format::{Context, header_bytes};
-use crate::records::{Coding, Columns, Header, Labels, Meta, RecordsView, Schema, Table};
+use crate::records::{Annotations, Coding, Header, Labels, Meta, RecordsView, Schema, Table};
 use crate::source::Reader;
 
 /// Takes a header of `size` bytes.
@@ -43,17 +43,22 @@ fn coding(code_type: &str, code_length: usize) -> Coding {
 /// Each record's label code, or the mark of an unlabelled sample.
 fn codes(batch: &RecordsView, length: usize) -> Result<Vec<u32>> {
     batch
-        .columns
+        .annotations
         .labels
         .as_ref()
         .map_or(Ok(vec![u32::MAX; batch.len()]), |labels| labels.codes(length))
 }
 
 /// The columns of records that each have a GBK code and two sizes.
-fn glyph_columns(keys: Vec<u32>, sizes: Vec<i64>) -> Columns {
+fn glyph_columns(keys: Vec<u32>, sizes: Vec<i64>) -> Annotations {
     let len = keys.len();
     let shapes = Some(Table { width: 2, cells: sizes });
-    Columns { len, labels: Some(Labels { coding: Coding::Gb, keys }), shapes, ..Columns::default() }
+    Annotations {
+        len,
+        labels: Some(Labels { coding: Coding::Gb, keys }),
+        shapes,
+        ..Annotations::default()
+    }
 }
 
 /// Fails unless each record is a matrix.

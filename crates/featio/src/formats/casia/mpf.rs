@@ -22,7 +22,9 @@ use crate::base::error::{Error, Place, Result};
 use crate::base::values::Dtype;
 use crate::format::kit::fixed::cut_evenly;
 use crate::format::*;
-use crate::records::{Chunk, Coding, Columns, Data, Labels, Meta, RecordsView, Schema, gb, meta};
+use crate::records::{
+    Annotations, Chunk, Coding, Data, Labels, Meta, RecordsView, Schema, gb, meta,
+};
 use crate::source::Reader;
 
 pub const FORMATS: &[Format] = &[Format {
@@ -125,8 +127,8 @@ fn scan(reader: &mut Reader, context: &Context) -> Result<Scan> {
             let vectors =
                 (0..records.len()).map(|i| i * stride + code_length..(i + 1) * stride).collect();
             let labels = Some(Labels { coding: coding.clone(), keys });
-            let columns = Columns { labels, ..Columns::new(records.len()) };
-            Ok(Chunk::new(of_chunks.clone(), Data::Spans(bytes, vectors), columns))
+            let annotations = Annotations { labels, ..Annotations::new(records.len()) };
+            Ok(Chunk::new(of_chunks.clone(), Data::Spans(bytes, vectors), annotations))
         },
     )?;
     Ok(Scan { header, ..Scan::new(schema, Some(fields.count.into()), cutter) })
@@ -183,7 +185,7 @@ impl Encoder for MpfEncoder {
         Ok(())
     }
 
-    fn finish(mut self: Box<Self>, all: &Columns) -> Result<()> {
+    fn finish(mut self: Box<Self>, all: &Annotations) -> Result<()> {
         let count = field::<i32>(all.len, "a record count")?;
         patch(&mut self.out, self.header_size as u64 - 8, &count.to_le_bytes())
     }

@@ -19,7 +19,7 @@ use crate::base::error::{Error, Place, Result};
 use crate::base::values::Dtype;
 use crate::format::kit::sized::SelfSized;
 use crate::format::*;
-use crate::records::{Chunk, Columns, Data, RecordsView, Schema};
+use crate::records::{Annotations, Chunk, Data, RecordsView, Schema};
 use crate::source::Reader;
 
 pub const FORMATS: &[Format] = &[Format {
@@ -150,7 +150,7 @@ impl Encoder for PotEncoder {
         Ok(())
     }
 
-    fn finish(mut self: Box<Self>, _: &Columns) -> Result<()> {
+    fn finish(mut self: Box<Self>, _: &Annotations) -> Result<()> {
         Ok(self.0.flush()?)
     }
 }

@@ -42,7 +42,7 @@ use crate::base::options::ReadOptions;
 use crate::base::values::Dtype;
 use crate::format::kit::foreign::foreign;
 use crate::format::*;
-use crate::records::{Columns, RecordsView, product};
+use crate::records::{Annotations, RecordsView, product};
 
 const SIZES: FormatContext = FormatContext { sizeof_addr: 8, sizeof_size: 8 };
 const NO_ADDRESS: u64 = u64::MAX;
@@ -333,7 +333,7 @@ impl VideosEncoder {
 impl Encoder for VideosEncoder {
     fn write(&mut self, batch: &RecordsView) -> Result<()> {
         let sizes = batch.schema.sizes().unwrap_or_default();
-        let columns = batch.columns;
+        let annotations = batch.annotations;
         let record_bytes = product(sizes) * self.dtype.size();
         // A pooled video is one record, whose segments become the rows.
         let row_bytes = match *sizes {
@@ -341,17 +341,17 @@ impl Encoder for VideosEncoder {
             _ => record_bytes,
         };
         let lone = self.lone.clone();
-        let runs = columns.sources.runs().map(|(source, run)| (source.name.as_str(), run));
-        let runs = runs.chain(columns.sources.is_empty().then_some(("", 0..batch.len())));
+        let runs = annotations.sources.runs().map(|(source, run)| (source.name.as_str(), run));
+        let runs = runs.chain(annotations.sources.is_empty().then_some(("", 0..batch.len())));
         for (source, run) in runs.filter(|(_, run)| !run.is_empty()) {
-            let video = (self.group_of)(source, columns.frames.is_some());
+            let video = (self.group_of)(source, annotations.frames.is_some());
             let bytes = &batch.bytes[run.start * record_bytes..run.end * record_bytes];
             self.append(if video.is_empty() { &lone } else { video }, row_bytes, bytes)?;
         }
         Ok(())
     }
 
-    fn finish(mut self: Box<Self>, _: &Columns) -> Result<()> {
+    fn finish(mut self: Box<Self>, _: &Annotations) -> Result<()> {
         self.finish_video()?;
         let mut datasets = Vec::from_iter(std::mem::take(&mut self.datasets));
         datasets.sort_unstable_by(|(a, _), (b, _)| a.split('/').cmp(b.split('/')));

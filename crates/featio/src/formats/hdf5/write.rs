@@ -12,7 +12,7 @@ use crate::base::values::Dtype;
 use crate::format::kit::foreign::foreign;
 use crate::format::kit::layout::{DATA, SmallArray, arrays_of};
 use crate::format::*;
-use crate::records::{Columns, RecordsView, product};
+use crate::records::{Annotations, RecordsView, product};
 
 /// The size of HDF5's default chunk cache.
 const CHUNK: usize = 1 << 20;
@@ -156,7 +156,7 @@ impl Encoder for Hdf5Encoder {
         Ok(())
     }
 
-    fn finish(mut self: Box<Self>, all: &Columns) -> Result<()> {
+    fn finish(mut self: Box<Self>, all: &Annotations) -> Result<()> {
         self.data.take().map_or(Ok(()), |mut data| data.flush())?;
         for (name, array) in arrays_of(all) {
             match array {

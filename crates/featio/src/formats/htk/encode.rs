@@ -8,7 +8,7 @@ use crate::base::error::{Error, Result};
 use crate::base::values::Values;
 use crate::format::kit::strided::swap_bytes;
 use crate::format::{Encoder, Setup, field, patch};
-use crate::records::{Columns, RecordsView, Tally, cast, product};
+use crate::records::{Annotations, RecordsView, Tally, cast, product};
 
 /// 10 ms, for frames that did not come from HTK.
 const USUAL_PERIOD: i32 = 100_000;
@@ -44,7 +44,7 @@ impl Encoder for HtkEncoder {
         Ok(self.file.write_all(values.as_bytes())?)
     }
 
-    fn finish(mut self: Box<Self>, all: &Columns) -> Result<()> {
+    fn finish(mut self: Box<Self>, all: &Annotations) -> Result<()> {
         let Fields { kind, period, .. } = self.fields;
         for (source, _) in all.sources.runs() {
             let own = kind_and_period(&source.header.fields(), self.fields.width());

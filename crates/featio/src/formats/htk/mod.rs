@@ -26,7 +26,7 @@ use crate::base::wording::counted;
 use crate::format::kit::fixed::cut_evenly;
 use crate::format::kit::strided::Encoding;
 use crate::format::*;
-use crate::records::{Chunk, Columns, Data, Schema};
+use crate::records::{Annotations, Chunk, Data, Schema};
 use crate::source::{Reader, Region};
 
 const EXTENSIONS: &[&str] = &["htk", "mfc", "plp", "fbank"];
@@ -153,7 +153,7 @@ fn scan(reader: &mut Reader, context: &Context) -> Result<Scan> {
         } else {
             Encoding::from(kind.stored()).big_endian_if(is_big_endian).decode(bytes)?
         };
-        Ok(Chunk::new(of_chunks.clone(), data, Columns::new(frames.len())))
+        Ok(Chunk::new(of_chunks.clone(), data, Annotations::new(frames.len())))
     };
     let mut frames = cut_evenly(reader, context, (count, stride), decode)?;
     // The checksum waits for the first piece, so that a look at the shape reads only the header.

@@ -12,7 +12,7 @@ use crate::base::error::{Error, Result};
 use crate::base::values::Dtype;
 use crate::base::wording::quoted;
 use crate::format::{Encoder, Setup, field, patch};
-use crate::records::{Columns, RecordsView, Source};
+use crate::records::{Annotations, RecordsView, Source};
 
 /// The key of records that have no source.
 const NO_KEY: &str = "data";
@@ -117,7 +117,7 @@ impl ArchiveEncoder {
         if records.is_empty() && sort.as_deref() != Some(EMPTY_MATRIX) {
             return Ok(());
         }
-        let is_clip = batch.columns.frames.is_some();
+        let is_clip = batch.annotations.frames.is_some();
         let key =
             if sort.is_some() { &source.name } else { (self.group_of)(&source.name, is_clip) };
         let key = if key.is_empty() { NO_KEY } else { key };
@@ -125,7 +125,8 @@ impl ArchiveEncoder {
             |latest: &Latest| Arc::ptr_eq(&latest.source, source) || (is_clip && latest.key == key);
         let goes_on = self.latest.as_ref().is_some_and(goes_on);
         let mut take = |records: Range<usize>| {
-            let len = batch.schema.values_in(batch.columns, records) * batch.schema.dtype.size();
+            let len =
+                batch.schema.values_in(batch.annotations, records) * batch.schema.dtype.size();
             values.split_off(..len).unwrap_or_default()
         };
         let were_vectors = sort.as_deref() == Some(VECTOR);
@@ -165,14 +166,14 @@ fn no_matrix(key: &str) -> Error {
 impl Encoder for ArchiveEncoder {
     fn write(&mut self, batch: &RecordsView) -> Result<()> {
         let mut values = batch.bytes;
-        if batch.columns.sources.is_empty() {
+        if batch.annotations.sources.is_empty() {
             let nameless = self.nameless.clone();
             return self.put_run(batch, (&nameless, 0..batch.len()), &mut values);
         }
-        batch.columns.sources.runs().try_for_each(|run| self.put_run(batch, run, &mut values))
+        batch.annotations.sources.runs().try_for_each(|run| self.put_run(batch, run, &mut values))
     }
 
-    fn finish(mut self: Box<Self>, _: &Columns) -> Result<()> {
+    fn finish(mut self: Box<Self>, _: &Annotations) -> Result<()> {
         self.finish_entry()?;
         Ok(self.out.flush()?)
     }

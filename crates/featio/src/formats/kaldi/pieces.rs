@@ -12,7 +12,7 @@ use crate::base::error::{Error, Result};
 use crate::base::limits::Limits;
 use crate::base::values::{Dtype, Values};
 use crate::format::{Context, Piece};
-use crate::records::{Chunk, Columns, Data, Schema, Table, Tally};
+use crate::records::{Annotations, Chunk, Data, Schema, Table, Tally};
 
 /// An entry of this share of a piece is one by itself, so that it is copied whole and not by rows.
 const SHARE_ALONE: u64 = 16;
@@ -163,8 +163,8 @@ impl Pieces {
     }
 }
 
-fn columns_of(entries: &[Entry], schema: &Schema) -> Columns {
-    let mut columns = Columns::default();
+fn columns_of(entries: &[Entry], schema: &Schema) -> Annotations {
+    let mut columns = Annotations::default();
     for entry in entries {
         columns.len += entry.rows.len();
         columns.sources.push(&entry.source, entry.rows.len());

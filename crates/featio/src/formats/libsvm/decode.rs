@@ -9,7 +9,7 @@ use crate::format::kit::fields::text::{
     Line, Lines, RecordLines, is_gap, number, push_clean_lines, require_room_for_tokens, tokens,
     tolerate,
 };
-use crate::records::{Chunk, Columns, Data, Labels, Schema, Tally};
+use crate::records::{Annotations, Chunk, Data, Labels, Schema, Tally};
 
 pub struct DenseRows {
     pub dtype: Dtype,
@@ -158,7 +158,7 @@ impl RecordLines for DenseRows {
         with_vec!(&mut values, dense => self.fill(dense, &mut records, &mut tally))?;
         let targets = records.iter().map(|(_, own)| self.names.decode(own.target));
         let labels = Some(Labels::from_texts(targets));
-        let columns = Columns { labels, ..Columns::new(records.len()) };
+        let columns = Annotations { labels, ..Annotations::new(records.len()) };
         Ok(Chunk { tally, ..Chunk::new(self.schema(), Data::Owned(values), columns) })
     }
 }

@@ -12,7 +12,7 @@ use crate::base::options::ReadOptions;
 use crate::base::values::with_type;
 use crate::format::kit::printing::print_rows_in_parts;
 use crate::format::{Encoder, Setup};
-use crate::records::{Classes, Columns, RecordsView, product};
+use crate::records::{Annotations, Classes, RecordsView, product};
 
 /// Whether all labels are numbers that libsvm reads as they are.
 pub fn are_numbers(labels: &Classes) -> bool {
@@ -58,7 +58,7 @@ impl Encoder for LibsvmEncoder {
     fn write(&mut self, batch: &RecordsView) -> Result<()> {
         let Self { width, decimals, threads, .. } = *self;
         let ids = batch
-            .columns
+            .annotations
             .labels
             .as_ref()
             .zip(self.classes.as_ref())
@@ -85,7 +85,7 @@ impl Encoder for LibsvmEncoder {
         })
     }
 
-    fn finish(self: Box<Self>, all: &Columns) -> Result<()> {
+    fn finish(self: Box<Self>, all: &Annotations) -> Result<()> {
         let (Some(mut spool), Some((classes, ids))) = (self.spool, all.numbering()) else {
             return Ok(());
         };

@@ -13,7 +13,7 @@ use crate::base::memory::require_room;
 use crate::base::values::{Dtype, Values};
 use crate::base::wording::quoted;
 use crate::format::*;
-use crate::records::{Chunk, Columns, Data, Labels, Schema};
+use crate::records::{Annotations, Chunk, Data, Labels, Schema};
 use crate::source::{Reader, Region};
 
 /// The most bytes that one read may span, for each byte of the values that it is for.
@@ -72,13 +72,13 @@ impl Batch {
             }
         }
         let labels = self.schema.labelled.then(|| labels_of(labels));
-        let columns = Columns { labels, ..Columns::new(self.entries.len()) };
+        let annotations = Annotations { labels, ..Annotations::new(self.entries.len()) };
         let data = if spans.is_empty() && self.schema.dtype == Dtype::F32 {
             Data::Owned(floats)
         } else {
             Data::Spans(bytes, spans)
         };
-        Ok(Chunk::new(self.schema.clone(), data, columns))
+        Ok(Chunk::new(self.schema.clone(), data, annotations))
     }
 
     /// Reads each run of neighbours by itself. LMDB reuses freed pages, so even a database that was

@@ -68,8 +68,8 @@ fn nothing_else_may_follow_the_last_page() {
 fn f64_is_not_rounded_unasked() {
     for output in ["a.lmdb", "a.tfrecord"] {
         let folder = tempfile::tempdir().unwrap();
-        let columns = crate::Columns::new(1);
-        let records = crate::RecordsView::new(&[0.1f64], &[1, 1], &columns).unwrap();
+        let annotations = crate::Annotations::new(1);
+        let records = crate::RecordsView::new(&[0.1f64], &[1, 1], &annotations).unwrap();
         let error =
             crate::write(folder.path().join(output), records, &WriteOptions::new()).unwrap_err();
         assert!(error.to_string().contains("--dtype f32"), "{error}");

@@ -15,7 +15,7 @@ use crate::base::options::ReadOptions;
 use crate::base::values::Dtype;
 use crate::base::wording::tuple;
 use crate::format::*;
-use crate::records::{Classes, Columns, RecordsView, product};
+use crate::records::{Annotations, Classes, RecordsView, product};
 
 /// Whether all labels are numbers that a datum holds, and gives back with the same spelling.
 pub fn are_integers(labels: &Classes) -> bool {
@@ -98,13 +98,13 @@ impl Encoder for LmdbEncoder {
         if let Some(spool) = &mut self.spool {
             return Ok(spool.write_all(batch.bytes)?);
         }
-        let numbering = batch.columns.labels.as_ref().zip(self.classes.as_ref());
+        let numbering = batch.annotations.labels.as_ref().zip(self.classes.as_ref());
         let ids = numbering.map(|(labels, classes)| labels.ids(classes));
         let mut records = batch.each().enumerate();
         records.try_for_each(|(at, (_, values))| self.push(values, ids.as_ref().map(|ids| ids[at])))
     }
 
-    fn finish(mut self: Box<Self>, all: &Columns) -> Result<()> {
+    fn finish(mut self: Box<Self>, all: &Annotations) -> Result<()> {
         if let (Some(mut spool), Some((classes, ids))) = (self.spool.take(), all.numbering()) {
             let own_numbers: Option<Vec<i32>> = are_integers(&classes)
                 .then(|| classes.iter().filter_map(|label| label.parse().ok()).collect());

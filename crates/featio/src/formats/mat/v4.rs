@@ -161,7 +161,7 @@ impl Container for Variables {
         Ok(self.repeats.with_warning(item))
     }
 
-    fn is_aside(&self, index: usize) -> bool {
+    fn is_setting(&self, index: usize) -> bool {
         self.repeats.is_replaced(&self.names[index])
     }
 }

@@ -273,7 +273,7 @@ impl Container for Variables {
         }
     }
 
-    fn is_aside(&self, index: usize) -> bool {
+    fn is_setting(&self, index: usize) -> bool {
         self.repeats.is_replaced(&self.names[index])
     }
 }

@@ -20,7 +20,7 @@ use crate::format::kit::array::region_of;
 use crate::format::kit::layout::{DATA, SmallArray, arrays_of};
 use crate::format::kit::strided::Strided;
 use crate::format::*;
-use crate::records::{Columns, RecordsView, Schema};
+use crate::records::{Annotations, RecordsView, Schema};
 use crate::source::{Region, Spool};
 
 const I8: u32 = 1;
@@ -161,7 +161,7 @@ impl Encoder for MatEncoder {
         Ok(self.records.write_all(batch.bytes)?)
     }
 
-    fn finish(self: Box<Self>, all: &Columns) -> Result<()> {
+    fn finish(self: Box<Self>, all: &Annotations) -> Result<()> {
         let Self { mut file, schema, records, bytes, compress, progress } = *self;
         let values = records.into_inner().map_err(|error| error.into_error())?.into_region();
         let shape = schema.array_shape(all.len, bytes / schema.dtype.size());

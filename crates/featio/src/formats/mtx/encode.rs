@@ -13,7 +13,7 @@ use crate::format::kit::layout::RecordLayout;
 use crate::format::kit::printing::print_in_parallel;
 use crate::format::kit::strided::Strided;
 use crate::format::{Encoder, Setup};
-use crate::records::{Columns, RecordsView, Schema, product};
+use crate::records::{Annotations, RecordsView, Schema, product};
 use crate::source::Reader;
 
 struct MtxEncoder {
@@ -40,7 +40,7 @@ impl Encoder for MtxEncoder {
         Ok(self.output.body.write_all(batch.bytes)?)
     }
 
-    fn finish(self: Box<Self>, all: &Columns) -> Result<()> {
+    fn finish(self: Box<Self>, all: &Annotations) -> Result<()> {
         let Self { output, dtype, width, decimals, run } = *self;
         let field = if dtype.is_float() { "real" } else { "integer" };
         let header = format!("%%MatrixMarket matrix array {field} general\n{} {width}\n", all.len);
@@ -50,8 +50,10 @@ impl Encoder for MtxEncoder {
             return Ok(());
         }
         let columns = Strided::fortran_order(dtype.into(), &[width, all.len]).array(rows.into())?;
-        let layout =
-            RecordLayout { schema: Schema::fixed(dtype, [all.len]), columns: Columns::new(width) };
+        let layout = RecordLayout {
+            schema: Schema::fixed(dtype, [all.len]),
+            annotations: Annotations::new(width),
+        };
         let mut cutter = columns.cutter(layout, 1 << 20);
         while let Some(piece) = cutter(&mut Reader::default())? {
             let mut chunk = piece.run()?;

@@ -15,7 +15,7 @@ pub const FORMATS: &[Format] = &[
     Format {
         detect: npy::detect,
         reading: Some(Reading::Array(npy::open)),
-        is_bare: true,
+        values_need_no_checks: true,
         destination: Some(Destination::File(npy::begin)),
         ..Format::named("npy", &["npy"], "NumPy array")
     },

@@ -20,7 +20,7 @@ use crate::base::wording::tuple;
 use crate::format::kit::array::Array;
 use crate::format::kit::foreign::guarded;
 use crate::format::*;
-use crate::records::{Columns, RecordsView};
+use crate::records::{Annotations, RecordsView};
 use crate::source::Reader;
 
 pub const MAGIC: &[u8] = b"\x93NUMPY";
@@ -126,7 +126,7 @@ impl Encoder for NpyEncoder {
         Ok(self.file.write_all(batch.bytes)?)
     }
 
-    fn finish(mut self: Box<Self>, all: &Columns) -> Result<()> {
+    fn finish(mut self: Box<Self>, all: &Annotations) -> Result<()> {
         self.shape[0] = all.len;
         patch(&mut self.file, 0, &header(self.dtype, &self.shape))
     }

@@ -187,7 +187,7 @@ impl Container for Pickled {
         })
     }
 
-    fn is_aside(&self, index: usize) -> bool {
+    fn is_setting(&self, index: usize) -> bool {
         match &self.leaves[index] {
             Leaf::Value(_, Form::Numbers(_, shape)) => shape.is_empty(),
             Leaf::Value(_, form) => *form == Form::String,

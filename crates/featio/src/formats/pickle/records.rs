@@ -7,34 +7,34 @@ use super::strings::Stored;
 use crate::base::error::Result;
 use crate::base::limits::Limits;
 use crate::format::kit::layout::{DATA, SmallArray, arrays_of};
-use crate::records::Columns;
+use crate::records::Annotations;
 
 /// The values and the columns' JSON, if `value` is `Records`.
 pub fn parts(graph: &Graph, value: Value) -> Option<(Value, &Stored)> {
     let object =
         graph.object(value).filter(|own| graph.name(own.class) == ("featio", "Records"))?;
-    let columns = graph.object(graph.field(object.state, "_columns")?)?;
-    let json = graph.string(*graph.items(columns.arguments).first()?)?;
+    let annotations = graph.object(graph.field(object.state, "_columns")?)?;
+    let json = graph.string(*graph.items(annotations.arguments).first()?)?;
     Some((graph.field(object.state, DATA)?, json))
 }
 
 /// Whether every index points into its table, and every column has `len` records. `Columns` takes
 /// that on trust.
-fn are_consistent(columns: &Json, len: u64) -> Option<bool> {
+fn are_consistent(annotations: &Json, len: u64) -> Option<bool> {
     let count = |list: &Json| list.as_array().map(|items| items.len() as u64);
     let mut records = 0u64;
-    for run in columns["sources"][1].as_array()? {
-        run[0].as_u64().filter(|&id| Some(id) < count(&columns["sources"][0]))?;
+    for run in annotations["sources"][1].as_array()? {
+        run[0].as_u64().filter(|&id| Some(id) < count(&annotations["sources"][0]))?;
         records = records.checked_add(run[1].as_u64()?)?;
     }
-    if let Some(keys) = columns["labels"]["keys"].as_array() {
-        let coding = &columns["labels"]["coding"];
+    if let Some(keys) = annotations["labels"]["keys"].as_array() {
+        let coding = &annotations["labels"]["coding"];
         let known = count(&coding["Table"]).unwrap_or(u64::MAX);
         let is_known = |key: &Json| key.as_u64().is_some_and(|key| key < known);
         let is_code = coding["Hex"].as_u64().is_none_or(|bytes| (1..=4).contains(&bytes));
         (keys.len() as u64 == len && is_code && keys.iter().all(is_known)).then_some(())?;
     }
-    Some(records == len || count(&columns["sources"][1]) == Some(0))
+    Some(records == len || count(&annotations["sources"][1]) == Some(0))
 }
 
 /// The columns as the arrays that featio keeps beside `data`. `admit` is told their bytes, which a
@@ -52,5 +52,5 @@ pub fn columns(
     if are_consistent(&json, len) != Some(true) {
         return Err(damaged());
     }
-    Ok(arrays_of(&serde_json::from_value::<Columns>(json).map_err(|_| damaged())?))
+    Ok(arrays_of(&serde_json::from_value::<Annotations>(json).map_err(|_| damaged())?))
 }

@@ -9,16 +9,16 @@ use crate::base::values::{Dtype, Values};
 use crate::format::kit::fields::deferred::Deferred;
 use crate::format::kit::strided::swap_bytes;
 use crate::format::{Encoder, Setup};
-use crate::records::{Columns, RecordsView};
+use crate::records::{Annotations, RecordsView};
 
 /// The rows that wait for the header, which has their number.
-struct Rows {
+struct PictureEncoder {
     output: Deferred,
     width: usize,
     is_colour: bool,
 }
 
-impl Rows {
+impl PictureEncoder {
     fn new(file: File, setup: &Setup, format: &str) -> Result<Self> {
         let sizes = setup.schema.sizes_for(format)?;
         let ([width @ (1..)] | [width @ (1..), 1 | 3]) = *sizes else {
@@ -32,7 +32,7 @@ impl Rows {
     }
 
     /// `magics` are those of a grey and an RGB picture.
-    fn header(&self, magics: [&str; 2], all: &Columns, last: &str) -> Result<String> {
+    fn header(&self, magics: [&str; 2], all: &Annotations, last: &str) -> Result<String> {
         if all.is_empty() {
             return Err(Error::unsupported("a picture needs at least one row"));
         }
@@ -47,7 +47,7 @@ fn kept_field(setup: &Setup, name: &str) -> Option<f64> {
 }
 
 struct PnmEncoder {
-    rows: Rows,
+    rows: PictureEncoder,
     /// The header's largest value: the source's while all values stay within it, else the type's.
     largest: u16,
 }
@@ -63,7 +63,7 @@ pub fn begin_pnm(file: File, setup: &Setup) -> Result<Box<dyn Encoder>> {
     };
     let kept = kept_field(setup, "maxval").map(|kept| kept as u16);
     let largest = kept.filter(|kept| allowed.contains(kept)).unwrap_or(*allowed.end());
-    Ok(Box::new(PnmEncoder { rows: Rows::new(file, setup, "pnm")?, largest }))
+    Ok(Box::new(PnmEncoder { rows: PictureEncoder::new(file, setup, "pnm")?, largest }))
 }
 
 impl Encoder for PnmEncoder {
@@ -80,20 +80,20 @@ impl Encoder for PnmEncoder {
         Ok(self.rows.output.body.write_all(values.as_bytes())?)
     }
 
-    fn finish(self: Box<Self>, all: &Columns) -> Result<()> {
+    fn finish(self: Box<Self>, all: &Annotations) -> Result<()> {
         let header = self.rows.header(["P5", "P6"], all, &self.largest.to_string())?;
         self.rows.output.finish(&header)
     }
 }
 
 struct PfmEncoder {
-    rows: Rows,
+    rows: PictureEncoder,
     scale: f64,
 }
 
 pub fn begin_pfm(file: File, setup: &Setup) -> Result<Box<dyn Encoder>> {
     let scale = kept_field(setup, "scale").filter(|&scale| scale > 0.0).unwrap_or(1.0);
-    Ok(Box::new(PfmEncoder { rows: Rows::new(file, setup, "pfm")?, scale }))
+    Ok(Box::new(PfmEncoder { rows: PictureEncoder::new(file, setup, "pfm")?, scale }))
 }
 
 impl Encoder for PfmEncoder {
@@ -101,7 +101,7 @@ impl Encoder for PfmEncoder {
         Ok(self.rows.output.body.write_all(batch.bytes)?)
     }
 
-    fn finish(self: Box<Self>, all: &Columns) -> Result<()> {
+    fn finish(self: Box<Self>, all: &Annotations) -> Result<()> {
         let header = self.rows.header(["Pf", "PF"], all, &format!("{:?}", -self.scale))?;
         let (mut file, values) = self.rows.output.rearrange(&header)?;
         let row_bytes = values.len() as usize / all.len;

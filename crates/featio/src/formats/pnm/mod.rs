@@ -23,7 +23,7 @@ use crate::base::error::{Error, Place, Result, Warning};
 use crate::base::memory::no_memory;
 use crate::base::values::Dtype;
 use crate::base::wording::{counted, quoted, tuple};
-use crate::format::kit::array::{Array, Rows, Storage};
+use crate::format::kit::array::{Array, RowCutter, Storage};
 use crate::format::kit::fields::text::{Lines, tokens, whole_number};
 use crate::format::kit::strided::{Encoding, Strided};
 use crate::format::*;
@@ -204,7 +204,7 @@ impl BottomUp {
     }
 }
 
-impl Rows for BottomUp {
+impl RowCutter for BottomUp {
     fn take(&mut self, rows: Range<usize>) -> Result<Piece<Data>> {
         let Self { encoding, row_bytes, .. } = *self;
         let values = self.values.clone();

@@ -167,7 +167,7 @@ impl Decoder {
                 .values(&array_of(column, batch), columns.shapes.as_ref(), first, &mut tally)
                 .map_err(|error| error.within(&column.name))?,
         };
-        Ok(Chunk { schema: self.schema.clone(), data, columns, tally })
+        Ok(Chunk { schema: self.schema.clone(), data, annotations: columns, tally })
     }
 
     fn values(
@@ -231,7 +231,7 @@ impl Decoder {
     }
 
     /// All that a batch says about its records beside their values.
-    pub fn columns(&self, batch: &Batch, first: u64, tally: &mut Tally) -> Result<Columns> {
+    pub fn columns(&self, batch: &Batch, first: u64, tally: &mut Tally) -> Result<Annotations> {
         let beside = &self.choice.beside;
         let labels = self.labels(batch, first, tally)?;
         // Another program may have changed the labels and kept the metadata.
@@ -239,14 +239,14 @@ impl Decoder {
             labels.as_ref().is_some_and(|labels| !labels.ids(classes).contains(&-1))
         };
         let frames = integers(beside.frame.as_ref(), batch, &[])?;
-        Ok(Columns {
+        Ok(Annotations {
             classes: self.classes.clone().filter(covers),
             labels,
             sources: self.sources(batch)?,
             frames: frames.map(|frames| frames.cells),
             shapes: beside.shape.as_ref().map(|column| self.shapes(column, batch)).transpose()?,
             boxes: integers(beside.boxes.as_ref(), batch, &[4])?,
-            ..Columns::new(batch.rows)
+            ..Annotations::new(batch.rows)
         })
     }
 

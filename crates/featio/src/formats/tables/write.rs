@@ -14,9 +14,9 @@ use crate::base::values::{Dtype, Element};
 use crate::format::kit::foreign::foreign;
 use crate::format::kit::layout::DATA;
 use crate::format::{Setup, field};
-use crate::records::{Classes, Columns, RecordsView, Table};
+use crate::records::{Annotations, Classes, RecordsView, Table};
 
-pub fn classes_json(all: &Columns) -> Option<String> {
+pub fn classes_json(all: &Annotations) -> Option<String> {
     all.class_table().map(|classes| serde_json::to_string(&classes).unwrap_or_default())
 }
 
@@ -59,7 +59,7 @@ fn check_texts(bytes: usize) -> Result<()> {
 /// The column `data`.
 fn data_array(records: &RecordsView) -> Result<ArrayRef> {
     let values = numbers(records.schema.dtype, records.bytes)?;
-    match (&records.columns.shapes, records.schema.sizes()) {
+    match (&records.annotations.shapes, records.schema.sizes()) {
         (Some(shapes), _) => {
             let lengths = (0..records.len()).map(|record| shapes.size(record));
             let offsets = OffsetBuffer::from_lengths(lengths);
@@ -72,7 +72,10 @@ fn data_array(records: &RecordsView) -> Result<ArrayRef> {
 }
 
 /// The columns beside `data` that these records call for, in the order of the file.
-fn other_arrays(all: &Columns, classes: Option<&Classes>) -> Result<Vec<(&'static str, ArrayRef)>> {
+fn other_arrays(
+    all: &Annotations,
+    classes: Option<&Classes>,
+) -> Result<Vec<(&'static str, ArrayRef)>> {
     let mut arrays: Vec<(_, ArrayRef)> = Vec::new();
     if let Some(shapes) = &all.shapes {
         arrays.push(("shape", rows_of(shapes)?));
@@ -114,10 +117,12 @@ pub struct Builder {
 impl Builder {
     pub fn new(setup: &Setup) -> Result<Self> {
         let classes = setup.classes.cloned().filter(|_| setup.schema.labelled);
-        let columns = Columns { sources: setup.first.sources.clone(), ..setup.first.slice(0..0) };
-        let none = RecordsView { schema: setup.schema.clone(), bytes: &[], columns: &columns };
+        let annotations =
+            Annotations { sources: setup.first.sources.clone(), ..setup.first.slice(0..0) };
+        let none =
+            RecordsView { schema: setup.schema.clone(), bytes: &[], annotations: &annotations };
         let mut arrays = vec![(DATA, data_array(&none)?)];
-        arrays.extend(other_arrays(&columns, classes.as_ref())?);
+        arrays.extend(other_arrays(&annotations, classes.as_ref())?);
         let field =
             |(name, array): (&str, ArrayRef)| Field::new(name, array.data_type().clone(), true);
         let fields: Vec<_> = arrays.into_iter().map(field).collect();
@@ -126,18 +131,18 @@ impl Builder {
     }
 
     /// An array for each field but `data`. One that these records lack is all nulls.
-    pub fn beside_data(&self, columns: &Columns) -> Result<Vec<ArrayRef>> {
-        let made = other_arrays(columns, self.classes.as_ref())?;
+    pub fn beside_data(&self, annotations: &Annotations) -> Result<Vec<ArrayRef>> {
+        let made = other_arrays(annotations, self.classes.as_ref())?;
         let array = |field: &Arc<Field>| match made.iter().find(|(name, _)| name == field.name()) {
             Some((_, array)) => array.clone(),
-            None => new_null_array(field.data_type(), columns.len),
+            None => new_null_array(field.data_type(), annotations.len),
         };
         Ok(self.schema.fields()[1..].iter().map(array).collect())
     }
 
     pub fn batch(&self, records: &RecordsView) -> Result<RecordBatch> {
         let mut arrays = vec![data_array(records)?];
-        arrays.extend(self.beside_data(records.columns)?);
+        arrays.extend(self.beside_data(records.annotations)?);
         RecordBatch::try_new(self.schema.clone(), arrays).map_err(foreign)
     }
 }

@@ -4,7 +4,7 @@ use super::cut::LONG_LINE;
 use super::dialect::Dialect;
 use super::faults::Faults;
 use super::fields::{Field, first_line, is_blank, is_comment, is_comment_line};
-use super::rows::Rows;
+use super::rows::RowParser;
 use super::short_cuts::ShortCuts;
 use crate::base::error::{Error, Result};
 use crate::base::memory::require_room;
@@ -44,7 +44,7 @@ fn require_room_to_decode(text: &[u8], dialect: &Dialect) -> Result<()> {
 
 pub fn decode(text: &[u8], dialect: &Dialect, place: PiecePlace) -> Result<Chunk> {
     require_room_to_decode(text, dialect)?;
-    let mut rows = Rows::new(dialect, text.len(), place);
+    let mut rows = RowParser::new(dialect, text.len(), place);
     let mut short_cuts = ShortCuts::new(dialect);
     let mut faults = Faults::default();
     let mut at = 0;
@@ -72,7 +72,7 @@ pub fn decode(text: &[u8], dialect: &Dialect, place: PiecePlace) -> Result<Chunk
 
 /// Reads the line that starts `at` this offset token by token. Returns its length with its end.
 fn read_line(
-    rows: &mut Rows,
+    rows: &mut RowParser,
     faults: &mut Faults,
     text: &[u8],
     at: usize,

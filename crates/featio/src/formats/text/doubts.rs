@@ -131,7 +131,7 @@ impl<'a> Table<'_, 'a> {
         if !is_guess || !self.names.is_empty() || !self.fields.is_multiple_of(2) {
             return None;
         }
-        let mut betrayed = None;
+        let mut odd_row = None;
         for row in head.whole_rows(first).take(8 * SAMPLE) {
             let mut fields = row.text.trim_ascii().split(|&byte| byte == b',');
             while let Some(whole) = fields.next() {
@@ -142,13 +142,13 @@ impl<'a> Table<'_, 'a> {
                     return None;
                 }
                 let is_odd = has_leading_zero(digits) || whole == b"-0" || digits != fraction;
-                betrayed = betrayed.or(is_odd.then_some(row));
+                odd_row = odd_row.or(is_odd.then_some(row));
             }
         }
         let is_short = |title: &Line| {
             2 * count_fields(splitter, title.text).0 == self.fields && !is_directive(title.text)
         };
-        let row = betrayed.or(self.titles.last().is_some_and(is_short).then_some(first))?;
+        let row = odd_row.or(self.titles.last().is_some_and(is_short).then_some(first))?;
         let doubt = phrase!(
             "the commas in {} were read as separators, but may be decimal commas or mark thousands; \
              say which with --decimal-comma or [--delimiter ,]",

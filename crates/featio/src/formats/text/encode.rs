@@ -15,7 +15,7 @@ use crate::base::options::ReadOptions;
 use crate::base::values::with_type;
 use crate::format::kit::printing::{VALUES_PER_TASK, print_in_parallel};
 use crate::format::*;
-use crate::records::{Coding, ColumnNames, Columns, RecordsView, product};
+use crate::records::{Annotations, Coding, ColumnNames, RecordsView, product};
 
 struct TextEncoder {
     file: File,
@@ -143,7 +143,7 @@ impl Encoder for TextEncoder {
                 print_rows(&batch.values::<T>()[values], width, separator, row_end, decimals, text);
             });
         };
-        let labels = batch.columns.labels.as_ref().filter(|_| self.with_labels);
+        let labels = batch.annotations.labels.as_ref().filter(|_| self.with_labels);
         if let Some(labels) = labels {
             // Each record gets an index, and each different label a cell.
             let different = match &labels.coding {
@@ -182,7 +182,7 @@ impl Encoder for TextEncoder {
         })
     }
 
-    fn finish(mut self: Box<Self>, _: &Columns) -> Result<()> {
+    fn finish(mut self: Box<Self>, _: &Annotations) -> Result<()> {
         // No record has vouched for the width, which may be any number in a tiny file's header.
         if let Some(Header::Numbers(width @ 0x10_0000..)) = self.header {
             let cause =

@@ -37,7 +37,7 @@ pub struct Field<'a> {
 
 impl<'a> Field<'a> {
     /// Whether nothing at all stands there, not even quotes.
-    pub fn is_bare(&self) -> bool {
+    pub fn values_need_no_checks(&self) -> bool {
         self.text.is_empty() && !self.quoted
     }
 

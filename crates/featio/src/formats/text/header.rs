@@ -60,7 +60,9 @@ pub fn is_rule(line: &[u8]) -> bool {
 
 /// A line's fields, and how many of them at its end are empty.
 pub fn count_fields(splitter: Splitter, line: &[u8]) -> (usize, usize) {
-    let add = |(count, bare), field: Field| (count + 1, if field.is_bare() { bare + 1 } else { 0 });
+    let add = |(count, bare), field: Field| {
+        (count + 1, if field.values_need_no_checks() { bare + 1 } else { 0 })
+    };
     splitter.split(line).fold((0, 0), add)
 }
 
@@ -123,12 +125,12 @@ impl<'h, 'a> Body<'h, 'a> {
             return None;
         }
         let fields: Vec<_> = self.splitter.split(title.text).take(count - bare).collect();
-        let unnamed = fields.iter().take_while(|field| field.is_bare()).count();
+        let unnamed = fields.iter().take_while(|field| field.values_need_no_checks()).count();
         let has_unnamed_number = |row: &Line| {
             let mut below = self.splitter.split(row.text).take(unnamed).skip(1);
             below.any(|field| is_any_number(field.text))
         };
-        let is_lacking = fields[unnamed..].iter().any(Field::is_bare)
+        let is_lacking = fields[unnamed..].iter().any(Field::values_need_no_checks)
             || (unnamed > 1 && self.sample.iter().any(has_unnamed_number));
         let name = |field: &Field| field.name(self.splitter.separator.is_some());
         (!is_lacking).then(|| fields.iter().map(name).collect())
@@ -136,7 +138,7 @@ impl<'h, 'a> Body<'h, 'a> {
 
     /// Whether every name is in quotes, as R writes them.
     fn is_quoted(&self, title: &Line) -> bool {
-        self.splitter.split(title.text).all(|field| field.quoted || field.is_bare())
+        self.splitter.split(title.text).all(|field| field.quoted || field.values_need_no_checks())
     }
 
     /// Whether the first column holds the row names that R and pandas write under a short header.
@@ -213,7 +215,7 @@ impl<'h, 'a> Body<'h, 'a> {
         if let Some((column, field)) = self.splitter.stray_quote(self.first.text) {
             return Err(unclosed_quote(column).at(self.head.field_place(&self.first, &field)));
         }
-        let names = self.splitter.split(line.text).filter(|field| !field.is_bare());
+        let names = self.splitter.split(line.text).filter(|field| !field.values_need_no_checks());
         let names = counted(names.count(), "name");
         let row = self.head.number(&self.first);
         let fields = counted(self.count, "field");

@@ -13,7 +13,7 @@ use crate::base::parallel::ordered;
 use crate::base::values::Values;
 use crate::format::kit::lines::{check_line, line_end};
 use crate::format::{Context, Piece, Scan};
-use crate::records::{Chunk, Columns, Data, Tally};
+use crate::records::{Annotations, Chunk, Data, Tally};
 use crate::source::{Reader, Region};
 
 /// The bytes from which a row counts as long.
@@ -112,7 +112,7 @@ pub fn scan(mut top: Top, reader: &mut Reader, context: &Context) -> Result<Scan
     top.dialect.padding = is_closed.into();
     top.dialect.fields = Some(row.values.len());
     let schema = top.dialect.schema();
-    let chunk = Chunk::new(schema.clone(), Data::Owned(row.values), Columns::new(1));
+    let chunk = Chunk::new(schema.clone(), Data::Owned(row.values), Annotations::new(1));
     let mut first = Some(Chunk { tally: row.tally, ..chunk });
     Ok(top.into_scan(schema, |dialect, _| {
         let mut others = cut::cutter(dialect, 0, context.piece);

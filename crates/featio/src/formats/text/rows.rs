@@ -17,7 +17,7 @@ use crate::base::memory::MemoryBudget;
 use crate::base::parallel::lock;
 use crate::base::values::{Element, Values, with_type};
 use crate::base::wording::counted;
-use crate::records::{Chunk, Coding, Columns, Data, Event, Labels, Tally, gb, intern};
+use crate::records::{Annotations, Chunk, Coding, Data, Event, Labels, Tally, gb, intern};
 
 /// The memory that a label takes in a table, beside its text.
 const FOR_A_LABEL: usize = 96;
@@ -63,7 +63,7 @@ impl<T: Element> Sink for Vec<T> {
 }
 
 /// The rows of one piece, as far as they are read.
-pub struct Rows<'a> {
+pub struct RowParser<'a> {
     pub dialect: &'a Dialect,
     pub values: Box<dyn Sink>,
     pub count: usize,
@@ -76,7 +76,7 @@ pub struct Rows<'a> {
     pub offset: u64,
 }
 
-impl<'a> Rows<'a> {
+impl<'a> RowParser<'a> {
     /// For a piece of `bytes` bytes.
     pub fn new(dialect: &'a Dialect, bytes: usize, place: PiecePlace) -> Self {
         // Room for the densest text costs nothing until it is used.
@@ -103,11 +103,16 @@ impl<'a> Rows<'a> {
         }
         lock(&dialect.known_labels).learn_from(&self.labels);
         let labels = Labels { coding: Coding::Table(self.labels.classes), keys: self.label_keys };
-        let columns = Columns {
+        let columns = Annotations {
             labels: dialect.splitter.label.map(|_| labels),
-            ..Columns::new(if dialect.fields.is_some() { self.count } else { values.len() })
+            ..Annotations::new(if dialect.fields.is_some() { self.count } else { values.len() })
         };
-        Chunk { schema: dialect.schema(), data: Data::Owned(values), columns, tally: self.tally }
+        Chunk {
+            schema: dialect.schema(),
+            data: Data::Owned(values),
+            annotations: columns,
+            tally: self.tally,
+        }
     }
 
     /// The current line, or the byte at `start` in it.
@@ -201,7 +206,7 @@ impl<'a> Rows<'a> {
         let dialect = self.dialect;
         match dialect.fields {
             _ if dialect.literal.is_some() => false,
-            Some(fields) if index == fields => rest.all(|field| field.is_bare()),
+            Some(fields) if index == fields => rest.all(|field| field.values_need_no_checks()),
             Some(fields) if index < fields && dialect.padding == 0 => false,
             Some(_) => rest.next().is_none(),
             None if dialect.padding <= 1 => rest.next().is_none(),
@@ -219,7 +224,9 @@ impl<'a> Rows<'a> {
         let mut all = Vec::new();
         let counted_once = LazyCell::new(|| count_fields(dialect.splitter, line));
         while let Some(field) = fields.next() {
-            if field.is_bare() && self.is_padding(count, fields.clone(), || *counted_once) {
+            if field.values_need_no_checks()
+                && self.is_padding(count, fields.clone(), || *counted_once)
+            {
                 break;
             }
             if dialect.splitter.label == Some(count) {
@@ -280,7 +287,9 @@ impl<'a> Rows<'a> {
             line = without_end_mark(line);
             if is_comment_line(line) && !self.is_row_after_all(line) {
                 return Ok(());
-            } else if !is_continued && splitter.split(line).all(|field| field.is_bare()) {
+            } else if !is_continued
+                && splitter.split(line).all(|field| field.values_need_no_checks())
+            {
                 if splitter.separator.is_some_and(|separator| line.contains(&separator)) {
                     self.tally.count(Event::LastEmptyRow, 1, self.place(None));
                 }

@@ -9,7 +9,7 @@ use super::comments::Uncommenter;
 use super::dialect::Dialect;
 use super::fields::{first_line, is_comment_line};
 use super::labels::Spelling;
-use super::rows::Rows;
+use super::rows::RowParser;
 use super::tidy::Tidier;
 use crate::base::error::Result;
 use crate::base::values::Dtype;
@@ -64,7 +64,7 @@ impl<'t> ShortCuts<'t> {
     }
 
     /// Reads lines from the start of `text`, which is at `offset` in the file. Returns their length.
-    pub fn read(&mut self, rows: &mut Rows, text: &'t [u8], offset: u64) -> Result<usize> {
+    pub fn read(&mut self, rows: &mut RowParser, text: &'t [u8], offset: u64) -> Result<usize> {
         let dialect = rows.dialect;
         let kept = self.kept.as_deref();
         let mut at = 0;
@@ -94,7 +94,7 @@ fn ended_lines(text: &[u8], bytes: usize) -> usize {
     }
 }
 
-impl Rows<'_> {
+impl RowParser<'_> {
     /// Reads the clean lines at the start of `text`, which have `width` fields.
     fn parse(
         &mut self,

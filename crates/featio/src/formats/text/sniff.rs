@@ -57,7 +57,9 @@ impl<'a> Reading<'a> {
             if passed % (1 << 16) == (1 << 16) - 1 {
                 options.report(0, 0)?;
             }
-            if is_comment_line(line.text) || splitter.split(line.text).all(|f| f.is_bare()) {
+            if is_comment_line(line.text)
+                || splitter.split(line.text).all(|f| f.values_need_no_checks())
+            {
                 continue;
             }
             let at_top = reading.rows.is_empty()
@@ -139,7 +141,11 @@ impl<'a> Reading<'a> {
         let is_value = |field: &Field| may_be_value(field.text, options);
         let is_row = |line: &Line| {
             let fields = splitter.split(line.text);
-            let values = fields.clone().filter(|field| !field.is_bare()).filter(is_value).count();
+            let values = fields
+                .clone()
+                .filter(|field| !field.values_need_no_checks())
+                .filter(is_value)
+                .count();
             let words = fields.filter(|field| !is_value(field)).count();
             values > 0 && (words == 1 || (options.columns.is_some() && !is_comment_line(line.text)))
         };
@@ -162,7 +168,9 @@ impl<'a> Reading<'a> {
     fn suits(&self, options: &ReadOptions, between_two: bool) -> bool {
         let has_second = |row: &Line| self.splitter.split(row.text).nth(1).is_some();
         let splits = |row: &Line| match between_two {
-            true => self.splitter.split(row.text).skip(1).any(|field| !field.is_bare()),
+            true => {
+                self.splitter.split(row.text).skip(1).any(|field| !field.values_need_no_checks())
+            }
             false => has_second(row),
         };
         let is_value = |field: Field| !field.text.is_empty() && may_be_value(field.text, options);

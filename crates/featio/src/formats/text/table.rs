@@ -108,7 +108,8 @@ impl<'h, 'a> Table<'h, 'a> {
             (index == first && self.header.is_some()) || self.body.column(index).any(is_word)
         };
         let named = (0..self.names.len()).filter(is_named_so).take(MOST_CANDIDATES).find(is_label);
-        let is_filled = |index: &usize| self.body.column(*index).any(|field| !field.is_bare());
+        let is_filled =
+            |index: &usize| self.body.column(*index).any(|field| !field.values_need_no_checks());
         let filled = self.indexes.iter().copied().take(MOST_CANDIDATES).find(is_filled);
         Ok(named.or(filled).or(self.indexes.first().copied()))
     }
@@ -150,7 +151,7 @@ impl<'h, 'a> Table<'h, 'a> {
             let (count, bare) = count_fields(self.splitter(), line.text);
             let mut values = self.values_in(*line);
             (count - bare..=count).contains(&self.fields)
-                && values.clone().any(|(_, field)| !field.is_bare())
+                && values.clone().any(|(_, field)| !field.values_need_no_checks())
                 && values.all(|(_, field)| may_be_value(field.text, options))
         };
         let mut given = options.label_column.iter().chain(options.columns.iter().flatten());

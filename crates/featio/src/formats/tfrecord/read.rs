@@ -17,7 +17,7 @@ use crate::base::wording::{counted, tuple};
 use crate::format::kit::container::{Pattern, no_such_array};
 use crate::format::kit::layout::{DATA, stored_source};
 use crate::format::*;
-use crate::records::{Chunk, Classes, Coding, Columns, Data, Labels, Schema, intern, product};
+use crate::records::{Annotations, Chunk, Classes, Coding, Data, Labels, Schema, intern, product};
 use crate::source::Reader;
 
 /// The features that name a `SequenceExample`.
@@ -110,7 +110,7 @@ struct Decoded {
     classes: Classes,
     keys: Vec<u32>,
     frames: Vec<i64>,
-    columns: Columns,
+    annotations: Annotations,
     warnings: Vec<Warning>,
 }
 
@@ -229,14 +229,18 @@ impl Decoder {
         if let Some(name) = self.source_name(example, position)? {
             let source = stored_source(&name, self.source_prefix.as_deref());
             // Records of one source form one run only if they share it.
-            let last = out.columns.len.checked_sub(1).and_then(|last| out.columns.sources.of(last));
+            let last = out
+                .annotations
+                .len
+                .checked_sub(1)
+                .and_then(|last| out.annotations.sources.of(last));
             let source = last.filter(|last| **last == source).cloned().unwrap_or(source);
-            out.columns.sources.push(&source, records);
+            out.annotations.sources.push(&source, records);
         }
         if self.has_frames {
             out.frames.push(frame(example)?.ok_or_else(|| lacks(beside::FRAME))?);
         }
-        out.columns.len += records;
+        out.annotations.len += records;
         Ok(())
     }
 
@@ -246,19 +250,19 @@ impl Decoder {
             classes: Classes::default(),
             keys: Vec::new(),
             frames: Vec::new(),
-            columns: Columns::new(0),
+            annotations: Annotations::new(0),
             warnings: Vec::new(),
         };
         for (found, position) in examples(bytes, first, start, &self.names).zip(first..) {
             let (example, place) = found?;
             self.add(&example, position, &mut out).map_err(|error| error.at(place))?;
         }
-        out.columns.labels = self
+        out.annotations.labels = self
             .schema
             .labelled
             .then(|| Labels { coding: Coding::Table(out.classes), keys: out.keys });
-        out.columns.frames = self.has_frames.then_some(out.frames);
-        let mut chunk = Chunk::new(self.schema.clone(), Data::Owned(out.values), out.columns);
+        out.annotations.frames = self.has_frames.then_some(out.frames);
+        let mut chunk = Chunk::new(self.schema.clone(), Data::Owned(out.values), out.annotations);
         chunk.tally.warnings = out.warnings;
         Ok(chunk)
     }

@@ -10,7 +10,7 @@ use crate::base::memory::require_room;
 use crate::base::values::Dtype;
 use crate::format::kit::layout::DATA;
 use crate::format::*;
-use crate::records::{Classes, Columns, RecordsView, product};
+use crate::records::{Annotations, Classes, RecordsView, product};
 
 struct TfrecordEncoder {
     out: BufWriter<File>,
@@ -45,7 +45,7 @@ pub fn begin(file: File, setup: &Setup) -> Result<Box<dyn Encoder>> {
 }
 
 impl TfrecordEncoder {
-    fn example(&self, values: &[u8], columns: &Columns, record: usize) -> Vec<u8> {
+    fn example(&self, values: &[u8], annotations: &Annotations, record: usize) -> Vec<u8> {
         let data = match self.dtype {
             Dtype::U8 => Feature::of_string(values),
             Dtype::F32 => Feature::of_floats(bytemuck::pod_collect_to_vec(values)),
@@ -53,15 +53,15 @@ impl TfrecordEncoder {
         };
         let text = |text: &str| Feature::of_string(text.as_bytes());
         let integer = |integer: i64| Feature::of_integers(vec![integer]);
-        let label = columns.label(record);
+        let label = annotations.label(record);
         let id = label.as_ref().and_then(|label| self.classes.as_ref()?.get_index_of(label));
         let features = [
             (DATA, Some(data)),
             (beside::SHAPE, self.shape.clone()),
             (beside::LABEL, label.as_deref().map(text)),
             (beside::LABEL_ID, id.map(|id| integer(id as i64))),
-            (beside::SOURCE, columns.sources.of(record).map(|source| text(&source.name))),
-            (beside::FRAME, columns.frames().map(|frames| integer(frames[record]))),
+            (beside::SOURCE, annotations.sources.of(record).map(|source| text(&source.name))),
+            (beside::FRAME, annotations.frames().map(|frames| integer(frames[record]))),
         ];
         Example::encode(features.into_iter().filter_map(|(name, own)| Some((name, own?))).collect())
     }
@@ -78,14 +78,14 @@ impl Encoder for TfrecordEncoder {
             return self.write(&batch.cast(self.dtype)?.view());
         }
         for (record, (_, values)) in batch.each().enumerate() {
-            let example = self.example(values, batch.columns, record);
+            let example = self.example(values, batch.annotations, record);
             self.write_checked(&(example.len() as u64).to_le_bytes())?;
             self.write_checked(&example)?;
         }
         Ok(())
     }
 
-    fn finish(mut self: Box<Self>, _: &Columns) -> Result<()> {
+    fn finish(mut self: Box<Self>, _: &Annotations) -> Result<()> {
         Ok(self.out.flush()?)
     }
 }

@@ -19,7 +19,7 @@ use crate::base::wording::counted;
 use crate::format::kit::array::Array;
 use crate::format::kit::strided::Strided;
 use crate::format::*;
-use crate::records::{Columns, RecordsView, product};
+use crate::records::{Annotations, RecordsView, product};
 use crate::source::{Reader, Region};
 
 /// `name` is also the extension.
@@ -27,7 +27,7 @@ pub const fn format<T: Element>(name: &'static [&'static str; 1], about: &'stati
     Format {
         detect: |probe| detect(probe, T::DTYPE),
         reading: Some(Reading::Array(|reader, context| open(reader, context, T::DTYPE))),
-        is_bare: true,
+        values_need_no_checks: true,
         destination: Some(Destination::File(begin)),
         dtype: Some(T::DTYPE),
         ..Format::named(name[0], name, about)
@@ -187,7 +187,7 @@ impl Encoder for CountedEncoder {
         Ok(self.0.write_all(batch.bytes)?)
     }
 
-    fn finish(mut self: Box<Self>, all: &Columns) -> Result<()> {
+    fn finish(mut self: Box<Self>, all: &Annotations) -> Result<()> {
         patch(&mut self.0, 0, &field::<u32>(all.len, "a record count")?.to_le_bytes())
     }
 }

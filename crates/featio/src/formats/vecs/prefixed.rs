@@ -15,7 +15,7 @@ use crate::base::error::{Error, Place, Result};
 use crate::base::values::{Dtype, Element};
 use crate::base::wording::counted;
 use crate::format::*;
-use crate::records::{Chunk, Columns, Data, RecordsView, Schema, product};
+use crate::records::{Annotations, Chunk, Data, RecordsView, Schema, product};
 use crate::source::{Reader, Region};
 
 /// `name` is also the extension.
@@ -93,7 +93,7 @@ impl Vectors {
             }
             spans.push(index * stride + PREFIX..(index + 1) * stride);
         }
-        let columns = Columns::new(spans.len());
+        let columns = Annotations::new(spans.len());
         Ok(Chunk::new(self.schema(), Data::Spans(bytes, spans), columns))
     }
 
@@ -183,7 +183,7 @@ impl Encoder for PrefixedEncoder {
         Ok(())
     }
 
-    fn finish(mut self: Box<Self>, _: &Columns) -> Result<()> {
+    fn finish(mut self: Box<Self>, _: &Annotations) -> Result<()> {
         Ok(self.out.flush()?)
     }
 }

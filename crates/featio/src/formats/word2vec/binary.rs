@@ -12,7 +12,7 @@ use crate::base::values::Dtype;
 use crate::format::kit::fields::text::{is_number, tokens};
 use crate::format::kit::lines::first_line;
 use crate::format::{Context, Piece, Scan};
-use crate::records::{Chunk, Columns, Data, Labels, Schema};
+use crate::records::{Annotations, Chunk, Data, Labels, Schema};
 use crate::source::Reader;
 
 /// Nearly every word is shorter than this.
@@ -97,7 +97,7 @@ impl Cutting {
 fn decode(bytes: Bytes, entries: Vec<Entry>, schema: Schema, names: &NameDecoder) -> Chunk {
     let words = entries.iter().map(|entry| names.decode(&bytes[entry.word.clone()]));
     let labels = Some(Labels::from_texts(words));
-    let columns = Columns { labels, ..Columns::new(entries.len()) };
+    let columns = Annotations { labels, ..Annotations::new(entries.len()) };
     let spans = entries.into_iter().map(|entry| entry.values).collect();
     Chunk::new(schema, Data::Spans(bytes, spans), columns)
 }

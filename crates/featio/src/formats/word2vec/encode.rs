@@ -13,7 +13,7 @@ use crate::format::kit::fields::deferred::Deferred;
 use crate::format::kit::fields::text::is_number;
 use crate::format::kit::printing::print_rows_in_parts;
 use crate::format::{Encoder, Setup};
-use crate::records::{Columns, RecordsView, product};
+use crate::records::{Annotations, RecordsView, product};
 
 struct WordEncoder {
     /// The entries wait here for the first line, which has their number.
@@ -61,7 +61,7 @@ impl WordEncoder {
     }
 
     fn words<'a>(&self, batch: &RecordsView<'a>) -> Result<Vec<Cow<'a, str>>> {
-        let labels = batch.columns.labels.as_ref().ok_or_else(|| {
+        let labels = batch.annotations.labels.as_ref().ok_or_else(|| {
             Error::unsupported("word2vec needs a label for each record, to be its word")
                 .with_hint("give them with --label-column, --label-key, --label-regex or --labels")
         })?;
@@ -102,7 +102,7 @@ impl Encoder for WordEncoder {
         Ok(())
     }
 
-    fn finish(self: Box<Self>, all: &Columns) -> Result<()> {
+    fn finish(self: Box<Self>, all: &Annotations) -> Result<()> {
         let counts = format!("{} {}\n", all.len, self.width);
         self.output.finish(&counts)
     }

@@ -12,7 +12,7 @@ use crate::format::kit::fields::text::{
 };
 use crate::format::kit::lines::line_end;
 use crate::format::{Context, Probe, Scan};
-use crate::records::{Chunk, Columns, Data, Labels, Schema, Tally};
+use crate::records::{Annotations, Chunk, Data, Labels, Schema, Tally};
 use crate::source::Reader;
 
 /// The lines that detection looks at.
@@ -151,7 +151,7 @@ impl RecordLines for WordLines {
         values.reserve(lines.rest.len() / 6)?;
         let labels = with_vec!(&mut values, vec => self.read_lines(lines, vec, &mut tally))?;
         let records = labels.keys.len();
-        let columns = Columns { labels: Some(labels), ..Columns::new(records) };
+        let columns = Annotations { labels: Some(labels), ..Annotations::new(records) };
         Ok(Chunk { tally, ..Chunk::new(self.schema(), Data::Owned(values), columns) })
     }
 }

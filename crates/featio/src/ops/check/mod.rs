@@ -186,11 +186,12 @@ impl Checker<'_> {
     fn chunk(&mut self, mut chunk: Chunk, current: &mut Current) -> Result<()> {
         let file = self.plan.file(current.file);
         chunk.tally.faults.iter().for_each(|fault| self.add_error("damaged", fault));
-        let is_left_out = self.plan.options.labels.is_some() && chunk.columns.sources.is_empty();
+        let is_left_out =
+            self.plan.options.labels.is_some() && chunk.annotations.sources.is_empty();
         if !is_left_out {
             self.schemas[current.file] = Some((current.family, chunk.schema.clone()));
         }
-        if let Some(labels) = &chunk.columns.labels {
+        if let Some(labels) = &chunk.annotations.labels {
             self.labels(labels, &file.entry.shown, current.records);
         }
         let values = chunk.take_values()?;
@@ -204,12 +205,12 @@ impl Checker<'_> {
             let records = RecordsView {
                 schema: chunk.schema,
                 bytes: values.as_bytes(),
-                columns: &chunk.columns,
+                annotations: &chunk.annotations,
             };
             self.finite(&records, &values, &file.entry.shown, current.records);
         }
-        current.records += chunk.columns.len as u64;
-        self.report.records += chunk.columns.len;
+        current.records += chunk.annotations.len as u64;
+        self.report.records += chunk.annotations.len;
         Ok(())
     }
 

@@ -135,7 +135,7 @@ fn distance(a: Exact, b: Exact) -> f64 {
 mod tests {
     use super::*;
 
-    fn apart(ours: f64, theirs: f64, float: Dtype) -> u64 {
+    fn floats_between(ours: f64, theirs: f64, float: Dtype) -> u64 {
         let block = |value| Block { floats: vec![value], ..Block::default() };
         let mut steps = Vec::new();
         block(ours).steps(&block(theirs), float, &mut steps);
@@ -145,21 +145,21 @@ mod tests {
     #[test]
     fn steps_run_through_zero_as_one_point() {
         let least = f64::from(f32::from_bits(1));
-        assert_eq!(apart(-0.0, 0.0, Dtype::F32), 0);
-        assert_eq!(apart(-least, least, Dtype::F32), 2);
-        assert_eq!(apart(f64::MIN, f64::MAX, Dtype::F64), 2 * f64::MAX.to_bits());
+        assert_eq!(floats_between(-0.0, 0.0, Dtype::F32), 0);
+        assert_eq!(floats_between(-least, least, Dtype::F32), 2);
+        assert_eq!(floats_between(f64::MIN, f64::MAX, Dtype::F64), 2 * f64::MAX.to_bits());
     }
 
     #[test]
     fn a_binade_has_a_step_for_each_significand() {
-        assert_eq!(apart(1.0, 2.0, Dtype::F16), 1 << 10);
-        assert_eq!(apart(-2.0, -1.0, Dtype::F32), 1 << 23);
-        assert_eq!(apart(1.0, 2.0, Dtype::F64), 1 << 52);
+        assert_eq!(floats_between(1.0, 2.0, Dtype::F16), 1 << 10);
+        assert_eq!(floats_between(-2.0, -1.0, Dtype::F32), 1 << 23);
+        assert_eq!(floats_between(1.0, 2.0, Dtype::F64), 1 << 52);
     }
 
     #[test]
     fn a_value_beyond_the_narrower_type_is_not_one_step_from_its_greatest() {
-        assert_eq!(apart(f32::MAX.into(), 1e300, Dtype::F32), OUT_OF_REACH);
-        assert_eq!(apart(65504.0, 70000.0, Dtype::F16), OUT_OF_REACH);
+        assert_eq!(floats_between(f32::MAX.into(), 1e300, Dtype::F32), OUT_OF_REACH);
+        assert_eq!(floats_between(65504.0, 70000.0, Dtype::F16), OUT_OF_REACH);
     }
 }

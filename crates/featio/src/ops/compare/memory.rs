@@ -25,7 +25,7 @@ pub struct Slices<'a> {
 impl<'a> Slices<'a> {
     pub fn new(records: RecordsView<'a>, options: &ReadOptions) -> Result<Self> {
         let mut options = options.clone();
-        if records.columns.sources.is_empty() {
+        if records.annotations.sources.is_empty() {
             // A bare array has no name to take a label from, so these are for the other side.
             options.label_regex = None;
             options.labels = None;
@@ -73,15 +73,15 @@ impl<'a> Slices<'a> {
     }
 
     fn copy_from(&mut self, first: usize) -> Result<Chunk> {
-        let RecordsView { schema, bytes, columns } = &self.records;
-        let record_bytes = bytes.len() / columns.len.max(1);
+        let RecordsView { schema, bytes, annotations } = &self.records;
+        let record_bytes = bytes.len() / annotations.len.max(1);
         let count = (SLICE_BYTES / record_bytes.max(1)).max(1);
-        let end = (first + count).min(columns.len);
-        let len = schema.values_in(columns, first..end) * schema.dtype.size();
+        let end = (first + count).min(annotations.len);
+        let len = schema.values_in(annotations, first..end) * schema.dtype.size();
         let values = Values::from_bytes(schema.dtype, &bytes[self.next_byte..][..len])?;
         self.next_byte += len;
-        self.next_record = (end < columns.len).then_some(end);
-        Ok(Chunk::new(schema.clone(), Data::Owned(values), columns.slice(first..end)))
+        self.next_record = (end < annotations.len).then_some(end);
+        Ok(Chunk::new(schema.clone(), Data::Owned(values), annotations.slice(first..end)))
     }
 
     pub fn take_warnings(&mut self) -> Vec<Warning> {

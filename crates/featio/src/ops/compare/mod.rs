@@ -92,7 +92,9 @@ impl<'a> Pair<'a> {
     fn drop_warnings_of_heeded_options(&self, warnings: &mut Vec<Warning>) {
         let files = || self.plans().flat_map(|plan| &plan.selection.files);
         warnings.retain(|warning| match warning.kind {
-            WarningKind::UnusedOption(option) => !files().any(|file| file.format.heeds(option)),
+            WarningKind::UnusedOption(option) => {
+                !files().any(|file| file.format.takes_option(option))
+            }
             _ => true,
         });
     }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::side::Sides;
 use crate::base::wording::tuple;
-use crate::records::Columns;
+use crate::records::Annotations;
 
 /// Records that may wait for the other side's, which bounds their memory.
 const MOST_AHEAD: usize = 1 << 20;
@@ -24,12 +24,12 @@ pub struct Waiting {
 }
 
 impl Waiting {
-    pub fn push(&mut self, columns: &Columns) {
-        self.at_hand = columns.len;
-        if columns.labels.is_some() || columns.shapes.is_some() {
-            self.records.extend((0..columns.len).map(|record| Traits {
-                label: columns.label(record),
-                shape: columns.shapes.as_ref().map(|shapes| shapes.row(record).to_vec()),
+    pub fn push(&mut self, annotations: &Annotations) {
+        self.at_hand = annotations.len;
+        if annotations.labels.is_some() || annotations.shapes.is_some() {
+            self.records.extend((0..annotations.len).map(|record| Traits {
+                label: annotations.label(record),
+                shape: annotations.shapes.as_ref().map(|shapes| shapes.row(record).to_vec()),
             }));
         }
     }

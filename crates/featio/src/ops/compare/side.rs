@@ -82,13 +82,13 @@ impl<'a> Side<'a> {
         self.values = chunk.take_values()?;
         self.used = 0;
         self.spans = self.spans_of(&chunk);
-        self.records_seen += chunk.columns.len;
+        self.records_seen += chunk.annotations.len;
         self.values_seen += self.values.len();
         if self.first_source.is_none() {
-            self.first_source = chunk.columns.sources.first().cloned();
+            self.first_source = chunk.annotations.sources.first().cloned();
         }
         if let Some(waiting) = &mut self.waiting {
-            waiting.push(&chunk.columns);
+            waiting.push(&chunk.annotations);
         }
         self.schema = chunk.schema;
         Ok(())
@@ -97,8 +97,8 @@ impl<'a> Side<'a> {
     fn spans_of(&mut self, chunk: &Chunk) -> VecDeque<SourceSpan> {
         let mut spans = VecDeque::new();
         let mut end = 0;
-        for (source, records) in chunk.columns.sources.runs() {
-            end += chunk.schema.values_in(&chunk.columns, records);
+        for (source, records) in chunk.annotations.sources.runs() {
+            end += chunk.schema.values_in(&chunk.annotations, records);
             let fields = if self.is_in_memory { Meta::new() } else { source.header.fields() };
             let number = |name: &str| fields.get(name)?.as_f64();
             if let Some(unused) = number("unused_epsilon") {

@@ -14,7 +14,7 @@ use crate::base::error::{Error, Result, Warning};
 use crate::base::options::ReadOptions;
 use crate::base::values::{Dtype, Values};
 use crate::engine::{Joiner, Mode, Plan};
-use crate::records::{Chunk, Columns, Data, Records, Schema};
+use crate::records::{Annotations, Chunk, Data, Records, Schema};
 use crate::source::Input;
 use crate::transform::Transform;
 
@@ -28,7 +28,7 @@ use crate::transform::Transform;
 pub struct Dataset {
     /// The records as they are stored, before `options` casts or resizes them.
     schema: Schema,
-    columns: Columns,
+    annotations: Annotations,
     options: Delivery,
     /// If each record is a whole video: the stored clips that form it.
     #[serde(default)]
@@ -91,11 +91,11 @@ impl ReadOptions {
             self.shape.is_some() || (self.dtype.is_some() && types_may_differ(&plan));
         let mut joiner = Joiner::new(&plan, if is_converted { Mode::Decode } else { Mode::Index })?;
         let mut indexer = Indexer::new(cache_folder);
-        let mut columns = Columns::default();
+        let mut annotations = Annotations::default();
         let mut schema = None;
         joiner.run(usize::MAX, None, |chunk, in_file| {
             indexer.add(&chunk, in_file)?;
-            columns.try_append(&chunk.columns)?;
+            annotations.try_append(&chunk.annotations)?;
             schema.get_or_insert(chunk.schema);
             Ok(())
         })?;
@@ -105,19 +105,24 @@ impl ReadOptions {
             if is_converted { Delivery::default() } else { Delivery { dtype, resize, flatten } };
         options.transform().schema_after(&schema)?;
         let storage = indexer.finish(plan.input_paths())?;
-        Ok((Dataset::new(schema, columns, options, storage), joiner.take_warnings()))
+        Ok((Dataset::new(schema, annotations, options, storage), joiner.take_warnings()))
     }
 }
 
 impl Dataset {
-    fn new(schema: Schema, mut columns: Columns, options: Delivery, storage: Storage) -> Self {
-        columns.classes = columns.class_table();
-        Self { schema, columns, options, videos: None, storage }
+    fn new(
+        schema: Schema,
+        mut annotations: Annotations,
+        options: Delivery,
+        storage: Storage,
+    ) -> Self {
+        annotations.classes = annotations.class_table();
+        Self { schema, annotations, options, videos: None, storage }
     }
 
     /// The number of records.
     pub fn len(&self) -> usize {
-        self.columns.len
+        self.annotations.len
     }
 
     /// Whether there are no records.
@@ -126,8 +131,8 @@ impl Dataset {
     }
 
     /// Labels, sources and frames of all records.
-    pub fn columns(&self) -> &Columns {
-        &self.columns
+    pub fn columns(&self) -> &Annotations {
+        &self.annotations
     }
 
     /// Readies a deserialised copy. It takes hold of the cache, which it can then read even after
@@ -149,7 +154,7 @@ impl Dataset {
             return self.get_videos(records.iter().map(|&record| &videos[record]));
         }
         let dtype = self.schema.dtype;
-        let count = |record: usize| self.schema.values_in(&self.columns, record..record + 1);
+        let count = |record: usize| self.schema.values_in(&self.annotations, record..record + 1);
         let mut values = Values::zeros(dtype, records.iter().map(|&record| count(record)).sum())?;
         let mut rest = values.as_bytes_mut();
         for &record in records {
@@ -157,9 +162,10 @@ impl Dataset {
             self.storage.read(record, 1, into)?;
         }
         let shapes =
-            self.columns.shapes.as_ref().map(|shapes| shapes.take(records.iter().copied()));
-        let columns = Columns { shapes, ..Columns::new(records.len()) };
-        let chunk = Chunk::new(self.schema.clone().labelled(false), Data::Owned(values), columns);
+            self.annotations.shapes.as_ref().map(|shapes| shapes.take(records.iter().copied()));
+        let annotations = Annotations { shapes, ..Annotations::new(records.len()) };
+        let chunk =
+            Chunk::new(self.schema.clone().labelled(false), Data::Owned(values), annotations);
         self.converted(chunk, records.first().map_or(0, |&record| record as u64))
     }
 

@@ -198,7 +198,7 @@ impl<'a> Indexer<'a> {
             for span in chunk.record_spans() {
                 self.add_record(file, start + span.start as u64);
             }
-        } else if chunk.value_count() > 0 || chunk.columns.len > 0 {
+        } else if chunk.value_count() > 0 || chunk.annotations.len > 0 {
             self.add_to_cache(chunk)?;
         }
         require_room_to_grow(before, held(self))
@@ -225,9 +225,9 @@ impl<'a> Indexer<'a> {
     fn add_to_cache(&mut self, chunk: &Chunk) -> Result<()> {
         let mut cache = self.cache.take().map_or_else(|| self.new_cache(), Ok)?;
         chunk.parts().try_for_each(|part| cache.out.write_all(part))?;
-        for record in 0..chunk.columns.len {
+        for record in 0..chunk.annotations.len {
             self.add_record(cache.number, cache.len);
-            let values = chunk.schema.values_in(&chunk.columns, record..record + 1);
+            let values = chunk.schema.values_in(&chunk.annotations, record..record + 1);
             cache.len += (values * chunk.schema.dtype.size()) as u64;
         }
         self.cache = Some(cache);

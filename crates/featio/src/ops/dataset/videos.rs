@@ -13,7 +13,7 @@ use crate::engine::Mode;
 use crate::engine::groups::{Video, Videos};
 use crate::ops::pool::{Pool, Pooling};
 use crate::ops::videos::{Labelling, SharedLabel, VideoPlan, concluded};
-use crate::records::{Chunk, Columns, Data, Records, Schema, Table};
+use crate::records::{Annotations, Chunk, Data, Records, Schema, Table};
 use crate::source::Input;
 
 /// The stored records that are one video's clips.
@@ -56,16 +56,16 @@ impl ReadOptions {
 }
 
 fn pooled(pool: &Pool, mut indexer: Indexer) -> Result<(Dataset, Vec<Warning>)> {
-    let mut columns = Columns::default();
+    let mut annotations = Annotations::default();
     let mut schema = None;
     let warnings = pool.run(pool.videos()?, |chunk| {
-        columns.try_append(&chunk.columns)?;
+        annotations.try_append(&chunk.annotations)?;
         schema.get_or_insert_with(|| chunk.schema.clone());
         indexer.add(chunk, None)
     })?;
     let schema = schema.expect("a run without videos is an error");
     let storage = indexer.finish(pool.input.plan.input_paths())?;
-    Ok((Dataset::new(schema, columns, Delivery::default(), storage), warnings))
+    Ok((Dataset::new(schema, annotations, Delivery::default(), storage), warnings))
 }
 
 /// Indexes one video's clips.
@@ -84,7 +84,7 @@ fn index(
     let mut schema = None;
     *warnings = video.read(&input.plan, mode, options.threads, |chunk, in_file| {
         chunk.schema.sizes_for("a video's array")?;
-        label.add(&chunk.columns);
+        label.add(&chunk.annotations);
         indexer.add(&chunk, in_file)?;
         schema.get_or_insert(chunk.schema.labelled(false));
         Ok(())
@@ -95,7 +95,7 @@ fn index(
 
 fn whole(input: &VideoPlan, mut indexer: Indexer) -> Result<(Dataset, Vec<Warning>)> {
     let mut all = Vec::new();
-    let mut columns = Columns::default();
+    let mut annotations = Annotations::default();
     let mut labelling = Labelling::default();
     let mut of_videos = Vec::new();
     let mut warnings = Videos::new(&input.plan, true)?.in_turn(|video| {
@@ -103,7 +103,7 @@ fn whole(input: &VideoPlan, mut indexer: Indexer) -> Result<(Dataset, Vec<Warnin
         let made = input.or_skip(&video, input.make(&video, read))?;
         of_videos.extend(made.warnings);
         if let Some((record, clips)) = made.result {
-            columns.try_append(&labelling.apply(record, &mut of_videos).columns)?;
+            annotations.try_append(&labelling.apply(record, &mut of_videos).annotations)?;
             all.push(clips);
         }
         Ok(())
@@ -114,13 +114,18 @@ fn whole(input: &VideoPlan, mut indexer: Indexer) -> Result<(Dataset, Vec<Warnin
     let reading = &input.plan.options;
     let flatten = reading.flatten && reading.shape.is_none();
     let options = Delivery { dtype: reading.dtype, resize: None, flatten };
-    let schema = common_schema(&all, &columns, &options)?;
-    let dataset = Dataset::new(schema, columns, options, indexer.finish(input.plan.input_paths())?);
+    let schema = common_schema(&all, &annotations, &options)?;
+    let dataset =
+        Dataset::new(schema, annotations, options, indexer.finish(input.plan.input_paths())?);
     Ok((Dataset { videos: Some(all), ..dataset }, warnings))
 }
 
 /// The schema of the videos as records of varying shape, or the error that names one that differs.
-fn common_schema(all: &[VideoClips], columns: &Columns, options: &Delivery) -> Result<Schema> {
+fn common_schema(
+    all: &[VideoClips],
+    annotations: &Annotations,
+    options: &Delivery,
+) -> Result<Schema> {
     let transform = options.transform();
     let as_record = |video: &VideoClips| -> Result<Schema> {
         let clip = transform.schema_after(&video.schema)?;
@@ -130,7 +135,7 @@ fn common_schema(all: &[VideoClips], columns: &Columns, options: &Delivery) -> R
     for (index, video) in all.iter().enumerate() {
         let found = as_record(video)?;
         if found != expected {
-            let name = |index| columns.sources.of(index).map_or("", |source| &source.name);
+            let name = |index| annotations.sources.of(index).map_or("", |source| &source.name);
             let cause = format!("holds {}, but {} holds {}", video.schema, name(0), all[0].schema);
             return Err(Error::corrupt(cause).in_file(name(index)).with_hint(
                 match found.shape == expected.shape {
@@ -145,11 +150,11 @@ fn common_schema(all: &[VideoClips], columns: &Columns, options: &Delivery) -> R
 
 impl Dataset {
     fn clips_of(&self, video: &VideoClips) -> Result<Records> {
-        let columns = Columns::new(video.count);
-        let len = video.schema.values_in(&columns, 0..video.count);
+        let annotations = Annotations::new(video.count);
+        let len = video.schema.values_in(&annotations, 0..video.count);
         let mut values = Values::zeros(video.schema.dtype, len)?;
         self.storage.read(video.first, video.count, values.as_bytes_mut())?;
-        self.converted(Chunk::new(video.schema.clone(), Data::Owned(values), columns), 0)
+        self.converted(Chunk::new(video.schema.clone(), Data::Owned(values), annotations), 0)
     }
 
     pub(super) fn get_videos<'a>(
@@ -157,10 +162,10 @@ impl Dataset {
         videos: impl ExactSizeIterator<Item = &'a VideoClips>,
     ) -> Result<Records> {
         let mut all = Chunk::empty(self.schema.clone()).into_records()?;
-        all.columns.len = videos.len();
+        all.annotations.len = videos.len();
         for video in videos {
             let clips = self.clips_of(video)?;
-            if let Some(Table { cells, .. }) = &mut all.columns.shapes {
+            if let Some(Table { cells, .. }) = &mut all.annotations.shapes {
                 cells.extend(clips.shape().into_iter().map(|size| size as i64));
             }
             all.warnings.extend(clips.warnings);

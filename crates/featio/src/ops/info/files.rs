@@ -72,7 +72,7 @@ fn of_file(plan: &Arc<Plan>, name: &str) -> Result<FileInfo> {
     let mut records = 0;
     let mut values = 0;
     Joiner::of(plan, vec![0], Mode::Skim, plan.options.threads)?.run_all(|chunk| {
-        records += chunk.columns.len;
+        records += chunk.annotations.len;
         values += chunk.value_count();
         schema = Some(chunk.schema);
         Ok(())

@@ -20,7 +20,7 @@ use crate::engine::{Decoding, Joiner, Mode, Outcome, Plan};
 use crate::format::Format;
 use crate::format::kit::container::ArrayInfo;
 use crate::output::{Lists, Output};
-use crate::records::{Chunk, Columns, Meta, Schema};
+use crate::records::{Annotations, Chunk, Meta, Schema};
 use crate::select::FileKind;
 use crate::source::Input;
 
@@ -90,7 +90,7 @@ struct KindSummary {
     values: usize,
     meta: Option<Meta>,
     stats: Stats,
-    labels: Columns,
+    labels: Annotations,
 }
 
 impl KindSummary {
@@ -102,19 +102,24 @@ impl KindSummary {
             values: 0,
             meta: None,
             stats: Stats::default(),
-            labels: Columns::default(),
+            labels: Annotations::default(),
         }
     }
 
     fn add(&mut self, mut chunk: Chunk, stats: bool) -> Result<()> {
-        self.records += chunk.columns.len;
+        self.records += chunk.annotations.len;
         self.values += chunk.value_count();
-        let header = || chunk.columns.sources.first().map(|source| source.header.fields());
+        let header = || chunk.annotations.sources.first().map(|source| source.header.fields());
         self.meta.get_or_insert_with(|| header().unwrap_or_default());
         if stats {
             self.stats.add(&chunk.take_values()?);
-            let Columns { len, labels, classes, .. } = chunk.columns;
-            self.labels.try_append(&Columns { len, labels, classes, ..Columns::default() })?;
+            let Annotations { len, labels, classes, .. } = chunk.annotations;
+            self.labels.try_append(&Annotations {
+                len,
+                labels,
+                classes,
+                ..Annotations::default()
+            })?;
         }
         Ok(())
     }
@@ -185,7 +190,9 @@ impl Survey<'_> {
                     self.undecided.push(file);
                     Ok(())
                 }
-                Ok(chunk) if options.labels.is_some() && chunk.columns.sources.is_empty() => Ok(()),
+                Ok(chunk) if options.labels.is_some() && chunk.annotations.sources.is_empty() => {
+                    Ok(())
+                }
                 result => self.add(file, format, result?),
             },
         )
@@ -243,8 +250,8 @@ fn summarise(plan: &Arc<Plan>, stats: bool) -> Result<Info> {
 fn write_lists(plan: &Arc<Plan>, options: &WriteOptions) -> Result<()> {
     let guard = plan.guard(options.force);
     let mut lists = Lists::create(options, &Output::stdout(), None, &guard)?;
-    let mut all = Columns::default();
-    Joiner::new(plan, Mode::Index)?.run_all(|chunk| all.try_append(&chunk.columns))?;
+    let mut all = Annotations::default();
+    Joiner::new(plan, Mode::Index)?.run_all(|chunk| all.try_append(&chunk.annotations))?;
     lists.write(&all)?;
     lists.into_commit()?.run(&guard)
 }

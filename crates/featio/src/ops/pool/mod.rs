@@ -61,7 +61,7 @@ impl Pool {
         let mut sum = |expected: usize| -> Result<_> {
             let mut sums = Sums::new(&self.pooling, &plan.options.limits, expected);
             *warnings = video.read(plan, Mode::Decode, threads, |chunk, _| {
-                label.add(&chunk.columns);
+                label.add(&chunk.annotations);
                 sums.add(&chunk)
             })?;
             Ok(sums)
@@ -86,7 +86,7 @@ impl Pool {
         let chunk = &mut record.chunk;
         let names_fit =
             |names: &[String]| self.pooling.clip_axis == 0 && means.shape == [names.len()];
-        chunk.columns.names.take_if(|names| !names_fit(names));
+        chunk.annotations.names.take_if(|names| !names_fit(names));
         chunk.data = Data::Owned(means.values.into());
         chunk.schema.shape = Shape::Fixed(means.shape);
         self.input.transform.convert(chunk, 0)?;
@@ -162,7 +162,7 @@ impl Pool {
 /// One video's record as the array of its own file, whose records are its segments or its crops.
 fn as_rows(mut chunk: Chunk) -> Chunk {
     if let Some([rows, rest @ ..]) = chunk.schema.sizes().filter(|sizes| sizes.len() > 1) {
-        chunk.columns = chunk.columns.keep(&vec![0; *rows]);
+        chunk.annotations = chunk.annotations.keep(&vec![0; *rows]);
         chunk.schema.shape = Shape::Fixed(rest.to_vec());
     }
     chunk

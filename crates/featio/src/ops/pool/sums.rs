@@ -66,7 +66,7 @@ impl<'a> Sums<'a> {
             return Err(Error::corrupt("a flat list does not say where its clips end")
                 .with_hint("give it rows, as with [--shape -1,4096]"));
         }
-        if self.records == 0 && !chunk.columns.is_empty() {
+        if self.records == 0 && !chunk.annotations.is_empty() {
             self.lay_out(sizes)?;
         }
         let dtype = chunk.schema.dtype;

@@ -53,7 +53,7 @@ pub fn draw(records: &Records, drawing: Drawing, preview: &mut Preview) -> Resul
     for (shape, bytes) in records.view().each().take(shown) {
         painter.paint(drawing, (&shape, bytes), (tiling.height, tiling.width), &mut tiles)?;
     }
-    let mut labels = records.columns.labels().unwrap_or_default();
+    let mut labels = records.annotations.labels().unwrap_or_default();
     labels.truncate(shown);
     preview.kind = "sheet";
     preview.records = shown;

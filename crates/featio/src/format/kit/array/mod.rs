@@ -19,7 +19,7 @@ use crate::base::error::{Error, Result, Warning};
 use crate::base::limits::Limits;
 use crate::base::values::{Dtype, Values};
 use crate::format::{Context, Cutter, Piece, Scan};
-use crate::records::{Chunk, Columns, Data, Header, Schema, Tally, product};
+use crate::records::{Annotations, Chunk, Data, Header, Schema, Tally, product};
 use crate::source::{Reader, Region, Spool};
 
 /// About what a value takes once it is a label, as most values that are held whole become.
@@ -37,7 +37,7 @@ pub fn region_of(values: Values) -> Region {
 }
 
 /// Gives the values of an array, in C order.
-pub trait Rows: Send {
+pub trait RowCutter: Send {
     /// The bytes of values that make a good piece, if `usual` does not suit how they are stored.
     fn piece_bytes(&self, usual: usize) -> usize {
         usual
@@ -68,7 +68,7 @@ pub enum Storage {
     /// the same array, with another storage.
     Deferred(Box<dyn FnOnce() -> Result<Array> + Send>),
     /// In a way that only the format knows.
-    Other(Box<dyn Rows>),
+    Other(Box<dyn RowCutter>),
 }
 
 /// An array whose values have not been read yet.
@@ -150,10 +150,10 @@ impl Array {
                 return Err(Error::corrupt(format!("holds {} and {}", scan.schema, chunk.schema)));
             }
             chunk.parts().try_for_each(|part| spool.write_all(part))?;
-            records += chunk.columns.len;
+            records += chunk.annotations.len;
             check_expansion(records as u64)?;
             options.report(0, 0)?;
-            tally.absorb(&chunk.tally, chunk.columns.len > 0);
+            tally.absorb(&chunk.tally, chunk.annotations.len > 0);
             scan.warnings.append(&mut chunk.tally.warnings);
         }
         scan.warnings.extend(tally.summary());
@@ -179,10 +179,10 @@ impl Array {
         let schema = Schema::fixed(self.dtype, &self.shape[1..]);
         let row_bytes = product(&self.shape[1..]).saturating_mul(self.dtype.size());
         check_claim(self.shape[0] as u64, row_bytes as u64, limits)?;
-        Ok(RecordLayout { schema, columns: Columns::new(self.shape[0]) })
+        Ok(RecordLayout { schema, annotations: Annotations::new(self.shape[0]) })
     }
 
-    fn into_rows(self, usual: usize) -> Result<Box<dyn Rows>> {
+    fn into_rows(self, usual: usize) -> Result<Box<dyn RowCutter>> {
         match self.storage {
             Storage::Strided(strided, reader) => {
                 strided.reversed_if(self.is_reversed).rows(reader, usual)
@@ -207,7 +207,7 @@ impl Array {
         let schema = Schema::fixed(self.dtype, &self.shape[1..]);
         // An array without values may claim any number of rows.
         let rows = if self.shape.contains(&0) { 0 } else { self.shape[0] };
-        let layout = RecordLayout { schema, columns: Columns::new(rows) };
+        let layout = RecordLayout { schema, annotations: Annotations::new(rows) };
         let mut cutter = self.cutter(layout, 256 << 10);
         while let Some(piece) = cutter(&mut Reader::default())? {
             piece.run()?.parts().try_for_each(&mut user)?;
@@ -244,7 +244,7 @@ impl Array {
                 let layout = layout.clone();
                 return Ok(Some(work.map(move |()| {
                     let nothing = Data::Owned(Values::new(layout.schema.dtype));
-                    Ok(Chunk::new(layout.schema.clone(), nothing, layout.columns.slice(0..0)))
+                    Ok(Chunk::new(layout.schema.clone(), nothing, layout.annotations.slice(0..0)))
                 })));
             }
             let Some((records, values)) = pieces.next() else {
@@ -255,7 +255,7 @@ impl Array {
             let count = Some(records.len());
             let layout = layout.clone();
             let chunk = move |data| {
-                Ok(Chunk::new(layout.schema.clone(), data, layout.columns.slice(records)))
+                Ok(Chunk::new(layout.schema.clone(), data, layout.annotations.slice(records)))
             };
             Ok(Some(Piece { records: count, ..rows.take(range)?.map(chunk) }))
         })
@@ -266,9 +266,9 @@ impl Array {
         Scan {
             schema: layout.schema.clone(),
             header: std::mem::take(&mut self.header),
-            count: Some(layout.columns.len as u64),
-            names: layout.columns.names.clone(),
-            has_sources: !layout.columns.sources.is_empty(),
+            count: Some(layout.annotations.len as u64),
+            names: layout.annotations.names.clone(),
+            has_sources: !layout.annotations.sources.is_empty(),
             warnings: std::mem::take(&mut self.warnings),
             cutter: self.cutter(layout, context.piece),
         }

@@ -66,7 +66,7 @@ fn find_all(
                 let mut array = array.transposed_if(options.transpose);
                 let layout = array.layout(&options.limits).map_err(|error| error.within(name))?;
                 if of_labels.is_some() {
-                    records = records.saturating_add(layout.columns.len);
+                    records = records.saturating_add(layout.annotations.len);
                     check_label_count(records, array.expands_from(), &options.limits)?;
                 }
                 for warning in array.warnings.drain(..) {
@@ -83,8 +83,8 @@ fn find_all(
             _ => passed_over.push(name),
         }
     }
-    if found.iter().any(|own| !container.is_aside(own.index)) {
-        let aside = found.extract_if(.., |own| container.is_aside(own.index));
+    if found.iter().any(|own| !container.is_setting(own.index)) {
+        let aside = found.extract_if(.., |own| container.is_setting(own.index));
         passed_over.extend(aside.map(|own| &container.names()[own.index]));
     }
     if !passed_over.is_empty() {
@@ -99,7 +99,7 @@ fn find_all(
 /// The schema of all, or the error that names the first that differs. An array without records
 /// suits any other.
 fn common_schema(found: &[Matched], context: &Context) -> Result<Schema> {
-    let mut filled = found.iter().filter(|own| own.layout.columns.len > 0);
+    let mut filled = found.iter().filter(|own| own.layout.annotations.len > 0);
     let first = filled.next().unwrap_or(&found[0]);
     let expected = &first.layout.schema;
     for other in filled {
@@ -131,7 +131,7 @@ fn add_labels(
     let limits = &context.options.limits;
     let names = container.names();
     if !key.contains('*') || position(names, key).is_some() {
-        let counts: Vec<_> = found.iter().map(|own| own.layout.columns.len).collect();
+        let counts: Vec<_> = found.iter().map(|own| own.layout.annotations.len).collect();
         let index = find(container, key, FormatOption::LabelKey)?;
         let all = labels_of(container, index, &counts, limits)?;
         let mut start = 0;
@@ -151,7 +151,7 @@ fn add_labels(
         let missing =
             || Error::corrupt(format!("no \"{key}\" has the labels of \"{}\"", own.source));
         let index = *by_source.get(&own.source).ok_or_else(missing)?;
-        own.layout.set_labels(labels_of(container, index, &[own.layout.columns.len], limits)?);
+        own.layout.set_labels(labels_of(container, index, &[own.layout.annotations.len], limits)?);
     }
     Ok(())
 }
@@ -179,9 +179,9 @@ fn cutter(
                 }
             }
             let Some(Matched { index, layout, .. }) = found.next() else { return Ok(None) };
-            if layout.columns.len == 0 {
+            if layout.annotations.len == 0 {
                 let mut empty = Chunk::empty(schema.clone());
-                empty.columns.sources = layout.columns.sources;
+                empty.annotations.sources = layout.annotations.sources;
                 current = None;
                 return Ok(Some(Piece::ready(empty)));
             }
@@ -205,13 +205,13 @@ pub fn scan(container: Box<dyn Container>, key: &str, context: &Context) -> Resu
     let mut count = 0u64;
     for Matched { source, layout, .. } in &mut found {
         let source = stored_source(source, context.source_prefix);
-        layout.columns.sources = Sources::single(source, layout.columns.len);
-        count = count.saturating_add(layout.columns.len as u64);
+        layout.annotations.sources = Sources::single(source, layout.annotations.len);
+        count = count.saturating_add(layout.annotations.len as u64);
     }
     // A count lets the frame work out the number of values, which needs records of one size.
     let are_alike = found
         .iter()
-        .all(|own| own.layout.columns.len == 0 || own.layout.schema.shape == schema.shape);
+        .all(|own| own.layout.annotations.len == 0 || own.layout.schema.shape == schema.shape);
     let cutter = cutter(container, found, schema.clone(), context);
     Ok(Scan {
         has_sources: true,

@@ -44,7 +44,7 @@ pub trait Container: Send {
 
     /// Whether the item is a lone number or string, such as a setting. It is read only when it is
     /// asked for by name, or when there is nothing else.
-    fn is_aside(&self, _index: usize) -> bool {
+    fn is_setting(&self, _index: usize) -> bool {
         false
     }
 
@@ -152,8 +152,8 @@ fn obvious(container: &dyn Container, context: &Context) -> Result<usize> {
     }
     let is_array = |&index: &usize| !matches!(container.open(index), Ok(Item::Other(_)));
     let mut others: Vec<_> = (0..names.len()).filter(|&index| Some(index) != labels).collect();
-    if others.iter().any(|&index| !container.is_aside(index) && is_array(&index)) {
-        others.retain(|&index| !container.is_aside(index));
+    if others.iter().any(|&index| !container.is_setting(index) && is_array(&index)) {
+        others.retain(|&index| !container.is_setting(index));
     }
     let mut arrays = others.into_iter().filter(is_array);
     match (arrays.next(), arrays.next()) {
@@ -217,8 +217,13 @@ fn scan_one(container: &dyn Container, index: usize, context: &Context) -> Resul
     }
     if let Some(key) = &options.label_key {
         let labels = find(container, key, FormatOption::LabelKey)?;
-        check_label_count(layout.columns.len, array.expands_from(), &options.limits)?;
-        layout.set_labels(labels_of(container, labels, &[layout.columns.len], &options.limits)?);
+        check_label_count(layout.annotations.len, array.expands_from(), &options.limits)?;
+        layout.set_labels(labels_of(
+            container,
+            labels,
+            &[layout.annotations.len],
+            &options.limits,
+        )?);
     } else if !layout.schema.labelled && options.key.is_none() {
         array.warnings.extend(unused_labels(names, index, options));
     }

@@ -13,7 +13,7 @@ use super::layer::Layer;
 use crate::base::error::Result;
 use crate::base::values::{Dtype, Values};
 use crate::format::Piece;
-use crate::format::kit::array::{Array, Rows, Storage};
+use crate::format::kit::array::{Array, RowCutter, Storage};
 use crate::records::{Data, product};
 
 /// Reading fewer bytes than this costs about as much as reading this many.
@@ -89,7 +89,11 @@ impl Blocked {
         product(&self.shape()[1..]).saturating_mul(self.dtype.size()).saturating_mul(rows)
     }
 
-    pub(in crate::format::kit) fn rows(mut self, reversed: bool, usual: usize) -> Box<dyn Rows> {
+    pub(in crate::format::kit) fn rows(
+        mut self,
+        reversed: bool,
+        usual: usize,
+    ) -> Box<dyn RowCutter> {
         if reversed {
             self.order.reverse();
         }
@@ -115,7 +119,7 @@ struct Direct {
     layer_bytes: usize,
 }
 
-impl Rows for Direct {
+impl RowCutter for Direct {
     fn piece_bytes(&self, usual: usize) -> usize {
         (SMALLEST_PIECE * usual).next_multiple_of(self.layer_bytes.max(1))
     }
@@ -161,7 +165,7 @@ impl Staged {
     }
 }
 
-impl Rows for Staged {
+impl RowCutter for Staged {
     /// A piece reads from each slab, so it grows with their number to keep those reads long.
     fn piece_bytes(&self, usual: usize) -> usize {
         let slabs = self.array.bytes_of(self.layer_rows) / self.slab_bytes();

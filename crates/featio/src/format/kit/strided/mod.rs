@@ -20,7 +20,7 @@ pub use self::blocked::Blocked;
 pub use self::blocked::{Blocks, CHEAP_READ};
 use self::gather::{Gathered, Streamed};
 pub use self::letters::rows_as_strings;
-use super::array::{Array, Rows, Storage, converted, require_room_for};
+use super::array::{Array, RowCutter, Storage, converted, require_room_for};
 use super::fixed::Promised;
 use crate::base::error::Result;
 use crate::base::values::{Dtype, Values, with_type};
@@ -181,7 +181,7 @@ impl Strided {
         (Self::view(self.encoding, &shape, &in_order(&self.strides, &sorted)), places)
     }
 
-    pub(super) fn rows(self, mut reader: Reader, usual: usize) -> Result<Box<dyn Rows>> {
+    pub(super) fn rows(self, mut reader: Reader, usual: usize) -> Result<Box<dyn RowCutter>> {
         let promised = self.promised(reader.position());
         if self.is_c_order() {
             return Ok(Box::new(InOrder { encoding: self.encoding, promised, reader }));
@@ -217,7 +217,7 @@ struct InOrder {
     reader: Reader,
 }
 
-impl Rows for InOrder {
+impl RowCutter for InOrder {
     fn take(&mut self, rows: Range<usize>) -> Result<Piece<Data>> {
         let bytes = self.promised.take(&mut self.reader, rows.len() as u64)?;
         let encoding = self.encoding;

@@ -221,9 +221,9 @@ impl Container for Npz {
         }
     }
 
-    fn is_aside(&self, index: usize) -> bool {
+    fn is_setting(&self, index: usize) -> bool {
         let Entry::Pickled(pickle, own) = self.entries[index] else { return false };
-        self.pickles[pickle].is_aside(own)
+        self.pickles[pickle].is_setting(own)
     }
 }
 

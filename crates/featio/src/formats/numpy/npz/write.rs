@@ -14,7 +14,7 @@ use crate::format::kit::foreign::foreign;
 use crate::format::kit::layout::{DATA, SmallArray, arrays_of};
 use crate::format::*;
 use crate::formats::numpy::npy::{header, header_of};
-use crate::records::{Columns, RecordsView, Schema};
+use crate::records::{Annotations, RecordsView, Schema};
 
 /// A file that takes no more writes after one failed. The zip writer tries again when it is
 /// dropped, and would print that failure.
@@ -112,7 +112,7 @@ impl Encoder for NpzEncoder {
         }
     }
 
-    fn finish(mut self: Box<Self>, all: &Columns) -> Result<()> {
+    fn finish(mut self: Box<Self>, all: &Annotations) -> Result<()> {
         let header = header(self.schema.dtype, &self.schema.array_shape(all.len, self.values));
         let mut zip = Watched { zip: self.zip, progress: self.progress, unreported: 0 };
         if let Some(spool) = &mut self.spool {
@@ -180,7 +180,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("a.npz");
         let values = vec![0u8; 2 * STEP];
-        let columns = Columns::new(values.len());
+        let columns = Annotations::new(values.len());
         let batch = RecordsView::new(&values, &[values.len()], &columns).unwrap();
         let setup = Setup {
             scratch: None,

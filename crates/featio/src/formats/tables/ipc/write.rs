@@ -11,7 +11,7 @@ use super::super::write::{Builder, classes_json};
 use crate::base::error::Result;
 use crate::format::kit::foreign::foreign;
 use crate::format::{Encoder, Setup};
-use crate::records::{Columns, RecordsView};
+use crate::records::{Annotations, RecordsView};
 
 /// The values that one batch aims for.
 const VALUES_PER_BATCH: usize = 1 << 19;
@@ -37,7 +37,7 @@ impl Encoder for IpcEncoder {
             .in_batches(rows, |some| self.writer.write(&self.builder.batch(some)?).map_err(foreign))
     }
 
-    fn finish(mut self: Box<Self>, all: &Columns) -> Result<()> {
+    fn finish(mut self: Box<Self>, all: &Annotations) -> Result<()> {
         if let Some(classes) = classes_json(all) {
             self.writer.write_metadata(CLASSES_KEY, classes);
         }

@@ -19,7 +19,7 @@ use crate::base::error::{Error, Place, Result};
 use crate::base::values::Dtype;
 use crate::format::Piece;
 use crate::format::kit::foreign::guarded;
-use crate::records::{Chunk, Columns, Data, Tally};
+use crate::records::{Annotations, Chunk, Data, Tally};
 
 /// What the pages of `data` should hold.
 #[derive(Clone, Copy)]
@@ -132,7 +132,7 @@ impl Expected {
 }
 
 /// What a row group says about its records beside their values.
-fn columns_of(file: &ParquetFile, part: Part, decoder: &Decoder) -> Result<Columns> {
+fn columns_of(file: &ParquetFile, part: Part, decoder: &Decoder) -> Result<Annotations> {
     let roots = &decoder.roots[1..];
     let mut batch = Batch::without_arrays(part.rows);
     if !roots.is_empty() {

@@ -99,7 +99,7 @@ fn whole(file: &ParquetFile, part: Part, decoder: &Decoder, step: usize) -> Resu
     for rows in part.ranges(step) {
         let chunk = chunk_of(&reader.next_batch()?, decoder, part.first + rows.start as u64)?;
         chunk.append_to(&mut values)?;
-        all.columns.append(&chunk.columns);
+        all.annotations.append(&chunk.annotations);
         all.tally.absorb(&chunk.tally, true);
     }
     all.data = Data::Owned(values);

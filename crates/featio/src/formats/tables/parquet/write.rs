@@ -30,7 +30,7 @@ use crate::base::parallel;
 use crate::base::values::Dtype;
 use crate::format::kit::foreign::foreign;
 use crate::format::{Encoder, Setup, field};
-use crate::records::{Columns, RecordsView};
+use crate::records::{Annotations, RecordsView};
 
 /// Readers hold a row group at a time. It ends once it has this many bytes, or this many rows.
 const GROUP_BYTES: usize = 32 << 20;
@@ -79,7 +79,7 @@ struct Slice<'a> {
 
 fn slices<'a>(records: &RecordsView<'a>) -> Vec<Slice<'a>> {
     let size = records.schema.dtype.size();
-    let Some(shapes) = &records.columns.shapes else {
+    let Some(shapes) = &records.annotations.shapes else {
         let row_bytes = records.bytes.len() / records.len();
         let pages = records.bytes.chunks((PAGE_BYTES / row_bytes).max(1) * row_bytes);
         return pages
@@ -238,7 +238,7 @@ impl ParquetEncoder {
             |page| group.write(page?, &mut self.writer),
         )?;
         group.rows += records.len();
-        let arrays = self.builder.beside_data(records.columns)?;
+        let arrays = self.builder.beside_data(records.annotations)?;
         if !arrays.is_empty() {
             let batch = RecordBatch::try_new(self.beside_data.clone(), arrays).map_err(foreign)?;
             self.writer.write(&batch).map_err(foreign)?;
@@ -291,7 +291,7 @@ impl Encoder for ParquetEncoder {
         }
     }
 
-    fn finish(mut self: Box<Self>, all: &Columns) -> Result<()> {
+    fn finish(mut self: Box<Self>, all: &Annotations) -> Result<()> {
         if let Some(group) = self.open.take() {
             self.end_group(&group)?;
         }

@@ -26,7 +26,7 @@ use crate::base::values::with_vec;
 use crate::base::wording::{counted, quoted};
 use crate::format::kit::columns::resolve;
 use crate::format::{Context, Piece, Scan};
-use crate::records::{Chunk, Columns, Data, Schema, product};
+use crate::records::{Annotations, Chunk, Data, Schema, product};
 use crate::source::Reader;
 
 /// NumPy wraps a row at 75 characters. A line that is much shorter was ended on purpose.
@@ -227,7 +227,7 @@ impl Records {
             require_room(2 * values.as_bytes().len())?;
             with_vec!(&mut values, vec => vec.select(0, width, kept));
         }
-        let records = Chunk::new(self.schema.clone(), Data::Owned(values), Columns::new(count));
+        let records = Chunk::new(self.schema.clone(), Data::Owned(values), Annotations::new(count));
         Ok(Chunk { tally: list.tally, ..records })
     }
 }

@@ -52,8 +52,9 @@ fn a_long_table_may_have_its_labels_in_any_column() {
             for place in [0, 1, 10, 20] {
                 let line = |(row, label): (&[String], &&str)| {
                     let is_needed = label.contains(separator) || label.contains('"');
-                    let is_bare = quoting == Quoting::WhereNeeded && !is_needed;
-                    let label = if is_bare { label.to_string() } else { quoted(label) };
+                    let values_need_no_checks = quoting == Quoting::WhereNeeded && !is_needed;
+                    let label =
+                        if values_need_no_checks { label.to_string() } else { quoted(label) };
                     [&row[..place], &[label], &row[place..]].concat().join(separator) + "\r\n"
                 };
                 let text: String = cells.chunks(20).zip(&expected).map(line).collect();

@@ -33,7 +33,7 @@ fn the_header_has_the_names_or_else_numbers_beside_labels() {
 
 #[test]
 fn without_records_a_header_is_written_unless_it_would_be_endless() {
-    let columns = crate::Columns::new(0).with_labels([""; 0]).unwrap();
+    let columns = crate::Annotations::new(0).with_labels([""; 0]).unwrap();
     let folder = tempfile::tempdir().unwrap();
     let write = |name: &str, width| {
         let records = crate::RecordsView::new::<u8>(&[], &[0, width], &columns).unwrap();

@@ -14,7 +14,7 @@ use crate::base::memory::{require_room, require_room_to_grow};
 
 /// What is known of each record beside its values: label, source, frame, shape and box.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Columns {
+pub struct Annotations {
     pub(crate) len: usize,
     pub(crate) labels: Option<Labels>,
     /// The numbering of the labels, where an option or a stored file fixes it.
@@ -64,7 +64,7 @@ fn join<T>(ours: &mut Option<T>, theirs: &Option<T>, append: impl FnOnce(&mut T,
     }
 }
 
-impl Columns {
+impl Annotations {
     /// Columns for `len` records about which nothing is known.
     pub fn new(len: usize) -> Self {
         Self { len, ..Self::default() }
