@@ -22,8 +22,7 @@ _PIECE = 1 << 20
 def native_array(data: ArrayLike) -> NDArray[Any]:
     """The values in C order and the machine's byte order, copied only if they are not."""
     array = np.atleast_1d(np.asarray(data))
-    dtype = np.uint8 if array.dtype == bool else array.dtype.newbyteorder("=")
-    return np.require(array, dtype, ["C", "A"])
+    return np.require(array, array.dtype.newbyteorder("="), ["C", "A"])
 
 
 def as_records(data: Any, label_column: object = None) -> Records:
@@ -70,8 +69,8 @@ def _layout(records: Records) -> Iterator[tuple[str, Any]]:
 
 def _numbers(data: ArrayLike) -> NDArray[Any]:
     array = native_array(data)
-    if array.dtype.kind not in "iuf":
-        raise TypeError(f"featio takes integers and floats, not {array.dtype}")
+    if array.dtype.kind not in "biufc":
+        raise TypeError(f"featio takes numbers, not {array.dtype}")
     return array
 
 

@@ -75,7 +75,10 @@ class ConvertOptions(ReadOptions, _Writing, total=False):
     per: Literal["file", "video"] | None
 
 
-_DTYPES = frozenset({"u8", "i8", "u16", "i16", "u32", "i32", "u64", "i64", "f16", "f32", "f64"})
+_DTYPES = frozenset(
+    {"u8", "i8", "u16", "i16", "u32", "i32", "u64", "i64", "f16", "f32", "f64"}
+    | {"bf16", "bool", "c64", "c128"}
+)
 _WRITING = frozenset(_Writing.__annotations__) | {"per"}
 
 
@@ -84,9 +87,9 @@ def dtype_name(dtype: Any) -> str:
     if isinstance(dtype, str) and dtype.lower() in _DTYPES:
         return dtype.lower()
     of = np.dtype(dtype)
-    name = f"{of.kind}{8 * of.itemsize}"
+    name = {"bool": "bool", "bfloat16": "bf16"}.get(of.name, f"{of.kind}{8 * of.itemsize}")
     if name not in _DTYPES:
-        raise ValueError(f"featio delivers integers and floats of up to 64 bits, not {of}")
+        raise ValueError(f"featio has no type for {of}")
     return name
 
 
@@ -200,7 +203,7 @@ _KINDS: dict[str, _Kind] = {
     "size start count shards": (_count, "a whole number from 0"),
     "atol rtol rel_l2 max_mismatch": (_number, "a finite number"),
     "epsilon": (lambda value: value if value == "none" else _number(value), "a number or 'none'"),
-    "dtype": (dtype_name, "a type of integers or floats of up to 64 bits, such as 'f32'"),
+    "dtype": (dtype_name, "a type of numbers, such as 'f32'"),
     "shape": (lambda value: [*map(_integer, _items(value))], "whole numbers, such as (-1, 4)"),
     "columns": (lambda value: [*map(_column, _items(value))], "columns' numbers or names"),
     "label_column": (_column, "a column's number or name"),

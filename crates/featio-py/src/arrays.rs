@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use featio::{Records, RecordsView, Values};
-use half::f16;
+use featio::{Complex32, Complex64, Dtype, Records, RecordsView, Values, f16};
 use numpy::prelude::*;
 use numpy::{PyArray1, PyArrayDyn, PyUntypedArray};
 use pyo3::exceptions::{PyIndexError, PyTypeError};
@@ -12,10 +11,10 @@ use pyo3::types::PyString;
 
 use crate::call::{Warnings, exception, from_json, to_json, warnings};
 
-/// Applies the macro `$each` to the list of element types.
+/// Applies the macro `$each` to the list of the element types that NumPy shares with featio.
 macro_rules! with_types {
     ($each:ident) => {
-        $each!(u8 i8 u16 i16 u32 i32 u64 i64 f16 f32 f64)
+        $each!(u8 i8 u16 i16 u32 i32 u64 i64 f16 f32 f64 Complex32 Complex64)
     };
 }
 
@@ -33,7 +32,17 @@ pub fn to_numpy<'py>(
         )*};
     }
     with_types!(convert);
-    Err(PyTypeError::new_err("NumPy has no such type"))
+    match values {
+        Values::Bool(vec) => {
+            let flat = PyArray1::from_vec(py, vec.into_iter().map(bool::from).collect());
+            Ok(flat.reshape(shape)?.into_any())
+        }
+        // NumPy has no such type, and f32 holds each of its values exactly.
+        Values::BF16(vec) => {
+            to_numpy(py, Vec::from_iter(vec.into_iter().map(f32::from)).into(), shape)
+        }
+        _ => Err(PyTypeError::new_err("NumPy has no such type")),
+    }
 }
 
 /// Lends a C-order array to `user` as the records of `columns`.
@@ -52,7 +61,13 @@ pub fn with_view<T>(
         )*};
     }
     with_types!(lend);
-    Err(PyTypeError::new_err(format!("featio takes integers and floats, not {}", array.dtype())))
+    if array.dtype().kind() != b'b' {
+        return Err(PyTypeError::new_err(format!("featio takes numbers, not {}", array.dtype())));
+    }
+    let bytes = array.call_method1("view", ("u1",))?.cast_into::<PyArrayDyn<u8>>()?;
+    let bytes = bytes.try_readonly()?;
+    let view = RecordsView::from_bytes(Dtype::Bool, bytes.as_slice()?, array.shape(), columns);
+    user(view.map_err(|error| exception(array.py(), &error))?)
 }
 
 pub type Parts<'py> = (Bound<'py, PyAny>, Columns, Warnings);

@@ -38,7 +38,8 @@ mod source;
 mod tests;
 mod transform;
 
-pub use half::f16;
+pub use half::{bf16, f16};
+pub use num_complex::{Complex32, Complex64};
 
 pub use crate::base::error::{Error, ErrorKind, Place, Result, Warning, printable};
 pub use crate::base::float_mode::with_default_float_mode;
@@ -48,7 +49,7 @@ pub use crate::base::options::{
     WriteOptions,
 };
 pub use crate::base::temporary::abandon_outputs_and_exit;
-pub use crate::base::values::{Dtype, Element, Values};
+pub use crate::base::values::{Bool, Dtype, Element, Values};
 pub use crate::format::Format;
 pub use crate::format::kit::container::ArrayInfo;
 pub use crate::formats::formats;

@@ -1,28 +1,52 @@
-//! The eleven element types, and a vector of any one of them.
+//! The element types, and a vector of any one of them.
 
 use std::fmt;
 use std::str::FromStr;
 
-use half::f16;
+use half::{bf16, f16};
+use num_complex::{Complex32, Complex64};
 use serde::{Deserialize, Serialize};
 
 use crate::base::error::{Error, Result};
 use crate::base::memory::{no_memory, require_room_after};
 
 mod sealed {
-    pub trait Sealed: bytemuck::Pod + featio_numbers::Number {
+    pub trait Sealed: bytemuck::Pod + Default + PartialEq + Send + Sync {
         fn wrap(values: Vec<Self>) -> super::Values;
     }
 }
 
-/// A Rust type that featio can deliver: the integers up to 64 bits, `f16`, `f32` and `f64`.
+/// A truth value as files store it: a byte that is 0 for false. Rust's `bool` cannot stand for it,
+/// since a file may hold any byte.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(transparent)]
+pub struct Bool(u8);
+
+impl From<bool> for Bool {
+    fn from(value: bool) -> Self {
+        Self(value.into())
+    }
+}
+
+impl From<Bool> for bool {
+    fn from(value: Bool) -> Self {
+        value.0 != 0
+    }
+}
+
+/// A Rust type that featio can deliver. There is one for each [`Dtype`].
 pub trait Element: sealed::Sealed {
     /// The matching [`Dtype`].
     const DTYPE: Dtype;
 }
 
+/// The Rust type of a [plain](Dtype::is_plain) `Dtype`.
+pub(crate) trait Plain: Element + featio_numbers::Number {}
+
+impl<T: Element + featio_numbers::Number> Plain for T {}
+
 macro_rules! element_types {
-    ($($variant:ident $type:ident $numpy:literal,)*) => {
+    ($($variant:ident $type:ident $name:literal $numpy:literal,)*) => {
         /// The type of a value.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
         #[serde(rename_all = "lowercase")]
@@ -43,7 +67,7 @@ macro_rules! element_types {
 
             /// The name that options use: `f32`.
             pub fn name(self) -> &'static str {
-                match self { $(Self::$variant => stringify!($type),)* }
+                match self { $(Self::$variant => $name,)* }
             }
 
             /// NumPy's name: `float32`.
@@ -73,31 +97,60 @@ macro_rules! element_types {
 }
 
 element_types! {
-    U8 u8 "uint8", I8 i8 "int8", U16 u16 "uint16", I16 i16 "int16", U32 u32 "uint32",
-    I32 i32 "int32", U64 u64 "uint64", I64 i64 "int64",
-    F16 f16 "float16", F32 f32 "float32", F64 f64 "float64",
+    U8 u8 "u8" "uint8", I8 i8 "i8" "int8", U16 u16 "u16" "uint16", I16 i16 "i16" "int16",
+    U32 u32 "u32" "uint32", I32 i32 "i32" "int32", U64 u64 "u64" "uint64", I64 i64 "i64" "int64",
+    F16 f16 "f16" "float16", F32 f32 "f32" "float32", F64 f64 "f64" "float64",
+    BF16 bf16 "bf16" "bfloat16", Bool Bool "bool" "bool",
+    C64 Complex32 "c64" "complex64", C128 Complex64 "c128" "complex128",
 }
 
 /// Evaluates `$body` with `$T` naming the Rust type of a run-time [`Dtype`].
+///
+/// With `plain` first, `$T` is a type that text can spell. The frame gives no other to a format
+/// that parses or prints: see [`Dtype::is_plain`].
 macro_rules! with_type {
-    ($dtype:expr, $T:ident => $body:expr) => {
-        $crate::base::values::with_type!(@ $dtype, $T, $body, U8 u8, I8 i8, U16 u16, I16 i16, U32 u32,
-            I32 i32, U64 u64, I64 i64, F16 half::f16, F32 f32, F64 f64)
+    (plain $dtype:expr, $T:ident => $body:expr) => {
+        $crate::base::values::with_type!(@ $dtype, $T, $body,)
     };
     (@ $dtype:expr, $T:ident, $body:expr, $($variant:ident $type:ty),*) => {
-        match $dtype { $($crate::base::values::Dtype::$variant => { type $T = $type; $body })* }
+        $crate::base::values::with_type!(@@ $dtype, $T, $body, U8 u8, I8 i8, U16 u16, I16 i16,
+            U32 u32, I32 i32, U64 u64, I64 i64, F16 half::f16, F32 f32, F64 f64 $(, $variant $type)*)
+    };
+    (@@ $dtype:expr, $T:ident, $body:expr, $($variant:ident $type:ty),*) => {
+        match $dtype {
+            $($crate::base::values::Dtype::$variant => { type $T = $type; $body })*
+            #[allow(unreachable_patterns)]
+            other => unreachable!("{other} is no plain type"),
+        }
+    };
+    ($dtype:expr, $T:ident => $body:expr) => {
+        $crate::base::values::with_type!(@ $dtype, $T, $body, BF16 half::bf16,
+            Bool $crate::base::values::Bool, C64 num_complex::Complex32, C128 num_complex::Complex64)
     };
 }
 
-/// Evaluates `$body` with `$vec` bound to the vector inside [`Values`].
+/// Evaluates `$body` with `$vec` bound to the vector inside [`Values`]. For `plain`, see
+/// [`with_type`].
 macro_rules! with_vec {
-    ($values:expr, $vec:ident => $body:expr) => {
-        $crate::base::values::with_vec!(@ $values, $vec, $body, U8 I8 U16 I16 U32 I32 U64 I64 F16 F32 F64)
+    (plain $values:expr, $vec:ident => $body:expr) => {
+        $crate::base::values::with_vec!(@ $values, $vec, $body,)
     };
     (@ $values:expr, $vec:ident, $body:expr, $($variant:ident)*) => {
-        match $values { $($crate::base::values::Values::$variant($vec) => $body,)* }
+        $crate::base::values::with_vec!(@@ $values, $vec, $body,
+            U8 I8 U16 I16 U32 I32 U64 I64 F16 F32 F64 $($variant)*)
+    };
+    (@@ $values:expr, $vec:ident, $body:expr, $($variant:ident)*) => {
+        match $values {
+            $($crate::base::values::Values::$variant($vec) => $body,)*
+            #[allow(unreachable_patterns)]
+            other => unreachable!("{} is no plain type", other.dtype()),
+        }
+    };
+    ($values:expr, $vec:ident => $body:expr) => {
+        $crate::base::values::with_vec!(@ $values, $vec, $body, BF16 Bool C64 C128)
     };
 }
+
 pub(crate) use {with_type, with_vec};
 
 impl Dtype {
@@ -106,12 +159,33 @@ impl Dtype {
         with_type!(self, T => size_of::<T>())
     }
 
-    /// Whether this is `f16`, `f32` or `f64`.
+    /// Whether this is `f16`, `bf16`, `f32` or `f64`.
     pub fn is_float(self) -> bool {
-        matches!(self, Self::F16 | Self::F32 | Self::F64)
+        matches!(self, Self::F16 | Self::BF16 | Self::F32 | Self::F64)
     }
 
-    /// The type of a kind (`u`, `i` or `f`) and a size in bytes.
+    /// Whether this is `c64` or `c128`.
+    pub fn is_complex(self) -> bool {
+        matches!(self, Self::C64 | Self::C128)
+    }
+
+    /// Whether this is an integer type, `f16`, `f32` or `f64`. Text is parsed to these and printed
+    /// from them, and they are what a format holds unless it says otherwise.
+    pub fn is_plain(self) -> bool {
+        self.as_plain() == Some(self)
+    }
+
+    /// The plain type that holds each value of this one exactly. Complex numbers have none.
+    pub fn as_plain(self) -> Option<Self> {
+        match self {
+            Self::Bool => Some(Self::U8),
+            Self::BF16 => Some(Self::F32),
+            Self::C64 | Self::C128 => None,
+            plain => Some(plain),
+        }
+    }
+
+    /// The type of a kind (`u`, `i`, `f` or `c`) and a size in bytes.
     pub(crate) fn of(kind: char, size: usize) -> Option<Self> {
         Self::ALL.iter().copied().find(|d| d.name().starts_with(kind) && d.size() == size)
     }
@@ -194,11 +268,22 @@ impl Values {
 
     /// One value in the shortest digits that read back exactly.
     pub fn text(&self, index: usize) -> String {
-        let mut text = Vec::new();
-        with_vec!(self, vec => {
-            featio_numbers::print_rows(&vec[index..=index], 1, b' ', b"", None, &mut text)
-        });
-        String::from_utf8_lossy(&text).into_owned()
+        fn digits<T: featio_numbers::Number>(value: T) -> String {
+            let mut text = Vec::new();
+            featio_numbers::print_rows(&[value], 1, b' ', b"", None, &mut text);
+            String::from_utf8_lossy(&text).into_owned()
+        }
+        let complex = |real: String, imaginary: String| {
+            let sign = if imaginary.starts_with('-') { "" } else { "+" };
+            format!("{real}{sign}{imaginary}j")
+        };
+        match self {
+            Self::Bool(vec) => digits(u8::from(bool::from(vec[index]))),
+            Self::BF16(vec) => digits(vec[index].to_f32()),
+            Self::C64(vec) => complex(digits(vec[index].re), digits(vec[index].im)),
+            Self::C128(vec) => complex(digits(vec[index].re), digits(vec[index].im)),
+            others => with_vec!(plain others, vec => digits(vec[index])),
+        }
     }
 
     pub(crate) fn reserve(&mut self, more: usize) -> Result<()> {

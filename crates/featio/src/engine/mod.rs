@@ -27,6 +27,7 @@ use crate::base::error::{Error, Result, Warning};
 use crate::base::names::NameDecoder;
 use crate::base::options::{OnError, ReadOptions};
 use crate::base::parallel;
+use crate::base::values::Dtype;
 use crate::format::kit::container::ArrayInfo;
 use crate::format::{Context, Format, Scan};
 use crate::records::Schema;
@@ -40,6 +41,8 @@ const PIECE: usize = 256 << 10;
 pub(crate) struct Plan {
     pub selection: Selection,
     pub options: ReadOptions,
+    /// What formats get in place of `options`, if those ask for a type that is not plain.
+    for_formats: Option<Box<ReadOptions>>,
     pub transform: Transform,
     /// Where each file starts when all are laid end to end, and where the last one ends.
     starts: Vec<u64>,
@@ -67,7 +70,17 @@ impl Plan {
     ) -> Result<Self> {
         let transform = transform.below(|| selection.listing.root_path());
         let prefix_sources = selection.files.len() > 1 && !selection.is_one_set_of_parts();
-        Ok(Self { selection, options: options.clone(), transform, starts: vec![0], prefix_sources })
+        // Formats parse or merge values to f64, and the transform then casts them.
+        let for_formats = options.dtype.filter(|dtype| !dtype.is_plain());
+        let for_formats = for_formats.map(|_| Box::new(options.clone().dtype(Dtype::F64)));
+        Ok(Self {
+            selection,
+            options: options.clone(),
+            for_formats,
+            transform,
+            starts: vec![0],
+            prefix_sources,
+        })
     }
 
     /// Finds the size of every file.
@@ -226,7 +239,7 @@ impl Plan {
     pub fn context<'a>(&'a self, file: usize, mode: Mode, names: &'a NameDecoder) -> Context<'a> {
         let entry = &self.file(file).entry;
         Context {
-            options: &self.options,
+            options: self.for_formats.as_deref().unwrap_or(&self.options),
             entry,
             neighbours: &self.selection.listing.neighbours,
             names,

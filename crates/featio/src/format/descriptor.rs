@@ -58,6 +58,9 @@ pub struct Format {
     pub(crate) destination: Option<Destination>,
     /// The only type that it can be written with.
     pub(crate) dtype: Option<Dtype>,
+    /// Whether it can be written with a type. The frame widens `bool` and `bf16` for a format that
+    /// lacks them, and refuses complex numbers.
+    pub(crate) holds: fn(Dtype) -> bool,
     pub(crate) labels: LabelStorage,
     /// Bytes of values to gather for each call of the encoder, if they are in memory anyway.
     pub(crate) batch_bytes: usize,
@@ -91,6 +94,7 @@ impl Format {
             is_picture: false,
             destination: None,
             dtype: None,
+            holds: Dtype::is_plain,
             labels: LabelStorage::Nothing,
             batch_bytes: 4 << 20,
         }
@@ -109,6 +113,15 @@ impl Format {
     /// The extension to give an output.
     pub(crate) fn extension(&self) -> &'static str {
         self.extensions.first().unwrap_or(&self.name)
+    }
+
+    /// The type in which it stores values of `dtype`.
+    pub(crate) fn stored_type(&self, dtype: Dtype) -> Result<Dtype> {
+        let stored = if (self.holds)(dtype) { Some(dtype) } else { dtype.as_plain() };
+        stored.ok_or_else(|| {
+            Error::unsupported(format!("{} cannot hold complex numbers", self.name))
+                .with_hint("write npy, npz, HDF5 or MAT")
+        })
     }
 
     pub(crate) fn writes_folder(&self) -> bool {

@@ -46,7 +46,7 @@ fn detect(probe: &Probe) -> Match {
 fn encoding(tensor: &TensorInfo) -> Result<Encoding> {
     match format!("{:?}", tensor.dtype).as_str() {
         "BOOL" => Ok(Dtype::U8.into()),
-        "BF16" => Ok(Encoding::BFLOAT16),
+        "BF16" => Ok(Dtype::BF16.into()),
         name => name
             .parse::<Dtype>()
             .map(Encoding::from)

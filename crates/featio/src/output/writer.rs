@@ -17,7 +17,7 @@ use crate::base::warning::WarningKind;
 use crate::format::{Destination, Encoder, Format, LabelStorage, Setup};
 use crate::formats::{self, usual};
 use crate::records::RecordQueue;
-use crate::records::{Annotations, Chunk, Classes, RecordsView, Schema};
+use crate::records::{Annotations, Chunk, Classes, Records, RecordsView, Schema};
 
 /// Bytes to gather before an encoder gets them.
 const BATCH: usize = 4 << 20;
@@ -188,6 +188,9 @@ impl<'a> Writer<'a> {
     }
 
     fn encode(&mut self, batch: &RecordsView) -> Result<()> {
+        let stored = self.format.stored_type(batch.schema.dtype)?;
+        let widened = (stored != batch.schema.dtype).then(|| batch.cast(stored)).transpose()?;
+        let batch = &widened.as_ref().map_or_else(|| batch.clone(), Records::view);
         if self.encoder.is_none() {
             self.encoder = Some((self.begin(batch)?, batch.schema.clone()));
         }

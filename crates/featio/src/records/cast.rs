@@ -1,10 +1,11 @@
 //! Casts that round once, refuse what an integer cannot hold, and count what a float loses.
 
 use featio_numbers::Loss;
-use half::f16;
+use half::{bf16, f16};
+use num_complex::Complex;
 
 use crate::base::error::{Error, Place, Result};
-use crate::base::values::{Dtype, Element, Values, with_type, with_vec};
+use crate::base::values::{Bool, Dtype, Element, Values, with_type, with_vec};
 use crate::records::{Event, Tally};
 
 /// Any value, without loss.
@@ -12,15 +13,28 @@ use crate::records::{Event, Tally};
 pub enum Exact {
     Int(i128),
     Float(f64),
+    /// The real and the imaginary part, which is not zero.
+    Complex(f64, f64),
 }
 
 impl Exact {
+    /// The real and the imaginary part.
+    pub fn parts(self) -> (f64, f64) {
+        if let Self::Complex(real, imaginary) = self {
+            (real, imaginary)
+        } else {
+            (self.to_f64(), 0.0)
+        }
+    }
+
+    /// The nearest `f64`. A complex number gives its absolute value.
     #[inline]
     pub fn to_f64(self) -> f64 {
         match self {
             // Converting 128 bits is a library call, and no value needs more than 64.
             Self::Int(int) => i64::try_from(int).map_or(int as u64 as f64, |int| int as f64),
             Self::Float(float) => float,
+            Self::Complex(real, imaginary) => real.hypot(imaginary),
         }
     }
 }
@@ -47,6 +61,7 @@ macro_rules! integers {
                     Exact::Float(float) => {
                         (float as Self, float as Self as f64 == float && float < Self::MAX as f64 + 1.0)
                     }
+                    Exact::Complex(..) => (0, false),
                 }
             }
         }
@@ -67,14 +82,49 @@ fn loss(value: Exact, rounded: f64) -> Option<Loss> {
     }
 }
 
-/// Rounds to f32 by way of the odd neighbour, so that a second rounding to f16 is still correct.
-fn to_f16(wide: f64) -> f16 {
+impl Scalar for Bool {
+    #[inline]
+    fn exact(self) -> Exact {
+        Exact::Int(bool::from(self).into())
+    }
+
+    #[inline]
+    fn nearest(value: Exact) -> (Self, bool) {
+        let (byte, is_faithful) = u8::nearest(value);
+        ((byte != 0).into(), is_faithful && byte <= 1)
+    }
+}
+
+impl<T: Scalar + Into<f64>> Scalar for Complex<T>
+where
+    Self: Element,
+{
+    #[inline]
+    fn exact(self) -> Exact {
+        let (real, imaginary) = (self.re.into(), self.im.into());
+        if imaginary == 0.0 { Exact::Float(real) } else { Exact::Complex(real, imaginary) }
+    }
+
+    #[inline]
+    fn nearest(value: Exact) -> (Self, bool) {
+        let (real, imaginary) = match value {
+            Exact::Complex(real, imaginary) => (Exact::Float(real), imaginary),
+            real => (real, 0.0),
+        };
+        let (re, is_real_faithful) = T::nearest(real);
+        let (im, is_imaginary_faithful) = T::nearest(Exact::Float(imaginary));
+        (Self { re, im }, is_real_faithful && is_imaginary_faithful)
+    }
+}
+
+/// Rounds to f32 by way of the odd neighbour, so that a second rounding to 16 bits is still correct.
+fn to_odd_f32(wide: f64) -> f32 {
     let near = wide as f32;
     if f64::from(near) == wide || !near.is_finite() {
-        return f16::from_f32(near);
+        return near;
     }
     let toward_zero = near.to_bits() - u32::from(f64::from(near).abs() > wide.abs());
-    f16::from_f32(f32::from_bits(toward_zero | 1))
+    f32::from_bits(toward_zero | 1)
 }
 
 macro_rules! floats {
@@ -95,6 +145,7 @@ macro_rules! floats {
                         (rounded.is_finite() == wide.is_finite())
                             & ((rounded == Self::default()) == (wide == 0.0))
                     }
+                    Exact::Complex(..) => false,
                 };
                 (rounded, faithful)
             }
@@ -102,10 +153,11 @@ macro_rules! floats {
     )*};
 }
 floats! {
-    f16, |value: Exact| to_f16(value.to_f64());
+    f16, |value: Exact| f16::from_f32(to_odd_f32(value.to_f64()));
+    bf16, |value: Exact| bf16::from_f32(to_odd_f32(value.to_f64()));
     f32, |value| match value {
         Exact::Int(int) => i64::try_from(int).map_or(int as u64 as f32, |int| int as f32),
-        Exact::Float(float) => float as f32,
+        other => other.to_f64() as f32,
     };
     f64, Exact::to_f64;
 }
@@ -138,7 +190,13 @@ pub fn cast(
         });
         match loss(value, rounded).map(Event::Lost) {
             _ if fine => {}
-            Some(event) if to.is_float() => {
+            _ if matches!(value, Exact::Complex(..)) && !to.is_complex() => {
+                let cause = format!("{} is complex, so it is no {to}", from.text(index));
+                return Err(Error::unsupported(cause).at(Place::record(record_of(index))));
+            }
+            // One part of a complex number may vanish beside the other.
+            None if to.is_complex() => {}
+            Some(event) if to.is_float() || to.is_complex() => {
                 let known = tally.events.iter().any(|(seen, ..)| *seen == event);
                 tally.count(
                     event,

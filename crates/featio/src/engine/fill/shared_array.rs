@@ -149,7 +149,7 @@ impl SharedArray {
         let wanted = guess.min(needed.saturating_mul(1 << 14)).max(needed + claims.filled / 2);
         let mut block = self.block.write().unwrap_or_else(PoisonError::into_inner);
         let empty = || Block { values: Values::new(dtype), address: 0, capacity: 0 };
-        block.get_or_insert_with(empty).grow(claims.filled, needed, wanted.next_multiple_of(8))
+        block.get_or_insert_with(empty).grow(claims.filled, needed, wanted.next_multiple_of(16))
     }
 
     /// The next `bytes` of the array, once it is the task's turn. `weight` is the input that they

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::array::{Array, RowCutter, Storage};
 use crate::base::error::{Error, Result};
 use crate::base::memory::require_room;
-use crate::base::values::{Values, with_type};
+use crate::base::values::{Dtype, Values, with_type};
 use crate::base::wording::tuple;
 use crate::format::Piece;
 use crate::records::{Data, Exact, Scalar};
@@ -93,8 +93,11 @@ impl SortedEntries {
 
 fn sum<T: Scalar>(a: T, b: T) -> Option<T> {
     let exact = match (a.exact(), b.exact()) {
+        // Truth values add up as SciPy adds them: any true one makes the cell true.
+        (Exact::Int(a), Exact::Int(b)) if T::DTYPE == Dtype::Bool => Exact::Int(a | b),
         (Exact::Int(a), Exact::Int(b)) => Exact::Int(a + b),
-        (a, b) => Exact::Float(a.to_f64() + b.to_f64()),
+        (Exact::Float(a), Exact::Float(b)) => Exact::Float(a + b),
+        (a, b) => Exact::Complex(a.parts().0 + b.parts().0, a.parts().1 + b.parts().1),
     };
     let (sum, is_faithful) = T::nearest(exact);
     is_faithful.then_some(sum)

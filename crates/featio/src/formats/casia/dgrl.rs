@@ -119,18 +119,18 @@ fn scan(reader: &mut Reader, context: &Context) -> Result<Scan> {
         let transcript: String =
             (0..line.keys.len()).map(|character| line.text(character)).collect();
         let frame @ [_, _, height, width] = le::<[i32; 4]>(head, prefix - 16);
-        let (Ok(rows), Ok(annotations)) = (u64::try_from(height), u64::try_from(width)) else {
+        let (Ok(rows), Ok(columns)) = (u64::try_from(height), u64::try_from(width)) else {
             return Err(
                 Error::corrupt(format!("a line cannot be {width} by {height} pixels")).at(place)
             );
         };
-        if left.is_some_and(|left| left - (prefix as u64) < rows * annotations) {
+        if left.is_some_and(|left| left - (prefix as u64) < rows * columns) {
             return Err(cut());
         }
-        limits.check_record(rows * annotations).map_err(|error| error.at(place))?;
+        limits.check_record(rows * columns).map_err(|error| error.at(place))?;
         reader.take(prefix)?;
-        let bitmap = reader.take((rows * annotations) as usize)?;
-        if bitmap.len() < rows * annotations {
+        let bitmap = reader.take((rows * columns) as usize)?;
+        if bitmap.len() < rows * columns {
             return Err(cut());
         }
         let annotations = Annotations {

@@ -96,6 +96,7 @@ impl Stored {
             Dtype::F16 => bytemuck::cast_vec::<u16, half::f16>(self.read_as(h5, block)?).into(),
             Dtype::F32 => self.read_as::<f32>(h5, block)?.into(),
             Dtype::F64 => self.read_as::<f64>(h5, block)?.into(),
+            other => unreachable!("no dataset is opened as {other}"),
         })
     }
 

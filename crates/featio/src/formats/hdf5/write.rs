@@ -31,6 +31,7 @@ pub fn hdf5_type(dtype: Dtype) -> Type {
         Dtype::F16 => Type::f16_type(),
         Dtype::F32 => Type::f32_type(),
         Dtype::F64 => Type::f64_type(),
+        other => unreachable!("HDF5 is not written with {other}"),
     }
 }
 

@@ -11,7 +11,7 @@ use std::ops::Range;
 use super::object::{Form, Object, not_features};
 use crate::base::error::{Error, Place, Result};
 use crate::base::limits::Limits;
-use crate::base::values::{Dtype, Element, Values, with_vec};
+use crate::base::values::{Dtype, Plain, Values, with_vec};
 use crate::base::wording::counted;
 use crate::format::kit::fields::text::{
     Line, Lines, is_gap, number, push_clean_lines, require_room_for_tokens, tokens,
@@ -60,11 +60,11 @@ pub fn decode(
     // A vector that grows may have room for twice its values.
     require_room_for_tokens(text, 2 * dtype.size())?;
     let mut values = Values::new(dtype);
-    with_vec!(&mut values, vec => read_rows(object, text, wanted, vec, tally))?;
+    with_vec!(plain &mut values, vec => read_rows(object, text, wanted, vec, tally))?;
     Ok(values)
 }
 
-fn read_rows<T: Element>(
+fn read_rows<T: Plain>(
     object: &Object,
     text: &[u8],
     wanted: Range<usize>,

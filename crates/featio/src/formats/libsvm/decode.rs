@@ -3,7 +3,7 @@
 use super::line::{Record, for_each_colon, index_before, is_record, pair};
 use crate::base::error::{Error, Result};
 use crate::base::names::NameDecoder;
-use crate::base::values::{Dtype, Element, Values, with_vec};
+use crate::base::values::{Dtype, Plain, Values, with_vec};
 use crate::base::wording::quoted;
 use crate::format::kit::fields::text::{
     Line, Lines, RecordLines, is_gap, number, push_clean_lines, require_room_for_tokens, tokens,
@@ -38,7 +38,7 @@ impl DenseRows {
 
     /// A short cut for lines whose indexes rise: with those blanked, the vector parser reads all
     /// values at once. It gives up on anything unusual.
-    fn clean_pairs<T: Element>(&self, records: &[(Line, Record)]) -> Option<Pairs<T>> {
+    fn clean_pairs<T: Plain>(&self, records: &[(Line, Record)]) -> Option<Pairs<T>> {
         let mut pairs = Pairs::default();
         let mut text = Vec::with_capacity(records.iter().map(|(_, own)| own.pairs.len() + 1).sum());
         for (row, (_, record)) in records.iter().enumerate() {
@@ -71,7 +71,7 @@ impl DenseRows {
     }
 
     /// The columns and values of any line, or what is wrong with it.
-    fn pairs_of<T: Element>(
+    fn pairs_of<T: Plain>(
         &self,
         line: Line,
         record: &Record,
@@ -98,7 +98,7 @@ impl DenseRows {
     }
 
     /// Puts the values into rows of zeros. Bad lines that are tolerated leave `records`.
-    fn fill<T: Element>(
+    fn fill<T: Plain>(
         &self,
         dense: &mut Vec<T>,
         records: &mut Vec<(Line, Record)>,
@@ -155,7 +155,7 @@ impl RecordLines for DenseRows {
         let mut values = Values::zeros(self.dtype, records.len() * self.width)?;
         // The pairs are in vectors that grow by doubling, and sorting them takes a copy.
         require_room_for_tokens(text, 3 * size_of::<(usize, f64)>())?;
-        with_vec!(&mut values, dense => self.fill(dense, &mut records, &mut tally))?;
+        with_vec!(plain &mut values, dense => self.fill(dense, &mut records, &mut tally))?;
         let targets = records.iter().map(|(_, own)| self.names.decode(own.target));
         let labels = Some(Labels::from_texts(targets));
         let columns = Annotations { labels, ..Annotations::new(records.len()) };

@@ -70,7 +70,7 @@ impl Encoder for LibsvmEncoder {
             if !spooled && part.start == 0 {
                 text.extend(digits.format(ids.as_ref().map_or(0, |ids| ids[row])).as_bytes());
             }
-            with_type!(batch.schema.dtype, T => {
+            with_type!(plain batch.schema.dtype, T => {
                 let values = &batch.values::<T>()[row * width..][part.clone()];
                 for (index, value) in (part.start + 1..).zip(values) {
                     if *value != T::default() || index == width {

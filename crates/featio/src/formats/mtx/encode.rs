@@ -66,7 +66,7 @@ impl Encoder for MtxEncoder {
                 &mut file,
                 run.threads,
                 (values.len(), 1),
-                |range, text| with_vec!(&values, vec => print_rows(&vec[range], 1, b' ', b"\n", decimals, text)),
+                |range, text| with_vec!(plain &values, vec => print_rows(&vec[range], 1, b' ', b"\n", decimals, text)),
             )?;
             run.report(0, 0)?;
         }

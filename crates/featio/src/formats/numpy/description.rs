@@ -50,7 +50,7 @@ impl ValueType {
 
     fn encoding(self) -> Result<Encoding> {
         let encoding = match self.kind {
-            'E' => Some(Encoding::BFLOAT16),
+            'E' => Some(Dtype::BF16.into()),
             'b' => Dtype::of('u', self.size).map(Encoding::from),
             kind => Dtype::of(kind, self.size).map(Encoding::from),
         };

@@ -25,7 +25,7 @@ use crate::format::kit::strided::{Encoding, Strided};
 /// `name` is that of a storage's class or of a dtype.
 fn encoding(name: &str) -> Result<(Encoding, Dtype)> {
     let dtype = match name {
-        "BFloat16" | "bfloat16" => return Ok((Encoding::BFLOAT16, Dtype::F32)),
+        "BFloat16" | "bfloat16" => return Ok((Dtype::BF16.into(), Dtype::BF16)),
         "Double" => Dtype::F64,
         "Float" => Dtype::F32,
         "Half" => Dtype::F16,

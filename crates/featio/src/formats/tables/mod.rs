@@ -91,11 +91,12 @@ fn arrow_type(dtype: Dtype) -> DataType {
         Dtype::F16 => DataType::Float16,
         Dtype::F32 => DataType::Float32,
         Dtype::F64 => DataType::Float64,
+        other => unreachable!("a table holds no {other}"),
     }
 }
 
 fn dtype_of(data_type: &DataType) -> Option<Dtype> {
-    Dtype::ALL.iter().copied().find(|&dtype| arrow_type(dtype) == *data_type)
+    Dtype::ALL.iter().copied().find(|&dtype| dtype.is_plain() && arrow_type(dtype) == *data_type)
 }
 
 /// Floats are stored as they are, and Parquet stores bytes by way of a dictionary.

@@ -139,7 +139,7 @@ impl Encoder for TextEncoder {
         let Self { separator, decimals, threads, .. } = *self;
         let (width, row_end) = self.width.map_or((1, &b" "[..]), |width| (width, self.row_end));
         let print = |values: Range<usize>, width: usize, row_end: &[u8], text: &mut Vec<u8>| {
-            with_type!(batch.schema.dtype, T => {
+            with_type!(plain batch.schema.dtype, T => {
                 print_rows(&batch.values::<T>()[values], width, separator, row_end, decimals, text);
             });
         };

@@ -15,7 +15,7 @@ use super::tokens::{is_missing, is_number, respelt};
 use crate::base::error::{Error, Place, Result};
 use crate::base::memory::MemoryBudget;
 use crate::base::parallel::lock;
-use crate::base::values::{Element, Values, with_type};
+use crate::base::values::{Plain, Values, with_type};
 use crate::base::wording::counted;
 use crate::records::{Annotations, Chunk, Coding, Data, Event, Labels, Tally, gb, intern};
 
@@ -33,7 +33,7 @@ pub trait Sink {
     fn finish(&mut self) -> Values;
 }
 
-impl<T: Element> Sink for Vec<T> {
+impl<T: Plain> Sink for Vec<T> {
     fn len(&self) -> usize {
         self.len()
     }
@@ -83,7 +83,7 @@ impl<'a> RowParser<'a> {
         let room = bytes.div_ceil(2).min(1 << 17);
         Self {
             dialect,
-            values: with_type!(dialect.dtype, T => Box::new(Vec::<T>::with_capacity(room))),
+            values: with_type!(plain dialect.dtype, T => Box::new(Vec::<T>::with_capacity(room))),
             count: 0,
             labels: lock(&dialect.known_labels).clone(),
             label_keys: Vec::new(),

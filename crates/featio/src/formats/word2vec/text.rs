@@ -4,7 +4,7 @@
 use super::Counts;
 use crate::base::error::{Error, Place, Result, Warning};
 use crate::base::names::NameDecoder;
-use crate::base::values::{Dtype, Element, Values, with_vec};
+use crate::base::values::{Dtype, Plain, Values, with_vec};
 use crate::base::wording::{counted, quoted};
 use crate::format::kit::fields::text::{
     Line, Lines, RecordLines, cut_records, is_gap, is_number, number, push_clean_lines,
@@ -79,7 +79,7 @@ impl WordLines {
     }
 
     /// Appends the vector of any line, and gives its word.
-    fn read_slowly<'a, T: Element>(
+    fn read_slowly<'a, T: Plain>(
         &self,
         line: Line<'a>,
         values: &mut Vec<T>,
@@ -106,7 +106,7 @@ impl WordLines {
         Ok(word)
     }
 
-    fn read_lines<T: Element>(
+    fn read_lines<T: Plain>(
         &self,
         lines: Lines,
         values: &mut Vec<T>,
@@ -149,7 +149,7 @@ impl RecordLines for WordLines {
         let mut values = Values::new(self.dtype);
         // A value seldom takes fewer bytes than this as text.
         values.reserve(lines.rest.len() / 6)?;
-        let labels = with_vec!(&mut values, vec => self.read_lines(lines, vec, &mut tally))?;
+        let labels = with_vec!(plain &mut values, vec => self.read_lines(lines, vec, &mut tally))?;
         let records = labels.keys.len();
         let columns = Annotations { labels: Some(labels), ..Annotations::new(records) };
         Ok(Chunk { tally, ..Chunk::new(self.schema(), Data::Owned(values), columns) })

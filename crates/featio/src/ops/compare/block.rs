@@ -116,6 +116,10 @@ pub fn are_finite(ours: f64, theirs: f64) -> bool {
 fn distance(a: Exact, b: Exact) -> f64 {
     match (a, b) {
         (Exact::Float(a), Exact::Float(b)) => (a - b).abs(),
+        (Exact::Complex(..), _) | (_, Exact::Complex(..)) => {
+            let (a, b) = (a.parts(), b.parts());
+            (a.0 - b.0).hypot(a.1 - b.1)
+        }
         // Converting 128 bits is a library call, which hardly any distance needs.
         (Exact::Int(a), Exact::Int(b)) => match u64::try_from(a.abs_diff(b)) {
             Ok(near) => near as f64,

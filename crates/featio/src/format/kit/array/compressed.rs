@@ -8,18 +8,12 @@ use crate::base::values::{Dtype, Values};
 use crate::format::kit::sparse::{Sparse, list_for};
 use crate::records::{Tally, cast};
 
-/// Fails unless the system has room for `count` values. Those of a usual piece are too few to ask.
-pub fn require_room_for(count: usize, dtype: Dtype) -> Result<()> {
-    let bytes = count.saturating_mul(dtype.size());
-    if bytes > 8 << 20 { require_room(bytes) } else { Ok(()) }
-}
-
 /// Values that were stored in another type than their own.
 pub fn converted(values: Values, dtype: Dtype) -> Result<Values> {
     if values.dtype() == dtype {
         return Ok(values);
     }
-    require_room_for(values.len(), dtype)?;
+    require_room(values.len().saturating_mul(dtype.size()))?;
     cast(&values, dtype, &mut Tally::default(), |index| index as u64)
 }
 

@@ -10,7 +10,7 @@ use bytes::Bytes;
 
 #[cfg(feature = "hdf5")]
 pub use self::compressed::indices;
-pub use self::compressed::{by_columns, converted, require_room_for};
+pub use self::compressed::{by_columns, converted};
 use super::fixed::check_claim;
 use super::layout::RecordLayout;
 use super::sparse::Sparse;

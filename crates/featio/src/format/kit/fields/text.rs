@@ -6,7 +6,7 @@ use featio_numbers::{Layout, Refusal, parse, parse_lines};
 
 use crate::base::error::{Error, Place, Result};
 use crate::base::memory::require_room;
-use crate::base::values::{Element, Values, with_vec};
+use crate::base::values::{Plain, Values, with_vec};
 use crate::base::wording::quoted;
 use crate::format::kit::lines::{first_line, line_end};
 use crate::format::{Context, Cutter, Piece, Probe};
@@ -132,7 +132,7 @@ pub fn is_number(token: &[u8]) -> bool {
 
 /// Reads a number, and counts what it loses in its type.
 #[inline]
-pub fn number<T: Element>(token: &[u8], tally: &mut Tally, place: impl Fn() -> Place) -> Result<T> {
+pub fn number<T: Plain>(token: &[u8], tally: &mut Tally, place: impl Fn() -> Place) -> Result<T> {
     match parse::<T>(token, b'.') {
         Ok((value, loss)) => {
             loss.inspect(|&loss| tally.count(Event::Lost(loss), 1, place()));
@@ -154,16 +154,12 @@ pub fn push_number(
     tally: &mut Tally,
     place: impl Fn() -> Place,
 ) -> Result<()> {
-    with_vec!(values, vec => number(token, tally, place).map(|value| vec.push(value)))
+    with_vec!(plain values, vec => number(token, tally, place).map(|value| vec.push(value)))
 }
 
 /// Appends the leading lines of `text` that the vector parser finds clean, and gives their length.
 /// With a `width`, a clean line is blank or has that many numbers.
-pub fn push_clean_lines<T: Element>(
-    values: &mut Vec<T>,
-    text: &[u8],
-    width: Option<usize>,
-) -> usize {
+pub fn push_clean_lines<T: Plain>(values: &mut Vec<T>, text: &[u8], width: Option<usize>) -> usize {
     let layout = Layout { separator: None, point: b'.', width, closing: false };
     parse_lines(text, &layout, values).bytes
 }

@@ -20,10 +20,10 @@ pub use self::blocked::Blocked;
 pub use self::blocked::{Blocks, CHEAP_READ};
 use self::gather::{Gathered, Streamed};
 pub use self::letters::rows_as_strings;
-use super::array::{Array, RowCutter, Storage, converted, require_room_for};
+use super::array::{Array, RowCutter, Storage, converted};
 use super::fixed::Promised;
 use crate::base::error::Result;
-use crate::base::values::{Dtype, Values, with_type};
+use crate::base::values::{Dtype, Element, Values, with_type};
 use crate::format::Piece;
 use crate::records::{Data, product};
 use crate::source::Reader;
@@ -37,20 +37,15 @@ pub struct Encoding {
     stored: Dtype,
     delivered: Dtype,
     is_big_endian: bool,
-    /// Whether the stored 16 bits are the upper half of an f32.
-    is_bfloat: bool,
 }
 
 impl From<Dtype> for Encoding {
     fn from(dtype: Dtype) -> Self {
-        Self { stored: dtype, delivered: dtype, is_big_endian: false, is_bfloat: false }
+        Self { stored: dtype, delivered: dtype, is_big_endian: false }
     }
 }
 
 impl Encoding {
-    pub const BFLOAT16: Self =
-        Self { stored: Dtype::U16, delivered: Dtype::F32, is_big_endian: false, is_bfloat: true };
-
     #[must_use]
     pub fn big_endian_if(self, is_big_endian: bool) -> Self {
         Self { is_big_endian: is_big_endian && self.size() > 1, ..self }
@@ -83,18 +78,15 @@ impl Encoding {
         if self.is_big_endian {
             swap_bytes(&mut values);
         }
-        if let Some(halves) = values.as_slice::<u16>().filter(|_| self.is_bfloat) {
-            require_room_for(halves.len(), Dtype::F32)?;
-            let widen = |&half: &u16| f32::from_bits(u32::from(half) << 16);
-            values = halves.iter().map(widen).collect::<Vec<_>>().into();
-        }
         converted(values, self.delivered)
     }
 }
 
 pub fn swap_bytes(values: &mut Values) {
     with_type!(values.dtype(), T => {
-        values.as_bytes_mut().chunks_exact_mut(size_of::<T>()).for_each(<[u8]>::reverse)
+        // The two parts of a complex number keep their places.
+        let size = if T::DTYPE.is_complex() { size_of::<T>() / 2 } else { size_of::<T>() };
+        values.as_bytes_mut().chunks_exact_mut(size).for_each(<[u8]>::reverse)
     });
 }
 

@@ -39,10 +39,9 @@ fn traces_are_drawn_upright_smooth_and_with_their_dots() {
     let file = [letter, record(b"\0.", &[&[[7, 7]]])].concat();
     let records = read_with("a.pot", &file, &ReadOptions::new().resize(64));
     let (image, dot) = records.values().as_bytes().split_at(64 * 64);
-    let darkest =
-        |image: &[u8], rows: std::ops::Range<usize>, annotations: std::ops::Range<usize>| {
-            *rows.flat_map(|row| &image[64 * row..][annotations.clone()]).min().unwrap()
-        };
+    let darkest = |image: &[u8], rows: std::ops::Range<usize>, columns: std::ops::Range<usize>| {
+        *rows.flat_map(|row| &image[64 * row..][columns.clone()]).min().unwrap()
+    };
     assert!((5..59).all(|row| darkest(image, row..row + 1, 0..5) < 80));
     assert!((5..59).all(|column| darkest(image, 59..64, column..column + 1) < 80));
     assert!(darkest(image, 0..6, 58..64) < 80 && darkest(image, 0..56, 6..56) == 255);

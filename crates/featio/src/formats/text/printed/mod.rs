@@ -225,7 +225,7 @@ impl Records {
         }
         if let Some(kept) = &self.kept {
             require_room(2 * values.as_bytes().len())?;
-            with_vec!(&mut values, vec => vec.select(0, width, kept));
+            with_vec!(plain &mut values, vec => vec.select(0, width, kept));
         }
         let records = Chunk::new(self.schema.clone(), Data::Owned(values), Annotations::new(count));
         Ok(Chunk { tally: list.tally, ..records })
