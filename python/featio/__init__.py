@@ -6,7 +6,10 @@ from typing import TYPE_CHECKING
 from ._native import VERSION, FormatError
 
 __version__ = VERSION
+# `open` is not among these, so that `from featio import *` leaves the built-in one alone.
 __all__ = [
+    "Array",
+    "Container",
     "Dataset",
     "FeatioWarning",
     "FormatError",
@@ -29,23 +32,28 @@ __all__ = [
 if TYPE_CHECKING:
     from . import dask as dask
     from ._api import batches, check, convert, info, pool, preview, read, write
-    from ._arrays import arrays
+    from ._array import Array
     from ._blob import read_binary_blob
     from ._call import FeatioWarning
     from ._compare import compare
     from ._dataset import Dataset
     from ._loadtxt import loadtxt
+    from ._open import Container, arrays
+    from ._open import open as open
     from ._records import Records
     from ._report import Report
 else:
     _HOMES = {
+        "Array": "._array",
+        "Container": "._open",
         "Dataset": "._dataset",
         "FeatioWarning": "._call",
         "Records": "._records",
         "Report": "._report",
-        "arrays": "._arrays",
+        "arrays": "._open",
         "compare": "._compare",
         "loadtxt": "._loadtxt",
+        "open": "._open",
         "read_binary_blob": "._blob",
     }
 
@@ -53,10 +61,10 @@ else:
     def __getattr__(name: str) -> object:
         if name == "dask":
             return importlib.import_module(".dask", __name__)
-        if name not in __all__:
+        if name not in __all__ and name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         module = importlib.import_module(_HOMES.get(name, "._api"), __name__)
         return globals().setdefault(name, getattr(module, name))
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *__all__})
+        return sorted({*globals(), *__all__, *_HOMES})

@@ -31,13 +31,14 @@ Recipe: TypeAlias = Literal["mean", "c3d", "sultani", "rtfm"]
 Crops: TypeAlias = Literal["mean", "keep"] | int
 
 
-def read(inputs: Inputs = (), **options: Unpack[ReadOptions]) -> Records:
+def read(inputs: Data = (), **options: Unpack[ReadOptions]) -> Records:
     """Reads files, folders, archives or open files into one array.
 
     The keywords are the command's options for reading, such as `dtype="f32"`, `shape=-1`,
     `layer="fc6-1"` or `classes="gb2312-1"`.
     """
-    return records(_native.read(sources(inputs), reading(options)))
+    given, chosen = sources_and_options(inputs, options)
+    return records(_native.read(given, reading(chosen)))
 
 
 class _Batch(Records):

@@ -1,8 +1,6 @@
-"""Values in memory as inputs. They pass as an npz stream, so that every option applies to them."""
+"""Values in memory as inputs. They are read where they lie, and every option applies to them."""
 
-import io
-import zipfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,9 +12,6 @@ from ._frames import from_frame, is_frame
 from ._records import Records
 
 Data: TypeAlias = Inputs | Records | ArrayLike | Mapping[str, ArrayLike]
-
-# Bytes of an array to hand over at a time.
-_PIECE = 1 << 20
 
 
 def native_array(data: ArrayLike) -> NDArray[Any]:
@@ -42,94 +37,39 @@ def is_array(given: Any) -> bool:
     return hasattr(given, "__array__") and np.asarray(given).dtype.kind in "biufc"
 
 
-def _is_named_arrays(given: Any) -> bool:
+def is_named_arrays(given: Any) -> bool:
     """The keys of any other mapping are paths."""
-    return isinstance(given, Mapping) and np.ndim(next(iter(given.values()), 0)) > 0
+    return isinstance(given, Mapping) and any(np.ndim(value) > 0 for value in given.values())
 
 
-def _layout(records: Records) -> Iterator[tuple[str, Any]]:
-    """The arrays of the npz that featio would write."""
-    columns = records._columns
-    names = records.sources
-    beside = {
-        "shapes": columns.shapes(),
-        "label_ids": columns.label_ids(),
-        "classes": columns.classes(),
-        "source_ids": columns.source_ids() if names else None,
-        "sources": names or None,
-        "frames": columns.frames(),
-        "boxes": columns.boxes(),
-        "columns": records.column_names,
-    }
-    yield "data", _numbers(records.data)
-    for name, column in beside.items():
-        if column is not None:
-            yield name, np.array(column, str) if isinstance(column, list) else column
+def _named_array(given: Any) -> NDArray[Any] | list[str]:
+    array = np.asarray(given)
+    if array.dtype.kind in "US":
+        return [str(text) for text in array.astype(str).ravel().tolist()]
+    return native_array(array).reshape(array.shape)
 
 
-def _numbers(data: ArrayLike) -> NDArray[Any]:
-    array = native_array(data)
-    if array.dtype.kind not in "biufc":
-        raise TypeError(f"featio takes numbers, not {array.dtype}")
-    return array
-
-
-class _Pipe(io.RawIOBase):
-    """Keeps what is written until it is taken."""
-
-    def __init__(self) -> None:
-        self._parts: list[bytes] = []
-
-    def writable(self) -> bool:
-        return True
-
-    def write(self, data: Any) -> int:
-        self._parts.append(bytes(data))
-        return len(data)
-
-    def take(self) -> bytes:
-        taken = b"".join(self._parts)
-        self._parts.clear()
-        return taken
-
-
-def _npz(arrays: Iterable[tuple[str, NDArray[Any]]]) -> Iterator[bytes]:
-    """An npz file piece by piece, so that the arrays are never held twice."""
-    pipe = _Pipe()
-    with zipfile.ZipFile(pipe, "w") as archive:
-        for name, array in arrays:
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                header = np.lib.format.header_data_from_array_1_0(array)
-                np.lib.format.write_array_header_1_0(member, header)
-                values = array.reshape(-1).view(np.uint8)
-                for start in range(0, len(values), _PIECE):
-                    member.write(values[start : start + _PIECE].data)
-                    yield pipe.take()
-    yield pipe.take()
-
-
-def _stream(name: str, arrays: Iterable[tuple[str, NDArray[Any]]]) -> Source:
-    pieces = _npz(arrays)
-    waiting = io.BytesIO()
-
-    def read(size: int) -> bytes:
-        nonlocal waiting
-        if surplus := waiting.read(size):
-            return surplus
-        waiting = io.BytesIO(next(pieces, b""))
-        return waiting.read(size)
-
-    return f"{name}.npz", read, ""
+def in_memory(given: Any) -> _native.InMemory | None:
+    """The native input for `Records`, an array or a dict of arrays."""
+    if is_array(given):
+        name = "records" if isinstance(given, Records) else "array"
+        own = as_records(given)
+        return _native.InMemory.of_records(name, native_array(own.data), own._columns)
+    if is_named_arrays(given):
+        arrays = [(str(name), _named_array(array)) for name, array in given.items()]
+        return _native.InMemory.of_arrays("arrays", arrays)
+    return None
 
 
 def sources_and_options(
     given: Any, options: Mapping[str, Any]
 ) -> tuple[list[Source], Mapping[str, Any]]:
-    """The native inputs for paths, open files or values in memory, and the options to read them."""
-    if is_array(given):
-        name = "records" if isinstance(given, Records) else "array"
-        return [_stream(name, _layout(as_records(given)))], options
-    if _is_named_arrays(given):
-        arrays = ((str(name), _numbers(array)) for name, array in given.items())
-        return [_stream("arrays", arrays)], {**options, "key": options.get("key") or "*"}
-    return sources(given), options
+    """The native inputs for paths, open files or values in memory, and the options to read them.
+
+    Without a key, each array of a dict is one source.
+    """
+    held = None if type(given) is str else in_memory(given)
+    if held is None:
+        return sources(given), options
+    is_stacked = is_named_arrays(given) and not options.get("key") and "data" not in given
+    return [held], {**options, "key": "*"} if is_stacked else options

@@ -19,6 +19,7 @@ class ReadOptions(TypedDict, total=False):
 
     format: str | None
     dtype: DTypeLike | None
+    sparse: bool
     flatten: bool
     shape: int | Sequence[int] | str | None
     layer: str | None
@@ -28,6 +29,13 @@ class ReadOptions(TypedDict, total=False):
     encoding: str | None
     key: str | None
     label_key: str | None
+    id_key: str | int | None
+    fields: str | Sequence[str] | None
+    ids: Path | None
+    arrays: str | Sequence[str] | None
+    rename: Mapping[str, str] | str | Sequence[str] | None
+    ignore_names: bool
+    as_stored: bool
     transpose: bool
     fallback: str | None
     skip_bytes: int
@@ -79,6 +87,8 @@ _DTYPES = frozenset(
     {"u8", "i8", "u16", "i16", "u32", "i32", "u64", "i64", "f16", "f32", "f64"}
     | {"bf16", "bool", "c64", "c128"}
 )
+# The keywords whose fields in the library have other names.
+_FIELDS = {"glob": "globs", "arrays": "array_patterns"}
 _WRITING = frozenset(_Writing.__annotations__) | {"per"}
 
 
@@ -153,6 +163,14 @@ def _strings(value: Any) -> list[str]:
     return [os.fsdecode(one) for one in ([value] if is_one else value)]
 
 
+def _renamings(value: Any) -> list[str]:
+    """The command's `REGEX=TEXT`, in which the first `=` parts the two."""
+    if not isinstance(value, Mapping):
+        return _strings(value)
+    patterns = (getattr(pattern, "pattern", pattern).replace("=", r"\x3d") for pattern in value)
+    return [f"{pattern}={text}" for pattern, text in zip(patterns, value.values(), strict=True)]
+
+
 def _missing(value: Any) -> list[str]:
     is_one = isinstance(value, str | bytes | int | float | np.number)
     given = [_of_type(item, str | bytes | int | float) for item in ([value] if is_one else value)]
@@ -191,11 +209,12 @@ _Kind: TypeAlias = tuple[Callable[[Any], Any], str]
 _LIMITS = ("header", "token", "rank", "record", "nesting", "expansion", "memory")
 _KINDS: dict[str, _Kind] = {
     "format to layer key label_key fallback encoding delimiter crops": (os.fsdecode, "a string"),
-    "files_from labels labels_out classes_out output expect picture cache_dir": (
+    "files_from labels ids labels_out classes_out output expect picture cache_dir": (
         os.fsdecode,
         "a path",
     ),
-    "flatten transpose decimal_comma header no_header force compress stats each": (
+    "flatten transpose decimal_comma header no_header force compress stats each sparse "
+    "ignore_names as_stored": (
         _flag,
         "True or False",
     ),
@@ -211,7 +230,10 @@ _KINDS: dict[str, _Kind] = {
     "classes": (_classes, "a path, a known list's name, or labels"),
     "label_regex": (lambda value: os.fsdecode(getattr(value, "pattern", value)), "a pattern"),
     "limits": (_limits, f"a dict of whole numbers, with keys among {', '.join(_LIMITS)}"),
-    "glob": (_strings, "a pattern, or several"),
+    "glob arrays": (_strings, "a pattern, or several"),
+    "fields": (_strings, "a name, or several"),
+    "id_key": (lambda value: str(_column(value)), "a name or a column's number"),
+    "rename": (_renamings, "a dict from patterns to what replaces them"),
     "allow_path": (_strings, "a folder, or several"),
     "missing": (_missing, "a string or a number, or several"),
     "rows": (_rows, "consecutive records counted from 0, such as slice(100, 200)"),
@@ -239,8 +261,9 @@ def to_json(options: Mapping[str, Any]) -> str:
     given = {name: checked(name, value) for name, value in options.items() if value is not None}
     if given.pop("no_header", False):
         given["header"] = False
-    if "glob" in given:
-        given["globs"] = given.pop("glob")
+    for keyword, field in _FIELDS.items():
+        if keyword in given:
+            given[field] = given.pop(keyword)
     if given.get("epsilon") == "none":
         given |= {"epsilon": None, "no_epsilon": True}
     return json.dumps(given)
@@ -249,7 +272,7 @@ def to_json(options: Mapping[str, Any]) -> str:
 def with_absolute_paths(options: Mapping[str, Any]) -> dict[str, Any]:
     """Options that mean the same in another working directory."""
     lasting = dict(options)
-    for name in ("files_from", "classes", "labels"):
+    for name in ("files_from", "classes", "labels", "ids"):
         value = options.get(name)
         if isinstance(value, str | os.PathLike) and os.path.exists(value):
             lasting[name] = os.path.abspath(value)
@@ -260,7 +283,7 @@ def with_absolute_paths(options: Mapping[str, Any]) -> dict[str, Any]:
     return lasting
 
 
-def _require_known(options: Mapping[str, Any], known: type) -> None:
+def require_known(options: Mapping[str, Any], known: type) -> None:
     for name in options:
         if name not in known.__annotations__:
             raise TypeError(
@@ -271,12 +294,12 @@ def _require_known(options: Mapping[str, Any], known: type) -> None:
 def reading(options: Mapping[str, Any]) -> str:
     if not options:
         return ""
-    _require_known(options, ReadOptions)
+    require_known(options, ReadOptions)
     return to_json(options)
 
 
 def reading_and_writing(options: Mapping[str, Any], known: type) -> tuple[str, str]:
-    _require_known(options, known)
+    require_known(options, known)
     return (
         to_json({name: value for name, value in options.items() if name not in _WRITING}),
         to_json({name: value for name, value in options.items() if name in _WRITING}),

@@ -5,7 +5,7 @@ from typing import Any
 from ._native import VERSION as RELEASE
 
 # Raise it with any change that an earlier release would misread. A pickle without one has 0.
-VERSION = 2
+VERSION = 3
 
 
 def stamped(state: dict[str, Any]) -> dict[str, Any]:

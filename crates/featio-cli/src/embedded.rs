@@ -104,7 +104,7 @@ fn on_own_thread<T: Send>(work: impl FnOnce() -> Result<T, Failure> + Send) -> R
 
 /// Reads a file, a folder or an archive, with the command's options for reading.
 pub fn read(path: &Path, options: &str) -> Result<Records, Failure> {
-    on_own_thread(|| Ok(parse::<Reading>(options)?.unwatched()?.read([path])?))
+    on_own_thread(|| Ok(parse::<Reading>(options)?.unwatched().read([path])?))
 }
 
 /// Gives the values another type, by the rules of `--dtype`.
@@ -128,7 +128,7 @@ pub fn write(path: &Path, array: Array, options: &str) -> Result<Vec<String>, Fa
 pub fn compare(actual: Actual, expected: &Path, options: &str) -> Result<Verdict, Failure> {
     on_own_thread(|| {
         let compare::Options { judging, reading } = parse(options)?;
-        let reading = reading.unwatched()?;
+        let reading = reading.unwatched();
         let judge = |actual: Operand| judging.judge(&reading, actual, expected.into());
         let report = match actual {
             Actual::Array(array) => array.lend(|view| judge(view.into()))?,

@@ -34,7 +34,11 @@ impl Failure {
 impl From<featio::Error> for Failure {
     fn from(error: featio::Error) -> Self {
         let status = match error.kind() {
-            ErrorKind::Corrupt | ErrorKind::Unsupported | ErrorKind::Limit => BAD_DATA,
+            ErrorKind::Corrupt
+            | ErrorKind::Ambiguous
+            | ErrorKind::NotFound
+            | ErrorKind::Unsupported
+            | ErrorKind::Limit => BAD_DATA,
             _ => COULD_NOT_RUN,
         };
         Self { status, message: error.to_string() }

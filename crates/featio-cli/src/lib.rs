@@ -6,6 +6,7 @@ mod commands;
 #[doc(hidden)]
 pub mod embedded;
 mod failure;
+mod flags;
 mod signals;
 mod terminal;
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use featio::{Complex32, Complex64, Dtype, Records, RecordsView, Values, f16};
+use featio::{Complex32, Complex64, Dtype, Positions, Records, RecordsView, Values, f16};
 use numpy::prelude::*;
 use numpy::{PyArray1, PyArrayDyn, PyUntypedArray};
 use pyo3::exceptions::{PyIndexError, PyTypeError};
@@ -68,6 +68,19 @@ pub fn with_view<T>(
     let bytes = bytes.try_readonly()?;
     let view = RecordsView::from_bytes(Dtype::Bool, bytes.as_slice()?, array.shape(), columns);
     user(view.map_err(|error| exception(array.py(), &error))?)
+}
+
+/// A sparse matrix as SciPy's CSR class takes it: the values, their columns, and each row's start.
+pub type Compressed<'py> = (Bound<'py, PyAny>, Array<'py, i64>, Array<'py, i64>);
+
+pub fn compressed<'py>(
+    py: Python<'py>,
+    values: Values,
+    positions: &Positions,
+) -> PyResult<Compressed<'py>> {
+    let starts = Vec::from_iter(positions.starts().iter().map(|&start| start as i64));
+    let shape = [values.len()];
+    Ok((to_numpy(py, values, &shape)?, positions.columns().to_pyarray(py), starts.into_pyarray(py)))
 }
 
 pub type Parts<'py> = (Bound<'py, PyAny>, Columns, Warnings);

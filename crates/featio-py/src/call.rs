@@ -1,7 +1,6 @@
 //! Calling the library: inputs and options in, the GIL released, Ctrl-C heeded, errors out.
 
-use std::io::{self, Read};
-use std::path::PathBuf;
+use std::io;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
@@ -9,8 +8,8 @@ use std::time::Instant;
 use featio::{ErrorKind, Input, ReadOptions, Warning};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyOSError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::pybacked::PyBackedBytes;
 
+pub use crate::inputs::Source;
 use crate::spelling::keyword;
 
 pyo3::create_exception!(
@@ -23,22 +22,15 @@ pyo3::create_exception!(
 /// Milliseconds between looks at Python's signals, each of which takes the GIL.
 const SIGNAL_INTERVAL: u64 = 50;
 
-/// A path, or a stream's name, its `read` function and a path to its file, which may be empty.
-#[derive(FromPyObject)]
-pub enum Source {
-    Path(PathBuf),
-    Stream(String, Py<PyAny>, PathBuf),
-}
-
 /// An exception that Python raised while Rust was working.
 #[derive(Default)]
-struct Raised {
+pub struct Raised {
     any: AtomicBool,
     error: Mutex<Option<PyErr>>,
 }
 
 impl Raised {
-    fn set(&self, error: PyErr) {
+    pub fn set(&self, error: PyErr) {
         if let Ok(mut slot) = self.error.lock() {
             *slot = Some(error);
         }
@@ -48,22 +40,6 @@ impl Raised {
     fn take(&self) -> Option<PyErr> {
         self.any.store(false, Relaxed);
         self.error.lock().ok()?.take()
-    }
-}
-
-struct Stream(Py<PyAny>, Arc<Raised>);
-
-impl Read for Stream {
-    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
-        let bytes = Python::attach(|py| {
-            self.0.call1(py, (into.len(),))?.extract::<PyBackedBytes>(py).map_err(PyErr::from)
-        });
-        let bytes = bytes.map_err(|error| {
-            self.1.set(error);
-            io::Error::other("reading the stream failed")
-        })?;
-        into.get_mut(..bytes.len()).ok_or(io::ErrorKind::InvalidData)?.copy_from_slice(&bytes);
-        Ok(bytes.len())
     }
 }
 
@@ -156,12 +132,7 @@ impl Call {
     }
 
     pub fn input(&self, source: Source) -> Input {
-        match source {
-            Source::Path(path) => path.into(),
-            Source::Stream(name, read, file) => {
-                Input::from_reader(name, Stream(read, self.raised.clone())).reading_from(file)
-            }
-        }
+        source.into_input(&self.raised)
     }
 
     pub fn inputs(&self, sources: Vec<Source>) -> Vec<Input> {

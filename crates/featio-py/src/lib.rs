@@ -6,6 +6,7 @@ mod call;
 mod compare;
 mod container;
 mod dataset;
+mod inputs;
 mod spelling;
 
 #[pyo3::pymodule]
@@ -29,9 +30,11 @@ mod _native {
     #[pymodule_export]
     use crate::compare::compare;
     #[pymodule_export]
-    use crate::container::Container;
+    use crate::container::{Array, Container};
     #[pymodule_export]
     use crate::dataset::Dataset;
+    #[pymodule_export]
+    use crate::inputs::InMemory;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

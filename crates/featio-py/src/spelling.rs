@@ -1,21 +1,12 @@
 //! Messages with their options spelt as Python's keywords.
 
-/// The command's options that take no value.
-const SWITCHES: &[&str] = &[
-    "compress",
-    "decimal-comma",
-    "each",
-    "files",
-    "flatten",
-    "force",
-    "header",
-    "no-header",
-    "stats",
-    "transpose",
-];
+use featio::{Flags, InfoOptions, ReadOptions, WriteOptions};
 
+/// The switches that are not among the library's options.
+const SWITCHES: &[&str] = &["each", "files", "no-header"];
 /// The options whose values are text even if they look like numbers.
-const TEXTS: &[&str] = &["allow-path", "glob", "key", "label-key", "label-regex", "layer"];
+const TEXTS: &[&str] =
+    &["allow-path", "arrays", "glob", "key", "label-key", "label-regex", "layer", "with"];
 
 /// An option's value as a Python literal. A word in capitals stands for a value of the user's.
 fn literal(option: &str, value: &str) -> String {
@@ -29,9 +20,12 @@ fn literal(option: &str, value: &str) -> String {
 }
 
 pub fn keyword(option: &str, value: Option<&str>) -> String {
-    let name = match option {
-        "from" => "format".into(),
-        "limit" => "limits".into(),
+    let mut flags =
+        [ReadOptions::FLAGS, WriteOptions::FLAGS, InfoOptions::FLAGS].into_iter().flatten();
+    let flag = flags.find(|flag| flag.name == option);
+    let is_switch = flag.map_or(SWITCHES.contains(&option), |flag| flag.value_name.is_empty());
+    let name = match flag {
+        Some(flag) if !["glob", "arrays"].contains(&option) => flag.field.into(),
         _ => option.replace('-', "_"),
     };
     match value.map(|value| (value, value.split_once('='))) {
@@ -39,7 +33,7 @@ pub fn keyword(option: &str, value: Option<&str>) -> String {
             format!("{name}={{\"{limit}\": {size}}}")
         }
         Some((value, _)) => format!("{name}={}", literal(option, value)),
-        None if SWITCHES.contains(&option) => format!("{name}=True"),
+        None if is_switch => format!("{name}=True"),
         None => format!("{name}="),
     }
 }

@@ -45,25 +45,26 @@ pub use crate::base::error::{Error, ErrorKind, Place, Result, Warning, printable
 pub use crate::base::float_mode::with_default_float_mode;
 pub use crate::base::limits::Limits;
 pub use crate::base::options::{
-    ClassList, Column, Layout, Literal, OnError, Per, ReadOptions, Rows, Setting, Shard,
-    WriteOptions,
+    Arity, ClassList, Column, Flag, Flags, Layout, Literal, OnError, Per, ReadOptions, Rows, Scope,
+    Setting, Shard, WriteOptions,
 };
 pub use crate::base::temporary::abandon_outputs_and_exit;
 pub use crate::base::values::{Bool, Dtype, Element, Values};
 pub use crate::format::Format;
 pub use crate::format::kit::container::ArrayInfo;
 pub use crate::formats::formats;
-pub use crate::ops::arrays::{ArrayContent, Arrays};
 pub use crate::ops::check::{Check, Finding, Unchecked};
 pub use crate::ops::compare::*;
 pub use crate::ops::dataset::Dataset;
 pub use crate::ops::info::{FileInfo, FileList, Info, InfoOptions, Kind};
 pub use crate::ops::list::{read_list, write_list};
+pub use crate::ops::memory::MemoryArray;
+pub use crate::ops::open::{Array, Container, Item, open};
 pub use crate::ops::pool::{Crops, Pooling, Recipe};
 pub use crate::ops::preview::Preview;
 pub use crate::ops::read::{Batches, read};
 pub use crate::ops::stats::Stats;
 pub use crate::ops::write::write;
 pub use crate::output::{Output, Written};
-pub use crate::records::{Annotations, Meta, Records, RecordsView};
-pub use crate::source::Input;
+pub use crate::records::{Annotations, Meta, Positions, Records, RecordsView, SmallArray};
+pub use crate::source::{ByteRanges, Input};

@@ -36,8 +36,7 @@ fn print_unchecked(unchecked: &[Unchecked], terminal: &Terminal) -> featio::Resu
 }
 
 pub fn run(args: Args, terminal: &Terminal) -> featio::Result<bool> {
-    let check =
-        args.reading.options(terminal)?.check(args.inputs.list(), args.expect.as_deref())?;
+    let check = args.reading.options(terminal).check(args.inputs.list(), args.expect.as_deref())?;
     if args.json {
         return terminal.print_json(&check).map(|()| check.ok);
     }

@@ -182,7 +182,7 @@ fn lines_for_each(reports: &Comparisons) -> Vec<String> {
 
 pub fn run(args: Args, terminal: &Terminal) -> featio::Result<bool> {
     let Options { judging, reading } = args.options;
-    let reading = reading.options(terminal)?;
+    let reading = reading.options(terminal);
     let report =
         judging.judge(&reading, input(&args.actual).into(), input(&args.expected).into())?;
     terminal.warn(&report.warnings());

@@ -18,7 +18,7 @@ pub struct Args {
 
 pub fn run(args: Args, terminal: &Terminal) -> featio::Result<bool> {
     let (output, options) = args.writing.options();
-    let reading = args.reading.options(terminal)?.shard(args.shard);
+    let reading = args.reading.options(terminal).shard(args.shard);
     terminal.report(&reading.convert(args.inputs.list(), output, &options)?);
     Ok(true)
 }

@@ -1,7 +1,8 @@
 use featio::{ArrayInfo, FileInfo, InfoOptions, Kind, Stats, printable};
 use serde_json::Value;
 
-use crate::args::{Inputs, Lists, Reading};
+use crate::args::{Inputs, Reading};
+use crate::flags::Declared;
 use crate::terminal::{Terminal, counted, tuple};
 
 /// Items of a long list that are shown. `--json` has all.
@@ -11,9 +12,6 @@ const SHOWN: usize = 12;
 pub struct Args {
     #[command(flatten)]
     inputs: Inputs,
-    /// Read all values, for their range, mean, zeros, NaN and counts per class
-    #[arg(long)]
-    stats: bool,
     /// Say what each file and each array is, or why it cannot be read
     #[arg(long, conflicts_with_all = ["stats", "labels_out", "classes_out"])]
     files: bool,
@@ -21,7 +19,7 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    lists: Lists,
+    options: Declared<InfoOptions>,
     #[command(flatten)]
     reading: Reading,
 }
@@ -126,7 +124,7 @@ fn aligned<'a>(rows: impl Iterator<Item = Row<'a>>) -> impl Iterator<Item = Stri
 }
 
 pub fn run(args: Args, terminal: &Terminal) -> featio::Result<bool> {
-    let reading = args.reading.options(terminal)?;
+    let reading = args.reading.options(terminal);
     if args.files {
         let list = reading.info_files(args.inputs.list())?;
         terminal.warn(&list.warnings);
@@ -137,9 +135,7 @@ pub fn run(args: Args, terminal: &Terminal) -> featio::Result<bool> {
             .try_for_each(|line| terminal.print(line))
             .map(|()| true);
     }
-    let Lists { labels_out, classes_out, force } = args.lists;
-    let options = InfoOptions::from(args.stats).labels_out(labels_out).classes_out(classes_out);
-    let info = reading.info(args.inputs.list(), options.force(force))?;
+    let info = reading.info(args.inputs.list(), args.options.0)?;
     terminal.warn(&info.warnings);
     if args.json {
         return terminal.print_json(&info).map(|()| true);

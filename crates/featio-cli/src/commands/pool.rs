@@ -32,7 +32,7 @@ pub fn run(args: Args, terminal: &Terminal) -> featio::Result<bool> {
         .segments(args.segments)
         .crops(args.crops)
         .clip_axis(args.clip_axis);
-    let reading = args.reading.options(terminal)?;
+    let reading = args.reading.options(terminal);
     terminal.report(&reading.pool_to(args.inputs.list(), &pooling, output, &options)?);
     Ok(true)
 }

@@ -20,7 +20,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, terminal: &Terminal) -> featio::Result<bool> {
-    let mut reading = args.reading.options(terminal)?;
+    let mut reading = args.reading.options(terminal);
     let range = reading.rows.take();
     let start = range.map_or(0, |rows| rows.start() as usize);
     let rows = (start, range.and_then(|rows| rows.end()).map(|end| end as usize - start));

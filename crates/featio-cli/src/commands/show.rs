@@ -37,7 +37,7 @@ fn lines(batch: &Records) -> impl Iterator<Item = String> {
 }
 
 pub fn run(args: Args, terminal: &Terminal) -> featio::Result<bool> {
-    let mut options = args.reading.options(terminal)?;
+    let mut options = args.reading.options(terminal);
     let rows = options.rows.map_or(Rows::new(0, Some(10)), Ok)?;
     // An input with fewer records than would be shown is nothing to warn of.
     options.rows = Some(Rows::new(rows.start(), None)?);

@@ -15,8 +15,12 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ErrorKind {
-    /// The data is damaged or ambiguous.
+    /// The data is damaged.
     Corrupt,
+    /// The data can be read in more than one way, and an option must say which.
+    Ambiguous,
+    /// The data has no array, column or file of the name that an option gives.
+    NotFound,
     /// The data is sound, but featio or the chosen output cannot hold it.
     Unsupported,
     /// The data is over one of the [`Limits`](crate::Limits).
@@ -112,6 +116,14 @@ impl Error {
         Self::new(ErrorKind::Corrupt, message)
     }
 
+    pub(crate) fn ambiguous(message: impl Into<Phrase>) -> Self {
+        Self::new(ErrorKind::Ambiguous, message)
+    }
+
+    pub(crate) fn not_found(message: impl Into<Phrase>) -> Self {
+        Self::new(ErrorKind::NotFound, message)
+    }
+
     pub(crate) fn unsupported(message: impl Into<Phrase>) -> Self {
         Self::new(ErrorKind::Unsupported, message)
     }
@@ -190,6 +202,16 @@ impl Error {
 
     pub(crate) fn with_hint(mut self, hint: impl Into<Phrase>) -> Self {
         self.0.hint = Some(hint.into());
+        self
+    }
+
+    /// Puts a remedy before the one that it may have.
+    pub(crate) fn with_first_hint(mut self, hint: &'static str) -> Self {
+        let first = Phrase::from(hint);
+        self.0.hint = Some(match self.0.hint.take() {
+            Some(other) => first.then(", or ").then(other),
+            None => first,
+        });
         self
     }
 

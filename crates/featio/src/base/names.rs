@@ -104,11 +104,14 @@ impl NameDecoder {
     /// What to tell the user, once a name has needed escapes.
     pub fn warning(&self) -> Option<Warning> {
         self.has_escaped.load(Ordering::Relaxed).then(|| {
-            Warning::new(phrase!(
-                "some names or labels are not {}, so their bytes are spelt like \\xb0; \
+            Warning::new(
+                "other",
+                phrase!(
+                    "some names or labels are not {}, so their bytes are spelt like \\xb0; \
                  name their encoding, as in [--encoding gbk]",
-                self.encoding.name()
-            ))
+                    self.encoding.name()
+                ),
+            )
         })
     }
 }

@@ -6,28 +6,15 @@ use std::ops::Range;
 use serde::Serialize;
 
 use super::error::{Error, Place, write_located};
-use super::options::FormatOption;
 use super::phrase::{Phrase, Spelling};
 use super::wording::counted;
-
-/// What a warning is about, for code that treats some of them specially.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum WarningKind {
-    Other,
-    /// The class list left out this many records.
-    OutsideClasses(u64),
-    /// The output cannot hold the records' labels.
-    DroppedLabels,
-    /// Whole numbers lost digits in a float.
-    RoundedIntegers,
-    /// No input has a use for this option.
-    UnusedOption(FormatOption),
-}
 
 /// Something the caller should hear about, although the work was done.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Warning {
+    /// A name for what happened, such as `missing-values`. The manual lists them all.
+    pub kind: &'static str,
     /// True for a mere remark, such as a title line that was passed over.
     pub note: bool,
     /// The file it concerns.
@@ -40,12 +27,13 @@ pub struct Warning {
     /// Where the message names options.
     #[serde(skip)]
     options: Vec<Range<usize>>,
+    /// The records that the class list left out, which the warnings of several parts add up.
     #[serde(skip)]
-    pub(crate) kind: WarningKind,
+    outside_classes: u64,
 }
 
 impl Warning {
-    pub(crate) fn new(message: impl Into<Phrase>) -> Self {
+    pub(crate) fn new(kind: &'static str, message: impl Into<Phrase>) -> Self {
         let Phrase { text, options } = message.into();
         Self {
             note: false,
@@ -53,17 +41,19 @@ impl Warning {
             place: Place::default(),
             message: text,
             options,
-            kind: WarningKind::Other,
+            kind,
+            outside_classes: 0,
         }
     }
 
-    pub(crate) fn note(message: impl Into<Phrase>) -> Self {
-        Self { note: true, ..Self::new(message) }
+    pub(crate) fn note(kind: &'static str, message: impl Into<Phrase>) -> Self {
+        Self { note: true, ..Self::new(kind, message) }
     }
 
     /// Reports that `what` was left out because of `error`.
     pub(crate) fn skipped(what: &str, error: &Error) -> Self {
-        let warning = Self::new(Phrase::from(format!("skipped {what}: ")).then(error.cause()));
+        let warning =
+            Self::new("skipped", Phrase::from(format!("skipped {what}: ")).then(error.cause()));
         Self { file: error.file().map(str::to_owned), ..warning.at(error.place()) }
     }
 
@@ -71,13 +61,9 @@ impl Warning {
     pub(crate) fn outside_classes(records: u64) -> Option<Self> {
         (records > 0).then(|| {
             let counted = counted(records, "record");
-            Self::new(format!("left out {counted} with a label outside the classes"))
-                .of_kind(WarningKind::OutsideClasses(records))
+            let message = format!("left out {counted} with a label outside the classes");
+            Self { outside_classes: records, ..Self::new("outside-classes", message) }
         })
-    }
-
-    pub(crate) fn of_kind(self, kind: WarningKind) -> Self {
-        Self { kind, ..self }
     }
 
     pub(crate) fn at(self, place: Place) -> Self {
@@ -113,14 +99,11 @@ pub fn merged(warnings: Vec<Warning>) -> Vec<Warning> {
     let mut seen = std::collections::HashSet::new();
     let mut kept = Vec::new();
     for warning in warnings {
-        match warning.kind {
-            WarningKind::OutsideClasses(records) => outside += records,
-            _ if (warning.file.is_some() && !warning.note)
-                || seen.insert(warning.message.clone()) =>
-            {
-                kept.push(warning)
-            }
-            _ => {}
+        if warning.outside_classes > 0 {
+            outside += warning.outside_classes;
+        } else if (warning.file.is_some() && !warning.note) || seen.insert(warning.message.clone())
+        {
+            kept.push(warning);
         }
     }
     kept.extend(Warning::outside_classes(outside));

@@ -23,6 +23,12 @@ pub fn listed<T: Display>(items: impl IntoIterator<Item = T>, most: usize) -> St
     }
 }
 
+/// `the column "id"`, `the columns "id", "image"`.
+pub fn some_quoted<T: Display>(noun: &str, names: impl IntoIterator<Item = T>) -> String {
+    let quoted: Vec<_> = names.into_iter().map(|name| format!("\"{name}\"")).collect();
+    format!("the {noun}{} {}", if quoted.len() == 1 { "" } else { "s" }, listed(&quoted, 12))
+}
+
 /// Text from a file, in quotes and cut to a length that suits a message.
 pub fn quoted(bytes: &[u8]) -> String {
     const MOST: usize = 60;

@@ -65,7 +65,11 @@ impl Case {
             Err(error) => {
                 let blames_data = matches!(
                     error.kind(),
-                    ErrorKind::Corrupt | ErrorKind::Unsupported | ErrorKind::Limit
+                    ErrorKind::Corrupt
+                        | ErrorKind::Ambiguous
+                        | ErrorKind::NotFound
+                        | ErrorKind::Unsupported
+                        | ErrorKind::Limit
                 );
                 let names_file = error.file().is_some_and(|file| file.starts_with(&self.name));
                 assert!(blames_data && names_file, "{how}: {error}");

@@ -150,12 +150,12 @@ fn what_is_written_reads_back_and_does_not_depend_on_threads() {
         };
         let mut files = vec![write("one", WriteOptions::new(), 1)];
         assert_eq!(write("several", WriteOptions::new(), 3), files[0], "{}", format.name);
-        if format.takes_option(format::FormatOption::Compress) {
+        if format.takes_option("compress") {
             files.push(write("compressed", WriteOptions::new().compress(true), 1));
         }
         // A sample with a file of its own may need options that featio's own layout does not.
         if !format.readable()
-            || sample.file.is_some() && sample.options.particular().next().is_some()
+            || sample.file.is_some() && !sample.options.given_for_some_formats().is_empty()
         {
             continue;
         }

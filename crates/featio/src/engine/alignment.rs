@@ -81,7 +81,7 @@ impl ColumnOrder {
         let skipped = if same < MOST_SHOWN { 0 } else { same };
         let shown = |names: &[String]| listed(&names[skipped..], MOST_SHOWN);
         let from = if skipped > 0 { format!(" from number {skipped} on") } else { String::new() };
-        warnings.push(Warning::new(format!(
+        warnings.push(Warning::new("other", format!(
             "its columns{from} are named {}, but those of {} are named {}; they were stacked by position",
             shown(names),
             plan.file(*first).entry.shown,

@@ -59,7 +59,8 @@ impl FileCutter {
         let stored =
             plan.file(file).entry.plain_path().map(|_| plan.file(file).entry.size).or(unpacked);
         let name = plan.file(file).entry.name.clone();
-        let is_left_out = !scan.has_sources && plan.transform.leaves_out(&name, format.is_clip);
+        let is_left_out = !scan.has_sources
+            && plan.transform.leaves_out(&name, plan.file(file).frame().is_some());
         let expansion = Expansion::new(plan, *mode, &scan, stored.filter(|_| !is_left_out))?;
         let names = scan.names.filter(|names| scan.schema.sizes() == Some(&[names.len()]));
         let to_align = names.as_ref().filter(|_| *mode != Mode::Skim && !is_left_out);

@@ -5,7 +5,9 @@
 //! them. [`fill`] is how `read` gets the values into its result without holding them twice.
 
 mod alignment;
+mod applying;
 pub(crate) mod classes;
+mod containers;
 mod cutting;
 mod decoding;
 mod expansion;
@@ -19,6 +21,7 @@ mod tasks;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub(crate) use self::applying::does_not_apply;
 pub(crate) use self::decoding::Decoding;
 pub(crate) use self::fill::SharedArray;
 pub(crate) use self::joiner::{Joiner, mismatch};
@@ -32,7 +35,7 @@ use crate::format::kit::container::ArrayInfo;
 use crate::format::{Context, Format, Scan};
 use crate::records::Schema;
 use crate::select::{DataFile, Selection};
-use crate::source::{Input, Reader};
+use crate::source::{Input, Reader, split_extension};
 use crate::transform::Transform;
 
 /// A piece and its values should fit a core's own cache.
@@ -43,6 +46,8 @@ pub(crate) struct Plan {
     pub options: ReadOptions,
     /// What formats get in place of `options`, if those ask for a type that is not plain.
     for_formats: Option<Box<ReadOptions>>,
+    /// The flags of the options that were dropped because no file has a use for them.
+    pub unused_options: Vec<&'static str>,
     pub transform: Transform,
     /// Where each file starts when all are laid end to end, and where the last one ends.
     starts: Vec<u64>,
@@ -68,15 +73,18 @@ impl Plan {
         transform: Transform,
         options: &ReadOptions,
     ) -> Result<Self> {
+        let selection = containers::with_folder_as_container(selection, options)?;
         let transform = transform.below(|| selection.listing.root_path());
         let prefix_sources = selection.files.len() > 1 && !selection.is_one_set_of_parts();
+        let (options, unused_options) = applying::applicable(options, &selection)?;
         // Formats parse or merge values to f64, and the transform then casts them.
         let for_formats = options.dtype.filter(|dtype| !dtype.is_plain());
         let for_formats = for_formats.map(|_| Box::new(options.clone().dtype(Dtype::F64)));
         Ok(Self {
             selection,
-            options: options.clone(),
+            options,
             for_formats,
+            unused_options,
             transform,
             starts: vec![0],
             prefix_sources,
@@ -177,7 +185,7 @@ impl Plan {
 
     /// What there is to say about the choice of files.
     pub fn warnings(&self) -> Vec<Warning> {
-        self.selection.warnings(&self.options)
+        self.selection.warnings()
     }
 
     /// What the list of labels has to say once all sources have been seen.
@@ -236,6 +244,15 @@ impl Plan {
         Ok((format, scan))
     }
 
+    /// The id that a file's array has if it is a vector: among the files of a folder, each vector
+    /// is one record. The parts of one output join as a list instead.
+    fn vector_id(&self, file: usize) -> Option<&str> {
+        let entry = &self.file(file).entry;
+        let is_one_of_many =
+            self.prefix_sources && !entry.explicit && !self.options.keeps_files_apart;
+        is_one_of_many.then(|| split_extension(&entry.name).0)
+    }
+
     pub fn context<'a>(&'a self, file: usize, mode: Mode, names: &'a NameDecoder) -> Context<'a> {
         let entry = &self.file(file).entry;
         Context {
@@ -246,6 +263,7 @@ impl Plan {
             piece: self.piece_bytes(),
             lenient: mode == Mode::Check,
             source_prefix: self.prefix_sources.then_some(&entry.name),
+            vector_id: self.vector_id(file),
         }
     }
 

@@ -7,7 +7,7 @@ use super::alignment::Alignment;
 use crate::base::error::{Error, Result, Warning};
 use crate::base::names::NameDecoder;
 use crate::format::{Format, Piece};
-use crate::records::{Chunk, ColumnNames, Source, Sources};
+use crate::records::{Chunk, ColumnNames, FRAMES, SmallArray, Source, Sources};
 use crate::source::{Disk, OpenFile};
 
 /// How much of each file is needed.
@@ -113,8 +113,8 @@ impl FilePiece {
         if let Some(alignment) = &facts.alignment {
             alignment.apply(&mut chunk)?;
         }
-        if let Some(frame) = plan.frame_of(facts.file) {
-            chunk.annotations.frames = Some(vec![frame; records]);
+        if let Some(frame) = plan.file(facts.file).frame() {
+            chunk.annotations.set_field(FRAMES, SmallArray::list(vec![frame; records]));
         }
         plan.transform.select(&mut chunk)?;
         if mode != Mode::Index {

@@ -1,9 +1,12 @@
 //! Everything that the frame may ask about a format.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use super::kit::array::Array;
 use super::kit::container::{self, ArrayInfo, Container};
-use super::{Context, Destination, FormatOption, LabelStorage, Match, Probe, Reading, Scan};
+use super::kit::picking::pick_columns;
+use super::{ArrayWriter, Context, Destination, LabelStorage, Match, Probe, Reading, Scan};
 use crate::base::error::{Error, Result};
 use crate::base::options::ReadOptions;
 use crate::base::values::Dtype;
@@ -24,8 +27,8 @@ pub struct Format {
 
     /// Files of one family can form one array.
     pub(crate) family: &'static str,
-    /// The options that it heeds, among those that only some formats do.
-    pub(crate) takes: &'static [FormatOption],
+    /// The flags of the options that it takes, among those that only some formats do.
+    pub(crate) takes: &'static [&'static str],
     /// Whether an extension in lower case is the format's, although it is not listed.
     pub(crate) claims_extension: fn(&str) -> bool,
 
@@ -47,21 +50,33 @@ pub struct Format {
     /// Whether a small file may hold far more values than its size suggests, as a compressed or
     /// sparse one does. Such a file is never decoded whole by one thread.
     pub(crate) expands: bool,
-    /// Whether a file is a header and then values, any bytes of which are valid.
+    /// Whether any bit pattern after the header is a valid value, so that the values can be copied
+    /// without decoding them.
     pub(crate) values_need_no_checks: bool,
-    /// Whether a file is one clip of a video. Its name then gives the video and the start frame,
-    /// and its extension is a layer: files of different layers do not form one array.
-    pub(crate) is_clip: bool,
+    /// The frame at which a file's records start, given its name. Files that have one are the clips
+    /// of the video that the rest of the name stands for.
+    pub(crate) frame_in_name: fn(&str) -> Option<i64>,
+    /// Whether a file's extension says what it holds, such as a network's layer. Files with
+    /// different extensions then do not form one array.
+    pub(crate) extension_is_layer: bool,
     /// Whether a record is a picture even if it has a single channel.
     pub(crate) is_picture: bool,
 
     pub(crate) destination: Option<Destination>,
+    /// Writes a whole container, for a format that has named arrays.
+    pub(crate) write_arrays: Option<ArrayWriter>,
     /// The only type that it can be written with.
     pub(crate) dtype: Option<Dtype>,
     /// Whether it can be written with a type. The frame widens `bool` and `bf16` for a format that
     /// lacks them, and refuses complex numbers.
     pub(crate) holds: fn(Dtype) -> bool,
     pub(crate) labels: LabelStorage,
+    /// Whether its encoder stores the records' ids.
+    pub(crate) holds_ids: bool,
+    /// Whether its encoder stores the records' fields.
+    pub(crate) holds_fields: bool,
+    /// Whether its encoder takes sparse records.
+    pub(crate) holds_sparse: bool,
     /// Bytes of values to gather for each call of the encoder, if they are in memory anyway.
     pub(crate) batch_bytes: usize,
 }
@@ -90,12 +105,17 @@ impl Format {
             parses: false,
             expands: false,
             values_need_no_checks: false,
-            is_clip: false,
+            frame_in_name: |_| None,
+            extension_is_layer: false,
             is_picture: false,
             destination: None,
+            write_arrays: None,
             dtype: None,
             holds: Dtype::is_plain,
             labels: LabelStorage::Nothing,
+            holds_ids: false,
+            holds_fields: false,
+            holds_sparse: false,
             batch_bytes: 4 << 20,
         }
     }
@@ -129,26 +149,38 @@ impl Format {
     }
 
     /// Every container takes the options that choose among its arrays.
-    pub(crate) fn takes_option(&self, option: FormatOption) -> bool {
+    pub(crate) fn takes_option(&self, flag: &str) -> bool {
         let is_container = matches!(self.reading, Some(Reading::Container(_)));
-        self.takes.contains(&option) || (is_container && container::OPTIONS.contains(&option))
+        self.takes.contains(&flag) || (is_container && container::OPTIONS.contains(&flag))
     }
 
     /// Reads the top of a file.
     pub(crate) fn scan(&self, reader: &mut Reader, context: &Context) -> Result<Scan> {
-        match self.reading {
-            Some(Reading::Container(open)) => container::scan(open(reader, context)?, context),
-            Some(Reading::Array(open)) => {
-                open(reader, context)?.transposed_if(context.options.transpose).scan(context)
+        let options = context.options;
+        let scan = match self.reading {
+            Some(Reading::Container(open)) => {
+                return container::scan(open(reader, context)?, context);
             }
-            Some(Reading::Records(scan)) if context.options.transpose => {
+            Some(Reading::Array(open)) => {
+                open(reader, context)?.transposed_if(options.transpose).scan(context)?
+            }
+            Some(Reading::Records(scan)) if options.transpose => {
                 let stored = reader.size();
                 let scan = scan(reader, context)?;
-                let array = super::kit::array::Array::of_scan(scan, reader, stored, context)?;
-                array.transposed_if(true).scan(context)
+                if scan.schema.sizes().is_none() || scan.schema.labelled {
+                    return Err(Error::unsupported(phrase!(
+                        "--transpose cannot turn {}",
+                        scan.schema
+                    )));
+                }
+                Array::of_scan(scan, reader, stored, context)?.transposed_if(true).scan(context)?
             }
-            Some(Reading::Records(scan)) => scan(reader, context),
-            None => Err(Error::unsupported(format!("featio does not read {}", self.name))),
+            Some(Reading::Records(scan)) => scan(reader, context)?,
+            None => return Err(Error::unsupported(format!("featio does not read {}", self.name))),
+        };
+        match self.takes_option("columns") {
+            true => Ok(scan),
+            false => pick_columns(scan, options.columns.as_deref(), options.label_column.as_ref()),
         }
     }
 
@@ -166,7 +198,7 @@ impl Format {
         match (self.list, self.reading) {
             (Some(list), _) => list(reader, context).map(Some),
             (None, Some(Reading::Container(open))) => {
-                let opened: Box<dyn Container> = open(reader, context)?;
+                let opened: Arc<dyn Container> = open(reader, context)?;
                 container::list(&*opened, context.options).map(Some)
             }
             _ => Ok(None),

@@ -14,8 +14,7 @@ mod writing;
 
 pub use self::descriptor::Format;
 pub use self::kit::fields::{field, header_bytes, le, patch};
-pub use self::reading::{Context, Cutter, Match, Piece, Probe, Reading, Scan};
+pub use self::reading::{AnyRows, Context, Cutter, Match, Piece, Probe, Reading, Scan};
 #[cfg(test)]
 pub use self::sample::Sample;
-pub use self::writing::{Destination, Encoder, LabelStorage, Setup};
-pub use crate::base::options::FormatOption;
+pub use self::writing::{ArraySetup, ArrayWriter, Destination, Encoder, LabelStorage, Setup};

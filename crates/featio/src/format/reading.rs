@@ -1,5 +1,6 @@
 //! What a format provides for reading.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -65,7 +66,7 @@ pub enum Reading {
     /// One array, whose rows are the records.
     Array(fn(&mut Reader, &Context) -> Result<Array>),
     /// Named arrays, among which the options choose.
-    Container(fn(&mut Reader, &Context) -> Result<Box<dyn Container>>),
+    Container(fn(&mut Reader, &Context) -> Result<Arc<dyn Container>>),
 }
 
 /// What a format may know beside the bytes.
@@ -83,6 +84,8 @@ pub struct Context<'a> {
     pub lenient: bool,
     /// Goes before the source names that a container stores, to tell containers apart.
     pub source_prefix: Option<&'a str>,
+    /// For a file among others in a folder: the id of the one record that an array of one axis is.
+    pub vector_id: Option<&'a str>,
 }
 
 /// A part of a file that can be decoded alone, on any thread.
@@ -137,6 +140,9 @@ impl Piece {
 /// agree on them. One thread cuts while the others decode, so a cutter does as little as it can.
 pub type Cutter = Box<dyn FnMut(&mut Reader) -> Result<Option<Piece>> + Send>;
 
+/// Decodes a range of a file's records, on any thread.
+pub type AnyRows = Arc<dyn Fn(Range<usize>) -> Result<Chunk> + Send + Sync>;
+
 /// What the top of a file says, and the means to go through the rest.
 pub struct Scan {
     pub schema: Schema,
@@ -148,6 +154,10 @@ pub struct Scan {
     /// Whether the chunks name their own sources.
     pub has_sources: bool,
     pub warnings: Vec<Warning>,
+    /// Whether the file leaves zeros out, so that `--sparse` is the remedy if it is too large.
+    pub is_stored_sparse: bool,
+    /// Gives any records without the others, if the layout allows that and `count` is known.
+    pub any_rows: Option<AnyRows>,
     pub cutter: Cutter,
 }
 
@@ -160,6 +170,8 @@ impl Scan {
             names: None,
             has_sources: false,
             warnings: Vec::new(),
+            is_stored_sparse: false,
+            any_rows: None,
             cutter,
         }
     }

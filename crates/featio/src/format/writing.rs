@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
+use super::kit::container::Item;
 use crate::base::error::Result;
 use crate::base::options::{ReadOptions, WriteOptions};
 use crate::base::scratch::Scratch;
@@ -60,6 +61,21 @@ pub trait Encoder {
     fn write(&mut self, batch: &RecordsView) -> Result<()>;
     fn finish(self: Box<Self>, all: &Annotations) -> Result<()>;
 }
+
+/// What an [`ArrayWriter`] starts with. The fields are as in [`Setup`].
+pub struct ArraySetup<'a> {
+    pub scratch: Option<&'a Scratch>,
+    pub options: &'a WriteOptions,
+    pub threads: Option<usize>,
+    pub progress: &'a ReadOptions,
+}
+
+/// Writes a file of named arrays, each with its name, its type and its stored shape.
+///
+/// The items are numbers of a type that the format holds, or strings, and their names differ. No
+/// values have been read yet, and memory stays bounded if each array is written in its turn. A name
+/// or an item that the format cannot hold is an `Unsupported` error, and never merges with another.
+pub type ArrayWriter = fn(File, Vec<(String, Item)>, &ArraySetup) -> Result<()>;
 
 /// The kind of output that a format needs, and the function that begins one.
 #[derive(Clone, Copy)]

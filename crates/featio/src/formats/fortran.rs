@@ -33,7 +33,7 @@ const fn sequential<const TYPE: usize, const BIG_ENDIAN: bool>(name: &'static st
     let about = if BIG_ENDIAN { "big-endian Fortran records" } else { "Fortran records" };
     Format {
         family: "fortran",
-        takes: &[FormatOption::SkipBytes],
+        takes: &["skip-bytes"],
         // One of the names speaks for all.
         explain: if TYPE == 0 && !BIG_ENDIAN { explain } else { |_| None },
         reading: Some(Reading::Records(|reader, context| {
@@ -261,7 +261,8 @@ fn scan(reader: &mut Reader, context: &Context, dtype: Dtype, is_big_endian: boo
     if first.len <= SHORT_HEADER && first.len < least && least == most {
         let doubt =
             phrase!("the short first record is read as {} too, but may hold sizes: ", dtype);
-        warnings.push(Warning::new(doubt.then(skip_first)).at(Place::record_at(0, skipped)));
+        warnings
+            .push(Warning::new("other", doubt.then(skip_first)).at(Place::record_at(0, skipped)));
     }
     let mut walk = Walk {
         window: Window::new(records),

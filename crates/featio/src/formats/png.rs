@@ -99,7 +99,7 @@ fn begin(setup: &Setup) -> Result<Box<dyn Encoder>> {
         ))
         .with_hint("draw pen traces with --resize; `featio preview` draws features"));
     }
-    let seen = (setup.schema.labelled && setup.first.boxes.is_none()).then(Classes::default);
+    let seen = (setup.schema.labelled && setup.first.boxes().is_none()).then(Classes::default);
     Ok(Box::new(PngEncoder {
         folder: setup.path.to_owned(),
         threads: setup.threads,
@@ -157,7 +157,7 @@ impl Encoder for PngEncoder {
             }
             names.flush()?;
         }
-        let mut transcripts = all.boxes.as_ref().map(|_| list(TRANSCRIPTS)).transpose()?;
+        let mut transcripts = all.boxes().map(|_| list(TRANSCRIPTS)).transpose()?;
         let mut index = list(INDEX)?;
         writeln!(index, "{INDEX_HEADER}")?;
         for record in 0..all.len {

@@ -19,7 +19,7 @@ pub const FORMATS: &[Format] = crate::format::kit::fields::for_each_type!("raw",
 const fn dump<const TYPE: usize, const BIG_ENDIAN: bool>(name: &'static str) -> Format {
     Format {
         family: "raw",
-        takes: &[FormatOption::SkipBytes],
+        takes: &["skip-bytes"],
         reading: Some(Reading::Array(|reader, context| {
             open(reader, context, Dtype::ALL[TYPE], BIG_ENDIAN)
         })),

@@ -11,6 +11,7 @@
 
 use std::fs::File;
 use std::io::Write;
+use std::sync::Arc;
 
 use safetensors::tensor::{Metadata, TensorInfo};
 use serde_json::json;
@@ -20,11 +21,12 @@ use crate::base::memory::require_room;
 use crate::base::options::ReadOptions;
 use crate::base::values::Dtype;
 use crate::base::wording::natural_paths;
-use crate::format::kit::container::{Container, Item};
+use crate::format::kit::container::{Container, Item, NameList};
 use crate::format::kit::foreign::guarded;
-use crate::format::kit::layout::{DATA, SmallArray, TEXT_ARRAYS, arrays_of};
+use crate::format::kit::stored::{DATA, array::OF_STRINGS, arrays_of};
 use crate::format::kit::strided::{Encoding, Strided};
 use crate::format::*;
+use crate::records::SmallArray;
 use crate::records::{Annotations, Meta, RecordsView, Schema, product};
 use crate::source::{Reader, Region, read_exact_at};
 
@@ -58,7 +60,7 @@ struct Tensors {
     header: Metadata,
     /// All bytes after the header.
     values: Region,
-    names: Vec<String>,
+    names: NameList,
 }
 
 /// The list of strings that the metadata has under this name.
@@ -89,12 +91,11 @@ fn parsed_size(json: &[u8]) -> usize {
 }
 
 impl Container for Tensors {
-    fn names(&self) -> &[String] {
-        &self.names
+    fn names(&self) -> Result<&NameList> {
+        Ok(&self.names)
     }
 
-    fn open(&self, index: usize) -> Result<Item> {
-        let name = &self.names[index];
+    fn open(&self, name: &str) -> Result<Item> {
         let Some(tensor) = self.header.info(name) else {
             return Ok(Item::Strings(strings(&self.header, name)?.unwrap_or_default()));
         };
@@ -104,7 +105,7 @@ impl Container for Tensors {
     }
 }
 
-fn open(reader: &mut Reader, context: &Context) -> Result<Box<dyn Container>> {
+fn open(reader: &mut Reader, context: &Context) -> Result<Arc<dyn Container>> {
     let size = le::<u64>(header_bytes(reader, 8, context)?, 0).min(1 << 62) + 8;
     let json = &header_bytes(reader, size, context)?[8..];
     if let Err(error) = str::from_utf8(json) {
@@ -131,13 +132,13 @@ fn open(reader: &mut Reader, context: &Context) -> Result<Box<dyn Container>> {
     let mut names = header.offset_keys();
     names.sort_by(|a, b| natural_paths(a, b));
     if header.info(DATA).is_some() {
-        for name in TEXT_ARRAYS {
+        for name in OF_STRINGS {
             if header.info(name).is_none() && strings(&header, name)?.is_some() {
                 names.push(name.into());
             }
         }
     }
-    Ok(Box::new(Tensors { header, values: tensors, names }))
+    Ok(Arc::new(Tensors { header, values: tensors, names: names.into_iter().collect() }))
 }
 
 /// Writes `data` first, and moves it up once the size of what must precede it is known.
@@ -210,7 +211,7 @@ impl Encoder for SafetensorsEncoder {
     fn finish(mut self: Box<Self>, all: &Annotations) -> Result<()> {
         let dtype = self.schema.dtype;
         let shape = self.schema.array_shape(all.len, self.bytes / dtype.size());
-        let arrays = arrays_of(all);
+        let arrays = arrays_of(all)?;
         let mut metadata = Meta::new();
         let mut tensors = vec![Tensor { name: DATA, dtype, shape: &shape, values: None }];
         for (name, array) in &arrays {
@@ -218,7 +219,7 @@ impl Encoder for SafetensorsEncoder {
                 SmallArray::Strings(list) => {
                     // The list is copied as JSON, and then with the header that holds it.
                     require_room(list.iter().map(|text| 6 * text.len() + 100).sum())?;
-                    metadata.insert((*name).into(), json!(list).to_string().into());
+                    metadata.insert(name.clone(), json!(list).to_string().into());
                 }
                 SmallArray::Numbers(shape, own) => {
                     let values = Some(own.as_bytes());

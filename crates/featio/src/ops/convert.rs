@@ -42,6 +42,7 @@ impl ReadOptions {
         // Text is parsed straight to the one type that the format holds.
         let mut reading = self.clone().dtype(self.dtype.or(format.dtype));
         reading.sources_may_differ = options.per == Some(Per::Video);
+        reading.keeps_files_apart = options.per == Some(Per::File);
         let plan = Arc::new(match options.per {
             // Each file has its own output, so they need not be of one kind.
             Some(Per::File) => Plan::new(inputs, &reading)?,
@@ -102,8 +103,7 @@ pub(super) fn stream(
 /// The extension of the output that is made from an input file. A clip's is its layer, which a copy
 /// keeps.
 fn extension_for<'a>(plan: &'a Plan, file: usize, format: &Format) -> &'a str {
-    let file = plan.file(file);
-    if format.is_clip && file.format.is_clip { file.entry.extension() } else { format.extension() }
+    plan.file(file).layer().filter(|_| format.extension_is_layer).unwrap_or(format.extension())
 }
 
 /// Each file as a group of its own. Files that differ only in their extensions keep them in their

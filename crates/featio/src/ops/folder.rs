@@ -9,7 +9,6 @@ use super::videos::{Made, VideoPlan, concluded};
 use crate::base::error::{Error, ErrorKind, Result, Warning};
 use crate::base::options::{OnError, WriteOptions};
 use crate::base::parallel::lock;
-use crate::base::warning::WarningKind;
 use crate::engine::groups::{Video, Videos};
 use crate::format::Format;
 use crate::output::{Guard, Lists, Output, PendingFolder, Writer, Written};
@@ -151,7 +150,7 @@ fn add_to(total: &mut Written, one: Written) {
 fn summed_up(mut total: Written, input: &VideoPlan, options: &WriteOptions) -> Result<Written> {
     total.warnings = concluded(total.warnings, &input.transform, total.files > 0)?;
     if options.labels_out.is_some() {
-        total.warnings.retain(|warning| warning.kind != WarningKind::DroppedLabels);
+        total.warnings.retain(|warning| warning.kind != "dropped-labels");
     }
     Ok(total)
 }

@@ -1,6 +1,5 @@
 //! The operations that the three faces share.
 
-pub mod arrays;
 pub mod check;
 pub mod compare;
 pub mod convert;
@@ -8,6 +7,8 @@ pub mod dataset;
 mod folder;
 pub mod info;
 pub mod list;
+pub mod memory;
+pub mod open;
 pub mod pool;
 pub mod preview;
 pub mod read;

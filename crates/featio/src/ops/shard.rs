@@ -117,7 +117,8 @@ pub fn write_shard(plan: &Arc<Plan>, to: Target, shard: Shard) -> Result<Written
             .in_file(part.display())
             .with_hint("use --force to write it again, or name a new folder")),
         None => {
-            let note = Warning::note("this part is finished already; --force writes it again");
+            let note =
+                Warning::note("other", "this part is finished already; --force writes it again");
             Ok(Written {
                 output: output.shown(),
                 format: format.name.into(),

@@ -170,10 +170,11 @@ impl Labelling {
             chunk.annotations.labels = None;
             chunk.annotations.classes = None;
             warnings.extend(is_mixed.then(|| {
-                Warning::note("the labels change within a video, so the videos have none")
+                Warning::note("other", "the labels change within a video, so the videos have none")
             }));
         } else if let Some(source) = chunk.annotations.sources.first().filter(|_| is_mixed) {
-            let warning = Warning::new("its clips have several labels, so it is unlabelled");
+            let warning =
+                Warning::new("other", "its clips have several labels, so it is unlabelled");
             warnings.push(warning.in_file(&source.name));
         }
         chunk

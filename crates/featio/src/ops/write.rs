@@ -35,7 +35,10 @@ pub fn write(
 /// The warning for a format that holds only narrower floats than the data's.
 pub(super) fn narrowing(format: &Format, found: Dtype) -> Option<Warning> {
     let only = format.dtype.filter(|only| only.is_float() && only.size() < found.size())?;
-    Some(Warning::new(format!("{} holds {only}, so {found} values were rounded", format.name)))
+    Some(Warning::new(
+        "other",
+        format!("{} holds {only}, so {found} values were rounded", format.name),
+    ))
 }
 
 /// Columns may be lent to other values than they came with, whose names they then do not have.
@@ -100,7 +103,10 @@ impl ReadOptions {
             return Ok(None);
         }
         let Some(labels) = &records.annotations.labels else {
-            warnings.push(Warning::new("--classes was ignored, since the records have no labels"));
+            warnings.push(Warning::new(
+                "other",
+                "--classes was ignored, since the records have no labels",
+            ));
             return Ok(None);
         };
         let transform = transform_for(&ReadOptions::new().classes(self.classes.clone()))?;

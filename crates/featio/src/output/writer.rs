@@ -13,7 +13,6 @@ use crate::base::paths::{split_extension, without_compression};
 use crate::base::phrase::Phrase;
 use crate::base::scratch::Scratch;
 use crate::base::values::Dtype;
-use crate::base::warning::WarningKind;
 use crate::format::{Destination, Encoder, Format, LabelStorage, Setup};
 use crate::formats::{self, usual};
 use crate::records::RecordQueue;
@@ -70,7 +69,11 @@ pub fn format_for(
             .with_hint("name one with --to; `featio formats` lists them")
     })?;
     let format = formats::to_write(name)?;
-    match options.particular().find(|&option| !format.takes_option(option)) {
+    let given = options.given_for_some_formats().into_iter();
+    match given
+        .chain(options.epsilon.map(|_| "epsilon"))
+        .find(|&option| !format.takes_option(option))
+    {
         Some(option) => {
             Err(Error::option(phrase!("--{} does not apply to {}", option, format.name)))
         }
@@ -232,7 +235,11 @@ impl<'a> Writer<'a> {
 
     /// Labels that a caller handed over are missed more than those that a file happened to have.
     fn dropped_labels(&self, message: Phrase) -> Warning {
-        if self.queue.is_some() { Warning::note(message) } else { Warning::new(message) }
+        if self.queue.is_some() {
+            Warning::note("dropped-labels", message)
+        } else {
+            Warning::new("dropped-labels", message)
+        }
     }
 
     fn remarks(&self) -> Option<Warning> {
@@ -243,13 +250,13 @@ impl<'a> Writer<'a> {
                     "{} holds no labels, so they were dropped; write npz, or add [--labels-out FILE]",
                     self.format.name
                 );
-                return Some(self.dropped_labels(cause).of_kind(WarningKind::DroppedLabels));
+                return Some(self.dropped_labels(cause));
             }
             LabelStorage::Nothing | LabelStorage::Texts => false,
             LabelStorage::Ids => true,
             LabelStorage::IdsUnless(holds_them) => !holds_them(&labels.present()),
         };
-        (stores_ids && self.all.classes.is_none()).then(|| Warning::note(
+        (stores_ids && self.all.classes.is_none()).then(|| Warning::note("other", 
             "label ids number the labels present, so they differ between sets; --classes fixes them",
         ))
     }
@@ -275,6 +282,7 @@ impl<'a> Writer<'a> {
         let mut warnings: Vec<_> = self.remarks().into_iter().collect();
         if self.options.epsilon.is_some_and(|epsilon| epsilon >= 1.0) {
             warnings.push(Warning::new(
+                "other",
                 "an --epsilon of 1 or more is not applied when the file is compared",
             ));
         }

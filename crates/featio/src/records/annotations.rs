@@ -6,25 +6,72 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::fields::{BOXES, FRAMES, SmallArray, held_by};
 use super::gb;
 use super::labels::{Classes, Coding, Labels};
 use super::sources::{Meta, Source, Sources};
+use super::sparse::Positions;
 use crate::base::error::{Error, Result};
 use crate::base::memory::{require_room, require_room_to_grow};
+use crate::base::values::Dtype;
 
-/// What is known of each record beside its values: label, source, frame, shape and box.
+/// What is known of each record beside its values: its label, id, source and fields.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(from = "Pickled")]
 pub struct Annotations {
     pub(crate) len: usize,
     pub(crate) labels: Option<Labels>,
     /// The numbering of the labels, where an option or a stored file fixes it.
     pub(crate) classes: Option<Classes>,
+    /// The type of the numbers that the labels spell, if a file stored them as numbers.
+    pub(crate) target_type: Option<Dtype>,
+    pub(crate) ids: Option<Vec<String>>,
     pub(crate) sources: Sources,
-    pub(crate) frames: Option<Vec<i64>>,
+    pub(crate) fields: Vec<(String, SmallArray)>,
     pub(crate) shapes: Option<Table<i64>>,
-    pub(crate) boxes: Option<Table<i32>>,
-    #[serde(default)]
+    pub(crate) positions: Option<Positions>,
     pub(crate) names: Option<ColumnNames>,
+}
+
+/// What a pickle of any version has. Up to version 2, `frames` and `boxes` were not among `fields`.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Pickled {
+    len: usize,
+    labels: Option<Labels>,
+    classes: Option<Classes>,
+    target_type: Option<Dtype>,
+    ids: Option<Vec<String>>,
+    sources: Sources,
+    fields: Vec<(String, SmallArray)>,
+    shapes: Option<Table<i64>>,
+    positions: Option<Positions>,
+    names: Option<ColumnNames>,
+    frames: Option<Vec<i64>>,
+    boxes: Option<Table<i32>>,
+}
+
+impl From<Pickled> for Annotations {
+    fn from(own: Pickled) -> Self {
+        let Pickled {
+            len,
+            labels,
+            classes,
+            target_type,
+            ids,
+            sources,
+            shapes,
+            positions,
+            names,
+            ..
+        } = own;
+        let mut fields = own.fields;
+        fields.extend(own.frames.map(|frames| (FRAMES.into(), SmallArray::list(frames))));
+        fields.extend(own.boxes.map(|Table { cells, .. }| {
+            (BOXES.into(), SmallArray::Numbers(vec![cells.len() / 4, 4], cells.into()))
+        }));
+        Self { len, labels, classes, target_type, ids, sources, fields, shapes, positions, names }
+    }
 }
 
 /// A name for each value of a record that is a vector.
@@ -56,7 +103,7 @@ impl Table<i64> {
     }
 }
 
-/// Joins two optional columns. One that only some records have is dropped.
+/// Joins two optional lists. One that only some records have is dropped.
 fn join<T>(ours: &mut Option<T>, theirs: &Option<T>, append: impl FnOnce(&mut T, &T)) {
     match (ours.as_mut(), theirs) {
         (Some(ours), Some(theirs)) => append(ours, theirs),
@@ -65,7 +112,7 @@ fn join<T>(ours: &mut Option<T>, theirs: &Option<T>, append: impl FnOnce(&mut T,
 }
 
 impl Annotations {
-    /// Columns for `len` records about which nothing is known.
+    /// Annotations for `len` records about which nothing is known.
     pub fn new(len: usize) -> Self {
         Self { len, ..Self::default() }
     }
@@ -74,7 +121,31 @@ impl Annotations {
     pub fn with_labels<S: AsRef<str>>(self, labels: impl IntoIterator<Item = S>) -> Result<Self> {
         let labels = Labels::from_texts(labels);
         self.require_one_each(labels.keys.len(), "labels")?;
-        Ok(Self { labels: Some(labels), classes: None, ..self })
+        Ok(Self { labels: Some(labels), classes: None, target_type: None, ..self })
+    }
+
+    /// Gives each record an id, by which it can be looked up.
+    pub fn with_ids<S: Into<String>>(self, ids: impl IntoIterator<Item = S>) -> Result<Self> {
+        let ids: Vec<_> = ids.into_iter().map(Into::into).collect();
+        self.require_one_each(ids.len(), "ids")?;
+        Ok(Self { ids: Some(ids), ..self })
+    }
+
+    /// Adds a field, or replaces the one of this name. `array` has a row for each record.
+    pub fn with_field(mut self, name: &str, array: SmallArray) -> Result<Self> {
+        if !array.is_whole() {
+            return Err(Error::option(format!("the shape of \"{name}\" does not fit its values")));
+        }
+        self.require_one_each(array.len(), &format!("rows of \"{name}\""))?;
+        self.set_field(name, array);
+        Ok(self)
+    }
+
+    pub(crate) fn set_field(&mut self, name: &str, array: SmallArray) {
+        match self.fields.iter_mut().find(|(own, _)| own == name) {
+            Some((_, own)) => *own = array,
+            None => self.fields.push((name.into(), array)),
+        }
     }
 
     /// Gives each record the name of its source. A run of records with one source is a video.
@@ -100,7 +171,7 @@ impl Annotations {
         Self { names: names.map(Into::into), ..self }
     }
 
-    /// The same columns for records that are all of one shape.
+    /// The same annotations for records that are all of one shape.
     #[must_use]
     pub fn without_shapes(self) -> Self {
         Self { shapes: None, ..self }
@@ -211,9 +282,29 @@ impl Annotations {
         self.names.as_deref()
     }
 
-    /// Each clip's start frame.
+    /// Each record's id.
+    pub fn ids(&self) -> Option<&[String]> {
+        self.ids.as_deref()
+    }
+
+    /// The further arrays that have a row for each record, by name.
+    pub fn fields(&self) -> &[(String, SmallArray)] {
+        &self.fields
+    }
+
+    /// The field of this name.
+    pub fn field(&self, name: &str) -> Option<&SmallArray> {
+        self.fields.iter().find(|(own, _)| own == name).map(|(_, array)| array)
+    }
+
+    /// For sparse records: the column of each stored value.
+    pub fn positions(&self) -> Option<&Positions> {
+        self.positions.as_ref()
+    }
+
+    /// Each clip's start frame, which is the field `frames`.
     pub fn frames(&self) -> Option<&[i64]> {
-        self.frames.as_deref()
+        self.field(FRAMES)?.rows_of(&[])
     }
 
     /// For records of varying shape: the rank, and that many sizes for each record.
@@ -221,12 +312,12 @@ impl Annotations {
         self.shapes.as_ref().map(|shapes| (shapes.width, &shapes.cells[..]))
     }
 
-    /// Each text line's top, left, height and width on its page.
+    /// Each text line's top, left, height and width on its page, which are the field `boxes`.
     pub fn boxes(&self) -> Option<&[i32]> {
-        self.boxes.as_ref().map(|boxes| &boxes.cells[..])
+        self.field(BOXES)?.rows_of(&[4])
     }
 
-    /// The columns of some records, with label and source ids unchanged.
+    /// The annotations of some records, with label and source ids unchanged.
     ///
     /// # Panics
     /// If an index is out of range.
@@ -250,14 +341,20 @@ impl Annotations {
             labels: self.labels.as_ref().map(|labels| labels.take(at.clone())),
             classes: self.classes.clone(),
             sources,
-            frames: self.frames.as_ref().map(|frames| at.clone().map(|i| frames[i]).collect()),
+            target_type: self.target_type,
+            ids: self.ids.as_ref().map(|ids| at.clone().map(|i| ids[i].clone()).collect()),
+            fields: self
+                .fields
+                .iter()
+                .map(|(name, own)| (name.clone(), own.take(at.clone())))
+                .collect(),
             shapes: self.shapes.as_ref().map(|shapes| shapes.take(at.clone())),
-            boxes: self.boxes.as_ref().map(|boxes| boxes.take(at.clone())),
+            positions: self.positions.as_ref().map(|positions| positions.take(at.clone())),
             names: self.names.clone(),
         }
     }
 
-    /// About how much memory the columns take by the time that they have been written or returned.
+    /// About how much memory the annotations take by the time that they have been written or returned.
     fn held_bytes(&self) -> usize {
         const FOR_A_RECORD: usize = 16;
         const FOR_A_NAME: usize = 160;
@@ -270,12 +367,16 @@ impl Annotations {
             _ => 0,
         };
         let (runs, latest) = self.sources.count_and_latest();
-        let has_cells = self.labels.is_some() || self.frames.is_some() || self.shapes.is_some();
+        let has_cells = self.labels.is_some() || self.shapes.is_some();
         let of_records = if has_cells { self.len.saturating_mul(FOR_A_RECORD) } else { 0 };
-        of_records.saturating_add(of_labels).saturating_add(of_names(runs, latest))
+        let of_fields = self.fields.iter().map(|(_, field)| 2 * field.held_bytes());
+        let of_ids = self.ids.as_deref().map_or(0, |ids| 3 * held_by(ids));
+        let of_positions = self.positions.as_ref().map_or(0, |own| size_of_val(own.columns()));
+        let others = [of_records, of_labels, of_names(runs, latest), of_ids, of_positions];
+        of_fields.chain(others).fold(0, usize::saturating_add)
     }
 
-    /// Like [`append`](Self::append), for columns that grow with the input. It fails while the
+    /// Like [`append`](Self::append), for annotations that grow with the input. It fails while the
     /// system still has some memory left.
     pub(crate) fn try_append(&mut self, other: &Self) -> Result<()> {
         let before = self.held_bytes();
@@ -284,7 +385,7 @@ impl Annotations {
         require_room_to_grow(before, self.held_bytes())
     }
 
-    /// Adds the columns of more records. A column that only some records have is dropped.
+    /// Adds the annotations of more records. What only some records have is dropped.
     pub fn append(&mut self, other: &Self) {
         let mut sources = std::mem::take(&mut self.sources);
         sources.append(&other.sources);
@@ -293,9 +394,14 @@ impl Annotations {
         } else if other.len > 0 {
             self.len += other.len;
             join(&mut self.labels, &other.labels, Labels::append);
-            join(&mut self.frames, &other.frames, |ours, theirs| ours.extend(theirs));
+            self.target_type.take_if(|ours| Some(*ours) != other.target_type);
+            join(&mut self.ids, &other.ids, |ours, theirs| ours.extend_from_slice(theirs));
+            self.fields.retain_mut(|(name, ours)| {
+                let theirs = other.field(name).filter(|theirs| ours.is_like(theirs));
+                theirs.map(|theirs| ours.append(theirs)).is_some()
+            });
             join(&mut self.shapes, &other.shapes, |ours, theirs| ours.cells.extend(&theirs.cells));
-            join(&mut self.boxes, &other.boxes, |ours, theirs| ours.cells.extend(&theirs.cells));
+            join(&mut self.positions, &other.positions, Positions::append);
             // Taking the newer of two equal lists makes the next comparison one of pointers.
             let agree = |theirs: &Classes| {
                 let same = |ours: &Classes| Arc::ptr_eq(ours, theirs) || ours.iter().eq(&**theirs);

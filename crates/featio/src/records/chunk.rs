@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bytes::Bytes;
 
-use super::{Annotations, Labels, Records, Schema, Shape, Table, Tally, cast};
+use super::{Annotations, Labels, Positions, Records, Schema, Shape, Table, Tally, cast};
 use crate::base::error::Result;
 use crate::base::values::{Dtype, Values};
 
@@ -44,8 +44,9 @@ impl Chunk {
             labels: schema.labelled.then(|| Labels::from_texts([""; 0])),
             shapes: match schema.shape {
                 Shape::Varying(width) => Some(Table { width, cells: Vec::new() }),
-                Shape::Fixed(_) => None,
+                Shape::Fixed(_) | Shape::Sparse(_) => None,
             },
+            positions: schema.sparse_width().map(|_| Positions::default()),
             ..Annotations::default()
         };
         Self::new(schema, Data::Spans(Bytes::new(), Vec::new()), annotations)

@@ -10,9 +10,9 @@ pub fn split_frame(stem: &str) -> Option<(&str, i64)> {
 }
 
 /// The video that a source belongs to. A source that is no clip is a video by itself.
-pub fn video_of(source: &str, is_clip: bool) -> (&str, Option<i64>) {
+pub fn video_of(source: &str, has_frames: bool) -> (&str, Option<i64>) {
     let stem = split_extension(source).0;
-    match split_frame(stem).filter(|_| is_clip) {
+    match split_frame(stem).filter(|_| has_frames) {
         Some((video, frame)) => (video, Some(frame)),
         None => (stem, None),
     }

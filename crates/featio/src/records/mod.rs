@@ -1,14 +1,16 @@
-//! The one in-memory value: a schema, flat values and per-record columns.
+//! The one in-memory value: a schema, flat values and what is known of each record.
 
 mod annotations;
 mod cast;
 mod chunk;
 mod drawing;
+mod fields;
 pub(crate) mod gb;
 pub(crate) mod groups;
 mod labels;
 mod queue;
 mod sources;
+mod sparse;
 mod tally;
 
 use std::fmt;
@@ -21,10 +23,13 @@ pub(crate) use self::annotations::{ColumnNames, Table};
 pub(crate) use self::cast::{Exact, Scalar, cast};
 pub(crate) use self::chunk::{Chunk, Data};
 pub(crate) use self::drawing::Drawing;
+pub use self::fields::SmallArray;
+pub(crate) use self::fields::{BOXES, FRAMES};
 pub(crate) use self::labels::{Classes, Coding, Labels, Names, intern, label_texts};
 pub(crate) use self::queue::RecordQueue;
 pub use self::sources::Meta;
 pub(crate) use self::sources::{Header, Source, Sources, meta};
+pub use self::sparse::Positions;
 pub(crate) use self::tally::{Cause, Event, Tally};
 use crate::base::error::{Error, Result, Warning};
 use crate::base::values::{Dtype, Element, Values, with_type};
@@ -36,6 +41,8 @@ pub(crate) enum Shape {
     Fixed(Vec<usize>),
     /// Each record has its own shape, of this rank.
     Varying(usize),
+    /// Each record is a vector of this length, of which only some values are stored.
+    Sparse(usize),
 }
 
 /// What all records of one array have in common.
@@ -55,6 +62,15 @@ impl Schema {
         Self { dtype, shape: Shape::Varying(rank), labelled: false }
     }
 
+    pub fn sparse(dtype: Dtype, width: usize) -> Self {
+        Self { dtype, shape: Shape::Sparse(width), labelled: false }
+    }
+
+    /// The length of a record, if records are sparse.
+    pub fn sparse_width(&self) -> Option<usize> {
+        if let Shape::Sparse(width) = self.shape { Some(width) } else { None }
+    }
+
     pub fn labelled(self, labelled: bool) -> Self {
         Self { labelled, ..self }
     }
@@ -62,7 +78,7 @@ impl Schema {
     pub fn sizes(&self) -> Option<&[usize]> {
         match &self.shape {
             Shape::Fixed(sizes) => Some(sizes),
-            Shape::Varying(_) => None,
+            Shape::Varying(_) | Shape::Sparse(_) => None,
         }
     }
 
@@ -73,14 +89,19 @@ impl Schema {
 
     /// The shape of the array that holds `records` records and `values` values.
     pub fn array_shape(&self, records: usize, values: usize) -> Vec<usize> {
-        self.sizes().map_or(vec![values], |sizes| [&[records], sizes].concat())
+        match &self.shape {
+            Shape::Fixed(sizes) => [&[records], &sizes[..]].concat(),
+            Shape::Varying(_) => vec![values],
+            Shape::Sparse(width) => vec![records, *width],
+        }
     }
 
     /// The values in a range of records.
     pub fn values_in(&self, annotations: &Annotations, records: Range<usize>) -> usize {
-        match &annotations.shapes {
-            Some(shapes) => records.map(|record| shapes.size(record)).sum(),
-            None => records.len() * self.width().unwrap_or(0),
+        match (&annotations.shapes, &annotations.positions) {
+            (Some(shapes), _) => records.map(|record| shapes.size(record)).sum(),
+            (_, Some(positions)) => positions.values_of(records).len(),
+            _ => records.len() * self.width().unwrap_or(0),
         }
     }
 
@@ -105,6 +126,7 @@ impl fmt::Display for Schema {
         match &self.shape {
             Shape::Fixed(sizes) => write!(f, "{labelled}{dtype} records of shape {}", tuple(sizes)),
             Shape::Varying(rank) => write!(f, "{labelled}{dtype} records of {rank} varying sizes"),
+            Shape::Sparse(width) => write!(f, "{labelled}{dtype} sparse records of {width} values"),
         }
     }
 }
@@ -143,7 +165,8 @@ impl Records {
         self.schema.array_shape(self.len(), self.values.len())
     }
 
-    /// All values in C order.
+    /// All values in C order. Sparse records have only those that are stored: see
+    /// [`Annotations::positions`].
     pub fn values(&self) -> &Values {
         &self.values
     }
@@ -164,7 +187,7 @@ impl Records {
         self.view().extents()
     }
 
-    /// Labels, sources, frames and header fields.
+    /// Each record's label, id, source and fields.
     pub fn columns(&self) -> &Annotations {
         &self.annotations
     }
@@ -205,9 +228,10 @@ impl<'a> RecordsView<'a> {
         shape: &[usize],
         annotations: &'a Annotations,
     ) -> Result<Self> {
-        let schema = match &annotations.shapes {
-            Some(shapes) => Schema::varying(T::DTYPE, shapes.width),
-            None => Schema::fixed(T::DTYPE, shape.get(1..).unwrap_or_default()),
+        let schema = match (&annotations.shapes, &annotations.positions, shape) {
+            (Some(shapes), ..) => Schema::varying(T::DTYPE, shapes.width),
+            (_, Some(_), &[_, width]) => Schema::sparse(T::DTYPE, width),
+            _ => Schema::fixed(T::DTYPE, shape.get(1..).unwrap_or_default()),
         };
         let needed = schema.values_in(annotations, 0..annotations.len);
         if needed != values.len() || schema.array_shape(annotations.len, needed) != shape {
@@ -263,6 +287,9 @@ impl<'a> RecordsView<'a> {
             let own =
                 |shapes: &Table<i64>| shapes.row(record).iter().map(|&s| s as usize).collect();
             let shape: Vec<usize> = annotations.shapes.as_ref().map_or_else(|| sizes.clone(), own);
+            let stored =
+                annotations.positions.as_ref().map(|own| vec![own.of_record(record).len()]);
+            let shape = stored.unwrap_or(shape);
             let range = start..start + product(&shape);
             start = range.end;
             (shape, range)

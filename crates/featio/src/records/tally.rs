@@ -3,7 +3,6 @@
 use featio_numbers::Loss;
 
 use crate::base::error::{Error, Place, Warning};
-use crate::base::warning::WarningKind;
 use crate::base::wording::counted;
 
 /// Something that is counted, and reported once for a file.
@@ -125,15 +124,15 @@ impl Tally {
                 Event::LastEmptyRow => return None,
             };
             let kind = match event {
-                Event::Lost(Loss::Inexact) => WarningKind::RoundedIntegers,
-                _ => WarningKind::Other,
+                Event::Lost(Loss::Inexact) => "rounded-integers",
+                _ => "other",
             };
             let message = phrase!("{} ", counted(count, noun)).then(outcome);
             let warning = match event {
-                Event::DeclaredMissing => Warning::note(message),
-                _ => Warning::new(message).at(first),
+                Event::DeclaredMissing => Warning::note(kind, message),
+                _ => Warning::new(kind, message).at(first),
             };
-            Some(warning.of_kind(kind))
+            Some(warning)
         });
         of_events.chain(self.escaped_names.as_deref().cloned())
     }

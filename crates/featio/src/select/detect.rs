@@ -73,7 +73,7 @@ fn unknown(probe: &Probe) -> Error {
 /// them all, so that a file which is read with the options for text stays text.
 fn best(probe: &Probe) -> Option<(&'static Format, Match)> {
     let named = for_extension(probe.extension).filter(|format| format.readable());
-    let given: Vec<_> = probe.options.particular().collect();
+    let given = probe.options.given_for_some_formats();
     let rank = |&(format, found): &(&Format, Match)| {
         let takes_all = given.iter().all(|&option| format.takes_option(option));
         let of_family = named.is_some_and(|named| named.family == format.family);

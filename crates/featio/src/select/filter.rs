@@ -15,7 +15,7 @@ use crate::source::{Entry, base_name};
 fn keep(entries: &mut Vec<Entry>, option: Phrase, wanted: impl Fn(&Entry) -> bool) -> Result<()> {
     if !entries.is_empty() && !entries.iter().any(&wanted) {
         let extensions: BTreeSet<_> = entries.iter().map(Entry::extension).collect();
-        return Err(Error::corrupt(Phrase::from("no file matches ").then(option))
+        return Err(Error::not_found(Phrase::from("no file matches ").then(option))
             .with_hint(format!("the extensions present are: {}", listed(extensions, 20))));
     }
     entries.retain(|entry| entry.broken().is_some() || wanted(entry));

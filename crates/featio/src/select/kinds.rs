@@ -11,14 +11,23 @@ use crate::base::wording::{counted, listed};
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct FileKind {
     pub family: &'static str,
-    /// For clips, their extension in lower case.
+    /// Their [layer](DataFile::layer), in lower case.
     pub layer: Option<String>,
 }
 
 impl DataFile {
     pub fn kind(&self) -> FileKind {
-        let layer = self.format.is_clip.then(|| self.entry.extension().to_lowercase());
-        FileKind { family: self.format.family, layer }
+        FileKind { family: self.format.family, layer: self.layer().map(str::to_lowercase) }
+    }
+
+    /// What the file holds, for a format that says so by the extension.
+    pub fn layer(&self) -> Option<&str> {
+        self.format.extension_is_layer.then(|| self.entry.extension())
+    }
+
+    /// The frame at which its records start, if it is a clip of a video.
+    pub fn frame(&self) -> Option<i64> {
+        (self.format.frame_in_name)(&self.entry.name)
     }
 }
 

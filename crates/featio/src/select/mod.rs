@@ -13,8 +13,8 @@ pub use self::kinds::FileKind;
 pub use self::part_record::{PartRecord, state_of};
 use crate::base::error::{Error, Result, Warning};
 use crate::base::options::ReadOptions;
-use crate::base::warning::WarningKind;
 use crate::base::wording::{counted, listed};
+use crate::format::kit::container::OPENED;
 use crate::format::{Format, Match};
 use crate::formats::{for_extension, formats, to_read, usual};
 use crate::source::archive::is_zip;
@@ -29,6 +29,10 @@ pub struct DataFile {
 }
 
 impl DataFile {
+    pub fn opened(entry: Entry) -> Self {
+        Self { entry, format: &OPENED, is_presumed: false }
+    }
+
     /// The format to read the opened file with.
     pub fn own_format(
         &self,
@@ -89,6 +93,7 @@ impl Reason {
     }
 }
 
+#[derive(Clone)]
 pub struct Selection {
     pub files: Vec<DataFile>,
     /// The files that are not read.
@@ -214,6 +219,9 @@ impl Selection {
     /// `judged` is the verdict on the entry's extension and how many share it, unless the entry
     /// could not be listed.
     fn add(&mut self, mut entry: Entry, judged: Option<&(Verdict, usize)>, rules: &Rules) {
+        if entry.as_opened().is_some() {
+            return self.files.push(DataFile::opened(entry));
+        }
         let format = judged.map(|(verdict, _)| rules.format(verdict, &entry));
         let format = match format.unwrap_or(Ok(rules.general)) {
             Ok(format) => format,
@@ -252,26 +260,18 @@ impl Selection {
         }
     }
 
-    /// What there is to say about the choice: the files that were passed over, and the options
-    /// that no chosen file has a use for.
-    pub fn warnings(&self, options: &ReadOptions) -> Vec<Warning> {
+    /// What there is to say about the choice: the files that were passed over.
+    pub fn warnings(&self) -> Vec<Warning> {
         let mut warnings = self.listing.warnings.clone();
         let is_news = |(_, reason): &&(Entry, Reason)| !matches!(reason, Reason::Companion);
         let names: Vec<_> =
             self.passed_over.iter().filter(is_news).map(|(entry, _)| &entry.name).collect();
         if !names.is_empty() {
             let count = counted(names.len(), "file");
-            warnings.push(Warning::note(format!(
-                "passed over {count} with no data: {}",
-                listed(names, 3)
-            )));
-        }
-        for option in options.particular() {
-            if !self.files.iter().any(|file| file.format.takes_option(option)) {
-                let format = self.files[0].format.name;
-                let cause = phrase!("--{} does not apply to {}, and was ignored", option, format);
-                warnings.push(Warning::new(cause).of_kind(WarningKind::UnusedOption(option)));
-            }
+            warnings.push(Warning::note(
+                "other",
+                format!("passed over {count} with no data: {}", listed(names, 3)),
+            ));
         }
         warnings
     }

@@ -18,7 +18,7 @@ use crate::base::options::{ClassList, ReadOptions};
 /// A lone file up to this size is read as it is listed, which saves opening it again.
 const PRELOADED: u64 = 256 << 10;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Listing {
     pub entries: Vec<Entry>,
     /// Folders that hold no other folder, as messages show them.
@@ -42,7 +42,7 @@ pub fn lists_named_by(options: &ReadOptions) -> Vec<PathBuf> {
         Some(ClassList::Path(path)) => Some(path),
         _ => None,
     };
-    let all = options.files_from.iter().chain(&options.labels).chain(classes);
+    let all = options.files_from.iter().chain(&options.labels).chain(&options.ids).chain(classes);
     all.map(|path| if path == Path::new("-") { STDIN.into() } else { path.clone() }).collect()
 }
 

@@ -10,6 +10,7 @@ pub(crate) mod inflate;
 mod listing;
 mod neighbours;
 mod pipe;
+mod ranges;
 mod reader;
 mod region;
 mod tar;
@@ -26,6 +27,7 @@ use self::compression::unpacked;
 pub(crate) use self::finder::{FileFinder, FileIdentity};
 pub(crate) use self::listing::{Listing, lists_named_by, read_lines};
 pub(crate) use self::neighbours::{Neighbours, folder_of};
+pub use self::ranges::ByteRanges;
 pub(crate) use self::reader::Reader;
 #[cfg(feature = "parquet")]
 pub(crate) use self::region::RegionReader;
@@ -58,6 +60,18 @@ impl Input {
     pub fn from_reader(name: impl Into<String>, reader: impl Read + Send + 'static) -> Self {
         let once = Once::Unread(Reader::stream(Box::new(reader), None));
         Self(Given::Stream(name.into(), Arc::new(Mutex::new(once)), PathBuf::new()))
+    }
+
+    /// Reads only the ranges that are needed, where the format allows that. `name` is as for
+    /// [`from_reader`](Self::from_reader).
+    pub fn from_ranges(name: impl Into<String>, source: impl ByteRanges + 'static) -> Self {
+        let once = Once::Kept(Region::of_ranges(Box::new(source)));
+        Self(Given::Stream(name.into(), Arc::new(Mutex::new(once)), PathBuf::new()))
+    }
+
+    /// Something that a higher layer has opened already, and that stands for `size` bytes.
+    pub(crate) fn opened(name: &str, size: u64, opened: Opened) -> Self {
+        Self::of_entry(Entry::opened(name, size, opened), &Arc::default())
     }
 
     /// Says which file a stream comes from, so that no output replaces that file.
@@ -96,6 +110,9 @@ impl fmt::Debug for Input {
     }
 }
 
+/// What an entry holds that has no bytes to parse, such as arrays in memory.
+pub(crate) type Opened = Arc<dyn std::any::Any + Send + Sync>;
+
 /// A stream, which can be read once unless it is kept.
 enum Once {
     Unread(Reader),
@@ -119,6 +136,7 @@ enum Origin {
     /// A member that fails to open, which matters only if it proves to be data.
     Unreadable(Error),
     Stream(Arc<Mutex<Once>>),
+    Opened(Opened),
     /// A folder or archive that could not be listed.
     Broken(Error),
 }
@@ -140,6 +158,16 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
+    pub fn opened(name: &str, size: u64, opened: Opened) -> Self {
+        let origin = Origin::Opened(opened);
+        Self { shown: name.into(), name: name.into(), size, explicit: true, depth: 0, origin }
+    }
+
+    /// What it holds, if it has no bytes to parse.
+    pub fn as_opened(&self) -> Option<&Opened> {
+        if let Origin::Opened(opened) = &self.origin { Some(opened) } else { None }
+    }
+
     pub fn extension(&self) -> &str {
         split_extension(&self.name).1
     }
@@ -218,6 +246,9 @@ impl Entry {
             Origin::InZip(archive, member) => member.open(&watch(archive.open()?))?,
             Origin::InTar(archive, start) => watch(archive.open()?).slice(*start, self.size).into(),
             Origin::SparseInTar(archive, file) => file.open(&watch(archive.open()?), limits)?,
+            Origin::Opened(_) => {
+                return Ok((Reader::stream(Box::new(std::io::empty()), None), None));
+            }
             Origin::Broken(error) | Origin::Unreadable(error) => return Err(error.clone()),
             Origin::Stream(once) => {
                 let mut once = lock(once);

@@ -9,6 +9,7 @@ use std::time::SystemTime;
 use bytes::Bytes;
 
 use super::buffer;
+use super::ranges::{ByteRanges, Merging};
 use crate::base::error::{Error, Place, Result};
 use crate::base::memory::no_memory;
 use crate::base::scratch::Scratch;
@@ -64,9 +65,10 @@ impl OpenFile {
 enum Store {
     File(Arc<OpenFile>),
     Memory(Bytes),
+    Ranges(Arc<Merging>),
 }
 
-/// A range of an open file or of memory.
+/// A range of an open file, of memory, or of a caller's [`ByteRanges`].
 #[derive(Clone)]
 pub struct Region {
     store: Store,
@@ -130,6 +132,10 @@ impl Region {
         Ok(bytes.slice(..len as usize).into())
     }
 
+    pub fn of_ranges(source: Box<dyn ByteRanges>) -> Self {
+        Self { start: 0, len: source.size(), store: Store::Ranges(Arc::new(Merging::new(source))) }
+    }
+
     /// A temporary file to which `len` bytes were written.
     pub fn of_scratch(scratch: Scratch, len: u64) -> Self {
         let file = scratch.file().clone();
@@ -141,7 +147,7 @@ impl Region {
     pub fn file(&self) -> Option<&Arc<OpenFile>> {
         match &self.store {
             Store::File(file) => Some(file),
-            Store::Memory(_) => None,
+            _ => None,
         }
     }
 
@@ -198,10 +204,19 @@ impl Region {
             Store::Memory(bytes) => {
                 Ok(bytes.slice(self.start as usize..(self.start + self.len) as usize))
             }
-            Store::File(opened) => buffer::filled(self.len as usize, |into| {
-                read_exact_at(&opened.file, into, self.start)
-            }),
+            _ => buffer::filled(self.len as usize, |into| self.read_at(0, into)),
         }
+    }
+
+    /// Fills `into` with bytes that lie within the region, from `offset` on.
+    pub fn read_at(&self, offset: u64, into: &mut [u8]) -> Result<()> {
+        let start = self.start + offset;
+        match &self.store {
+            Store::Memory(bytes) => into.copy_from_slice(&bytes[start as usize..][..into.len()]),
+            Store::File(opened) => read_exact_at(&opened.file, into, start)?,
+            Store::Ranges(source) => source.read_at(start, into)?,
+        }
+        Ok(())
     }
 
     pub fn reader(&self) -> RegionReader {
@@ -290,14 +305,8 @@ pub struct RegionReader {
 impl Read for RegionReader {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
         let count = self.region.len.saturating_sub(self.position).min(into.len() as u64) as usize;
-        let into = &mut into[..count];
-        let start = self.region.start + self.position.min(self.region.len);
-        match &self.region.store {
-            Store::Memory(bytes) => into.copy_from_slice(&bytes[start as usize..][..count]),
-            Store::File(opened) => {
-                read_exact_at(&opened.file, into, start).map_err(io::Error::other)?
-            }
-        }
+        let offset = self.position.min(self.region.len);
+        self.region.read_at(offset, &mut into[..count]).map_err(io::Error::other)?;
         self.position += count as u64;
         Ok(count)
     }

@@ -112,8 +112,9 @@ impl LabelList {
 
     /// The label of the source at `path`. The longest name that the path ends with wins. A clip
     /// may also be listed by its video.
-    pub fn label(&self, path: &str, is_clip: bool) -> Option<&str> {
-        let spellings = [path, stem_of(path), if is_clip { video_of(path, true).0 } else { path }];
+    pub fn label(&self, path: &str, has_frames: bool) -> Option<&str> {
+        let spellings =
+            [path, stem_of(path), if has_frames { video_of(path, true).0 } else { path }];
         let tails = spellings.into_iter().flat_map(|path| {
             std::iter::once(path).chain(path.match_indices('/').map(|(at, _)| &path[at + 1..]))
         });
@@ -124,8 +125,8 @@ impl LabelList {
         Some(&self.lines[line].label)
     }
 
-    pub fn note_unlisted(&self, source: &str, is_clip: bool) {
-        let name = if is_clip { video_of(source, true).0 } else { source };
+    pub fn note_unlisted(&self, source: &str, has_frames: bool) {
+        let name = if has_frames { video_of(source, true).0 } else { source };
         lock(&self.unlisted).insert(name.to_owned());
     }
 
@@ -148,14 +149,17 @@ impl LabelList {
         let mut warnings = Vec::new();
         if !unlisted.is_empty() {
             let count = counted(unlisted.len(), "source");
-            warnings.push(Warning::note(format!(
-                "left out {count} that it does not list: {}",
-                listed(unlisted.iter(), 5)
-            )));
+            warnings.push(Warning::note(
+                "other",
+                format!("left out {count} that it does not list: {}", listed(unlisted.iter(), 5)),
+            ));
         }
         if saw_all && !unused.is_empty() {
             let count = counted(unused.len(), "name");
-            warnings.push(Warning::new(format!("{count} with no source: {}", listed(unused, 5))));
+            warnings.push(Warning::new(
+                "other",
+                format!("{count} with no source: {}", listed(unused, 5)),
+            ));
         }
         Ok(warnings.into_iter().map(|warning| warning.in_file(&self.shown)).collect())
     }

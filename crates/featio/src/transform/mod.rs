@@ -92,20 +92,20 @@ impl Transform {
         &self,
         list: &'a LabelList,
         source: &str,
-        is_clip: bool,
+        has_frames: bool,
     ) -> Option<&'a str> {
-        let label = list.label(&format!("{}/{source}", self.root), is_clip);
+        let label = list.label(&format!("{}/{source}", self.root), has_frames);
         if label.is_none() {
-            list.note_unlisted(source, is_clip);
+            list.note_unlisted(source, has_frames);
         }
         label
     }
 
     /// Whether there is a list of labels that lacks this source, which then need not be read.
-    pub fn leaves_out(&self, source: &str, is_clip: bool) -> bool {
+    pub fn leaves_out(&self, source: &str, has_frames: bool) -> bool {
         self.label_list
             .as_ref()
-            .is_some_and(|list| self.listed_label(list, source, is_clip).is_none())
+            .is_some_and(|list| self.listed_label(list, source, has_frames).is_none())
     }
 
     /// What the list of labels has to say at the end of a run, which `saw_all` sources or only some.
@@ -115,12 +115,12 @@ impl Transform {
 
     /// Labels the records of the listed sources, and drops the other sources.
     fn label_from_list(&self, list: &LabelList, chunk: &mut Chunk) -> Result<()> {
-        let is_clip = chunk.annotations.frames.is_some();
+        let has_frames = chunk.annotations.frames().is_some();
         let mut texts = Vec::new();
         let mut kept = Vec::new();
         let mut sources = Sources::default();
         for (source, records) in chunk.annotations.sources.runs() {
-            if let Some(label) = self.listed_label(list, &source.name, is_clip) {
+            if let Some(label) = self.listed_label(list, &source.name, has_frames) {
                 texts.extend(std::iter::repeat_n(label, records.len()));
                 sources.push(source, records.len());
                 kept.extend(records);

@@ -137,7 +137,8 @@ impl RowRange {
     pub fn shortfall(&self) -> Option<Warning> {
         let needed = if self.wanted.end == u64::MAX { self.wanted.start } else { self.wanted.end };
         let seen = counted(self.seen_records, "record");
-        (self.seen_records < needed)
-            .then(|| Warning::new(phrase!("--rows reaches past the end: the input has {}", seen)))
+        (self.seen_records < needed).then(|| {
+            Warning::new("other", phrase!("--rows reaches past the end: the input has {}", seen))
+        })
     }
 }

@@ -1,6 +1,6 @@
 //! The options that the library, the command and the Python package share.
 
-mod particular;
+pub(crate) mod flags;
 mod parts;
 
 use std::fmt;
@@ -9,22 +9,26 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::particular::FormatOption;
+pub use self::flags::{Arity, Flag, Flags, Scope};
 pub use self::parts::{Rows, Shard};
 use crate::base::error::Result;
 use crate::base::limits::Limits;
 use crate::base::values::Dtype;
 
 /// Declares an options struct whose fields can be assigned, or set in a chain.
+///
+/// This is the one place where an option is declared. A field that ends in `= Scope("name" "VALUE")`
+/// is also the command's flag `--name VALUE`, and its documentation is the flag's help.
 macro_rules! options {
-    ($(#[$doc:meta])* $name:ident { $($(#[$about:meta])* $field:ident: $type:ty,)* }
-     $({ $($extra:tt)* })?) => {
+    ($(#[$doc:meta])* $name:ident {
+        $($(#[doc = $about:literal])* $field:ident: $type:ty $(= $scope:ident($flag:literal $($value:literal)?))?,)*
+    } $({ $($extra:tt)* })?) => {
         $(#[$doc])*
         #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
         #[serde(default, deny_unknown_fields)]
         #[non_exhaustive]
         pub struct $name {
-            $($(#[$about])* pub $field: $type,)*
+            $($(#[doc = $about])* pub $field: $type,)*
             $($($extra)*)?
         }
 
@@ -35,7 +39,7 @@ macro_rules! options {
             }
 
             $(
-                $(#[$about])*
+                $(#[doc = $about])*
                 #[must_use]
                 pub fn $field(mut self, value: impl $crate::base::options::Setting<$type>) -> Self {
                     self.$field = value.into_setting();
@@ -43,6 +47,55 @@ macro_rules! options {
                 }
             )*
         }
+
+        // Some structs have no flags, and most have none that only some formats take.
+        #[allow(dead_code, unused_imports, unused_variables, non_upper_case_globals, unused_mut)]
+        #[allow(clippy::match_single_binding)]
+        const _: () = {
+            use $crate::base::options::flags::{Flag, FlagValue, Flags, Scope};
+
+            struct Help;
+            impl Help {
+                $(const $field: &[&str] = &[$($about),*];)*
+            }
+
+            impl Flags for $name {
+                const FLAGS: &'static [Flag] = &[$($(Flag {
+                    field: stringify!($field),
+                    name: $flag,
+                    value_name: concat!("" $(, $value)?),
+                    help: Help::$field,
+                    scope: Scope::$scope,
+                    arity: <$type as FlagValue>::ARITY,
+                    words: <$type as FlagValue>::WORDS,
+                },)?)*];
+
+                fn set_flag(&mut self, name: &str, value: &std::ffi::OsStr) -> $crate::Result<()> {
+                    match name {
+                        $($($flag => FlagValue::set(&mut self.$field, value),)?)*
+                        _ => panic!("there is no flag {name}"),
+                    }
+                }
+            }
+
+            impl $name {
+                /// The flags that are set, among those that only some formats take.
+                pub(crate) fn given_for_some_formats(&self) -> Vec<&'static str> {
+                    let mut given = Vec::new();
+                    $($(if Scope::$scope != Scope::All && self.$field != <$type>::default() {
+                        given.push($flag);
+                    })?)*
+                    given
+                }
+
+                /// Gives the option of this flag its default.
+                pub(crate) fn reset(&mut self, flag: &str) {
+                    $($(if flag == $flag {
+                        self.$field = Default::default();
+                    })?)*
+                }
+            }
+        };
     };
 }
 pub(crate) use options;
@@ -87,72 +140,92 @@ options! {
     /// ```
     ReadOptions {
         /// The format's name, to skip detection.
-        format: Option<String>,
-        /// The type to deliver. Text defaults to `f64`; binary data keeps its own.
-        dtype: Option<Dtype>,
-        /// Makes each record a vector.
-        flatten: bool,
-        /// Takes all values as one run and gives them this shape. One size may be -1.
-        shape: Option<Vec<i64>>,
-        /// Reads only the C3D layer with this extension.
-        layer: Option<String>,
-        /// Reads only the files whose name or path matches one of these patterns.
-        globs: Vec<String>,
-        /// A file that lists more inputs, one a line.
-        files_from: Option<PathBuf>,
-        /// Folders whose files an input may name, as HDF5's links do. It may always name those
-        /// below its own folder and below the folders that are inputs.
-        allow_path: Vec<PathBuf>,
+        format: Option<String> = All("from" "FORMAT"),
+        /// The format of files that detection does not recognise, such as raw-f32.
+        fallback: Option<String> = All("fallback" "FORMAT"),
+        /// The type to deliver: u8 i8 u16 i16 u32 i32 u64 i64 f16 bf16 f32 f64 bool c64 c128.
+        /// Default: f64 for text, and else the file's.
+        dtype: Option<Dtype> = All("dtype" "TYPE"),
+        /// Keep a matrix sparse, or make it so.
+        sparse: bool = All("sparse"),
+        /// Make each record a vector.
+        flatten: bool = All("flatten"),
+        /// Take all values as one run and give them this shape. One size may be -1.
+        shape: Option<Vec<i64>> = All("shape" "SIZES"),
+        /// Reverse each array's axes, for features that are kept in columns.
+        transpose: bool = All("transpose"),
+        /// Read only these records, counted from 0.
+        rows: Option<Rows> = All("rows" "START:END"),
+        /// Read only the C3D layer with this extension, such as fc6-1.
+        layer: Option<String> = All("layer" "LAYER"),
+        /// Read only the files whose name or path matches.
+        globs: Vec<String> = All("glob" "PATTERN"),
+        /// Read the inputs that this file lists, one a line.
+        files_from: Option<PathBuf> = All("files-from" "FILE"),
+        /// Let an input name files below this folder too, as HDF5's links do.
+        allow_path: Vec<PathBuf> = All("allow-path" "DIR"),
         /// The encoding of text, and of the names in an archive or container that does not state
-        /// one. Default: UTF-8, with other bytes spelt like `\xb0`.
-        encoding: Option<String>,
-        /// The array to read from a container. Default: `data`, or the only one. With `*`, every
-        /// array that matches is one source.
-        key: Option<String>,
+        /// one, such as gbk. Default: UTF-8.
+        encoding: Option<String> = All("encoding" "NAME"),
+        /// Stack or compare columns by position, although their names differ.
+        ignore_names: bool = All("ignore-names"),
+        /// Label the sources or ids by this list of name,label lines, and leave out the others.
+        labels: Option<PathBuf> = All("labels" "FILE"),
+        /// Label each record with the first group that this matches in its source's name.
+        label_regex: Option<String> = All("label-regex" "PATTERN"),
+        /// Keep only these labels, numbered in this order: gb2312-1, a list, or an earlier output.
+        classes: Option<ClassList> = All("classes" "FILE"),
+        /// Give the records the ids that this file lists, one a line.
+        ids: Option<PathBuf> = All("ids" "FILE"),
+        /// Turn bitmaps and pen traces into N by N images.
+        resize: Option<usize> = All("resize" "N"),
+        /// Stop at a bad file, or leave it out with a warning. Default: fail.
+        on_error: OnError = All("on-error" "ACTION"),
+        /// Threads to use. Results never depend on it. Default: all cores.
+        threads: Option<usize> = All("threads" "N"),
+        /// Change a ceiling on what an input may ask for: header, token, rank, record, nesting,
+        /// expansion or memory.
+        limits: Limits = All("limit" "NAME=N"),
+        /// Pass over this many bytes at the start of a raw dump.
+        skip_bytes: u64 = Some("skip-bytes" "N"),
+        /// Do not apply netCDF's scale, offset and fill value.
+        as_stored: bool = Some("as-stored"),
+
+        /// The array to read from a container. With *, each that matches is a source. Default:
+        /// data, or the only one.
+        key: Option<String> = Containers("key" "NAME"),
         /// The array of a container that holds the labels.
-        label_key: Option<String>,
-        /// Reverses each array's axes, for features that are kept in columns.
-        transpose: bool,
-        /// The format of files that detection does not recognise.
-        fallback: Option<String>,
-        /// Bytes to pass over at the start of a raw dump.
-        skip_bytes: u64,
-        /// Reads only these records.
-        rows: Option<Rows>,
-        /// The separator of a text file: one character, `tab` or `space`.
-        delimiter: Option<String>,
-        /// Reads `1,5` as one and a half.
-        decimal_comma: bool,
-        /// Lines to pass over at the top of a text file.
-        skip_rows: usize,
-        /// Lines that are not blank to pass over at the end of a text file.
-        skip_footer: usize,
-        /// More spellings of a missing value in text. A number matches by value.
-        missing: Vec<String>,
-        /// Whether a text file has column names. Default: find out.
-        header: Option<bool>,
-        /// The columns to keep, in this order.
-        columns: Option<Vec<Column>>,
-        /// The column that holds labels.
-        label_column: Option<Column>,
-        /// Reads text by fixed rules, as `numpy.loadtxt` does.
+        label_key: Option<String> = Containers("label-key" "NAME"),
+        /// The array or column, by name or number, that has each record's id.
+        id_key: Option<String> = Containers("id-key" "NAME"),
+        /// Carry this array or column along as a field, with a row for each record.
+        fields: Vec<String> = Containers("with" "NAME"),
+        /// Keep these columns, in this order: numbers from 0, names or ranges, such as 0,speed,4:8.
+        columns: Option<Vec<Column>> = Containers("columns" "LIST"),
+        /// The column that holds labels, by number or name.
+        label_column: Option<Column> = Containers("label-column" "COLUMN"),
+        /// Convert, compare or check by name just the arrays that match.
+        array_patterns: Vec<String> = Containers("arrays" "PATTERN"),
+        /// Change the names of the input's arrays, or of those of compare's first side.
+        rename: Vec<String> = Containers("rename" "REGEX=TEXT"),
+
+        /// The separator: one character, tab or space. Default: find out.
+        delimiter: Option<String> = Text("delimiter" "CHAR"),
+        /// Read 1,5 as one and a half.
+        decimal_comma: bool = Text("decimal-comma"),
+        /// Pass over this many lines at the top.
+        skip_rows: usize = Text("skip-rows" "N"),
+        /// Pass over this many lines at the end, not counting blank ones.
+        skip_footer: usize = Text("skip-footer" "N"),
+        /// Read this as a missing value too. A number matches by value.
+        missing: Vec<String> = Text("missing" "TOKEN"),
+        /// The first row names the columns. Default: find out.
+        header: Option<bool> = Text("header"),
+
+        /// Read text by fixed rules, as `numpy.loadtxt` does.
         literal: Option<Literal>,
-        /// Labels each record with the first group that this matches in its source's name.
-        label_regex: Option<String>,
-        /// A file with a source's name and its label on each line. Other sources are left out.
-        labels: Option<PathBuf>,
-        /// Keeps only these labels, numbered in this order.
-        classes: Option<ClassList>,
-        /// Turns bitmaps and pen traces into square images with this side.
-        resize: Option<usize>,
-        /// What to do with a bad file.
-        on_error: OnError,
-        /// Reads only one of several consecutive parts.
+        /// Read only one of several consecutive parts.
         shard: Option<Shard>,
-        /// Default: all cores. Results never depend on it.
-        threads: Option<usize>,
-        /// Ceilings on what an input may ask for.
-        limits: Limits,
     } {
         #[serde(skip)]
         pub(crate) progress: Option<Hook>,
@@ -165,6 +238,17 @@ options! {
         /// Whether the caller stops after the first records, however many a header promises.
         #[serde(skip)]
         pub(crate) stops_early: bool,
+        /// Whether each file gets a result of its own, and so reads as it would if it were alone.
+        #[serde(skip)]
+        pub(crate) keeps_files_apart: bool,
+        /// Whether an option that no file has a use for is dropped instead of refused, because the
+        /// caller has other inputs that it may be meant for.
+        #[serde(skip)]
+        pub(crate) drops_unused_options: bool,
+        /// Whether the columns of a table that are not its values, labels or ids become fields,
+        /// because the output can hold them.
+        #[serde(skip)]
+        pub(crate) carries_other_columns: bool,
     }
 }
 
@@ -175,6 +259,31 @@ impl ReadOptions {
     pub fn on_progress(mut self, hook: impl Fn(u64, u64) -> bool + Send + Sync + 'static) -> Self {
         self.progress = Some(Hook(Arc::new(hook)));
         self
+    }
+
+    /// Only the options that say how a file is decoded, without those that choose or change records.
+    pub(crate) fn for_opening(&self) -> Self {
+        Self {
+            key: None,
+            label_key: None,
+            id_key: None,
+            fields: Vec::new(),
+            columns: None,
+            label_column: None,
+            array_patterns: Vec::new(),
+            rename: Vec::new(),
+            labels: None,
+            label_regex: None,
+            classes: None,
+            ids: None,
+            transpose: false,
+            sparse: false,
+            rows: None,
+            shape: None,
+            shard: None,
+            keeps_files_apart: true,
+            ..self.clone()
+        }
     }
 
     /// Whether the records get their labels from their sources' names.
@@ -209,25 +318,25 @@ options! {
     /// How to write.
     WriteOptions {
         /// The format's name. Default: by the output's extension.
-        to: Option<String>,
-        /// Replaces an existing output.
-        force: bool,
+        to: Option<String> = All("to" "FORMAT"),
+        /// Write one output for each file or video into a folder.
+        per: Option<Per> = All("per" "UNIT"),
         /// Digits after the point in text. Default: the shortest that read back exactly.
-        decimals: Option<usize>,
-        /// The tolerance for the `# X` first line of text. Default: the input's.
+        decimals: Option<usize> = Some("decimals" "N"),
+        /// Start text with the line "# X", the tolerance for comparing. Default: the input's.
         epsilon: Option<f64>,
-        /// Leaves out the `# X` line, even if the input has one.
+        /// Leave out the line "# X", even if the input has one.
         no_epsilon: bool,
-        /// Also writes each record's label to this file, one a line.
-        labels_out: Option<PathBuf>,
-        /// Also writes the class list to this file, one a line.
-        classes_out: Option<PathBuf>,
-        /// Compresses npz, Parquet, Arrow and HDF5.
-        compress: bool,
-        /// Another layout for HDF5.
-        layout: Option<Layout>,
-        /// Writes one output for each file or video into a folder.
-        per: Option<Per>,
+        /// Compress npz, MAT, Parquet, Arrow or HDF5.
+        compress: bool = Some("compress"),
+        /// Write HDF5 with a group for each video.
+        layout: Option<Layout> = Some("layout" "LAYOUT"),
+        /// Also write each record's label to this file, one a line.
+        labels_out: Option<PathBuf> = All("labels-out" "FILE"),
+        /// Also write the class list to this file, one a line.
+        classes_out: Option<PathBuf> = All("classes-out" "FILE"),
+        /// Replace an existing output.
+        force: bool = All("force"),
     } {
         /// Ends each row of text with a space, as MATLAB's `fprintf('%f ')` does.
         #[serde(skip)]
@@ -283,13 +392,18 @@ macro_rules! words {
             $($(#[$about])* #[serde(rename = $word)] $variant,)*
         }
 
+        impl $name {
+            /// How each value is spelt.
+            pub const WORDS: &'static [&'static str] = &[$($word),*];
+        }
+
         impl std::str::FromStr for $name {
             type Err = $crate::Error;
 
             fn from_str(text: &str) -> $crate::Result<Self> {
                 match text.to_lowercase().as_str() {
                     $($word => Ok(Self::$variant),)*
-                    _ => Err($crate::Error::option(format!("choose from {}", [$($word),*].join(", ")))),
+                    _ => Err($crate::Error::option(format!("choose from {}", Self::WORDS.join(", ")))),
                 }
             }
         }

@@ -16,7 +16,9 @@ use crate::base::pages::ask_for_huge_pages;
 use crate::base::parallel;
 use crate::base::values::Values;
 use crate::engine::{Mode, PIECE, Plan};
-use crate::records::{Annotations, Chunk, Data, Header, Records, Schema, Source};
+use crate::records::{
+    Annotations, Chunk, Data, FRAMES, Header, Records, Schema, SmallArray, Source,
+};
 use crate::source::Entry;
 
 /// Fewer files gain nothing.
@@ -30,6 +32,8 @@ struct Model {
     header: Header,
     schema: Schema,
     records: usize,
+    /// Whether each file is one record, whose id is the file's name.
+    has_ids: bool,
     /// The bytes of the values.
     len: usize,
 }
@@ -55,6 +59,7 @@ impl Model {
             header: scan.header,
             schema: chunk.schema,
             records: chunk.annotations.len,
+            has_ids: chunk.annotations.ids.is_some(),
             len,
         })
     }
@@ -79,8 +84,15 @@ impl Model {
             let source = Source { name: entry.name.clone(), header: self.header.clone() };
             annotations.sources.push(&Arc::new(source), self.records);
         }
-        annotations.frames =
-            files.flat_map(|file| std::iter::repeat_n(plan.frame_of(file), self.records)).collect();
+        let ids = files
+            .clone()
+            .map(|file| plan.vector_id(file).filter(|_| self.has_ids).map(str::to_owned));
+        annotations.ids = ids.collect();
+        let frames =
+            files.flat_map(|file| std::iter::repeat_n(plan.file(file).frame(), self.records));
+        if let Some(frames) = frames.collect() {
+            annotations.set_field(FRAMES, SmallArray::list(frames));
+        }
         let mut chunk = Chunk::new(self.schema.clone(), values, annotations);
         plan.transform.select(&mut chunk)?;
         plan.transform.convert(&mut chunk, 0)?;
@@ -124,6 +136,8 @@ impl Plan {
         let all_as_they_are = options.shard.is_none()
             && options.rows.is_none()
             && options.labels.is_none()
+            && options.ids.is_none()
+            && !options.sparse
             && !options.transpose
             && options.shape.is_none()
             && options.classes.is_none()

@@ -82,7 +82,7 @@ impl Gathered {
     /// The records of each chunk, in the order of their frames. No records make one empty chunk.
     fn chunks(&self, offsets: &[u64]) -> Vec<Range<usize>> {
         let mut order: Vec<_> = (0..self.len()).collect();
-        if let Some(frames) = &self.annotations.frames {
+        if let Some(frames) = self.annotations.frames() {
             order.sort_by_key(|&record| frames[record]);
         }
         let mut chunks: Vec<Range<usize>> = Vec::new();

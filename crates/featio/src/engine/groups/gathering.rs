@@ -69,7 +69,7 @@ impl Sorter {
     fn video_of(&mut self, file: usize, source: &str, chunk: &Chunk) -> Result<&mut Current> {
         let name = match source == self.plan.file(file).entry.name {
             true => split_extension(source).0,
-            false => group_of(source, chunk.annotations.frames.is_some()),
+            false => group_of(source, chunk.annotations.frames().is_some()),
         };
         let begins_file = self.file.replace(file) != Some(file);
         if self.current.as_ref().is_some_and(|current| current.name != name) {

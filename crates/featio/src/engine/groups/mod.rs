@@ -25,17 +25,12 @@ pub struct Group {
 }
 
 impl Plan {
-    pub fn frame_of(&self, file: usize) -> Option<i64> {
-        let file = &self.selection.files[file];
-        video_of(&file.entry.name, file.format.is_clip).1
-    }
-
     /// The videos among `files`, each with its clips in frame order.
     pub fn videos(&self, files: &[usize]) -> Vec<Group> {
         let mut videos: IndexMap<&str, Vec<(Option<i64>, usize)>> = IndexMap::new();
         for &index in files {
             let file = &self.selection.files[index];
-            let (video, frame) = video_of(&file.entry.name, file.format.is_clip);
+            let (video, frame) = video_of(&file.entry.name, file.frame().is_some());
             videos.entry(video).or_default().push((frame, index));
         }
         let group = |(name, mut clips): (&str, Vec<_>)| {
@@ -58,8 +53,8 @@ impl Plan {
     /// Whether any file names the sources of its records.
     fn has_stored_sources(&self) -> Result<bool> {
         let may_have = |&file: &usize| {
-            let format = self.file(file).format;
-            !format.is_clip && !matches!(format.reading, Some(Reading::Array(_)))
+            let file = self.file(file);
+            file.frame().is_none() && !matches!(file.format.reading, Some(Reading::Array(_)))
         };
         let candidates: Vec<_> = self.files().into_iter().filter(may_have).collect();
         let has = |&file: &usize| self.top_of(file).is_some_and(|top| top.has_sources);

@@ -69,11 +69,13 @@ impl Video {
 
     /// The number of records, as far as it can be told without decoding them.
     pub fn likely_len(&self, plan: &Arc<Plan>) -> Result<usize> {
-        let format = plan.file(self.file).format;
+        let first = plan.file(self.file);
         match &self.clips {
             Clips::Gathered(gathered) => Ok(gathered.len()),
             // A clip's file is nearly always one record, and text has no header to ask.
-            Clips::Files(files) if format.is_clip || format.parses => Ok(files.len()),
+            Clips::Files(files) if first.frame().is_some() || first.format.parses => {
+                Ok(files.len())
+            }
             Clips::Files(_) => {
                 let mut records = 0usize;
                 self.read(plan, Mode::Skim, Some(1), |chunk, _| {
@@ -141,7 +143,7 @@ impl Videos {
     fn of(plan: &Arc<Plan>, supply: Supply, mut warnings: Vec<Warning>) -> Self {
         let is_one = matches!(&supply, Supply::Listed(groups) if groups.len() == 1);
         if plan.options.rows.is_some() && !is_one {
-            warnings.push(Warning::note("--rows counts within each video or file"));
+            warnings.push(Warning::note("other", "--rows counts within each video or file"));
         }
         Self { plan: plan.clone(), supply, warnings }
     }

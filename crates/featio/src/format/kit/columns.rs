@@ -8,7 +8,7 @@ use crate::base::wording::{counted, listed};
 pub fn resolve(column: &Column, names: &[String], fields: usize) -> Result<Vec<usize>> {
     let index = |at: i64| usize::try_from(if at < 0 { at + fields as i64 } else { at }).ok();
     let absent = |what: &dyn std::fmt::Display| {
-        let error = Error::corrupt(format!(
+        let error = Error::not_found(format!(
             "there is no column {what} among its {}",
             counted(fields, "column")
         ));

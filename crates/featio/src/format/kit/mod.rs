@@ -4,8 +4,8 @@
 //! | --- | --- |
 //! | [`fixed`], [`sized`], [`lines`] | the three ways to cut a file: records of one size, records that state their size, and lines |
 //! | [`array`], [`strided`], [`sparse`] | an array whose rows are the records, however its values lie |
-//! | [`container`], [`layout`] | named arrays, and those that featio keeps beside `data` |
-//! | [`fields`], [`columns`], [`foreign`] | header fields, the columns that options name, and other crates' errors |
+//! | [`container`], [`stored`], [`layout`] | named arrays, and those that featio keeps beside `data` |
+//! | [`fields`], [`columns`], [`picking`], [`foreign`] | header fields, the columns that options name, and other crates' errors |
 //! | [`printing`], [`cells`], [`picture`] | text and pixels on their way out |
 
 pub mod array;
@@ -17,8 +17,10 @@ pub mod fixed;
 pub mod foreign;
 pub mod layout;
 pub mod lines;
+pub mod picking;
 pub mod picture;
 pub mod printing;
 pub mod sized;
 pub mod sparse;
+pub mod stored;
 pub mod strided;

@@ -1,15 +1,18 @@
-//! Sparse matrices, which are held as their entries and made dense piece by piece.
+//! Sparse matrices, which are held as their entries. Piece by piece they are made dense, or kept sparse.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::array::{Array, RowCutter, Storage};
-use crate::base::error::{Error, Result};
-use crate::base::memory::require_room;
-use crate::base::values::{Dtype, Values, with_type};
+use super::array::{Array, Storage};
+use super::layout::RecordLayout;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::memory::{MemoryBudget, require_room};
+use crate::base::options::ReadOptions;
+use crate::base::values::{Dtype, Values, with_vec};
 use crate::base::wording::tuple;
-use crate::format::Piece;
-use crate::records::{Data, Exact, Scalar};
+use crate::format::{Cutter, Piece, Scan};
+use crate::records::{Annotations, Chunk, Data, Exact, Positions, Scalar};
+use crate::source::Reader;
 
 /// The entries of a matrix, in any order. Those of one cell add up.
 pub struct Sparse {
@@ -47,47 +50,140 @@ impl Sparse {
         Ok(Array::new(self.values.dtype(), &[rows, columns], Storage::Sparse(self)))
     }
 
-    pub(super) fn rows(mut self, transposed: bool) -> Result<Box<dyn RowCutter>> {
+    /// The entries in the order of their cells, with those of one cell added up.
+    pub(super) fn sorted(mut self, transposed: bool) -> Result<SortedEntries> {
         if transposed {
             self.shape.reverse();
             self.cells.iter_mut().for_each(|cell| cell.reverse());
         }
-        let mut by_row = list_for(self.cells.len())?;
-        by_row.extend(0..self.cells.len());
-        if !self.cells.is_sorted_by_key(|cell| cell[0]) {
-            // A stable sort keeps the order in which the entries of one cell are added. It takes a
-            // buffer of half the list.
-            require_room(size_of_val(&by_row[..]) / 2)?;
-            by_row.sort_by_key(|&entry| self.cells[entry][0]);
+        if self.cells.is_sorted_by(|cell, next| cell < next) {
+            return Ok(SortedEntries(Arc::new(self)));
         }
-        Ok(Box::new(Arc::new(SortedEntries { matrix: self, by_row })))
+        let mut order = list_for(self.cells.len())?;
+        order.extend(0..self.cells.len());
+        // A stable sort keeps the order in which the entries of one cell are added. It takes a
+        // buffer of half the list.
+        require_room(size_of_val(&order[..]) / 2)?;
+        order.sort_by_key(|&entry| self.cells[entry]);
+        let mut cells = list_for(order.len())?;
+        let values =
+            with_vec!(&self.values, all => added_up(&self.cells, all, &order, &mut cells)?.into());
+        Ok(SortedEntries(Arc::new(Self { shape: self.shape, cells, values })))
     }
 }
 
-struct SortedEntries {
-    matrix: Sparse,
-    by_row: Vec<usize>,
+/// The matrix of all of a file's sparse records.
+pub fn of_scan(mut scan: Scan, reader: &mut Reader, options: &ReadOptions) -> Result<Array> {
+    let width = scan.schema.sparse_width().unwrap_or(0);
+    let mut matrix =
+        Sparse { shape: [0, width], cells: Vec::new(), values: Values::new(scan.schema.dtype) };
+    let mut budget = MemoryBudget::new(options.limits);
+    while let Some(piece) = (scan.cutter)(reader)? {
+        options.report(0, 0)?;
+        let chunk = piece.run()?;
+        budget.charge(chunk.value_count() * size_of::<[usize; 3]>())?;
+        chunk.append_to(&mut matrix.values)?;
+        let positions = chunk.annotations.positions.unwrap_or_default();
+        for record in 0..chunk.annotations.len {
+            let row = matrix.shape[0] + record;
+            matrix.cells.extend(positions.of_record(record).iter().map(|&at| [row, at as usize]));
+        }
+        matrix.shape[0] += chunk.annotations.len;
+    }
+    matrix.array()
 }
 
+/// Puts each different cell into `distinct`, in this `order`, and gives the sum of its values.
+fn added_up<T: Scalar>(
+    cells: &[[usize; 2]],
+    values: &[T],
+    order: &[usize],
+    distinct: &mut Vec<[usize; 2]>,
+) -> Result<Vec<T>> {
+    let mut sums = list_for(order.len())?;
+    for run in order.chunk_by(|&a, &b| cells[a] == cells[b]) {
+        let cell = cells[run[0]];
+        let total = run[1..].iter().try_fold(values[run[0]], |total, &at| sum(total, values[at]));
+        sums.push(total.ok_or_else(|| {
+            let (cell, dtype) = (tuple(cell), T::DTYPE);
+            Error::corrupt(format!("the entries at {cell} add up to more than {dtype} holds"))
+        })?);
+        distinct.push(cell);
+    }
+    Ok(sums)
+}
+
+/// Adds the way out to an error about the size that a sparse matrix would have if it were dense.
+pub fn too_large_to_be_dense(error: Error) -> Error {
+    match error.kind() {
+        ErrorKind::Limit => error.with_first_hint("keep the matrix sparse with --sparse"),
+        _ => error,
+    }
+}
+
+/// A matrix whose cells ascend.
+#[derive(Clone)]
+pub struct SortedEntries(Arc<Sparse>);
+
 impl SortedEntries {
-    fn dense<T: Scalar>(&self, rows: Range<usize>) -> Result<Values> {
-        let Sparse { shape: [_, width], cells, values } = &self.matrix;
-        let values = values.as_slice::<T>().expect("the caller names the values' type");
-        let first_of = |row: usize| self.by_row.partition_point(|&entry| cells[entry][0] < row);
-        let zeros = Values::zeros(T::DTYPE, rows.len() * width)?;
-        let mut dense: Vec<T> = zeros.into_vec().expect("that type was asked for");
-        for &entry in &self.by_row[first_of(rows.start)..first_of(rows.end)] {
-            let [row, column] = cells[entry];
-            let slot = &mut dense[(row - rows.start) * width + column];
-            *slot = sum(*slot, values[entry]).ok_or_else(|| {
-                let cell = tuple([row, column]);
-                Error::corrupt(format!(
-                    "the entries at {cell} add up to more than {} holds",
-                    T::DTYPE
-                ))
-            })?;
+    fn entries_of(&self, rows: &Range<usize>) -> Range<usize> {
+        let first_of = |row: usize| self.0.cells.partition_point(|cell| cell[0] < row);
+        first_of(rows.start)..first_of(rows.end)
+    }
+
+    pub(super) fn dense(self) -> Array {
+        let (dtype, shape) = (self.0.values.dtype(), self.0.shape);
+        Array::by_rows(dtype, &shape, 1, move |rows| {
+            let mut dense = Values::zeros(dtype, rows.len().saturating_mul(shape[1]))?;
+            let (from, to, size) = (self.0.values.as_bytes(), dense.as_bytes_mut(), dtype.size());
+            for entry in self.entries_of(&rows) {
+                let [row, column] = self.0.cells[entry];
+                let at = (row - rows.start) * shape[1] + column;
+                to[at * size..][..size].copy_from_slice(&from[entry * size..][..size]);
+            }
+            Ok(dense)
+        })
+    }
+
+    /// The stored values of some rows, and where they stand.
+    pub fn rows(&self, rows: Range<usize>) -> Result<(Values, Positions)> {
+        let entries = self.entries_of(&rows);
+        require_room(8 * (rows.len() + entries.len()))?;
+        let mut rest = &self.0.cells[entries.clone()];
+        let mut positions = Positions::default();
+        for row in rows {
+            let own = rest.split_off(..rest.iter().take_while(|cell| cell[0] == row).count());
+            positions.push(own.unwrap_or_default().iter().map(|cell| cell[1] as i64));
         }
-        Ok(dense.into())
+        let (dtype, bytes) = (self.0.values.dtype(), self.0.values.as_bytes());
+        let bytes = &bytes[entries.start * dtype.size()..entries.end * dtype.size()];
+        Ok((Values::from_bytes(dtype, bytes)?, positions))
+    }
+
+    /// Cuts the matrix into the sparse records of `layout`, about `usual` bytes at a time.
+    pub(super) fn cutter(self, layout: RecordLayout, usual: usize) -> Cutter {
+        const FOR_AN_ENTRY: usize = 16;
+        let layout = Arc::new(layout);
+        let most = (usual / FOR_AN_ENTRY).max(1);
+        let mut done = 0;
+        Box::new(move |_| {
+            let first = self.entries_of(&(done..done)).start;
+            let filled = self.0.cells.get(first + most).map_or(usize::MAX, |cell| cell[0]);
+            let rows = done..filled.clamp(done + 1, done + most).min(layout.annotations.len);
+            done = rows.end;
+            let weight = FOR_AN_ENTRY * (rows.len() + self.entries_of(&rows).len());
+            let (entries, layout) = (self.clone(), layout.clone());
+            Ok((!rows.is_empty()).then(|| {
+                Piece::computed(rows.len(), weight, move || {
+                    let (values, positions) = entries.rows(rows.clone())?;
+                    let annotations = Annotations {
+                        positions: Some(positions),
+                        ..layout.annotations.slice(rows)
+                    };
+                    Ok(Chunk::new(layout.schema.clone(), Data::Owned(values), annotations))
+                })
+            }))
+        })
     }
 }
 
@@ -101,38 +197,4 @@ fn sum<T: Scalar>(a: T, b: T) -> Option<T> {
     };
     let (sum, is_faithful) = T::nearest(exact);
     is_faithful.then_some(sum)
-}
-
-impl RowCutter for Arc<SortedEntries> {
-    fn take(&mut self, rows: Range<usize>) -> Result<Piece<Data>> {
-        let entries = self.clone();
-        let dtype = self.matrix.values.dtype();
-        let bytes = rows.len() * self.matrix.shape[1] * dtype.size();
-        Ok(Piece::computed(rows.len(), bytes, move || {
-            with_type!(dtype, T => entries.dense::<T>(rows)).map(Data::Owned)
-        }))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn dense(cells: &[[usize; 2]], values: &[u8], transposed: bool) -> Result<Values> {
-        let matrix = Sparse { shape: [2, 3], cells: cells.into(), values: values.to_vec().into() };
-        matrix.array()?.transposed_if(transposed).load(&Default::default())
-    }
-
-    #[test]
-    fn entries_come_in_any_order_and_those_of_one_cell_add_up() {
-        let cells = [[1, 2], [0, 1], [1, 2]];
-        assert_eq!(dense(&cells, &[1, 2, 4], false).unwrap().as_bytes(), [0, 2, 0, 0, 0, 5]);
-        assert_eq!(dense(&cells, &[1, 2, 4], true).unwrap().as_bytes(), [0, 0, 2, 0, 0, 5]);
-    }
-
-    #[test]
-    fn an_entry_outside_the_matrix_or_a_sum_outside_the_type_is_refused() {
-        assert!(dense(&[[2, 0]], &[1], false).unwrap_err().message().contains("(2, 0)"));
-        assert!(dense(&[[0, 0]; 2], &[200, 100], false).unwrap_err().message().contains("add up"));
-    }
 }

@@ -41,7 +41,8 @@ const fn blob(
         family: "c3d",
         reading: Some(Reading::Records(scan)),
         values_need_no_checks: true,
-        is_clip: true,
+        frame_in_name: |name| crate::records::groups::video_of(name, true).1,
+        extension_is_layer: true,
         destination: Some(Destination::File(begin)),
         dtype: Some(dtype),
         ..Format::named(name, &["blob"], about)

@@ -20,7 +20,9 @@ use crate::base::error::{Error, Place, Result};
 use crate::base::memory::require_room;
 use crate::base::values::Dtype;
 use crate::format::*;
-use crate::records::{Annotations, Chunk, Data, Labels, Meta, Schema, Table, gb, meta};
+use crate::records::{
+    Annotations, BOXES, Chunk, Data, Labels, Meta, Schema, SmallArray, Table, gb, meta,
+};
 use crate::source::Reader;
 
 pub const FORMATS: &[Format] = &[Format {
@@ -136,7 +138,7 @@ fn scan(reader: &mut Reader, context: &Context) -> Result<Scan> {
         let annotations = Annotations {
             labels: Some(Labels::from_texts([transcript])),
             shapes: Some(Table { width: 2, cells: vec![height.into(), width.into()] }),
-            boxes: Some(Table { width: 4, cells: frame.to_vec() }),
+            fields: vec![(BOXES.into(), SmallArray::Numbers(vec![1, 4], frame.to_vec().into()))],
             ..Annotations::new(1)
         };
         done += 1;

@@ -88,7 +88,10 @@ impl Attributes {
         let found: Vec<_> = self.0.iter().filter_map(|(name, _)| self.meaning(name)).collect();
         (!found.is_empty()).then(|| {
             let found = found.join(", ");
-            Warning::new(format!("values are as stored, without applying the attributes {found}"))
+            Warning::new(
+                "other",
+                format!("values are as stored, without applying the attributes {found}"),
+            )
         })
     }
 }

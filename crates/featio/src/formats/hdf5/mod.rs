@@ -26,7 +26,7 @@ pub use self::read::open_as_matlab;
 use crate::format::*;
 
 pub const FORMATS: &[Format] = &[Format {
-    takes: &[FormatOption::Compress, FormatOption::Layout],
+    takes: &["compress", "layout"],
     detect,
     reading: Some(Reading::Container(read::open)),
     expands: true,

@@ -14,9 +14,9 @@ use crate::base::error::{Result, Warning};
 use crate::base::memory::MemoryBudget;
 use crate::base::options::ReadOptions;
 use crate::base::wording::{counted, listed, natural_paths};
-use crate::format::kit::container::{Container, Item, position};
+use crate::format::kit::container::{Container, Item, NameList, position};
 use crate::format::kit::foreign::guarded;
-use crate::format::kit::layout::DATA;
+use crate::format::kit::stored::DATA;
 use crate::format::*;
 use crate::source::{Disk, Reader};
 
@@ -29,7 +29,7 @@ const BOOKKEEPING: &str =
     "this array is another program's bookkeeping, such as an index, and not its data";
 
 struct Datasets {
-    names: Vec<String>,
+    names: NameList,
     nodes: Vec<Node>,
     default_key: Option<String>,
     /// Whether axes are given in MATLAB's order, which is the reverse of the stored one.
@@ -42,9 +42,12 @@ impl Datasets {
     fn dataset(&self, location: &Location, warning: Option<&'static str>) -> Result<Item> {
         Ok(match matlab::item(Dataset::open(location)?)? {
             Item::Numbers(mut array) => {
-                array
-                    .warnings
-                    .extend(self.warnings.iter().cloned().chain(warning.map(Warning::new)));
+                array.warnings.extend(
+                    self.warnings
+                        .iter()
+                        .cloned()
+                        .chain(warning.map(|text| Warning::new("other", text))),
+                );
                 Item::Numbers(array.transposed_if(self.as_matlab))
             }
             other => other,
@@ -67,11 +70,12 @@ impl Datasets {
 }
 
 impl Container for Datasets {
-    fn names(&self) -> &[String] {
-        &self.names
+    fn names(&self) -> Result<&NameList> {
+        Ok(&self.names)
     }
 
-    fn open(&self, index: usize) -> Result<Item> {
+    fn open(&self, name: &str) -> Result<Item> {
+        let index = self.names.position(name);
         guarded(|| match &self.nodes[index] {
             Node::Dataset(location) => self.dataset(location, None),
             Node::SomeColumns(location) => self.dataset(location, Some(SOME_COLUMNS)),
@@ -84,8 +88,8 @@ impl Container for Datasets {
         })
     }
 
-    fn default_key(&self) -> Option<&str> {
-        self.default_key.as_deref()
+    fn default_key(&self) -> Result<Option<String>> {
+        Ok(self.default_key.clone())
     }
 }
 
@@ -137,9 +141,13 @@ fn datasets(root: &Location, options: &ReadOptions) -> Result<Datasets> {
     if key == Some(VIDEOS) && !walk.empty_groups.is_empty() {
         let count = counted(walk.empty_groups.len(), "group");
         let names = listed(&walk.empty_groups, 8);
-        warnings.push(Warning::new(format!("passed over {count} without {FEATURES}: {names}")));
+        warnings.push(Warning::new(
+            "other",
+            format!("passed over {count} without {FEATURES}: {names}"),
+        ));
     }
-    let (names, nodes) = walk.found.into_iter().unzip();
+    let (names, nodes): (Vec<_>, _) = walk.found.into_iter().unzip();
+    let names = names.into_iter().collect();
     Ok(Datasets { names, nodes, default_key, as_matlab: false, warnings })
 }
 
@@ -164,20 +172,21 @@ fn open_datasets(reader: &mut Reader, context: &Context) -> Result<Datasets> {
     })
 }
 
-pub fn open(reader: &mut Reader, context: &Context) -> Result<Box<dyn Container>> {
+pub fn open(reader: &mut Reader, context: &Context) -> Result<Arc<dyn Container>> {
     let head = reader.peek(128)?;
     let is_matlab = head.starts_with(b"MATLAB 7.3") || head.get(124..) == Some(b"\0\x02IM");
     let mut datasets = open_datasets(reader, context)?;
     if is_matlab && context.options.format.is_none() {
         datasets.warnings.push(Warning::new(
+            "other",
             "this MATLAB file was read as HDF5, which has the axes reversed; \
              [--from mat] gives them as MATLAB shows them",
         ));
     }
-    Ok(Box::new(datasets))
+    Ok(Arc::new(datasets))
 }
 
 /// Opens a MAT file of version 7.3.
-pub fn open_as_matlab(reader: &mut Reader, context: &Context) -> Result<Box<dyn Container>> {
-    Ok(Box::new(Datasets { as_matlab: true, ..open_datasets(reader, context)? }))
+pub fn open_as_matlab(reader: &mut Reader, context: &Context) -> Result<Arc<dyn Container>> {
+    Ok(Arc::new(Datasets { as_matlab: true, ..open_datasets(reader, context)? }))
 }

@@ -94,5 +94,6 @@ impl NumberType {
 pub fn enumeration(datatype: &Type) -> Option<Warning> {
     let Type::Enum { members, .. } = datatype else { return None };
     let names = listed(members.iter().map(|member| &member.name), 8);
-    (!is_boolean(datatype)).then(|| Warning::new(format!("the values are codes for {names}")))
+    (!is_boolean(datatype))
+        .then(|| Warning::new("other", format!("the values are codes for {names}")))
 }

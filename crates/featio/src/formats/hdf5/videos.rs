@@ -344,7 +344,7 @@ impl Encoder for VideosEncoder {
         let runs = annotations.sources.runs().map(|(source, run)| (source.name.as_str(), run));
         let runs = runs.chain(annotations.sources.is_empty().then_some(("", 0..batch.len())));
         for (source, run) in runs.filter(|(_, run)| !run.is_empty()) {
-            let video = (self.group_of)(source, annotations.frames.is_some());
+            let video = (self.group_of)(source, annotations.frames().is_some());
             let bytes = &batch.bytes[run.start * record_bytes..run.end * record_bytes];
             self.append(if video.is_empty() { &lone } else { video }, row_bytes, bytes)?;
         }

@@ -13,7 +13,7 @@ use crate::base::error::{Error, Result};
 use crate::base::memory::MemoryBudget;
 use crate::base::options::ReadOptions;
 use crate::format::kit::foreign::{NameBudget, foreign};
-use crate::format::kit::layout::DATA;
+use crate::format::kit::stored::DATA;
 
 /// What a name stands for.
 pub enum Node {

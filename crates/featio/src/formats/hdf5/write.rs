@@ -10,8 +10,9 @@ use crate::base::error::{Error, Result};
 use crate::base::memory::require_room;
 use crate::base::values::Dtype;
 use crate::format::kit::foreign::foreign;
-use crate::format::kit::layout::{DATA, SmallArray, arrays_of};
+use crate::format::kit::stored::{DATA, arrays_of};
 use crate::format::*;
+use crate::records::SmallArray;
 use crate::records::{Annotations, RecordsView, product};
 
 /// The size of HDF5's default chunk cache.
@@ -159,12 +160,12 @@ impl Encoder for Hdf5Encoder {
 
     fn finish(mut self: Box<Self>, all: &Annotations) -> Result<()> {
         self.data.take().map_or(Ok(()), |mut data| data.flush())?;
-        for (name, array) in arrays_of(all) {
+        for (name, array) in arrays_of(all)? {
             match array {
                 SmallArray::Numbers(shape, values) => {
                     Growing::new(
                         self.file.get(),
-                        name,
+                        &name,
                         values.dtype(),
                         &shape[1..],
                         values.as_bytes(),
@@ -176,7 +177,7 @@ impl Encoder for Hdf5Encoder {
                     // The crate makes two more copies of the text.
                     require_room(strings.iter().map(|text| 2 * text.len() + 96).sum())?;
                     let strings: Vec<_> = strings.iter().map(String::as_str).collect();
-                    self.file.get().write_vlen_strings(name, &strings).map_err(foreign)?;
+                    self.file.get().write_vlen_strings(&name, &strings).map_err(foreign)?;
                 }
             }
         }

@@ -117,12 +117,13 @@ impl ArchiveEncoder {
         if records.is_empty() && sort.as_deref() != Some(EMPTY_MATRIX) {
             return Ok(());
         }
-        let is_clip = batch.annotations.frames.is_some();
+        let has_frames = batch.annotations.frames().is_some();
         let key =
-            if sort.is_some() { &source.name } else { (self.group_of)(&source.name, is_clip) };
+            if sort.is_some() { &source.name } else { (self.group_of)(&source.name, has_frames) };
         let key = if key.is_empty() { NO_KEY } else { key };
-        let goes_on =
-            |latest: &Latest| Arc::ptr_eq(&latest.source, source) || (is_clip && latest.key == key);
+        let goes_on = |latest: &Latest| {
+            Arc::ptr_eq(&latest.source, source) || (has_frames && latest.key == key)
+        };
         let goes_on = self.latest.as_ref().is_some_and(goes_on);
         let mut take = |records: Range<usize>| {
             let len =

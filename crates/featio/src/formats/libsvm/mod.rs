@@ -33,7 +33,7 @@ const EXTENSIONS: &[&str] = &["libsvm", "svm"];
 
 pub const FORMATS: &[Format] = &[
     Format {
-        takes: &[FormatOption::Decimals],
+        takes: &["decimals"],
         claims_extension: |extension| extension == "svmlight",
         detect,
         reading: Some(Reading::Records(|reader, context| scan(reader, context, false))),
@@ -127,7 +127,7 @@ fn scan(reader: &mut Reader, context: &Context, counts_from_zero: bool) -> Resul
         Scan::new(rows.schema(), Some(survey.records as u64), cut_records(rows, 1, context));
     scan.header = Header::with_fields(meta(json!({ "first_index": first_index })));
     if survey.has_zero && !counts_from_zero && context.source_prefix.is_some() {
-        scan.warnings.push(Warning::note(
+        scan.warnings.push(Warning::note("other", 
             "its indexes count from 0; [--from libsvm-0] says so of files that have no index 0, too",
         ));
     }

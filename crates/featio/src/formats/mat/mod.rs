@@ -19,6 +19,8 @@ mod samples;
 #[cfg(test)]
 mod tests;
 
+use std::sync::Arc;
+
 use self::elements::ByteOrder;
 #[cfg(test)]
 pub use self::samples::samples;
@@ -28,7 +30,7 @@ use crate::format::*;
 use crate::source::Reader;
 
 pub const FORMATS: &[Format] = &[Format {
-    takes: &[FormatOption::Compress],
+    takes: &["compress"],
     detect,
     reading: Some(Reading::Container(open)),
     expands: true,
@@ -68,7 +70,7 @@ fn detect(probe: &Probe) -> Match {
     }
 }
 
-fn open(reader: &mut Reader, context: &Context) -> Result<Box<dyn Container>> {
+fn open(reader: &mut Reader, context: &Context) -> Result<Arc<dyn Container>> {
     header_bytes(reader, 1, context)?;
     let head = reader.peek(HEADER)?;
     match version(head) {

@@ -11,6 +11,8 @@
 //! The class is always double. A sparse matrix is a table of row, column and value, counted from 1,
 //! whose last row gives the shape.
 
+use std::sync::Arc;
+
 use super::complex_numbers;
 use super::elements::ByteOrder;
 use super::matrix::letters;
@@ -20,7 +22,7 @@ use crate::base::limits::Limits;
 use crate::base::memory::MemoryBudget;
 use crate::base::values::{Dtype, Values};
 use crate::format::kit::array::Array;
-use crate::format::kit::container::{Container, Item};
+use crate::format::kit::container::{Container, Item, NameList};
 use crate::format::kit::sparse::{Sparse, list_for};
 use crate::format::kit::strided::{Encoding, Strided, rows_as_strings};
 use crate::format::*;
@@ -128,7 +130,7 @@ fn sparse(table: &[f64], shape: [usize; 2]) -> Result<Array> {
 }
 
 struct Variables {
-    names: Vec<String>,
+    names: NameList,
     /// Each variable, with its real parts.
     variables: Vec<(Variable, Region)>,
     limits: Limits,
@@ -138,11 +140,12 @@ struct Variables {
 }
 
 impl Container for Variables {
-    fn names(&self) -> &[String] {
-        &self.names
+    fn names(&self) -> Result<&NameList> {
+        Ok(&self.names)
     }
 
-    fn open(&self, index: usize) -> Result<Item> {
+    fn open(&self, name: &str) -> Result<Item> {
+        let index = self.names.position(name);
         let (variable, region) = &self.variables[index];
         let load = || {
             self.limits.check_memory(32 * region.len())?;
@@ -161,12 +164,12 @@ impl Container for Variables {
         Ok(self.repeats.with_warning(item))
     }
 
-    fn is_setting(&self, index: usize) -> bool {
-        self.repeats.is_replaced(&self.names[index])
+    fn is_setting(&self, name: &str) -> bool {
+        self.repeats.is_replaced(name)
     }
 }
 
-pub fn open(file: &Region, context: &Context) -> Result<Box<dyn Container>> {
+pub fn open(file: &Region, context: &Context) -> Result<Arc<dyn Container>> {
     let limits = context.options.limits;
     let mut names = Vec::new();
     let mut variables = Vec::new();
@@ -190,5 +193,11 @@ pub fn open(file: &Region, context: &Context) -> Result<Box<dyn Container>> {
         start += size;
     }
     let repeats = Repeats::rename(&mut names);
-    Ok(Box::new(Variables { names, variables, limits, repeats, stored: file.len() }))
+    Ok(Arc::new(Variables {
+        names: names.into_iter().collect(),
+        variables,
+        limits,
+        repeats,
+        stored: file.len(),
+    }))
 }

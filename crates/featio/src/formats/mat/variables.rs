@@ -2,6 +2,7 @@
 //! names of their own.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use super::HEADER;
 use super::elements::{ByteOrder, COMPRESSED, Elements, MATRIX};
@@ -14,9 +15,9 @@ use crate::base::names::NameDecoder;
 use crate::base::options::ReadOptions;
 use crate::base::values::Dtype;
 use crate::format::Context;
-use crate::format::kit::container::{Container, Item, position};
+use crate::format::kit::container::{Container, Item, NameList};
 use crate::format::kit::foreign::NameBudget;
-use crate::format::kit::layout::{DATA, TEXT_ARRAYS};
+use crate::format::kit::stored::{DATA, array::OF_STRINGS};
 use crate::source::{Reader, Region};
 
 /// The names within a compressed cell or struct are known only once all of it is inflated. One
@@ -44,7 +45,7 @@ enum Node {
 }
 
 struct Variables {
-    names: Vec<String>,
+    names: NameList,
     nodes: Vec<Node>,
     order: ByteOrder,
     options: ReadOptions,
@@ -88,7 +89,7 @@ fn is_wanted(name: &str, options: &ReadOptions) -> bool {
     };
     options.key.is_none()
         || options.key.iter().chain(&options.label_key).any(leads_here)
-        || TEXT_ARRAYS.contains(&name)
+        || OF_STRINGS.contains(&name)
 }
 
 /// Lists the names of a file.
@@ -233,7 +234,7 @@ impl Variables {
 
     /// MATLAB has no arrays of one axis, so those that featio keeps beside `data` become columns.
     fn was_a_list(&self, name: &str, dtype: Dtype) -> bool {
-        let has = |name| position(&self.names, name).is_some();
+        let has = |name| self.names.contains(name);
         match (name, dtype) {
             ("label_ids" | "source_ids", Dtype::I32) | ("frames", Dtype::I64) => has(DATA),
             (DATA, _) => has("shapes"),
@@ -259,11 +260,12 @@ impl Variables {
 }
 
 impl Container for Variables {
-    fn names(&self) -> &[String] {
-        &self.names
+    fn names(&self) -> Result<&NameList> {
+        Ok(&self.names)
     }
 
-    fn open(&self, index: usize) -> Result<Item> {
+    fn open(&self, name: &str) -> Result<Item> {
+        let index = self.names.position(name);
         match &self.nodes[index] {
             Node::Matrix(source) => {
                 Ok(self.repeats.with_warning(self.item(&self.names[index], source)?))
@@ -273,15 +275,15 @@ impl Container for Variables {
         }
     }
 
-    fn is_setting(&self, index: usize) -> bool {
-        self.repeats.is_replaced(&self.names[index])
+    fn is_setting(&self, name: &str) -> bool {
+        self.repeats.is_replaced(name)
     }
 }
 
-pub fn open(region: &Region, order: ByteOrder, context: &Context) -> Result<Box<dyn Container>> {
+pub fn open(region: &Region, order: ByteOrder, context: &Context) -> Result<Arc<dyn Container>> {
     let options = context.options;
     let mut found = Variables {
-        names: Vec::new(),
+        names: NameList::default(),
         nodes: Vec::new(),
         order,
         options: options.clone(),
@@ -314,5 +316,5 @@ pub fn open(region: &Region, order: ByteOrder, context: &Context) -> Result<Box<
     for (name, (place, source)) in names.into_iter().zip(variables) {
         walk.add(name, source).map_err(|error| error.at(place))?;
     }
-    Ok(Box::new(walk.found))
+    Ok(Arc::new(walk.found))
 }

@@ -17,9 +17,10 @@ use crate::base::memory::no_memory;
 use crate::base::options::ReadOptions;
 use crate::base::values::Dtype;
 use crate::format::kit::array::region_of;
-use crate::format::kit::layout::{DATA, SmallArray, arrays_of};
+use crate::format::kit::stored::{DATA, arrays_of};
 use crate::format::kit::strided::Strided;
 use crate::format::*;
+use crate::records::SmallArray;
 use crate::records::{Annotations, RecordsView, Schema};
 use crate::source::{Region, Spool};
 
@@ -167,12 +168,12 @@ impl Encoder for MatEncoder {
         let shape = schema.array_shape(all.len, bytes / schema.dtype.size());
         let data = Numbers { dtype: schema.dtype, shape, values };
         variable(&mut file, compress, |out| data.write(out, DATA, &progress))?;
-        for (name, array) in arrays_of(all) {
+        for (name, array) in arrays_of(all)? {
             variable(&mut file, compress, |out| match array {
-                SmallArray::Strings(strings) => write_strings(out, name, &strings),
+                SmallArray::Strings(strings) => write_strings(out, &name, &strings),
                 SmallArray::Numbers(shape, own) => {
                     let numbers = Numbers { dtype: own.dtype(), shape, values: region_of(own) };
-                    numbers.write(out, name, &progress)
+                    numbers.write(out, &name, &progress)
                 }
             })?;
         }

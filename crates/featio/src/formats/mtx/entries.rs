@@ -146,7 +146,7 @@ impl Entries {
         };
         array.warnings.extend(self.tally.summary());
         if self.triangles == [true; 2] {
-            array.warnings.push(Warning::new(format!(
+            array.warnings.push(Warning::new("other", format!(
                 "a {} matrix has entries on both sides of the diagonal; each was mirrored, so a \
                  value that is stored on both counts twice",
                 self.banner.symmetry

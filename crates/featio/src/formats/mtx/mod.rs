@@ -32,7 +32,7 @@ use crate::records::{Header, meta};
 use crate::source::Reader;
 
 pub const FORMATS: &[Format] = &[Format {
-    takes: &[FormatOption::Decimals],
+    takes: &["decimals"],
     detect,
     reading: Some(Reading::Array(open)),
     parses: true,

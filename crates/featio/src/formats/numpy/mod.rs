@@ -20,7 +20,7 @@ pub const FORMATS: &[Format] = &[
         ..Format::named("npy", &["npy"], "NumPy array")
     },
     Format {
-        takes: &[FormatOption::Compress],
+        takes: &["compress"],
         detect: npz::detect,
         reading: Some(Reading::Container(npz::open)),
         // A zip of arrays that is named so is a folder, unless the user says otherwise.

@@ -16,16 +16,16 @@ use crate::base::names::NameDecoder;
 use crate::base::options::ReadOptions;
 use crate::base::values::{Dtype, Values};
 use crate::format::kit::array::{Array, region_of};
-use crate::format::kit::container::{Container, Item};
-use crate::format::kit::layout::SmallArray;
+use crate::format::kit::container::{Container, Item, NameList};
 use crate::format::kit::strided::Strided;
 use crate::formats::numpy::scipy::{self, Part};
+use crate::records::SmallArray;
 use crate::records::product;
 use crate::source::Region;
 
 pub struct Pickled {
     content: Content,
-    names: Vec<String>,
+    names: NameList,
     leaves: Vec<Leaf>,
     /// About how many bytes of memory it takes.
     pub held: usize,
@@ -66,7 +66,7 @@ impl Pickled {
         options.limits.check_expansion(sharing::repeated_work(&graph, &leaves, steps), stored)?;
         let options = Arc::new(options.clone());
         let content = Content { graph: graph.into(), storages: storages.into(), options, stored };
-        Ok(Self { content, names, leaves, held })
+        Ok(Self { content, names: names.into_iter().collect(), leaves, held })
     }
 }
 
@@ -153,11 +153,12 @@ impl Content {
 }
 
 impl Container for Pickled {
-    fn names(&self) -> &[String] {
-        &self.names
+    fn names(&self) -> Result<&NameList> {
+        Ok(&self.names)
     }
 
-    fn open(&self, index: usize) -> Result<Item> {
+    fn open(&self, name: &str) -> Result<Item> {
+        let index = self.names.position(name);
         let content = &self.content;
         let item = match &self.leaves[index] {
             Leaf::Value(value, Form::Numbers(dtype, shape)) => {
@@ -187,7 +188,8 @@ impl Container for Pickled {
         })
     }
 
-    fn is_setting(&self, index: usize) -> bool {
+    fn is_setting(&self, name: &str) -> bool {
+        let index = self.names.position(name);
         match &self.leaves[index] {
             Leaf::Value(_, Form::Numbers(_, shape)) => shape.is_empty(),
             Leaf::Value(_, form) => *form == Form::String,

@@ -30,6 +30,8 @@ mod tensors;
 #[cfg(test)]
 mod tests;
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 
 use self::container::Pickled;
@@ -118,7 +120,7 @@ pub fn open_objects(
     Pickled::new(machine, array, Storages::default(), &file, prefix, decoder)
 }
 
-pub fn open(reader: &mut Reader, context: &Context) -> Result<Box<dyn Container>> {
+pub fn open(reader: &mut Reader, context: &Context) -> Result<Arc<dyn Container>> {
     header_bytes(reader, 1, context)?;
     let options = context.options;
     let file = reader.rest_with_progress(options)?;
@@ -137,5 +139,5 @@ pub fn open(reader: &mut Reader, context: &Context) -> Result<Box<dyn Container>
         };
         Pickled::new(machine, root, storages, &file, "", context.names)?
     };
-    Ok(Box::new(pickled))
+    Ok(Arc::new(pickled))
 }

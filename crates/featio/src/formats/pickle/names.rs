@@ -12,7 +12,8 @@ use crate::base::error::{Error, Result};
 use crate::base::memory::{MemoryBudget, require_room};
 use crate::base::options::ReadOptions;
 use crate::base::wording::tuple;
-use crate::format::kit::layout::{DATA, SmallArray};
+use crate::format::kit::stored::DATA;
+use crate::records::SmallArray;
 use crate::records::label_texts;
 
 /// What a name is charged beside its own bytes.
@@ -234,7 +235,7 @@ impl<'a> Walk<'a> {
                 self.budget.charge(bytes as usize)
             };
             for (own, column) in records::columns(json, limits, admit)? {
-                self.add(&join(name, own), Leaf::Column(column))?;
+                self.add(&join(name, &own), Leaf::Column(column))?;
             }
         } else {
             self.add(name, Leaf::Value(value, form))?;

@@ -6,8 +6,9 @@ use super::graph::{Graph, Value, malformed};
 use super::strings::Stored;
 use crate::base::error::Result;
 use crate::base::limits::Limits;
-use crate::format::kit::layout::{DATA, SmallArray, arrays_of};
+use crate::format::kit::stored::{DATA, arrays_of};
 use crate::records::Annotations;
+use crate::records::SmallArray;
 
 /// The values and the columns' JSON, if `value` is `Records`.
 pub fn parts(graph: &Graph, value: Value) -> Option<(Value, &Stored)> {
@@ -43,7 +44,7 @@ pub fn columns(
     json: &Stored,
     limits: &Limits,
     admit: impl FnOnce(u64) -> Result<()>,
-) -> Result<Vec<(&'static str, SmallArray)>> {
+) -> Result<Vec<(String, SmallArray)>> {
     let damaged = || malformed("a Records object");
     limits.check_room((json.size() as usize).saturating_mul(size_of::<Json>()))?;
     let json: Json = serde_json::from_str(&json.to_text()?).map_err(|_| damaged())?;
@@ -52,5 +53,5 @@ pub fn columns(
     if are_consistent(&json, len) != Some(true) {
         return Err(damaged());
     }
-    Ok(arrays_of(&serde_json::from_value::<Annotations>(json).map_err(|_| damaged())?))
+    arrays_of(&serde_json::from_value::<Annotations>(json).map_err(|_| damaged())?)
 }

@@ -129,7 +129,9 @@ fn binary_values(file: &Region, picture: &Picture, warnings: &mut Vec<Warning>) 
     let end = picture.end();
     let place = Place::byte(end.min(file.len()));
     if file.len() > end && picture_at(file, end)?.is_some() {
-        warnings.push(Warning::new("more pictures follow, and only the first is read").at(place));
+        warnings.push(
+            Warning::new("other", "more pictures follow, and only the first is read").at(place),
+        );
     } else if file.len() != end {
         let error = Error::corrupt(format!(
             "{}: {} values of shape {} need {end} bytes, and it has {}",

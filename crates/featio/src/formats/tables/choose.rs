@@ -11,10 +11,10 @@ use super::lists::innermost;
 use crate::base::error::{Error, Result, Warning};
 use crate::base::options::Column as Wanted;
 use crate::base::wording::listed;
+use crate::format::Context;
 use crate::format::kit::columns::resolve;
 use crate::format::kit::container::{ArrayInfo, Pattern, no_such_array, position};
-use crate::format::kit::layout::DATA;
-use crate::format::{Context, FormatOption};
+use crate::format::kit::stored::DATA;
 
 const LABEL: &str = "label";
 /// Names that a note lists.
@@ -158,7 +158,7 @@ impl<'a> Chooser<'a> {
                 let columns = wanted.iter().map(|wanted| self.resolve(wanted));
                 matrix(columns.collect::<Result<Vec<_>>>()?.concat())?
             }
-            (None, Some(key)) => match self.keyed(key, FormatOption::Key)? {
+            (None, Some(key)) => match self.keyed(key, "key")? {
                 // Strings can only be labels, so this asks for records without values.
                 column if Some(&column) == label_column && is_text(column.data_type()) => {
                     Features::Matrix(Vec::new())
@@ -177,11 +177,11 @@ impl<'a> Chooser<'a> {
         key.contains('*') && position(&names(&Column::arrays(self.schema)), key).is_none()
     }
 
-    fn none_of(&self, key: &str, option: FormatOption, among: &[Column]) -> Error {
+    fn none_of(&self, key: &str, option: &'static str, among: &[Column]) -> Error {
         no_such_array(key, option, &names(among), |index| (self.describe)(&among[index]))
     }
 
-    fn keyed(&self, key: &str, option: FormatOption) -> Result<Column> {
+    fn keyed(&self, key: &str, option: &'static str) -> Result<Column> {
         let mut arrays = Column::arrays(self.schema);
         match position(&names(&arrays), key) {
             Some(index) => Ok(arrays.swap_remove(index)),
@@ -211,7 +211,7 @@ impl<'a> Chooser<'a> {
             (Some(_), Some(_)) => {
                 return Err(Error::option("--label-key and --label-column both name the labels"));
             }
-            (Some(key), None) => (Some(key), self.keyed(key, FormatOption::LabelKey)),
+            (Some(key), None) => (Some(key), self.keyed(key, "label-key")),
             (None, Some(wanted)) => {
                 let name = if let Wanted::Name(name) = wanted { Some(name) } else { None };
                 (name, self.resolve(wanted).map(|mut columns| columns.swap_remove(0)))
@@ -241,7 +241,7 @@ impl<'a> Chooser<'a> {
         match &lists[..] {
             [] => matrix(others().cloned().collect()),
             [only] => Ok(Features::One(only.clone())),
-            _ => Err(self.none_of(DATA, FormatOption::Key, &lists)),
+            _ => Err(self.none_of(DATA, "key", &lists)),
         }
     }
 
@@ -269,7 +269,7 @@ impl<'a> Chooser<'a> {
             found.retain(|(_, column)| column.is_lists());
         }
         if found.is_empty() {
-            return Err(self.none_of(key, FormatOption::Key, &Column::arrays(self.schema)));
+            return Err(self.none_of(key, "key", &Column::arrays(self.schema)));
         } else if options.transpose {
             return Err(Error::unsupported("--transpose turns one column of a table at a time")
                 .with_hint(phrase!("name it without *, as in [--key {}]", found[0].1.name)));
@@ -296,29 +296,36 @@ impl<'a> Chooser<'a> {
         let options = self.context.options;
         let mut remarks = Vec::new();
         if options.key.is_some() && options.columns.is_some() {
-            remarks.push(Warning::new("--key is not used, since --columns chooses the values"));
+            remarks.push(Warning::new(
+                "other",
+                "--key is not used, since --columns chooses the values",
+            ));
         }
         let is_explicit = options.key.is_some() || options.columns.is_some();
         if let [first, _, ..] = choices
             && first.feature_columns().iter().all(Column::is_numbers)
         {
             remarks.push(Warning::note(
+                "other",
                 "--key puts its columns end to end; --columns puts them side by side",
             ));
         }
         let columns = self.unused_columns(choices);
         if !columns.is_empty() && (!is_explicit || choices[0].matched.is_some()) {
-            remarks.push(Warning::note(phrase!(
-                "left out {}; --key, --columns and --label-column choose others",
-                some("column", columns)
-            )));
+            remarks.push(Warning::note(
+                "other",
+                phrase!(
+                    "left out {}; --key, --columns and --label-column choose others",
+                    some("column", columns)
+                ),
+            ));
         }
         let is_label =
             |key: &str| matches!(&choices[0].label, Some(Label::Folder(own, _)) if own == key);
         let keys = self.partitions.iter().rev().map(|partition| partition.key.as_str());
         let keys: Vec<_> = keys.filter(|key| !is_label(key)).collect();
         if !keys.is_empty() {
-            remarks.push(Warning::note(phrase!(
+            remarks.push(Warning::note("other", phrase!(
                 "left out {} in the names of its folders; --label-column takes one as the labels",
                 some("key", keys)
             )));

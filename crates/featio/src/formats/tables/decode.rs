@@ -22,7 +22,8 @@ use crate::base::parallel::lock;
 use crate::base::values::{Dtype, Element, Values, with_type};
 use crate::base::wording::tuple;
 use crate::format::Context;
-use crate::format::kit::layout::{DATA, stored_source};
+use crate::format::kit::layout::stored_source;
+use crate::format::kit::stored::DATA;
 use crate::records::*;
 
 /// What a record costs beside its values, roughly: a label, a source and where its list lies.
@@ -238,14 +239,17 @@ impl Decoder {
         let covers = |classes: &Classes| {
             labels.as_ref().is_some_and(|labels| !labels.ids(classes).contains(&-1))
         };
-        let frames = integers(beside.frame.as_ref(), batch, &[])?;
+        let frames = integers::<i64>(beside.frame.as_ref(), batch, &[])?;
+        let frames = frames.map(|own| (FRAMES.into(), SmallArray::list(own.cells)));
+        let boxes = integers::<i32>(beside.boxes.as_ref(), batch, &[4])?;
+        let boxes = boxes
+            .map(|own| (BOXES.into(), SmallArray::Numbers(vec![batch.rows, 4], own.cells.into())));
         Ok(Annotations {
             classes: self.classes.clone().filter(covers),
             labels,
             sources: self.sources(batch)?,
-            frames: frames.map(|frames| frames.cells),
+            fields: frames.into_iter().chain(boxes).collect(),
             shapes: beside.shape.as_ref().map(|column| self.shapes(column, batch)).transpose()?,
-            boxes: integers(beside.boxes.as_ref(), batch, &[4])?,
             ..Annotations::new(batch.rows)
         })
     }

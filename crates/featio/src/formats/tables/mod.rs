@@ -66,13 +66,7 @@ pub const FORMATS: &[Format] = &[
     },
 ];
 
-const OPTIONS: &[FormatOption] = &[
-    FormatOption::Key,
-    FormatOption::LabelKey,
-    FormatOption::Columns,
-    FormatOption::LabelColumn,
-    FormatOption::Compress,
-];
+const OPTIONS: &[&str] = &["key", "label-key", "columns", "label-column", "compress"];
 
 const CLASSES_KEY: &str = "featio.classes";
 const NAMES_KEY: &str = "featio.names";

@@ -12,7 +12,7 @@ use crate::base::error::{Error, Result};
 use crate::base::memory::require_room;
 use crate::base::values::{Dtype, Element};
 use crate::format::kit::foreign::foreign;
-use crate::format::kit::layout::DATA;
+use crate::format::kit::stored::DATA;
 use crate::format::{Setup, field};
 use crate::records::{Annotations, Classes, RecordsView, Table};
 
@@ -93,11 +93,11 @@ fn other_arrays(
         let names = (0..all.len).map(|record| all.sources.of(record).map(|source| &source.name));
         arrays.push(("source", Arc::new(names.collect::<StringArray>())));
     }
-    if let Some(frames) = &all.frames {
-        arrays.push(("frame", Arc::new(Int64Array::from(frames.clone()))));
+    if let Some(frames) = all.frames() {
+        arrays.push(("frame", Arc::new(Int64Array::from(frames.to_vec()))));
     }
-    if let Some(boxes) = &all.boxes {
-        arrays.push(("box", rows_of(boxes)?));
+    if let Some(boxes) = all.boxes() {
+        arrays.push(("box", lists(4, numbers(Dtype::I32, bytemuck::cast_slice(boxes))?)?));
     }
     Ok(arrays)
 }

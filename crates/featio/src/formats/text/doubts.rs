@@ -53,7 +53,7 @@ impl<'a> Table<'_, 'a> {
     fn passed_titles(&self) -> Option<Warning> {
         let first = self.titles.first()?;
         let titles = counted(self.titles.len(), "title line");
-        let note = Warning::note(format!("passed over {titles}: {}", quoted(first.text)));
+        let note = Warning::note("other", format!("passed over {titles}: {}", quoted(first.text)));
         Some(note.at(self.body.head.place(first)))
     }
 
@@ -75,7 +75,7 @@ impl<'a> Table<'_, 'a> {
                  say which it is with --header or --no-header",
                 quoted(line.text)
             );
-            Warning::new(doubt).at(self.body.head.place(&line))
+            Warning::new("other", doubt).at(self.body.head.place(&line))
         })
     }
 
@@ -92,7 +92,7 @@ impl<'a> Table<'_, 'a> {
                 quoted(line.text),
                 quoted(comment.text)
             );
-            Warning::new(doubt).at(head.place(&line))
+            Warning::new("other", doubt).at(head.place(&line))
         })
     }
 
@@ -103,7 +103,10 @@ impl<'a> Table<'_, 'a> {
         broken.clone().nth(1)?;
         let doubt = "the header has a line break within quotes, so its names are not whole; \
                      --skip-rows passes over it";
-        Some(Warning::new(doubt).at(self.body.head.place(broken.min_by_key(|line| line.start)?)))
+        Some(
+            Warning::new("other", doubt)
+                .at(self.body.head.place(broken.min_by_key(|line| line.start)?)),
+        )
     }
 
     /// A line of words between the header and the rows stands where data should.
@@ -121,7 +124,7 @@ impl<'a> Table<'_, 'a> {
              --skip-rows confirms that. If its words stand for missing values, name them with --missing",
             quoted(line.text)
         );
-        Some(Warning::new(doubt).at(self.body.head.place(line)))
+        Some(Warning::new("other", doubt).at(self.body.head.place(line)))
     }
 
     /// Pairs of whole numbers may be the halves of numbers with a decimal comma.
@@ -154,7 +157,7 @@ impl<'a> Table<'_, 'a> {
              say which with --decimal-comma or [--delimiter ,]",
             quoted(row.text)
         );
-        Some(Warning::new(doubt).at(head.place(&row)))
+        Some(Warning::new("other", doubt).at(head.place(&row)))
     }
 
     /// A column that counts the rows may be no feature, although nothing proves it.
@@ -175,7 +178,7 @@ impl<'a> Table<'_, 'a> {
         (is_suspect && is_guess).then(|| {
             let doubt = "column 0 may only number the rows, but was read as values; \
                          use [--columns 1:] to leave it out, or [--columns 0:] to keep it";
-            Warning::new(doubt).at(head.place(&first))
+            Warning::new("other", doubt).at(head.place(&first))
         })
     }
 
@@ -196,7 +199,7 @@ impl<'a> Table<'_, 'a> {
         (is_guess && splitter.separator.is_some() && self.fields > 1 && counts).then(|| {
             let doubt = "the first row counts 0, 1, … and was read as data; \
                          use --header if it names the columns, or --no-header";
-            Warning::new(doubt).at(head.place(&first))
+            Warning::new("other", doubt).at(head.place(&first))
         })
     }
 
@@ -207,14 +210,20 @@ impl<'a> Table<'_, 'a> {
         let is_chosen = |index: &usize| is_label(index) && head.options.label_column.is_some();
         let mut indexes = self.indexes.iter().filter(|index| !is_chosen(index));
         let warning = match indexes.clone().find(|&&index| !self.names[index].is_empty()) {
-            Some(&index) => Warning::new(phrase!(
-                "the column {} is an index that pandas saved, so it is not among the values; \
+            Some(&index) => Warning::new(
+                "other",
+                phrase!(
+                    "the column {} is an index that pandas saved, so it is not among the values; \
                  choose them with --columns",
-                quoted(self.names[index].as_bytes())
-            )),
+                    quoted(self.names[index].as_bytes())
+                ),
+            ),
             None => {
                 let index = indexes.find(|index| header.is_short || !is_label(index))?;
-                Warning::note(format!("column {index} has no name, so it was taken for row names"))
+                Warning::note(
+                    "other",
+                    format!("column {index} has no name, so it was taken for row names"),
+                )
             }
         };
         Some(warning.at(head.place(&header.line)))
@@ -242,7 +251,7 @@ impl<'a> Table<'_, 'a> {
                 quoted(field.text),
                 index
             );
-            Some(Warning::new(doubt).at(head.field_place(&row, &field)))
+            Some(Warning::new("other", doubt).at(head.field_place(&row, &field)))
         })
     }
 }

@@ -28,12 +28,7 @@ use crate::source::{Reader, Region};
 
 pub const FORMAT: Format = Format {
     family: "text",
-    takes: &[
-        FormatOption::Key,
-        FormatOption::Missing,
-        FormatOption::Columns,
-        FormatOption::LabelColumn,
-    ],
+    takes: &["key", "missing", "columns", "label-column"],
     detect: |probe| Match::sure_if(is_octave(&head_in_utf8(probe.head, probe.options))),
     reading: Some(Reading::Records(super::scan)),
     list: Some(list),

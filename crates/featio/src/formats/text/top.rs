@@ -98,7 +98,7 @@ impl Top {
         }
         self.meta.insert("unused_epsilon".into(), epsilon.into());
         let note = format!("{epsilon} is not taken for the file's epsilon, which must be below 1");
-        self.warnings.push(Warning::note(note).at(Place::line(1)));
+        self.warnings.push(Warning::note("other", note).at(Place::line(1)));
         false
     }
 

@@ -14,7 +14,7 @@ use crate::base::memory::{MemoryBudget, require_room};
 use crate::base::names::NameDecoder;
 use crate::base::values::Values;
 use crate::format::kit::array::Array;
-use crate::format::kit::container::{self, ArrayInfo, Container, Item, Pattern};
+use crate::format::kit::container::{self, ArrayInfo, Container, Item, NameList, Pattern};
 use crate::format::kit::strided::Strided;
 use crate::format::{Context, Scan, le};
 use crate::source::{Reader, Region, Spool};
@@ -130,7 +130,7 @@ type Sorting = Box<dyn FnOnce() -> Result<Sorted> + Send>;
 struct Features {
     /// Made when the first values or labels are needed.
     sorted: Arc<LazyLock<Result<Sorted>, Sorting>>,
-    names: Vec<String>,
+    names: NameList,
     arrays: Vec<ArrayInfo>,
     of_labels: Option<Pattern>,
     limits: Limits,
@@ -141,11 +141,12 @@ fn matches(pattern: Option<&Pattern>, name: &str) -> bool {
 }
 
 impl Container for Features {
-    fn names(&self) -> &[String] {
-        &self.names
+    fn names(&self) -> Result<&NameList> {
+        Ok(&self.names)
     }
 
-    fn open(&self, index: usize) -> Result<Item> {
+    fn open(&self, name: &str) -> Result<Item> {
+        let index = self.names.position(name);
         let ArrayInfo { name, dtype, shape, .. } = self.arrays[index].clone();
         let sorted = self.sorted.clone();
         if matches(self.of_labels.as_ref(), &name) {
@@ -189,5 +190,5 @@ pub fn scan(reader: &mut Reader, context: &Context) -> Result<Scan> {
         of_labels,
         limits,
     };
-    container::scan(Box::new(features), context)
+    container::scan(Arc::new(features), context)
 }

@@ -25,7 +25,7 @@ use crate::format::kit::sized::SelfSized;
 use crate::format::*;
 
 pub const FORMATS: &[Format] = &[Format {
-    takes: &[FormatOption::Key, FormatOption::LabelKey],
+    takes: &["key", "label-key"],
     detect: |probe| Match::sure_if(probe.head.get(..PREFIX).is_some_and(|own| size(own).is_ok())),
     reading: Some(Reading::Records(read::scan)),
     list: Some(listing::list),

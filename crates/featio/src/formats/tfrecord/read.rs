@@ -15,9 +15,12 @@ use crate::base::options::ReadOptions;
 use crate::base::values::{Dtype, Values};
 use crate::base::wording::{counted, tuple};
 use crate::format::kit::container::{Pattern, no_such_array};
-use crate::format::kit::layout::{DATA, stored_source};
+use crate::format::kit::layout::stored_source;
+use crate::format::kit::stored::DATA;
 use crate::format::*;
-use crate::records::{Annotations, Chunk, Classes, Coding, Data, Labels, Schema, intern, product};
+use crate::records::{
+    Annotations, Chunk, Classes, Coding, Data, FRAMES, Labels, Schema, SmallArray, intern, product,
+};
 use crate::source::Reader;
 
 /// The features that name a `SequenceExample`.
@@ -57,7 +60,7 @@ fn peek(
 /// The error that lists the features. It is about damage instead, if listing them finds any.
 fn no_such_feature(
     key: &str,
-    option: FormatOption,
+    option: &'static str,
     reader: &mut Reader,
     context: &Context,
 ) -> Error {
@@ -189,7 +192,7 @@ impl Decoder {
                 let cause = format!(
                     "where \"{key}\" has several values, they were joined by commas into one label"
                 );
-                out.warnings.push(Warning::new(cause));
+                out.warnings.push(Warning::new("other", cause));
             }
             out.keys.extend(std::iter::repeat_n(intern(&mut out.classes, &label(&texts)), repeats));
         }
@@ -261,7 +264,9 @@ impl Decoder {
             .schema
             .labelled
             .then(|| Labels { coding: Coding::Table(out.classes), keys: out.keys });
-        out.annotations.frames = self.has_frames.then_some(out.frames);
+        if self.has_frames {
+            out.annotations.set_field(FRAMES, SmallArray::list(out.frames));
+        }
         let mut chunk = Chunk::new(self.schema.clone(), Data::Owned(out.values), out.annotations);
         chunk.tally.warnings = out.warnings;
         Ok(chunk)
@@ -309,18 +314,18 @@ fn chosen_key(first: &Example, options: &ReadOptions) -> Result<Option<String>> 
 
 pub fn scan(reader: &mut Reader, context: &Context) -> Result<Scan> {
     let Some((first, _)) = peek(reader, 0, 0, context)? else {
-        return Err(no_such_feature(DATA, FormatOption::Key, reader, context));
+        return Err(no_such_feature(DATA, "key", reader, context));
     };
     let Some(key) = chosen_key(&first, context.options)? else {
         return matching::scan(reader, context);
     };
     if first.get(&key)?.is_none() {
-        return Err(no_such_feature(&key, FormatOption::Key, reader, context));
+        return Err(no_such_feature(&key, "key", reader, context));
     }
     if let Some(label_key) = &context.options.label_key
         && first.get(label_key)?.is_none()
     {
-        return Err(no_such_feature(label_key, FormatOption::LabelKey, reader, context));
+        return Err(no_such_feature(label_key, "label-key", reader, context));
     }
     let decoder = Arc::new(Decoder::new(key, &first, reader, context)?);
     let shared = decoder.clone();

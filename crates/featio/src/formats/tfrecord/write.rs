@@ -8,7 +8,7 @@ use super::{beside, checksum};
 use crate::base::error::{Error, Result};
 use crate::base::memory::require_room;
 use crate::base::values::Dtype;
-use crate::format::kit::layout::DATA;
+use crate::format::kit::stored::DATA;
 use crate::format::*;
 use crate::records::{Annotations, Classes, RecordsView, product};
 

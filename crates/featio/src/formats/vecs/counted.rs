@@ -165,7 +165,7 @@ fn ground_truth(body: Region, ids: Strided) -> Result<Array> {
     );
     let stored = body.slice(0, ids.span());
     let mut array = ids.array(stored.into())?;
-    array.warnings.push(Warning::note(note).at(distances));
+    array.warnings.push(Warning::note("other", note).at(distances));
     Ok(array)
 }
 

@@ -30,7 +30,7 @@ pub const FORMATS: &[Format] = &[
         ..Format::named("word2vec", &["w2v"], "word vectors: word2vec, fastText and GloVe")
     },
     Format {
-        takes: &[FormatOption::Decimals],
+        takes: &["decimals"],
         destination: Some(Destination::Stream(encode::begin_text)),
         dtype: Some(Dtype::F32),
         labels: LabelStorage::Texts,

@@ -94,9 +94,9 @@ impl WordLines {
         if word_fields > 1 && whole_number(last).is_some() {
             let doubt =
                 format!("{} is taken for one word, though it ends in a number", quoted(word));
-            tally
-                .warnings
-                .extend(tally.warnings.is_empty().then(|| Warning::new(doubt).at(line.place())));
+            tally.warnings.extend(
+                tally.warnings.is_empty().then(|| Warning::new("other", doubt).at(line.place())),
+            );
         } else if word_fields > 1 && is_number(last) && last.iter().any(u8::is_ascii_digit) {
             return Err(self.wrong_length(line, fields.len() - 1));
         }

@@ -46,7 +46,7 @@ impl Checker<'_> {
     pub(super) fn gaps(&mut self, videos: &[Group]) {
         let plan = self.plan;
         let clips = |video: &Group| {
-            video.files.iter().filter_map(|&file| Some((plan.frame_of(file)?, file))).collect()
+            video.files.iter().filter_map(|&file| Some((plan.file(file).frame()?, file))).collect()
         };
         let videos: Vec<Vec<Clip>> = videos.iter().map(clips).collect();
         let usual = usual_step(&videos);

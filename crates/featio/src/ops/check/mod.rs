@@ -139,7 +139,7 @@ impl Checker<'_> {
         let Some(done) = self.current.take() else { return };
         let plan = self.plan;
         let file = plan.file(done.file);
-        if !file.format.is_clip || done.failed || done.records == 0 {
+        if file.layer().is_none() || done.failed || done.records == 0 {
             return;
         } else if !done.nonzero {
             return self.add(
@@ -195,7 +195,7 @@ impl Checker<'_> {
             self.labels(labels, &file.entry.shown, current.records);
         }
         let values = chunk.take_values()?;
-        if file.format.is_clip {
+        if file.layer().is_some() {
             current.hash.update(values.as_bytes());
             current.nonzero |=
                 with_vec!(&values, vec => vec.iter().any(|value| value.exact().to_f64() != 0.0));
@@ -315,7 +315,7 @@ impl<'a> Checker<'a> {
             Err(error) => self.add_error("missing", &error),
         }
         if options.rows.is_some() {
-            warnings.push(Warning::new("check reads all records, so --rows was ignored"));
+            warnings.push(Warning::new("other", "check reads all records, so --rows was ignored"));
         }
         for warning in warnings.into_iter().filter(|warning| !warning.note) {
             let file = warning.file.as_deref().unwrap_or(&plan.selection.listing.first);

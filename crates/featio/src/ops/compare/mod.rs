@@ -22,11 +22,10 @@ pub use self::operand::Operand;
 use self::operand::Prepared;
 pub use self::report::{Comparison, Comparisons, Difference, FileComparison, Tolerance};
 use self::summary::summarize;
-use crate::base::error::{Result, Warning};
+use crate::base::error::Result;
 use crate::base::options::ReadOptions;
 use crate::base::values::Dtype;
-use crate::base::warning::WarningKind;
-use crate::engine::Plan;
+use crate::engine::{Plan, does_not_apply};
 use crate::ops::preview::write_png;
 use crate::output::{Guard, Output};
 
@@ -58,12 +57,12 @@ impl<'a> Pair<'a> {
     }
 
     fn compare(self, tolerance: &Tolerance) -> Result<(Self, Comparison)> {
+        self.check_options_apply()?;
         let mut report = summarize(&self, tolerance)?;
         if !report.reasons.is_empty() && report.hint.is_none() {
             report.hint = transposed::hint(&self, tolerance, &report)?;
         }
         report.reasons.extend(unread::reasons(&self)?);
-        self.drop_warnings_of_heeded_options(&mut report.warnings);
         report.warnings.dedup();
         report.ok = report.reasons.is_empty();
         if !report.ok && report.hint.is_none() && self.has_several_files() {
@@ -87,16 +86,12 @@ impl<'a> Pair<'a> {
         self.actual.plan().into_iter().chain(self.expected.plan())
     }
 
-    /// Each side warns of the options that it has no use for. One that the other side heeds, such
-    /// as `--skip-rows` for a text beside an npy file, has not been ignored.
-    fn drop_warnings_of_heeded_options(&self, warnings: &mut Vec<Warning>) {
-        let files = || self.plans().flat_map(|plan| &plan.selection.files);
-        warnings.retain(|warning| match warning.kind {
-            WarningKind::UnusedOption(option) => {
-                !files().any(|file| file.format.takes_option(option))
-            }
-            _ => true,
-        });
+    /// An option must apply to one side at least, as `--skip-rows` does to a text beside an npy file.
+    fn check_options_apply(&self) -> Result<()> {
+        let Some(first) = self.plans().next() else { return Ok(()) };
+        let is_unused = |flag: &&&str| self.plans().all(|plan| plan.unused_options.contains(flag));
+        let unused = first.unused_options.iter().find(is_unused);
+        unused.map_or(Ok(()), |flag| Err(does_not_apply(flag, &first.selection)))
     }
 }
 
@@ -140,8 +135,7 @@ impl ReadOptions {
         tolerance.check()?;
         let compare = |options: &Self| Pair::new(actual, expected, options)?.compare(tolerance);
         let (pair, report) = compare(self)?;
-        let rounded =
-            report.warnings.iter().any(|warning| warning.kind == WarningKind::RoundedIntegers);
+        let rounded = report.warnings.iter().any(|warning| warning.kind == "rounded-integers");
         if rounded && self.dtype.is_none() && pair.is_text() {
             for dtype in [Dtype::I64, Dtype::U64] {
                 match compare(&self.clone().dtype(dtype)) {

@@ -37,7 +37,8 @@ impl<'a> Operand<'a> {
         match self {
             Self::Records(records) => Ok(Prepared::Memory(records.clone(), options.clone().into())),
             Self::Input(input) => {
-                let plan = Plan::for_one_array([input.clone()], options)?;
+                let options = ReadOptions { drops_unused_options: true, ..options.clone() };
+                let plan = Plan::for_one_array([input.clone()], &options)?;
                 plan.keep_streams(&plan.files());
                 Ok(Prepared::Files(Arc::new(plan)))
             }

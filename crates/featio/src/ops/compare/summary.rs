@@ -169,7 +169,10 @@ impl<'a> Summary<'a> {
         let Sides { actual, expected } = &self.sides;
         let mut remarks = Vec::new();
         if actual.schema.labelled != expected.schema.labelled {
-            remarks.push(Warning::note("only one side has labels, so they were not compared"));
+            remarks.push(Warning::note(
+                "other",
+                "only one side has labels, so they were not compared",
+            ));
         }
         if let Some((name, epsilon)) = &expected.unused_epsilon
             && tolerance.takes_epsilon()
@@ -178,18 +181,22 @@ impl<'a> Summary<'a> {
                 "an epsilon of 1 or more is not applied, as it may be a count: use [--atol {}]",
                 epsilon
             );
-            remarks.push(Warning::new(message).in_file(name));
+            remarks.push(Warning::new("other", message).in_file(name));
         }
         if tolerance.ulp.is_some() && self.score.float.is_none() {
-            remarks.push(Warning::new("--ulp does not apply, as both sides hold integers"));
+            remarks
+                .push(Warning::new("other", "--ulp does not apply, as both sides hold integers"));
         }
         let names = column_names(actual).zip(column_names(expected));
         if let Some((ours, theirs)) = names.filter(|(ours, theirs)| ours != theirs) {
-            remarks.push(Warning::new(format!(
-                "columns were compared by position, and their names differ: {}, expected {}",
-                listed(ours, 8),
-                listed(theirs, 8)
-            )));
+            remarks.push(Warning::new(
+                "other",
+                format!(
+                    "columns were compared by position, and their names differ: {}, expected {}",
+                    listed(ours, 8),
+                    listed(theirs, 8)
+                ),
+            ));
         }
         remarks
     }

@@ -58,7 +58,8 @@ impl Delivery {
 fn types_may_differ(plan: &Plan) -> bool {
     let has_pattern = plan.options.key.as_ref().is_some_and(|key| key.contains('*'));
     let format = plan.file(0).format;
-    if has_pattern || plan.selection.files.len() == 1 || format.parses || format.is_clip {
+    if has_pattern || plan.selection.files.len() == 1 || format.parses || format.extension_is_layer
+    {
         return has_pattern;
     }
     let mut types =

@@ -135,6 +135,7 @@ impl ReadOptions {
             files_from: None,
             labels: None,
             shard: None,
+            drops_unused_options: true,
             on_error: OnError::Fail,
             threads: if is_alone { self.threads } else { Some(1) },
             ..self.clone()

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 pub use self::files::{FileInfo, FileList};
 use super::stats::Stats;
-use crate::base::error::{Error, Result, Warning};
+use crate::base::error::{Result, Warning};
 use crate::base::memory::require_room;
 use crate::base::options::{ReadOptions, WriteOptions, options};
 use crate::base::values::Dtype;
@@ -134,14 +134,13 @@ impl KindSummary {
         let first = plan.file(self.files[0]);
         Ok(Kind {
             format: self.format.name.into(),
-            layer: Some(first.entry.extension().to_owned())
-                .filter(|layer| first.format.is_clip && !layer.is_empty()),
+            layer: first.layer().filter(|layer| !layer.is_empty()).map(str::to_owned),
             dtype: schema.dtype,
             shape: schema.array_shape(self.records, self.values),
             varying: schema.sizes().is_none(),
             records: self.records,
             files: self.files.len(),
-            videos: first.format.is_clip.then(|| plan.videos(&self.files).len()),
+            videos: first.layer().map(|_| plan.videos(&self.files).len()),
             labelled: schema.labelled,
             first: first.entry.shown.clone(),
             meta: self.meta.unwrap_or_default(),
@@ -218,7 +217,10 @@ fn summarise(plan: &Arc<Plan>, stats: bool) -> Result<Info> {
     if !undecided.is_empty() {
         let verb = if undecided.len() == 1 { "holds" } else { "hold" };
         let files = counted(undecided.len(), "file");
-        warnings.push(Warning::note(phrase!("{} {} several arrays; --key picks one", files, verb)));
+        warnings.push(Warning::note(
+            "other",
+            phrase!("{} {} several arrays; --key picks one", files, verb),
+        ));
     }
     let kinds: Vec<_> = kinds
         .into_iter()
@@ -259,14 +261,14 @@ fn write_lists(plan: &Arc<Plan>, options: &WriteOptions) -> Result<()> {
 options! {
     /// What [`info`](ReadOptions::info) does beside reading headers. A `bool` stands for `stats`.
     InfoOptions {
-        /// Reads all values, for their range, mean, zeros, NaN and counts per class.
-        stats: bool,
-        /// Also writes each record's label to this file, one a line.
-        labels_out: Option<PathBuf>,
-        /// Also writes the class list to this file, one a line.
-        classes_out: Option<PathBuf>,
-        /// Replaces those files if they exist.
-        force: bool,
+        /// Read all values, for their range, mean, zeros, NaN and counts per class.
+        stats: bool = All("stats"),
+        /// Also write each record's label to this file, one a line.
+        labels_out: Option<PathBuf> = All("labels-out" "FILE"),
+        /// Also write the class list to this file, one a line.
+        classes_out: Option<PathBuf> = All("classes-out" "FILE"),
+        /// Replace those files if they exist.
+        force: bool = All("force"),
     }
 }
 
@@ -307,24 +309,7 @@ impl ReadOptions {
 
     /// The arrays of a container, without reading their values.
     pub fn arrays(&self, input: impl Into<Input>) -> Result<Vec<ArrayInfo>> {
-        self.list_arrays(input.into(), &mut Vec::new())
-    }
-
-    pub(super) fn list_arrays(
-        &self,
-        input: Input,
-        warnings: &mut Vec<Warning>,
-    ) -> Result<Vec<ArrayInfo>> {
-        let plan = Plan::new([input], self)?;
-        let refused =
-            |cause: String| Error::unsupported(cause).in_file(&plan.selection.listing.first);
-        if let files @ 2.. = plan.selection.files.len() {
-            return Err(refused(format!("it holds {files} files, not one container"))
-                .with_hint("pick one with --glob"));
-        }
-        let format = plan.file(0).format.name;
-        plan.arrays(0, warnings)?
-            .ok_or_else(|| refused(format!("it is {format}, which has no named arrays")))
+        self.open(input)?.list()
     }
 
     /// The size of the inputs' data files, from which to choose a number of shards. No records are

@@ -116,14 +116,17 @@ impl<'a> Sums<'a> {
     pub fn remark_on_crops(&self) -> Option<Warning> {
         let shape = tuple(&self.clip);
         match self.pooling.crops {
-            None if self.looks_cropped() => Some(Warning::new(phrase!(
-                "each clip of shape {} was pooled as one vector; if its rows are crops, add [--crops mean] or [--crops keep]",
-                shape
-            ))),
-            Some(_) if !self.may_have_crops() => Some(Warning::new(phrase!(
-                "--crops does not apply to clips of shape {}, and was ignored",
-                shape
-            ))),
+            None if self.looks_cropped() => Some(Warning::new(
+                "other",
+                phrase!(
+                    "each clip of shape {} was pooled as one vector; if its rows are crops, add [--crops mean] or [--crops keep]",
+                    shape
+                ),
+            )),
+            Some(_) if !self.may_have_crops() => Some(Warning::new(
+                "other",
+                phrase!("--crops does not apply to clips of shape {}, and was ignored", shape),
+            )),
             _ => None,
         }
     }

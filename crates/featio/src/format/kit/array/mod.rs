@@ -1,26 +1,29 @@
 //! An array whose rows are records, and which is read a range of rows at a time.
 
+mod categories;
 mod compressed;
+mod in_place;
 
-use std::io::{BufWriter, Write};
 use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
 
+pub use self::categories::Categories;
 #[cfg(feature = "hdf5")]
 pub use self::compressed::indices;
 pub use self::compressed::{by_columns, converted};
+pub use self::in_place::cached;
 use super::fixed::check_claim;
 use super::layout::RecordLayout;
-use super::sparse::Sparse;
-use super::strided::{Blocked, Encoding, Strided};
+use super::sparse::{SortedEntries, Sparse, too_large_to_be_dense};
+use super::strided::{Blocked, Strided};
 use crate::base::error::{Error, Result, Warning};
 use crate::base::limits::Limits;
 use crate::base::values::{Dtype, Values};
 use crate::format::{Context, Cutter, Piece, Scan};
-use crate::records::{Annotations, Chunk, Data, Header, Schema, Tally, product};
-use crate::source::{Reader, Region, Spool};
+use crate::records::{Annotations, Chunk, Data, Header, Schema, Shape, Tally, product};
+use crate::source::{Reader, Region};
 
 /// About what a value takes once it is a label, as most values that are held whole become.
 const HELD_VALUE: u64 = 64;
@@ -62,12 +65,11 @@ pub trait RowCutter: Send {
 pub enum Storage {
     Strided(Box<Strided>, Reader),
     Sparse(Sparse),
-    #[cfg_attr(not(feature = "hdf5"), allow(dead_code))]
     Blocked(Blocked),
     /// Finding the values takes work, which is put off until they are read. The function gives
     /// the same array, with another storage.
     Deferred(Box<dyn FnOnce() -> Result<Array> + Send>),
-    /// In a way that only the format knows.
+    /// In a way that only the format knows, and that can only be read front to back.
     Other(Box<dyn RowCutter>),
 }
 
@@ -78,6 +80,12 @@ pub struct Array {
     pub shape: Vec<usize>,
     pub header: Header,
     pub warnings: Vec<Warning>,
+    /// The names that its numbers stand for, which they give as labels, ids or a field.
+    pub categories: Option<Categories>,
+    /// Whether it was stored without any axis, and `shape` only makes a list of its one value.
+    pub is_scalar: bool,
+    /// Whether it is a [`Sparse`] matrix, now or once it is no longer deferred.
+    pub is_sparse: bool,
     storage: Storage,
     /// Whether the stored axes are the reverse of `shape`.
     is_reversed: bool,
@@ -93,9 +101,26 @@ impl Array {
             shape: if shape.is_empty() { vec![1] } else { shape.to_vec() },
             header: Header::default(),
             warnings: Vec::new(),
+            categories: None,
+            is_scalar: shape.is_empty(),
+            is_sparse: matches!(storage, Storage::Sparse(_)),
             storage,
             is_reversed: false,
             expands_from: None,
+        }
+    }
+
+    /// The shape as its file has it, which is empty for a scalar.
+    pub fn stored_shape(&self) -> &[usize] {
+        if self.is_scalar { &[] } else { &self.shape }
+    }
+
+    /// The entries of an array that [is sparse](Self::is_sparse).
+    pub fn into_sparse(self) -> Result<SortedEntries> {
+        match self.storage {
+            Storage::Sparse(sparse) => sparse.sorted(self.is_reversed),
+            Storage::Deferred(open) => open()?.transposed_if(self.is_reversed).into_sparse(),
+            _ => Err(Error::unsupported("it is not sparse")),
         }
     }
 
@@ -120,45 +145,46 @@ impl Array {
         self.expands_from
     }
 
-    /// All records of a file, which are decoded into a temporary file for this. `stored` is the
-    /// file's size, where that is known.
+    /// The values of all records of a file, which are decoded into a cache for this. Records of
+    /// varying shape lie end to end. `stored` is the file's size, where that is known.
     pub fn of_scan(
         mut scan: Scan,
         reader: &mut Reader,
         stored: Option<u64>,
         context: &Context,
     ) -> Result<Self> {
-        let Some(sizes) = scan.schema.sizes().filter(|_| !scan.schema.labelled) else {
-            return Err(Error::unsupported(phrase!("--transpose cannot turn {}", scan.schema)));
-        };
         let options = context.options;
-        let record_bytes = product(sizes).saturating_mul(scan.schema.dtype.size()).max(1) as u64;
-        let check_expansion = |records: u64| {
-            let Some(own) = stored else { return Ok(()) };
-            let stored = own.saturating_add(context.neighbours.bytes());
-            options.limits.check_expansion(records.saturating_mul(record_bytes), stored)
+        let size = scan.schema.dtype.size();
+        let check_expansion = |bytes: u64| {
+            let all = stored.map(|own| own.saturating_add(context.neighbours.bytes()));
+            all.map_or(Ok(()), |all| options.limits.check_expansion(bytes, all))
         };
-        check_expansion(scan.count.unwrap_or(0))?;
-        let mut spool = BufWriter::new(Spool::new()?);
+        let record_bytes = scan.schema.width().unwrap_or(0).saturating_mul(size).max(1) as u64;
+        check_expansion(scan.count.unwrap_or(0).saturating_mul(record_bytes))?;
         let mut tally = Tally::default();
         let mut records = 0;
-        while let Some(piece) = (scan.cutter)(reader)? {
-            let mut chunk = piece.run().map_err(|error| tally.located(error))?;
-            if let Some(fault) = chunk.tally.faults.drain(..).next() {
-                return Err(tally.located(fault));
-            } else if chunk.schema != scan.schema {
-                return Err(Error::corrupt(format!("holds {} and {}", scan.schema, chunk.schema)));
+        let region = cached(|keep| {
+            while let Some(piece) = (scan.cutter)(reader)? {
+                let mut chunk = piece.run().map_err(|error| tally.located(error))?;
+                if let Some(fault) = chunk.tally.faults.drain(..).next() {
+                    return Err(tally.located(fault));
+                } else if chunk.schema != scan.schema {
+                    return Err(Error::corrupt(format!(
+                        "holds {} and {}",
+                        scan.schema, chunk.schema
+                    )));
+                }
+                chunk.parts().try_for_each(&mut *keep)?;
+                records += chunk.annotations.len;
+                check_expansion((records as u64).saturating_mul(record_bytes))?;
+                options.report(0, 0)?;
+                tally.absorb(&chunk.tally, chunk.annotations.len > 0);
+                scan.warnings.append(&mut chunk.tally.warnings);
             }
-            chunk.parts().try_for_each(|part| spool.write_all(part))?;
-            records += chunk.annotations.len;
-            check_expansion(records as u64)?;
-            options.report(0, 0)?;
-            tally.absorb(&chunk.tally, chunk.annotations.len > 0);
-            scan.warnings.append(&mut chunk.tally.warnings);
-        }
+            Ok(())
+        })?;
         scan.warnings.extend(tally.summary());
-        let region = spool.into_inner().map_err(|error| error.into_error())?.into_region();
-        let shape = [&[records], sizes].concat();
+        let shape = scan.schema.array_shape(records, region.len() as usize / size);
         let array = Strided::c_order(scan.schema.dtype.into(), &shape).array(region.into())?;
         Ok(Self { header: scan.header, warnings: scan.warnings, ..array })
     }
@@ -178,8 +204,26 @@ impl Array {
         limits.check_rank(self.shape.len())?;
         let schema = Schema::fixed(self.dtype, &self.shape[1..]);
         let row_bytes = product(&self.shape[1..]).saturating_mul(self.dtype.size());
+        // A row of a sparse matrix is held to the limit when it is made dense.
+        let row_bytes = if self.is_sparse { row_bytes.min(1) } else { row_bytes };
         check_claim(self.shape[0] as u64, row_bytes as u64, limits)?;
         Ok(RecordLayout { schema, annotations: Annotations::new(self.shape[0]) })
+    }
+
+    /// An array of one axis as the one record that has this id.
+    pub fn layout_as_one_record(&self, id: &str, limits: &Limits) -> Result<RecordLayout> {
+        limits.check_record(self.shape[0].saturating_mul(self.dtype.size()) as u64)?;
+        let annotations = Annotations { ids: Some(vec![id.into()]), ..Annotations::new(1) };
+        Ok(RecordLayout { schema: Schema::fixed(self.dtype, &self.shape[..]), annotations })
+    }
+
+    /// The records that it gives if it is all that its file holds.
+    pub fn layout_in(&self, context: &Context) -> Result<RecordLayout> {
+        let limits = &context.options.limits;
+        match context.vector_id.filter(|_| self.stored_shape().len() == 1) {
+            Some(id) => self.layout_as_one_record(id, limits),
+            None => self.layout(limits),
+        }
     }
 
     fn into_rows(self, usual: usize) -> Result<Box<dyn RowCutter>> {
@@ -187,17 +231,10 @@ impl Array {
             Storage::Strided(strided, reader) => {
                 strided.reversed_if(self.is_reversed).rows(reader, usual)
             }
-            Storage::Blocked(blocked) => Ok(blocked.rows(self.is_reversed, usual)),
-            Storage::Sparse(sparse) => sparse.rows(self.is_reversed),
+            Storage::Blocked(blocked) => Ok(blocked.reversed_if(self.is_reversed).rows(usual)),
+            Storage::Sparse(sparse) => sparse.sorted(self.is_reversed)?.dense().into_rows(usual),
             Storage::Deferred(open) => open()?.transposed_if(self.is_reversed).into_rows(usual),
-            Storage::Other(rows) if self.is_reversed => {
-                let shape: Vec<usize> = self.shape.iter().rev().copied().collect();
-                let mut spool = Spool::new()?;
-                Self::new(self.dtype, &shape, Storage::Other(rows))
-                    .for_each_part(|part| Ok(spool.write_all(part)?))?;
-                let strided = Strided::c_order(Encoding::from(self.dtype), &shape);
-                strided.reversed_if(true).rows(spool.into_region().into(), usual)
-            }
+            Storage::Other(_) if self.is_reversed => Ok(self.in_place(&|| Ok(()))?.rows(usual)),
             Storage::Other(rows) => Ok(rows),
         }
     }
@@ -232,6 +269,7 @@ impl Array {
     /// not touched before the first piece is asked for, so a look at the shape stays cheap.
     pub fn cutter(self, layout: RecordLayout, usual: usize) -> Cutter {
         let layout = Arc::new(layout);
+        let is_flat = self.shape.len() == 1;
         let mut unopened = Some(self);
         let mut opened = None;
         Box::new(move |_| {
@@ -250,8 +288,8 @@ impl Array {
             let Some((records, values)) = pieces.next() else {
                 return rows.finish().map(|()| None);
             };
-            // Records of varying shape lie end to end in an array of one axis.
-            let range = if layout.schema.width().is_some() { records.clone() } else { values };
+            // In an array of one axis, records of any shape lie end to end.
+            let range = if is_flat { values } else { records.clone() };
             let count = Some(records.len());
             let layout = layout.clone();
             let chunk = move |data| {
@@ -262,21 +300,34 @@ impl Array {
     }
 
     /// Reads the array as the records of `layout`.
-    pub fn scan_as(mut self, layout: RecordLayout, context: &Context) -> Scan {
-        Scan {
+    pub fn scan_as(mut self, mut layout: RecordLayout, context: &Context) -> Result<Scan> {
+        let stays_sparse = self.is_sparse && context.options.sparse;
+        if stays_sparse {
+            layout.schema.shape = Shape::Sparse(self.shape[1]);
+        }
+        if self.is_sparse && !stays_sparse {
+            let row_bytes = self.shape[1].saturating_mul(self.dtype.size());
+            context.options.limits.check_record(row_bytes as u64).map_err(too_large_to_be_dense)?;
+        }
+        Ok(Scan {
             schema: layout.schema.clone(),
             header: std::mem::take(&mut self.header),
             count: Some(layout.annotations.len as u64),
             names: layout.annotations.names.clone(),
             has_sources: !layout.annotations.sources.is_empty(),
             warnings: std::mem::take(&mut self.warnings),
-            cutter: self.cutter(layout, context.piece),
-        }
+            is_stored_sparse: self.is_sparse,
+            any_rows: None,
+            cutter: match stays_sparse {
+                true => self.into_sparse()?.cutter(layout, context.piece),
+                false => self.cutter(layout, context.piece),
+            },
+        })
     }
 
     /// Reads the rows as records.
     pub fn scan(self, context: &Context) -> Result<Scan> {
-        let layout = self.layout(&context.options.limits)?;
-        Ok(self.scan_as(layout, context))
+        let layout = self.layout_in(context)?;
+        self.scan_as(layout, context)
     }
 }

@@ -40,8 +40,10 @@ pub trait Blocks: Send + Sync {
     fn recycle(&self, _values: Values) {}
 }
 
+/// Clones share their source.
+#[derive(Clone)]
 pub struct Blocked {
-    pub(super) source: Box<dyn Blocks>,
+    pub(super) source: Arc<dyn Blocks>,
     pub(super) dtype: Dtype,
     stored_shape: Vec<usize>,
     /// For each axis, which of the stored ones it is.
@@ -52,7 +54,7 @@ impl Blocked {
     /// `shape` has at least one axis.
     pub fn new(source: impl Blocks + 'static, dtype: Dtype, shape: &[usize]) -> Self {
         let order = (0..shape.len()).collect();
-        Self { source: Box::new(source), dtype, stored_shape: shape.to_vec(), order }
+        Self { source: Arc::new(source), dtype, stored_shape: shape.to_vec(), order }
     }
 
     /// The array whose axes are these of the stored ones.
@@ -64,7 +66,6 @@ impl Blocked {
         in_order(&self.stored_shape, &self.order)
     }
 
-    #[cfg_attr(not(feature = "hdf5"), expect(dead_code))]
     pub fn array(self) -> Array {
         Array::new(self.dtype, &self.shape(), Storage::Blocked(self))
     }
@@ -89,15 +90,41 @@ impl Blocked {
         product(&self.shape()[1..]).saturating_mul(self.dtype.size()).saturating_mul(rows)
     }
 
-    pub(in crate::format::kit) fn rows(
-        mut self,
-        reversed: bool,
-        usual: usize,
-    ) -> Box<dyn RowCutter> {
-        if reversed {
+    #[must_use]
+    pub fn reversed_if(mut self, wanted: bool) -> Self {
+        if wanted {
             self.order.reverse();
         }
-        let layer_rows = self.step(CHEAP_READ)[self.order[0]];
+        self
+    }
+
+    /// The values of any range of rows. Only the blocks that hold them are read.
+    pub fn read_rows(&self, rows: Range<usize>) -> Result<Values> {
+        let stored = self.stored(rows);
+        if stored.value_count() == 0 {
+            return Ok(Values::new(self.dtype));
+        }
+        // A source need only give blocks whose other axes are whole multiples of its grain.
+        let grain = self.source.grain();
+        let axis = self.order[0];
+        if axis == 0 || grain[axis] < self.stored_shape[axis] {
+            return Ok(self.arranged(&stored, self.source.read(&stored)?)?.1);
+        }
+        let mut values = Values::zeros(self.dtype, stored.value_count())?;
+        let whole = Block::whole(&self.stored_shape);
+        for slab in whole.cells(&self.step(1 << 20)).map(|cell| cell.overlap(&whole)) {
+            stored.paste(&mut values, &slab, self.source.read(&slab)?.as_bytes());
+        }
+        Ok(self.arranged(&stored, values)?.1)
+    }
+
+    /// The number of rows that cost no more to read than one of them.
+    pub fn rows_at_once(&self) -> usize {
+        self.step(CHEAP_READ)[self.order[0]]
+    }
+
+    pub fn rows(self, usual: usize) -> Box<dyn RowCutter> {
+        let layer_rows = self.rows_at_once();
         let layer_bytes = self.bytes_of(layer_rows);
         let is_small = layer_rows == 1 || layer_bytes <= LARGEST_PIECE * usual;
         if is_small && !self.source.is_stream() {
@@ -127,12 +154,7 @@ impl RowCutter for Direct {
     fn take(&mut self, rows: Range<usize>) -> Result<Piece<Data>> {
         let array = self.array.clone();
         Ok(Piece::computed(rows.len(), array.bytes_of(rows.len()), move || {
-            let stored = array.stored(rows);
-            if stored.value_count() == 0 {
-                return Ok(Data::Owned(Values::new(array.dtype)));
-            }
-            let (_, values) = array.arranged(&stored, array.source.read(&stored)?)?;
-            Ok(Data::Owned(values))
+            array.read_rows(rows).map(Data::Owned)
         }))
     }
 }

@@ -61,7 +61,7 @@ impl Blocks for Gathered {
     }
 
     fn read(&self, block: &Block) -> Result<Values> {
-        let Strided { encoding, shape, strides } = &self.strided;
+        let Strided { encoding, shape, strides, .. } = &self.strided;
         let first = Block::whole(shape).offset_of(block, strides);
         let mut part = Part { shape: block.shape(), out_strides: c_strides(&block.shape()) };
         let mut values = Values::zeros(encoding.stored, block.value_count())?;
@@ -103,7 +103,7 @@ impl Blocks for Streamed {
     }
 
     fn read(&self, block: &Block) -> Result<Values> {
-        let Strided { encoding, shape, strides } = &self.strided;
+        let Strided { encoding, shape, strides, .. } = &self.strided;
         let before = Block::whole(shape).offset_of(block, strides) * encoding.size();
         // No other thread can read meanwhile, so the bytes go to their place without a copy.
         let mut values = self.room_for(block.value_count())?;

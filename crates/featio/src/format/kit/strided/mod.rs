@@ -12,12 +12,11 @@ use std::ops::Range;
 
 use bytes::Bytes;
 
+pub use self::block::Block;
 #[cfg(feature = "hdf5")]
-pub use self::block::{Block, grown};
+pub use self::block::grown;
 use self::block::{c_strides, in_order};
-pub use self::blocked::Blocked;
-#[cfg(feature = "hdf5")]
-pub use self::blocked::{Blocks, CHEAP_READ};
+pub use self::blocked::{Blocked, Blocks, CHEAP_READ};
 use self::gather::{Gathered, Streamed};
 pub use self::letters::rows_as_strings;
 use super::array::{Array, RowCutter, Storage, converted};
@@ -26,7 +25,7 @@ use crate::base::error::Result;
 use crate::base::values::{Dtype, Element, Values, with_type};
 use crate::format::Piece;
 use crate::records::{Data, product};
-use crate::source::Reader;
+use crate::source::{Reader, Region};
 
 /// A stream of up to this many usual pieces is rearranged in memory.
 const SHORT_STREAM: usize = 30;
@@ -97,15 +96,17 @@ pub struct Strided {
     shape: Vec<usize>,
     /// For each axis, the distance between neighbours in the file, counted in values.
     strides: Vec<usize>,
+    /// Whether `shape` only makes a list of the one value of an array without axes.
+    is_scalar: bool,
 }
 
 impl Strided {
     /// `strides` count values, and may be 0.
     pub fn view(encoding: Encoding, shape: &[usize], strides: &[usize]) -> Self {
         if shape.is_empty() {
-            return Self::view(encoding, &[1], &[1]);
+            return Self { is_scalar: true, ..Self::view(encoding, &[1], &[1]) };
         }
-        Self { encoding, shape: shape.to_vec(), strides: strides.to_vec() }
+        Self { encoding, shape: shape.to_vec(), strides: strides.to_vec(), is_scalar: false }
     }
 
     pub fn c_order(encoding: Encoding, shape: &[usize]) -> Self {
@@ -154,11 +155,8 @@ impl Strided {
         if let Some(size) = reader.size() {
             self.promised(reader.position()).check_size(size)?;
         }
-        Ok(Array::new(
-            self.encoding.delivered,
-            &self.shape.clone(),
-            Storage::Strided(self.into(), reader),
-        ))
+        let shape = if self.is_scalar { Vec::new() } else { self.shape.clone() };
+        Ok(Array::new(self.encoding.delivered, &shape, Storage::Strided(self.into(), reader)))
     }
 
     /// The same values with the axes sorted so that the last runs fastest, and where each axis went.
@@ -173,24 +171,30 @@ impl Strided {
         (Self::view(self.encoding, &shape, &in_order(&self.strides, &sorted)), places)
     }
 
+    /// The values in `region`, whose size has been checked.
+    pub(super) fn at(&self, region: Region) -> Blocked {
+        let (strided, order) = self.as_stored();
+        let shape = strided.shape.clone();
+        Blocked::new(Gathered { strided, region }, self.encoding.delivered, &shape).in_order(order)
+    }
+
     pub(super) fn rows(self, mut reader: Reader, usual: usize) -> Result<Box<dyn RowCutter>> {
         let promised = self.promised(reader.position());
         if self.is_c_order() {
             return Ok(Box::new(InOrder { encoding: self.encoding, promised, reader }));
         }
         let (strided, order) = self.as_stored();
-        let dtype = self.encoding.delivered;
-        let shape = strided.shape.clone();
         let is_long = self.span() > (SHORT_STREAM * usual) as u64;
-        let is_on_disk = reader.take(0)?.on_disk().is_some();
-        let blocked = if !is_on_disk && is_long && strided.is_c_order() {
-            Blocked::new(Streamed::new(strided, promised, reader.into_stream()), dtype, &shape)
-        } else {
-            let region = reader.rest()?;
-            promised.check_size(promised.start + region.len())?;
-            Blocked::new(Gathered { strided, region }, dtype, &shape)
-        };
-        Ok(blocked.in_order(order).rows(false, usual))
+        if reader.is_stream() && is_long && strided.is_c_order() {
+            let shape = strided.shape.clone();
+            let stream = Streamed::new(strided, promised, reader.into_stream());
+            return Ok(Blocked::new(stream, self.encoding.delivered, &shape)
+                .in_order(order)
+                .rows(usual));
+        }
+        let region = reader.rest()?;
+        promised.check_size(promised.start + region.len())?;
+        Ok(self.at(region).rows(usual))
     }
 }
 

@@ -6,6 +6,8 @@
 mod write;
 
 pub use self::write::begin;
+use std::sync::Arc;
+
 use super::scipy::{self, Part};
 use super::{Description, holds_objects, npy};
 use crate::base::error::{Error, ErrorKind, Result, Warning};
@@ -14,8 +16,8 @@ use crate::base::memory::MemoryBudget;
 use crate::base::names::NameDecoder;
 use crate::base::options::ReadOptions;
 use crate::format::kit::array::Array;
-use crate::format::kit::container::{Container, Item};
-use crate::format::kit::layout::DATA;
+use crate::format::kit::container::{Container, Item, NameList};
+use crate::format::kit::stored::DATA;
 use crate::format::*;
 use crate::formats::pickle;
 use crate::records::product;
@@ -53,9 +55,9 @@ struct SparseMatrix {
 
 struct Npz {
     archive: Region,
-    names: Vec<String>,
+    names: NameList,
     entries: Vec<Entry>,
-    pickles: Vec<Box<dyn Container>>,
+    pickles: Vec<Arc<dyn Container>>,
     limits: Limits,
     decoder: NameDecoder,
     budget: MemoryBudget,
@@ -113,11 +115,11 @@ impl Npz {
                 self.held_for_pickles += pickle.held as u64;
                 self.limits.check_expansion(self.held_for_pickles, self.archive.len())?;
                 self.budget.charge(pickle.held)?;
-                for (index, own) in pickle.names().iter().enumerate() {
+                for (index, own) in pickle.names()?.iter().enumerate() {
                     self.budget.charge(FOR_A_NAME + own.len())?;
                     self.push(own, Entry::Pickled(self.pickles.len(), index));
                 }
-                self.pickles.push(Box::new(pickle));
+                self.pickles.push(Arc::new(pickle));
             }
             Err(error) if error.kind() == ErrorKind::Limit => return Err(error.within(name)),
             Err(error) if error.is_about_one_file() => self.push(name, Entry::Broken(error)),
@@ -127,7 +129,7 @@ impl Npz {
     }
 
     fn member(&self, name: &str) -> Option<&Member> {
-        match &self.entries[self.names.iter().position(|own| own == name)?] {
+        match &self.entries[self.names.get_index_of(name)?] {
             Entry::Array(member) => Some(member),
             _ => None,
         }
@@ -184,8 +186,9 @@ impl Npz {
 
     /// Makes `data` stand for the matrix, and hides its other parts.
     fn fold(&mut self, matrix: SparseMatrix) {
-        let all =
-            std::mem::take(&mut self.names).into_iter().zip(std::mem::take(&mut self.entries));
+        let all = Vec::from_iter(std::mem::take(&mut self.names).iter().cloned())
+            .into_iter()
+            .zip(std::mem::take(&mut self.entries));
         self.push(DATA, Entry::Sparse(matrix));
         for (name, entry) in all.filter(|(name, _)| name != DATA && !is_bookkeeping(name)) {
             self.push(&name, entry);
@@ -200,34 +203,41 @@ impl Npz {
         }
         let mut array = scipy::matrix(matrix.layout, matrix.shape.clone(), parts, &self.limits)?;
         array.warnings.extend(matrix.is_guessed.then(|| {
-            Warning::new("the sparse matrix was taken for CSR; if it is CSC, add --transpose")
+            Warning::new(
+                "other",
+                "the sparse matrix was taken for CSR; if it is CSC, add --transpose",
+            )
         }));
         Ok(array.expanding_from(self.archive.len()))
     }
 }
 
 impl Container for Npz {
-    fn names(&self) -> &[String] {
-        &self.names
+    fn names(&self) -> Result<&NameList> {
+        Ok(&self.names)
     }
 
-    fn open(&self, index: usize) -> Result<Item> {
+    fn open(&self, name: &str) -> Result<Item> {
+        let index = self.names.position(name);
         match &self.entries[index] {
             Entry::Array(member) => self.item(member),
-            Entry::Pickled(pickle, index) => self.pickles[*pickle].open(*index),
+            Entry::Pickled(pickle, index) => {
+                self.pickles[*pickle].open(&self.pickles[*pickle].names()?[*index])
+            }
             Entry::Sparse(matrix) => self.open_sparse(matrix).map(Item::Numbers),
             Entry::NoArray => Ok(Item::Other("a file that is no array".into())),
             Entry::Broken(error) => Err(error.clone()),
         }
     }
 
-    fn is_setting(&self, index: usize) -> bool {
+    fn is_setting(&self, name: &str) -> bool {
+        let index = self.names.position(name);
         let Entry::Pickled(pickle, own) = self.entries[index] else { return false };
-        self.pickles[pickle].is_setting(own)
+        self.pickles[pickle].names().is_ok_and(|names| self.pickles[pickle].is_setting(&names[own]))
     }
 }
 
-pub fn open(reader: &mut Reader, context: &Context) -> Result<Box<dyn Container>> {
+pub fn open(reader: &mut Reader, context: &Context) -> Result<Arc<dyn Container>> {
     header_bytes(reader, 1, context)?;
     let options = context.options;
     let archive = reader.rest_with_progress(options)?;
@@ -237,7 +247,7 @@ pub fn open(reader: &mut Reader, context: &Context) -> Result<Box<dyn Container>
     }
     let mut npz = Npz {
         archive,
-        names: Vec::new(),
+        names: NameList::default(),
         entries: Vec::new(),
         pickles: Vec::new(),
         limits: options.limits,
@@ -254,5 +264,5 @@ pub fn open(reader: &mut Reader, context: &Context) -> Result<Box<dyn Container>
     if !asks_for_part && let Some(matrix) = npz.find_sparse()? {
         npz.fold(matrix);
     }
-    Ok(Box::new(npz))
+    Ok(Arc::new(npz))
 }

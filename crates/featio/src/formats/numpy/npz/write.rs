@@ -11,9 +11,10 @@ use zip::{CompressionMethod, ZipWriter};
 use crate::base::error::Result;
 use crate::base::options::ReadOptions;
 use crate::format::kit::foreign::foreign;
-use crate::format::kit::layout::{DATA, SmallArray, arrays_of};
+use crate::format::kit::stored::{DATA, arrays_of};
 use crate::format::*;
 use crate::formats::numpy::npy::{header, header_of};
+use crate::records::SmallArray;
 use crate::records::{Annotations, RecordsView, Schema};
 
 /// A file that takes no more writes after one failed. The zip writer tries again when it is
@@ -120,8 +121,8 @@ impl Encoder for NpzEncoder {
             spool.rewind()?;
             std::io::copy(&mut BufReader::with_capacity(STEP, spool), &mut zip)?;
         }
-        for (name, array) in arrays_of(all) {
-            start_member(&mut zip.zip, name, self.spool.is_some())?;
+        for (name, array) in arrays_of(all)? {
+            start_member(&mut zip.zip, &name, self.spool.is_some())?;
             write_array(&mut zip, &array)?;
         }
         let mut file = zip.zip.finish().map_err(foreign)?.0;

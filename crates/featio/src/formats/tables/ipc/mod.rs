@@ -158,7 +158,8 @@ impl<'a> Contents<'a> {
             position = message.end;
             self.add(message)?;
         }
-        let warning = Warning::new("the stream lacks its end marker, so it may be cut short");
+        let warning =
+            Warning::new("other", "the stream lacks its end marker, so it may be cut short");
         self.warnings.push(warning.at(Place::byte(position)));
         Ok(schema)
     }

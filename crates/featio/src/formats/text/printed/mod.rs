@@ -61,7 +61,7 @@ pub fn find(head: &[u8], options: &ReadOptions) -> Option<Start> {
             Some((column, style)) if !is_title(head, &line, column) => {
                 let note = |first: &Line| {
                     let count = counted(titles.len(), "title line");
-                    Warning::note(format!("passed over {count}: {}", quoted(first.text)))
+                    Warning::note("other", format!("passed over {count}: {}", quoted(first.text)))
                 };
                 let titles = titles.first().map(note);
                 return Some(Start {

@@ -1,0 +1,138 @@
+//! Reading any rows of an array, in any order.
+//!
+//! This is also the one place where values that can only be read in order are cached.
+
+use std::io::{BufWriter, Write};
+use std::ops::Range;
+
+use super::{Array, Storage};
+use crate::base::error::{Error, Result};
+use crate::base::values::{Dtype, Values};
+use crate::format::kit::strided::{Block, Blocked, Blocks, Strided};
+use crate::records::{Event, Tally, cast};
+use crate::source::{Region, Spool};
+
+/// A cache of up to this many bytes stays in memory.
+const MOST_IN_MEMORY: usize = 1 << 20;
+
+/// Whole rows, from a function that gives any range of them.
+struct WholeRows<F> {
+    grain: Vec<usize>,
+    read: F,
+}
+
+impl<F: Fn(Range<usize>) -> Result<Values> + Send + Sync> Blocks for WholeRows<F> {
+    fn grain(&self) -> Vec<usize> {
+        self.grain.clone()
+    }
+
+    fn read(&self, block: &Block) -> Result<Values> {
+        (self.read)(block.0[0].clone())
+    }
+}
+
+/// The bytes that `fill` hands over, kept so that they can be read at any offset.
+pub fn cached(
+    fill: impl FnOnce(&mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()>,
+) -> Result<Region> {
+    let mut spool = BufWriter::new(Spool::in_memory_up_to(MOST_IN_MEMORY));
+    fill(&mut |bytes| Ok(spool.write_all(bytes)?))?;
+    Ok(spool.into_inner().map_err(|error| error.into_error())?.into_region())
+}
+
+impl Array {
+    /// An array of at least one axis, any range of whose rows `read` gives, on any thread. Reading
+    /// fewer than `rows_at_once` saves no work, as within a page or a compressed block.
+    pub fn by_rows(
+        dtype: Dtype,
+        shape: &[usize],
+        rows_at_once: usize,
+        read: impl Fn(Range<usize>) -> Result<Values> + Send + Sync + 'static,
+    ) -> Self {
+        let grain = [&[rows_at_once.max(1)], &shape[1..]].concat();
+        Blocked::new(WholeRows { grain, read }, dtype, shape).array()
+    }
+
+    /// Readies the array for [`Blocked::read_rows`]. If its values can only be read in order, all
+    /// are decoded into a cache now. `go_on` is asked meanwhile, and may stop the work.
+    pub fn in_place(self, go_on: &dyn Fn() -> Result<()>) -> Result<Blocked> {
+        let is_reversed = self.is_reversed;
+        let blocked = match self.storage {
+            Storage::Strided(strided, mut reader) if !reader.is_stream() => {
+                strided.at(reader.rest()?)
+            }
+            Storage::Blocked(blocked) => blocked,
+            Storage::Sparse(sparse) => return sparse.sorted(is_reversed)?.dense().in_place(go_on),
+            Storage::Deferred(open) => return open()?.transposed_if(is_reversed).in_place(go_on),
+            Storage::Strided(..) | Storage::Other(_) => {
+                let stored = self.transposed_if(is_reversed);
+                let strided = Strided::c_order(stored.dtype.into(), &stored.shape);
+                strided.at(cached(|keep| {
+                    stored.for_each_part(|part| go_on().and_then(|()| keep(part)))
+                })?)
+            }
+        };
+        Ok(blocked.reversed_if(is_reversed))
+    }
+
+    /// The matrix whose columns are these arrays of one axis, each with its name. Columns of several
+    /// types share f64, unless an integer type is `asked` for.
+    pub fn side_by_side(columns: Vec<(String, Self)>, asked: Option<Dtype>) -> Result<Self> {
+        let (first_name, first) = &columns[0];
+        let rows = first.shape[0];
+        if let Some((name, _)) = columns.iter().find(|(_, own)| own.shape != [rows]) {
+            return Err(Error::corrupt(format!(
+                "\"{name}\" and \"{first_name}\" differ in length"
+            )));
+        }
+        let dtype = match columns.iter().all(|(_, own)| own.dtype == first.dtype) {
+            true => first.dtype,
+            false if columns.iter().any(|(_, own)| own.dtype.is_complex()) => Dtype::C128,
+            false => asked.filter(|asked| !asked.is_float()).unwrap_or(Dtype::F64),
+        };
+        let shape = [rows, columns.len()];
+        let expands_from = columns.iter().find_map(|(_, own)| own.expands_from);
+        let open = move || {
+            let ready = |(name, array): (String, Self)| Ok((name, array.in_place(&|| Ok(()))?));
+            let columns: Vec<_> = columns.into_iter().map(ready).collect::<Result<_>>()?;
+            let read = move |rows: Range<usize>| {
+                let mut matrix = Values::zeros(dtype, rows.len() * columns.len())?;
+                let whole = Block::whole(&[rows.len(), columns.len()]);
+                for (at, (name, column)) in columns.iter().enumerate() {
+                    let values = column_as(column, rows.clone(), dtype, asked.is_some());
+                    let values = values.map_err(|error| error.within(name))?;
+                    whole.paste(
+                        &mut matrix,
+                        &whole.clone().with_range(1, at..at + 1),
+                        values.as_bytes(),
+                    );
+                }
+                Ok(matrix)
+            };
+            Ok(Self::by_rows(dtype, &shape, 1024, read))
+        };
+        Ok(Self { expands_from, ..Self::deferred(dtype, &shape, open) })
+    }
+}
+
+fn column_as(
+    column: &Blocked,
+    rows: Range<usize>,
+    dtype: Dtype,
+    may_round: bool,
+) -> Result<Values> {
+    let values = column.read_rows(rows.clone())?;
+    if values.dtype() == dtype {
+        return Ok(values);
+    }
+    let mut tally = Tally::default();
+    let values = cast(&values, dtype, &mut tally, |row| (rows.start + row) as u64)?;
+    match tally.events.iter().find(|(event, ..)| matches!(event, Event::Lost(_)) && !may_round) {
+        Some(&(.., place)) => {
+            Err(Error::unsupported(format!("{dtype} would round a whole number"))
+                .at(place)
+                .with_hint("leave the column out with --columns, or choose a --dtype"))
+        }
+        None => Ok(values),
+    }
+}

@@ -1,0 +1,130 @@
+//! Making records of what was chosen from a container.
+
+use std::sync::Arc;
+
+use super::annotate::{Use, check_label_count, load};
+use super::choose::{choose, is_pattern};
+use super::own_layout::OwnLayout;
+use super::{Choice, Chosen, Container, Item, stack};
+use crate::base::error::{Error, Result, Warning};
+use crate::base::wording::some_quoted;
+use crate::format::kit::array::Array;
+use crate::format::kit::picking::pick_columns;
+use crate::format::{Context, Scan};
+
+/// What people call an array of labels.
+const LABEL_NAMES: [&str; 6] = ["label", "labels", "fine_labels", "target", "targets", "y"];
+
+impl Choice {
+    /// The arrays that describe the records, each with what it becomes.
+    pub(super) fn uses(&self) -> impl Iterator<Item = (&String, Use<'_>)> {
+        let label = self.label.iter().map(|name| (name, Use::Labels));
+        let fields = self.fields.iter().map(|(field, name)| (name, Use::Field(field)));
+        label.chain(self.id.iter().map(|name| (name, Use::Ids))).chain(fields)
+    }
+}
+
+/// Opens an array that is to give the records' values.
+pub(super) fn open_numbers(container: &dyn Container, name: &str) -> Result<Array> {
+    let refused = |what: &str| Error::unsupported(format!("\"{name}\" holds {what}, not numbers"));
+    match container.open(name).map_err(|error| error.within(name))? {
+        Item::Numbers(array) => Ok(array),
+        Item::Strings(_) => Err(refused("strings").with_hint("they can serve as --label-key")),
+        Item::Other(what) => Err(refused(&what)),
+    }
+}
+
+/// The warning for the arrays that were passed over when no key chose among them.
+fn unused_arrays(container: &dyn Container, used: &[String]) -> Result<Option<Warning>> {
+    let is_used =
+        |name: &str| used.iter().any(|own| own.trim_matches('/') == name.trim_matches('/'));
+    let holds_data = |name: &&String| !is_used(name) && !container.is_setting(name);
+    let unused: Vec<_> = container.names()?.iter().filter(holds_data).collect();
+    let named =
+        |usual| unused.iter().find(|name| name.trim_matches('/').eq_ignore_ascii_case(usual));
+    let remedy = match LABEL_NAMES.into_iter().find_map(named) {
+        Some(labels) => phrase!("[--label-key {}] takes it as the labels", labels),
+        None => "--with takes one along, and --key reads one".into(),
+    };
+    Ok((!unused.is_empty()).then(|| {
+        let message = phrase!("left out {}; ", some_quoted("array", &unused)).then(remedy);
+        Warning::new("unused-arrays", message)
+    }))
+}
+
+/// Reads one array, which may be made of `columns`, with those that describe it.
+fn scan_one(
+    container: &dyn Container,
+    choice: &Choice,
+    array: Array,
+    columns: &[String],
+    context: &Context,
+) -> Result<Scan> {
+    let options = context.options;
+    let limits = &options.limits;
+    let mut array = array.transposed_if(options.transpose);
+    let mut layout = array.layout(limits)?;
+    let mut own = OwnLayout { container, context, used: columns.to_vec() };
+    if choice.is_data() && !choice.is_from_table && !options.transpose {
+        own.add_to(&mut layout, choice.label.is_none() && options.label_column.is_none())?;
+    }
+    if own.used.len() == 1 && choice.describing().next().is_none() {
+        layout = array.layout_in(context)?;
+    }
+    if matches!(choice.values, Chosen::SideBySide(_)) && !options.transpose {
+        // The columns of a table within a container all begin with its name.
+        let group = options.key.as_ref().map(|key| format!("{}/", key.trim_matches('/')));
+        let group = group.or(container.default_key()?.map(|key| key + "/")).unwrap_or_default();
+        let short = |name: &String| name.strip_prefix(&group).unwrap_or(name).to_owned();
+        layout.annotations.names = Some(columns.iter().map(short).collect());
+    }
+    let counts = [layout.annotations.len];
+    for (name, to) in choice.uses() {
+        check_label_count(counts[0], array.expands_from(), limits)?;
+        load(container, name, limits)?.fitted(name, &counts, limits)?.apply(
+            to,
+            &mut layout,
+            limits,
+        )?;
+        own.used.push(name.clone());
+    }
+    if options.key.is_none() && !choice.is_from_table {
+        array.warnings.extend(unused_arrays(container, &own.used)?);
+    }
+    array.scan_as(layout, context)
+}
+
+fn scan_choice(container: Arc<dyn Container>, choice: &Choice, context: &Context) -> Result<Scan> {
+    let mut is_plain = !context.options.transpose;
+    for name in choice.describing() {
+        is_plain &= !is_pattern(&*container, name)?;
+    }
+    if is_plain && let Some(scan) = container.scan(choice, context)? {
+        return Ok(scan);
+    }
+    match &choice.values {
+        Chosen::EndToEnd(matches) => stack::scan(container, matches, choice, context),
+        Chosen::One(name) => {
+            let array = open_numbers(&*container, name)?;
+            scan_one(&*container, choice, array, std::slice::from_ref(name), context)
+        }
+        Chosen::SideBySide(names) => {
+            let columns =
+                names.iter().map(|name| Ok((name.clone(), open_numbers(&*container, name)?)));
+            let array =
+                Array::side_by_side(columns.collect::<Result<_>>()?, context.options.dtype)?;
+            scan_one(&*container, choice, array, names, context)
+        }
+    }
+}
+
+/// Reads the records that the options choose.
+pub fn scan(container: Arc<dyn Container>, context: &Context) -> Result<Scan> {
+    let options = context.options;
+    let mut warnings = Vec::new();
+    let choice = choose(&*container, options, &mut warnings)?;
+    let mut scan = scan_choice(container, &choice, context)?;
+    scan.warnings.extend(warnings);
+    let label = options.label_column.as_ref().filter(|_| choice.label.is_none());
+    pick_columns(scan, options.columns.as_deref().filter(|_| !choice.is_from_table), label)
+}

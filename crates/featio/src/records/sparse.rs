@@ -1,0 +1,60 @@
+//! Where the values of sparse records stand.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+/// For sparse records, whose values are only those that are stored: the column of each. This is
+/// SciPy's CSR layout.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Positions {
+    /// Where each record starts among the values, and where the last one ends.
+    pub(crate) starts: Vec<usize>,
+    /// Each value's column. They ascend within a record.
+    pub(crate) columns: Vec<i64>,
+}
+
+impl Default for Positions {
+    fn default() -> Self {
+        Self { starts: vec![0], columns: Vec::new() }
+    }
+}
+
+impl Positions {
+    /// Where each record starts among the values, and where the last one ends.
+    pub fn starts(&self) -> &[usize] {
+        &self.starts
+    }
+
+    /// Each value's column. They ascend within a record.
+    pub fn columns(&self) -> &[i64] {
+        &self.columns
+    }
+
+    /// Adds a record that has values in these columns.
+    pub(crate) fn push(&mut self, columns: impl IntoIterator<Item = i64>) {
+        self.columns.extend(columns);
+        self.starts.push(self.columns.len());
+    }
+
+    /// The values of some records.
+    pub(crate) fn values_of(&self, records: Range<usize>) -> Range<usize> {
+        self.starts[records.start]..self.starts[records.end]
+    }
+
+    pub(crate) fn of_record(&self, record: usize) -> &[i64] {
+        &self.columns[self.values_of(record..record + 1)]
+    }
+
+    pub(crate) fn take(&self, records: impl Iterator<Item = usize>) -> Self {
+        let mut taken = Self::default();
+        records.for_each(|record| taken.push(self.of_record(record).iter().copied()));
+        taken
+    }
+
+    pub(crate) fn append(&mut self, other: &Self) {
+        let before = self.columns.len();
+        self.starts.extend(other.starts[1..].iter().map(|start| before + start));
+        self.columns.extend(&other.columns);
+    }
+}
