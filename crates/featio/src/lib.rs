@@ -53,6 +53,7 @@ pub use crate::base::values::{Bool, Dtype, Element, Values};
 pub use crate::format::Format;
 pub use crate::format::kit::container::ArrayInfo;
 pub use crate::formats::formats;
+pub use crate::ops::append::*;
 pub use crate::ops::check::{Check, Finding, Unchecked};
 pub use crate::ops::compare::*;
 pub use crate::ops::dataset::Dataset;

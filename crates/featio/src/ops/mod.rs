@@ -1,5 +1,6 @@
 //! The operations that the three faces share.
 
+pub mod append;
 pub mod check;
 pub mod compare;
 pub mod convert;
