@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, cast, overload
 
 from numpy.typing import ArrayLike
@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from . import _native
 from ._call import Inputs, announce, sources
 from ._frames import is_frame, stated_classes
-from ._memory import Data, as_records, is_array, native_array, sources_and_options
+from ._memory import Data, any_sources, as_records, is_array, named_arrays, sources_and_options
 from ._options import (
     ConvertOptions,
     Path,
@@ -23,12 +23,14 @@ from ._options import (
 )
 from ._records import Records, records
 from ._report import Report, report
+from ._sparse import is_sparse
+from ._values import native_array
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 Recipe: TypeAlias = Literal["mean", "c3d", "sultani", "rtfm"]
-Crops: TypeAlias = Literal["mean", "keep"] | int
+Crops: TypeAlias = Literal["mean", "keep", "join"] | int
 
 
 def read(inputs: Data = (), **options: Unpack[ReadOptions]) -> Records:
@@ -69,7 +71,7 @@ def batches(
             announce(said)
             if parts is None:
                 return
-            yield kind(parts[0], parts[1])
+            yield records((parts[0], parts[1], []), kind)
 
     return each()
 
@@ -80,26 +82,33 @@ class _WriteOptions(WriteOptions, total=False):
 
 def write(
     output: Path,
-    data: Records | ArrayLike,
-    labels: Iterable[object] | None = None,
+    data: Records | ArrayLike | Mapping[str, ArrayLike],
+    labels: Any = None,
+    *,
+    ids: Any = None,
+    fields: Mapping[str, Any] | Sequence[str] | None = None,
     **options: Unpack[_WriteOptions],
 ) -> Report:
-    """Writes `Records`, a DataFrame or an array, in the format of the extension or `to`.
+    """Writes `Records`, a DataFrame, an array or a dict of arrays, in the format of the extension.
 
-    `labels` has one for each record, or names a DataFrame's column. `classes` fixes their ids, and
-    leaves out the records of any other label, as it does for `read`.
-
+    `labels`, `ids` and `fields` are as for `Records`. `classes` fixes the labels' ids, and leaves
+    out the records of any other label, as it does for `read`. A dict's arrays keep their names.
     The output appears whole or not at all. An existing one is replaced only with `force=True`.
     """
-    label_column = labels if is_frame(data) and isinstance(labels, str) else None
-    given = as_records(data, label_column)
-    columns = given._columns
-    if labels is not None and label_column is None:
-        columns = columns.with_labels([str(label) for label in labels])
-    elif is_frame(data) and options.get("classes") is None:
-        options["classes"] = stated_classes(data, label_column)
+    path = os.fsdecode(output)
+    if isinstance(data, Mapping):
+        if labels is not None or ids is not None or fields:
+            raise ValueError("a dict of arrays has no records to give labels, ids or fields to")
+        split = reading_and_writing(options, _WriteOptions)
+        return report(_native.convert([named_arrays(data)], path, *split))
+    given = as_records(data, labels, ids, fields)
+    if is_frame(data) and isinstance(labels, str | None) and options.get("classes") is None:
+        options["classes"] = stated_classes(data, labels)
+    if is_sparse(given.data):
+        split = reading_and_writing({"sparse": True, **options}, ConvertOptions)
+        return report(_native.convert(sources_and_options(given, {})[0], path, *split))
     split = reading_and_writing(options, _WriteOptions)
-    return report(_native.write(os.fsdecode(output), native_array(given.data), columns, *split))
+    return report(_native.write(path, native_array(given.data), given._columns, *split))
 
 
 def convert(inputs: Data, output: Path, **options: Unpack[ConvertOptions]) -> Report:
@@ -155,8 +164,8 @@ def pool(
     """Pools each video's clips into one record. With `output`, writes them instead.
 
     The input may also be `Records`, one video's array, or a dict of arrays by video. For clips of
-    (crops, dim), `crops` is "mean", "keep" or the number of one. `clip_axis=1` is for videos of
-    (crops, clips, dim).
+    (crops, dim), `crops` is "mean", "keep", "join" or the number of one. `clip_axis=1` is for
+    videos of (crops, clips, dim).
     """
     how = pooling(recipe, segments, crops, clip_axis)
     given, chosen = sources_and_options(inputs, options)
@@ -167,7 +176,7 @@ def pool(
 
 
 def info(
-    inputs: Inputs = (), stats: bool = False, *, files: bool = False, **options: Unpack[ReadOptions]
+    inputs: Data = (), stats: bool = False, *, files: bool = False, **options: Unpack[ReadOptions]
 ) -> Report:
     """Sums up inputs, reading as little as it can. `stats` reads all values.
 
@@ -177,19 +186,17 @@ def info(
     if files and stats:
         raise ValueError("files and stats exclude each other")
     if files:
-        return report(_native.info_files(sources(inputs), reading(options)))
-    return report(_native.info(sources(inputs), reading(options), stats))
+        return report(_native.info_files(any_sources(inputs), reading(options)))
+    return report(_native.info(any_sources(inputs), reading(options), stats))
 
 
-def check(
-    inputs: Inputs = (), expect: Path | None = None, **options: Unpack[ReadOptions]
-) -> Report:
+def check(inputs: Data = (), expect: Path | None = None, **options: Unpack[ReadOptions]) -> Report:
     """Decodes every file and lists all that is wrong. The report is false if there are errors.
 
     `expect` is the extractor's list of clips, each of which must be there.
     """
     listed = None if expect is None else os.fsdecode(expect)
-    return report(_native.check(sources(inputs), reading(options), listed))
+    return report(_native.check(any_sources(inputs), reading(options), listed))
 
 
 def preview(

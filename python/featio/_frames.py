@@ -2,16 +2,19 @@
 
 import importlib
 import sys
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._call import announce
+from ._values import native_array, numbers_or_texts, text_of
 
 # The label of a record that has none.
 _UNLABELLED = "\ufffd"
+# The entry of a DataFrame's `attrs` that tells its fields from its features.
+_FIELDS = "featio.fields"
 
 
 def is_frame(given: object) -> bool:
@@ -30,6 +33,15 @@ def to_frame(rows: NDArray[Any], names: list[str] | None, columns: _native.Colum
     except ImportError as error:
         raise ImportError("to_pandas needs pandas: pip install pandas") from error
     frame = pandas.DataFrame(rows, columns=names or _numbered(rows.shape[1]), copy=True)
+    fields = {
+        name: own if isinstance(own, list) or own.ndim == 1 else list(own)
+        for name, own in columns.fields()
+    }
+    for name, column in {"id": columns.ids(), **fields}.items():
+        if column is not None:
+            frame.insert(frame.shape[1], name, column, allow_duplicates=True)
+    if fields:
+        frame.attrs[_FIELDS] = list(fields)
     coded = {
         "label": (columns.label_ids(), columns.classes()),
         "source": (columns.source_ids(), columns.sources() or None),
@@ -51,14 +63,8 @@ def _last(frame: Any, name: object) -> int | None:
 
 
 def _texts(column: Any) -> list[str]:
-    """A whole number is spelt without a point whatever its type, as it is when read from a file."""
-
-    def text(value: object) -> str:
-        is_whole = isinstance(value, float) and value.is_integer()
-        return f"{value:.0f}" if is_whole else str(value)
-
     cells = zip(column.tolist(), column.isna().tolist(), strict=True)
-    return [_UNLABELLED if is_missing else text(value) for value, is_missing in cells]
+    return [_UNLABELLED if is_missing else text_of(value) for value, is_missing in cells]
 
 
 def _values(features: Any) -> NDArray[Any]:
@@ -68,7 +74,7 @@ def _values(features: Any) -> NDArray[Any]:
         if not _is_numeric(column):
             raise TypeError(
                 f"the column {name!r} holds {column.dtype}, not numbers: drop it, "
-                f"or make it the labels with labels={name!r}"
+                f"or keep it with labels={name!r}, ids={name!r} or fields=[{name!r}]"
             )
         own = np.dtype(getattr(column.dtype, "numpy_dtype", getattr(column.dtype, "type", None)))
         types.append(np.dtype("f8") if own.kind != "f" and column.hasnans else own)
@@ -76,25 +82,60 @@ def _values(features: Any) -> NDArray[Any]:
     if dtype.kind != "f":
         return np.asarray(features.to_numpy(dtype))
     for name, column in features.items():
-        if column.dtype.kind in "iu" and ((column > 2**53) | (column < -(2**53))).any():
-            announce([(False, f"the column {name!r} has whole numbers that {dtype} may round")])
+        is_large = column.dtype.kind in "iu" and ((column > 2**53) | (column < -(2**53))).any()
+        if is_large and any(int(dtype.type(own)) != own for own in column.dropna().tolist()):
+            raise ValueError(
+                f"the column {name!r} has whole numbers that {dtype} would round: "
+                f"keep it with ids={name!r} or fields=[{name!r}], or cast it with astype"
+            )
     return np.asarray(features.to_numpy(dtype, na_value=np.nan))
 
 
-def from_frame(frame: Any, label_column: object = None) -> tuple[NDArray[Any], _native.Columns]:
-    """The labels are in `label_column`, or else in `label`. Words in `source` name the sources."""
+def _position(frame: Any, given: object, usual: str) -> int | None:
+    """Where the column is that `given` names, or else the one of the `usual` name."""
+    at = _last(frame, given if isinstance(given, str) else usual)
+    if at is None and isinstance(given, str):
+        raise ValueError(f"the DataFrame has no column {given!r}")
+    return at
+
+
+def _index_as_ids(frame: Any) -> list[str] | None:
+    """An index that merely counts the rows gives none."""
+    index = frame.index
+    is_count = index.dtype.kind in "iu" and np.array_equal(index, np.arange(len(index)))
+    return None if index.name is None and is_count else [text_of(own) for own in index.tolist()]
+
+
+def from_frame(
+    frame: Any, labels: object = None, ids: object = None, fields: Any = None
+) -> tuple[NDArray[Any], _native.Columns]:
+    """The labels, ids and fields are in the columns that these name, or else in `label`, in `id` or
+    the index, and in those that `to_frame` made of fields. Words in `source` name the sources.
+    """
     columns = _native.Columns.blank(len(frame))
-    label_at = _last(frame, "label" if label_column is None else label_column)
+    label_at, id_at = _position(frame, labels, "label"), _position(frame, ids, "id")
     if label_at is not None:
-        columns = columns.with_labels(_texts(frame.iloc[:, label_at]))
-    elif label_column is not None:
-        raise ValueError(f"the DataFrame has no column {label_column!r}")
+        column = frame.iloc[:, label_at]
+        is_plain = isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf"
+        columns = columns.with_labels(native_array(column) if is_plain else _texts(column))
+    own_ids = _index_as_ids(frame) if id_at is None else _texts(frame.iloc[:, id_at])
+    if own_ids is not None:
+        columns = columns.with_ids(own_ids)
+    named = [fields] if isinstance(fields, str) else [] if isinstance(fields, Mapping) else fields
+    stored = [name for name in frame.attrs.get(_FIELDS, ()) if name in frame.columns]
+    fields_at = {name: _position(frame, name, name) for name in [*stored, *(named or ())]}
+    for name, at in fields_at.items():
+        column = frame.iloc[:, at]
+        columns = columns.with_field(
+            name, numbers_or_texts(column if _is_numeric(column) else column.tolist())
+        )
     source_at = _last(frame, "source")
-    if source_at is None or source_at == label_at or _is_numeric(frame.iloc[:, source_at]):
+    if source_at is None or source_at in (label_at, id_at) or _is_numeric(frame.iloc[:, source_at]):
         source_at = None
     else:
         columns = columns.with_sources(_texts(frame.iloc[:, source_at]))
-    kept = [at for at in range(frame.shape[1]) if at not in (label_at, source_at)]
+    others = {label_at, id_at, source_at, *fields_at.values()}
+    kept = [at for at in range(frame.shape[1]) if at not in others]
     features = frame.iloc[:, kept]
     names = [str(name) for name in features.columns]
     return _values(features), columns.with_names(None if names == _numbered(len(names)) else names)

@@ -11,6 +11,8 @@ from typing import Any, Literal, TypeAlias, TypedDict
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ._values import texts_of
+
 Path: TypeAlias = str | bytes | os.PathLike[str]
 
 
@@ -155,7 +157,7 @@ def _shard(value: Any) -> list[int]:
 
 def _classes(value: Any) -> str | list[str]:
     is_path = isinstance(value, str | bytes | os.PathLike)
-    return os.fsdecode(value) if is_path else [str(label) for label in value]
+    return os.fsdecode(value) if is_path else texts_of(value)
 
 
 def _strings(value: Any) -> list[str]:
@@ -167,7 +169,9 @@ def _renamings(value: Any) -> list[str]:
     """The command's `REGEX=TEXT`, in which the first `=` parts the two."""
     if not isinstance(value, Mapping):
         return _strings(value)
-    patterns = (getattr(pattern, "pattern", pattern).replace("=", r"\x3d") for pattern in value)
+    patterns = (
+        str(getattr(pattern, "pattern", pattern)).replace("=", r"\x3d") for pattern in value
+    )
     return [f"{pattern}={text}" for pattern, text in zip(patterns, value.values(), strict=True)]
 
 

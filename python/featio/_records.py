@@ -3,7 +3,7 @@
 import json
 import math
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, SupportsIndex, TypeAlias, overload
 
@@ -14,12 +14,17 @@ from . import _native
 from ._call import announce
 from ._frames import from_frame, is_frame, to_frame
 from ._pickling import stamped, unstamped
+from ._sparse import csr_array, is_sparse
+from ._values import as_array, labels_of, native_array, numbers_or_texts, texts_of
 
-Selection: TypeAlias = slice | Sequence[int] | Sequence[bool] | NDArray[Any]
+Selection: TypeAlias = slice | Sequence[int] | Sequence[bool] | list[str] | NDArray[Any]
+
+# The position of an id that several records have.
+_REPEATED = -1
 
 
 class Described:
-    """The columns that `Records` and `Dataset` share. Each is None where it does not apply."""
+    """The annotations that `Records` and `Dataset` share. Each is None where it does not apply."""
 
     _columns: _native.Columns
 
@@ -30,6 +35,22 @@ class Described:
     def labels(self) -> list[str] | None:
         """Each record's label."""
         return self._columns.labels()
+
+    @cached_property
+    def targets(self) -> NDArray[Any] | None:
+        """The labels as the numbers that were stored: one for each record, or a row of several."""
+        return self._columns.targets()
+
+    @cached_property
+    def ids(self) -> list[str] | None:
+        """Each record's id, by which it can be looked up."""
+        return self._columns.ids()
+
+    @cached_property
+    def fields(self) -> dict[str, NDArray[Any]]:
+        """The further arrays that have a row for each record."""
+        named = self._columns.fields()
+        return {name: np.array(own, str) if isinstance(own, list) else own for name, own in named}
 
     @cached_property
     def label_codes(self) -> NDArray[np.uint32] | None:
@@ -59,12 +80,12 @@ class Described:
     @cached_property
     def frames(self) -> NDArray[np.int64] | None:
         """Each clip's start frame."""
-        return self._columns.frames()
+        return self.fields.get("frames")
 
     @cached_property
     def boxes(self) -> NDArray[np.int32] | None:
         """Each text line's top, left, height and width on its page."""
-        return self._columns.boxes()
+        return self.fields.get("boxes")
 
     @cached_property
     def meta(self) -> list[dict[str, Any]]:
@@ -77,7 +98,33 @@ class Described:
         """A name for each value of a record, where the first source has them."""
         return self._columns.names()
 
-    def _position(self, index: SupportsIndex) -> int:
+    @cached_property
+    def _id_positions(self) -> dict[str, int]:
+        positions: dict[str, int] = {}
+        for position, own in enumerate(self.ids or ()):
+            positions[own] = _REPEATED if own in positions else position
+        return positions
+
+    def __contains__(self, id: object) -> bool:
+        """Whether a record has this id."""
+        return isinstance(id, str) and id in self._id_positions
+
+    def _position_of(self, id: str) -> int:
+        if self.ids is None:
+            raise KeyError(f"{id} cannot be looked up, as the records have no ids: use id_key=")
+        position = self._id_positions[str(id)]
+        if position == _REPEATED:
+            raise ValueError(f"several records have the id {str(id)!r}")
+        return position
+
+    def _position(self, index: SupportsIndex | str) -> int:
+        if isinstance(index, str):
+            return self._position_of(index)
+        if isinstance(index, bool) or str(getattr(index, "dtype", "")).endswith("bool"):
+            raise TypeError(
+                "True or False picks no record: labels is a list, "
+                "so make a mask with np.array(records.labels) == ..."
+            )
         position = operator.index(index)
         count = len(self._columns)
         if not -count <= position < count:
@@ -89,11 +136,15 @@ class Described:
             return list(range(len(self))[selection])
         if isinstance(selection, tuple):
             raise TypeError("records have one axis; index .data for the others")
-        chosen = np.asarray(selection)
+        chosen = as_array(selection)
+        if chosen.ndim == 1 and chosen.size and all(isinstance(one, str) for one in selection):
+            return [self._position_of(id) for id in chosen.tolist()]
         if chosen.dtype == bool and chosen.shape == (len(self),):
             chosen = np.flatnonzero(chosen)
         elif chosen.ndim != 1 or (chosen.dtype.kind not in "iu" and chosen.size):
-            raise IndexError("select with a slice, a list of indexes or one flag for each record")
+            raise IndexError(
+                "select with a slice, a list of indexes or ids, or one flag for each record"
+            )
         if chosen.size:
             self._position(chosen.min())
             self._position(chosen.max())
@@ -102,22 +153,57 @@ class Described:
 
 
 def is_index(key: Any) -> bool:
-    return isinstance(key, int | np.integer) or getattr(key, "shape", None) == ()
+    return isinstance(key, int | str | np.integer) or getattr(key, "shape", None) == ()
 
 
 class Records(Described):
-    """An array whose first axis counts records, with their labels and sources.
+    """An array whose first axis counts records, with their labels, ids, sources and fields.
 
-    An int index gives that record's array. A slice, a mask or a list of indexes gives `Records`,
-    whose label and source ids are unchanged.
+    An int index or an id gives that record's array. A slice, a mask, or a list of indexes or ids
+    gives `Records`, whose label and source ids are unchanged.
+
+    `data` is an array, a tensor, a SciPy sparse matrix, a DataFrame or other `Records`. `labels`
+    and `ids` have one for each record, and `fields` is a dict of arrays with a row for each. With
+    a DataFrame, each may name its columns instead.
     """
 
     data: NDArray[Any]
-    """The values. Records of varying shape lie end to end on one axis."""
+    """The values. Records of varying shape lie end to end. With `sparse=True`, a `csr_array`."""
 
-    def __init__(self, data: NDArray[Any], columns: _native.Columns) -> None:
-        self.data = data
+    def __init__(self, data: Any, labels: Any = None, ids: Any = None, fields: Any = None) -> None:
+        if isinstance(data, Records):
+            self.data, columns = data.data, data._columns
+        elif is_frame(data):
+            self.data, columns = from_frame(data, labels, ids, fields)
+            labels, ids = (None if isinstance(own, str) else own for own in (labels, ids))
+            fields = fields if isinstance(fields, Mapping) else None
+        else:
+            self.data = csr_array(data, data.shape) if is_sparse(data) else native_array(data)
+            columns = _native.Columns.blank(self.data.shape[0])
+        if labels is not None:
+            columns = columns.with_labels(labels_of(labels))
+        if ids is not None:
+            columns = columns.with_ids(texts_of(ids))
+        for name, field in dict(fields or {}).items():
+            columns = columns.with_field(name, numbers_or_texts(field))
         self._columns = columns
+
+    @classmethod
+    def _of(cls, data: Any, columns: _native.Columns) -> "Records":
+        made = cls.__new__(cls)
+        made.data, made._columns = data, columns
+        return made
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """That of `data`."""
+        return tuple(self.data.shape)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """That of `data`."""
+        dtype: np.dtype[Any] = self.data.dtype
+        return dtype
 
     def __getstate__(self) -> dict[str, Any]:
         return stamped(vars(self))
@@ -126,7 +212,7 @@ class Records(Described):
         vars(self).update(unstamped(state))
 
     def with_data(self, data: ArrayLike) -> "Records":
-        """The same labels, classes and sources with other values, such as a scaler's output.
+        """The same labels, ids, sources and fields with other values, such as a scaler's output.
 
         The column names stay if the shape does. A DataFrame brings its own.
         """
@@ -134,23 +220,23 @@ class Records(Described):
             array, own = from_frame(data)
             names = own.names()
         else:
-            array = np.asarray(data)
+            array = Records(data).data
             names = self.column_names if array.shape == self.data.shape else None
         columns = self._columns.with_names(names)
         if self.shapes is None or array.shape != self.data.shape:
             if array.shape[:1] != (len(self),):
                 raise ValueError(f"an array of shape {array.shape} is not {len(self)} records")
             columns = columns.without_shapes()
-        return type(self)(np.ascontiguousarray(array), columns)
+        return self._of(array if is_sparse(array) else np.ascontiguousarray(array), columns)
 
     def to_pandas(self) -> Any:
-        """A DataFrame with a column for each feature, then the categories `label` and `source`.
+        """A DataFrame with a column for each feature, then `id`, the fields, `label` and `source`.
 
         Features go by their names where those are known, and else by "0", "1" and so on.
         """
         if self.shapes is not None:
             raise ValueError("records of varying shape form no table: make them alike with resize=")
-        rows = self.data.reshape(len(self), math.prod(self.data.shape[1:]))
+        rows = np.asarray(self).reshape(len(self), math.prod(self.data.shape[1:]))
         names = self.column_names or []
         return to_frame(rows, names if len(names) == rows.shape[1] else None, self._columns)
 
@@ -165,6 +251,9 @@ class Records(Described):
         return np.concatenate([[0], self.shapes.prod(axis=1).cumsum()])
 
     def _record(self, position: int) -> NDArray[Any]:
+        if is_sparse(self.data):
+            row: NDArray[Any] = as_array(self.data[[position]])[0]
+            return row
         if self.shapes is None:
             record: NDArray[Any] = self.data[position]
             return record
@@ -172,7 +261,7 @@ class Records(Described):
         return self.data[start:end].reshape(self.shapes[position])
 
     @overload
-    def __getitem__(self, key: int | np.integer[Any]) -> NDArray[Any]: ...
+    def __getitem__(self, key: int | str | np.integer[Any]) -> NDArray[Any]: ...
     @overload
     def __getitem__(self, key: Selection) -> "Records": ...
     def __getitem__(self, key: Any) -> "NDArray[Any] | Records":
@@ -181,14 +270,18 @@ class Records(Described):
         positions = self._positions(key)
         if self.shapes is not None:
             data = np.concatenate([self.data[:0], *(self._record(p).ravel() for p in positions)])
+        elif is_sparse(self.data):
+            data = self.data[positions]
         else:
             data = np.ascontiguousarray(self.data[key if isinstance(key, slice) else positions])
-        return Records(data, self._columns.take(positions))
+        return Records._of(data, self._columns.take(positions))
 
     def __iter__(self) -> Iterator[NDArray[Any]]:
         return map(self._record, range(len(self)))
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if is_sparse(self.data):
+            return np.asarray(as_array(self.data), dtype)
         return np.array(self.data, dtype) if copy else np.asarray(self.data, dtype)
 
     def __repr__(self) -> str:
@@ -198,8 +291,10 @@ class Records(Described):
         return f"<Records: {len(self)} of {self.data.dtype}, {shape}{classes}, sources: {sources}>"
 
 
-def records(parts: tuple[NDArray[Any], _native.Columns, list[tuple[bool, str]]]) -> Records:
+def records(
+    parts: tuple[Any, _native.Columns, list[tuple[bool, str]]], kind: type[Records] = Records
+) -> Records:
     data, columns, said = parts
     if said:
         announce(said)
-    return Records(data, columns)
+    return kind._of(csr_array(data[0], tuple(data[1])) if type(data) is tuple else data, columns)

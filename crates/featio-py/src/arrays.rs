@@ -2,9 +2,13 @@
 
 use std::sync::Arc;
 
-use featio::{Complex32, Complex64, Dtype, Positions, Records, RecordsView, Values, f16};
+use featio::{
+    Annotations, Complex32, Complex64, Dtype, Positions, Records, RecordsView, SmallArray, Values,
+    f16,
+};
 use numpy::prelude::*;
 use numpy::{PyArray1, PyArrayDyn, PyUntypedArray};
+use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyIndexError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::PyString;
@@ -48,7 +52,7 @@ pub fn to_numpy<'py>(
 /// Lends a C-order array to `user` as the records of `columns`.
 pub fn with_view<T>(
     array: &Bound<PyUntypedArray>,
-    columns: &featio::Annotations,
+    columns: &Annotations,
     user: impl FnOnce(RecordsView) -> PyResult<T>,
 ) -> PyResult<T> {
     macro_rules! lend {
@@ -85,18 +89,63 @@ pub fn compressed<'py>(
 
 pub type Parts<'py> = (Bound<'py, PyAny>, Columns, Warnings);
 
+/// The values of sparse records come as a [`Compressed`] matrix and its shape.
 pub fn parts(py: Python, records: Records) -> PyResult<Parts> {
     let shape = records.shape();
     let warnings = warnings(records.warnings());
-    let (values, columns) = records.into_parts();
-    Ok((to_numpy(py, values, &shape)?, Columns(Arc::new(columns)), warnings))
+    let (values, mut annotations) = records.into_parts();
+    let data = match annotations.take_positions() {
+        Some(positions) => (compressed(py, values, &positions)?, shape).into_bound_py_any(py)?,
+        None => to_numpy(py, values, &shape)?,
+    };
+    Ok((data, Columns(Arc::new(annotations)), warnings))
+}
+
+/// A C-order array of numbers, or a list of strings.
+#[derive(FromPyObject)]
+pub enum Given<'py> {
+    Numbers(Bound<'py, PyUntypedArray>),
+    Strings(Vec<String>),
+}
+
+impl Given<'_> {
+    pub fn copied(self) -> PyResult<SmallArray> {
+        let array = match self {
+            Self::Numbers(array) => array,
+            Self::Strings(strings) => return Ok(SmallArray::Strings(strings)),
+        };
+        let rows = Annotations::new(array.shape().first().copied().unwrap_or(0));
+        let copy = with_view(&array, &rows, |view| {
+            view.to_records().map_err(|error| exception(array.py(), &error))
+        })?;
+        Ok(SmallArray::Numbers(array.shape().to_vec(), copy.into_parts().0))
+    }
+}
+
+fn small_to_python(py: Python, array: SmallArray) -> PyResult<Bound<PyAny>> {
+    match array {
+        SmallArray::Numbers(shape, values) => to_numpy(py, values, &shape),
+        SmallArray::Strings(strings) => strings.into_bound_py_any(py),
+    }
 }
 
 type Array<'py, T> = Bound<'py, PyArray1<T>>;
 
-/// The columns of some records, turned into Python values only when asked for.
+/// The annotations of some records, turned into Python values only when asked for. Stored pickles
+/// know the class by this name.
 #[pyclass(frozen, module = "featio._native")]
-pub struct Columns(pub Arc<featio::Annotations>);
+pub struct Columns(pub Arc<Annotations>);
+
+impl Columns {
+    fn changed(
+        &self,
+        py: Python,
+        change: impl FnOnce(Annotations) -> featio::Result<Annotations>,
+    ) -> PyResult<Self> {
+        let changed = change(Annotations::clone(&self.0)).map_err(|error| exception(py, &error))?;
+        Ok(Self(Arc::new(changed)))
+    }
+}
 
 #[pymethods]
 impl Columns {
@@ -111,25 +160,51 @@ impl Columns {
 
     #[staticmethod]
     fn blank(len: usize) -> Self {
-        Self(Arc::new(featio::Annotations::new(len)))
+        Self(Arc::new(Annotations::new(len)))
     }
 
-    fn with_labels(&self, py: Python, labels: Vec<String>) -> PyResult<Self> {
-        let labelled = featio::Annotations::clone(&self.0).with_labels(labels);
-        Ok(Self(Arc::new(labelled.map_err(|error| exception(py, &error))?)))
+    /// Strings, or an array of numbers, which are then the targets too.
+    fn with_labels(&self, py: Python, labels: Given) -> PyResult<Self> {
+        let labels = labels.copied()?;
+        self.changed(py, |own| match &labels {
+            SmallArray::Strings(strings) => own.with_labels(strings),
+            numbers => own.with_targets(numbers),
+        })
+    }
+
+    fn with_ids(&self, py: Python, ids: Vec<String>) -> PyResult<Self> {
+        self.changed(py, |own| own.with_ids(ids))
+    }
+
+    fn with_field(&self, py: Python, name: &str, array: Given) -> PyResult<Self> {
+        let array = array.copied()?;
+        self.changed(py, |own| own.with_field(name, array))
     }
 
     fn with_sources(&self, py: Python, names: Vec<String>) -> PyResult<Self> {
-        let named = featio::Annotations::clone(&self.0).with_sources(names);
-        Ok(Self(Arc::new(named.map_err(|error| exception(py, &error))?)))
+        self.changed(py, |own| own.with_sources(names))
+    }
+
+    fn ids(&self) -> Option<Vec<&str>> {
+        self.0.ids().map(|ids| ids.iter().map(String::as_str).collect())
+    }
+
+    /// Each field's name, with an array or a list of strings.
+    fn fields<'py>(&self, py: Python<'py>) -> PyResult<Vec<(String, Bound<'py, PyAny>)>> {
+        let convert = |(name, array)| Ok((name, small_to_python(py, array)?));
+        self.0.fields().iter().cloned().map(convert).collect()
+    }
+
+    fn targets<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
+        self.0.targets().map(|targets| small_to_python(py, targets)).transpose()
     }
 
     fn with_names(&self, names: Option<Vec<String>>) -> Self {
-        Self(Arc::new(featio::Annotations::clone(&self.0).with_names(names)))
+        Self(Arc::new(Annotations::clone(&self.0).with_names(names)))
     }
 
     fn without_shapes(&self) -> Self {
-        Self(Arc::new(featio::Annotations::clone(&self.0).without_shapes()))
+        Self(Arc::new(Annotations::clone(&self.0).without_shapes()))
     }
 
     fn names(&self) -> Option<Vec<String>> {
@@ -149,7 +224,7 @@ impl Columns {
 
     #[staticmethod]
     fn joined(parts: Vec<PyRef<Self>>) -> Self {
-        let mut all = featio::Annotations::new(0);
+        let mut all = Annotations::new(0);
         parts.iter().for_each(|part| all.append(&part.0));
         Self(Arc::new(all))
     }
@@ -192,21 +267,10 @@ impl Columns {
         self.0.source_ids().into_pyarray(py)
     }
 
-    fn frames<'py>(&self, py: Python<'py>) -> Option<Array<'py, i64>> {
-        self.0.frames().map(|frames| frames.to_pyarray(py))
-    }
-
     fn shapes<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
         let table = |(rank, sizes): (usize, &[i64])| {
             to_numpy(py, sizes.to_vec().into(), &[self.0.len(), rank])
         };
         self.0.shapes().map(table).transpose()
-    }
-
-    fn boxes<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
-        self.0
-            .boxes()
-            .map(|boxes| to_numpy(py, boxes.to_vec().into(), &[self.0.len(), 4]))
-            .transpose()
     }
 }

@@ -4,14 +4,14 @@ use std::io::{self, Read};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use featio::{ByteRanges, Dtype, Input, MemoryArray};
-use numpy::PyUntypedArray;
+use featio::{ByteRanges, Dtype, Input, MemoryArray, Positions, SmallArray};
 use numpy::prelude::*;
+use numpy::{PyReadonlyArray1, PyUntypedArray};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
-use crate::arrays::Columns;
+use crate::arrays::{Columns, Given};
 use crate::call::{Raised, exception};
 
 /// The path that ends a tuple leads to the open file, and is empty if none does.
@@ -48,16 +48,31 @@ impl AsRef<[u8]> for Lent {
     }
 }
 
+/// An array to be read where it lies.
 #[derive(FromPyObject)]
-enum Given<'py> {
-    Numbers(Bound<'py, PyUntypedArray>),
-    Strings(Vec<String>),
+enum Lendable<'py> {
+    /// The values of a CSR matrix, their columns, each row's start, and the length of a row.
+    Sparse(
+        Bound<'py, PyUntypedArray>,
+        PyReadonlyArray1<'py, i64>,
+        PyReadonlyArray1<'py, usize>,
+        usize,
+    ),
+    Dense(Given<'py>),
 }
 
-fn lend(given: Given) -> PyResult<MemoryArray> {
+fn lend(given: Lendable) -> PyResult<MemoryArray> {
     let array = match given {
-        Given::Strings(strings) => return Ok(MemoryArray::strings(strings)),
-        Given::Numbers(array) => array,
+        Lendable::Dense(Given::Numbers(array)) => array,
+        Lendable::Dense(Given::Strings(strings)) => return Ok(MemoryArray::strings(strings)),
+        Lendable::Sparse(values, columns, starts, width) => {
+            let positions = Positions::new(starts.to_vec()?, columns.to_vec()?);
+            let positions = positions.map_err(|error| exception(values.py(), &error))?;
+            let SmallArray::Numbers(_, values) = Given::Numbers(values).copied()? else {
+                unreachable!("they were numbers")
+            };
+            return Ok(MemoryArray::sparse(values, positions, width));
+        }
     };
     let described = array.dtype();
     let dtype = described.getattr("name")?.extract::<String>()?.parse::<Dtype>();
@@ -77,13 +92,13 @@ fn lend(given: Given) -> PyResult<MemoryArray> {
 #[pymethods]
 impl InMemory {
     #[staticmethod]
-    fn of_arrays(name: &str, arrays: Vec<(String, Given)>) -> PyResult<Self> {
+    fn of_arrays(name: &str, arrays: Vec<(String, Lendable)>) -> PyResult<Self> {
         let lent = arrays.into_iter().map(|(name, array)| Ok((name, lend(array)?)));
         Ok(Self(Input::from_arrays(name, lent.collect::<PyResult<Vec<_>>>()?)))
     }
 
     #[staticmethod]
-    fn of_records(py: Python, name: &str, data: Given, columns: &Columns) -> PyResult<Self> {
+    fn of_records(py: Python, name: &str, data: Lendable, columns: &Columns) -> PyResult<Self> {
         let input = Input::from_records(name, lend(data)?, &columns.0);
         input.map(Self).map_err(|error| exception(py, &error))
     }

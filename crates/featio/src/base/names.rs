@@ -105,7 +105,7 @@ impl NameDecoder {
     pub fn warning(&self) -> Option<Warning> {
         self.has_escaped.load(Ordering::Relaxed).then(|| {
             Warning::new(
-                "other",
+                "escaped-names",
                 phrase!(
                     "some names or labels are not {}, so their bytes are spelt like \\xb0; \
                  name their encoding, as in [--encoding gbk]",

@@ -15,6 +15,13 @@ pub fn applicable(
     options: &ReadOptions,
     selection: &Selection,
 ) -> Result<(ReadOptions, Vec<&'static str>)> {
+    if options.ids.is_some()
+        && (options.id_key.is_some() || (options.shape.is_some() && options.shard.is_some()))
+    {
+        return Err(Error::option(
+            "--ids goes neither with --id-key, nor with both --shape and --shard",
+        ));
+    }
     let mut kept = options.clone();
     let mut unused = options.given_for_some_formats();
     // A file that cannot be opened may have been of any format, and will give its own error.

@@ -9,6 +9,7 @@ use super::piece::{FileFacts, FilePiece};
 use super::{Mode, Plan};
 use crate::base::error::{Result, Warning};
 use crate::base::names::NameDecoder;
+use crate::format::kit::sparse::too_large_to_be_dense;
 use crate::format::{Cutter, Piece};
 use crate::records::{Annotations, Chunk, Data, Schema, Source};
 use crate::source::{OpenFile, Reader};
@@ -34,6 +35,8 @@ pub struct FileCutter {
     warnings: Vec<Warning>,
     /// The records that were cut so far, as far as the pieces tell.
     records: u64,
+    /// The pieces that were cut so far.
+    pieces: usize,
     from_top: bool,
     gave_any: bool,
     ended: bool,
@@ -61,14 +64,26 @@ impl FileCutter {
         let name = plan.file(file).entry.name.clone();
         let is_left_out = !scan.has_sources
             && plan.transform.leaves_out(&name, plan.file(file).frame().is_some());
-        let expansion = Expansion::new(plan, *mode, &scan, stored.filter(|_| !is_left_out))?;
+        let expansion = Expansion::new(plan, *mode, &scan, stored.filter(|_| !is_left_out));
+        let is_made_dense = scan.is_stored_sparse && !plan.options.sparse;
+        let expansion = expansion
+            .map_err(|error| if is_made_dense { too_large_to_be_dense(error) } else { error })?;
         let names = scan.names.filter(|names| scan.schema.sizes() == Some(&[names.len()]));
         let to_align = names.as_ref().filter(|_| *mode != Mode::Skim && !is_left_out);
         let alignment =
             to_align.and_then(|names| order.align(plan, file, names, &mut scan.warnings));
         let source = (!scan.has_sources).then(|| Arc::new(Source { name, header: scan.header }));
         Ok(Self {
-            facts: Arc::new(FileFacts { file, format, source, names, decoder, alignment, watched }),
+            facts: Arc::new(FileFacts {
+                file,
+                format,
+                source,
+                names,
+                decoder,
+                alignment,
+                watched,
+                is_made_dense,
+            }),
             expansion,
             size: reader.size(),
             reader,
@@ -77,6 +92,7 @@ impl FileCutter {
             count: scan.count,
             warnings: scan.warnings,
             records: 0,
+            pieces: 0,
             from_top: true,
             gave_any: false,
             ended: is_left_out,
@@ -140,6 +156,11 @@ impl FileCutter {
                 break;
             };
             self.expansion.add_cut(plan)?;
+            let piece = match &plan.listed_ids {
+                Some(ids) => ids.give_to(piece, self.file(), self.pieces),
+                None => piece,
+            };
+            self.pieces += 1;
             self.records += piece.records.unwrap_or(0) as u64;
             if against.is_eq() {
                 return Ok(Some((piece, first_record, position)));

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use super::partial::PartialAnnotations;
 use super::{Decoding, Mode, Outcome, Plan, SharedArray};
 use crate::base::error::{Error, ErrorKind, Result, Warning};
 use crate::base::options::OnError;
@@ -35,6 +36,10 @@ struct OrderedSteps {
     /// A chunk of which nothing is wanted. It gives the result its schema if no other comes.
     spare: Option<Chunk>,
     delivered_any: bool,
+    /// `None` if only the records' number and shape are read.
+    partial: Option<PartialAnnotations>,
+    /// The records that were cut anew so far.
+    reshaped: usize,
 }
 
 /// The error for a file whose records differ from those of an earlier one.
@@ -106,10 +111,15 @@ impl OrderedSteps {
         let is_left_out =
             self.plan.options.labels.is_some() && chunk.annotations.sources.is_empty();
         let dtype = self.first.as_ref().map_or(chunk.schema.dtype, |first| first.schema.dtype);
+        if let Some(partial) = &mut self.partial {
+            partial.note_read(&chunk.annotations);
+        }
         if let Some(reshape) = self.reshape.as_mut().filter(|_| dtype == chunk.schema.dtype) {
             reshape
                 .apply(&mut chunk)
                 .map_err(|error| error.in_file(&self.plan.file(file).entry.shown))?;
+            self.plan.listed_ids.iter().try_for_each(|ids| ids.give(&mut chunk, self.reshaped))?;
+            self.reshaped += chunk.annotations.len;
         }
         if !is_left_out {
             self.require_alike(file, format, &chunk.schema)?;
@@ -120,6 +130,9 @@ impl OrderedSteps {
             return Ok(None);
         }
         self.delivered_any = true;
+        if let Some(partial) = &mut self.partial {
+            partial.note_delivered(&chunk.annotations);
+        }
         Ok(Some(chunk))
     }
 
@@ -128,7 +141,14 @@ impl OrderedSteps {
         if !self.rows.as_ref().is_some_and(RowRange::is_complete) {
             let whole = self.reshape.as_ref().map_or(Ok(()), Reshape::finish);
             whole.map_err(|error| blame_inputs(&self.plan, error))?;
+            let listed = self.plan.listed_ids.as_ref().filter(|_| self.reshape.is_some());
+            listed.map_or(Ok(()), |ids| ids.check_count(self.reshaped))?;
         }
+        let cause = match self.reshape {
+            Some(_) => "--shape cuts the records anew",
+            None => "the files differ in that",
+        };
+        warnings.extend(self.partial.iter().flat_map(|partial| partial.warnings(cause)));
         warnings.extend(self.rows.as_ref().and_then(RowRange::shortfall));
         Ok(self.spare.take().filter(|_| !self.delivered_any))
     }
@@ -178,6 +198,8 @@ impl Joiner {
             rows,
             spare: None,
             delivered_any: false,
+            partial: (mode != Mode::Skim).then(PartialAnnotations::default),
+            reshaped: 0,
         };
         Ok(Self { decoding, steps, is_whole: false })
     }

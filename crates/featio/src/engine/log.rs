@@ -3,6 +3,7 @@
 use super::{Outcome, Plan};
 use crate::base::error::{Error, Place, Warning};
 use crate::base::warning::merged;
+use crate::format::kit::sparse::too_large_to_be_dense;
 use crate::records::{Chunk, Schema, Tally};
 
 #[derive(Default)]
@@ -75,7 +76,12 @@ impl WarningLog {
             *error = error.clone().in_file(shown);
         };
         match &mut outcome.result {
-            Err(error) => locate(error),
+            Err(error) => {
+                locate(error);
+                if outcome.is_made_dense {
+                    *error = too_large_to_be_dense(error.clone());
+                }
+            }
             Ok(chunk) => {
                 chunk.tally.faults.iter_mut().for_each(locate);
                 if !from_top {

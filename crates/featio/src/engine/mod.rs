@@ -14,10 +14,13 @@ mod expansion;
 pub(crate) mod fill;
 pub(crate) mod groups;
 mod joiner;
+mod listed_ids;
 mod log;
+mod partial;
 mod piece;
 mod tasks;
 
+use std::any::Any;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -49,10 +52,25 @@ pub(crate) struct Plan {
     /// The flags of the options that were dropped because no file has a use for them.
     pub unused_options: Vec<&'static str>,
     pub transform: Transform,
+    listed_ids: Option<listed_ids::ListedIds>,
+    /// What the files of a format that asks for it have in common.
+    common: Option<Arc<dyn Any + Send + Sync>>,
     /// Where each file starts when all are laid end to end, and where the last one ends.
     starts: Vec<u64>,
     /// Whether stored source names need their container's name to stay apart.
     prefix_sources: bool,
+}
+
+fn survey_all(
+    selection: &Selection,
+    options: &ReadOptions,
+) -> Result<Option<Arc<dyn Any + Send + Sync>>> {
+    let sound = || selection.files.iter().filter(|file| file.entry.broken().is_none());
+    let first = sound().find_map(|file| Some((file.format.survey_all?, file.format.family)));
+    let Some((survey, family)) = first else { return Ok(None) };
+    let of_family = sound().filter(|file| file.format.family == family);
+    let entries: Vec<_> = of_family.map(|file| &file.entry).collect();
+    (entries.len() > 1).then(|| survey(&entries, options)).transpose()
 }
 
 impl Plan {
@@ -77,6 +95,7 @@ impl Plan {
         let transform = transform.below(|| selection.listing.root_path());
         let prefix_sources = selection.files.len() > 1 && !selection.is_one_set_of_parts();
         let (options, unused_options) = applying::applicable(options, &selection)?;
+        let common = survey_all(&selection, &options)?;
         // Formats parse or merge values to f64, and the transform then casts them.
         let for_formats = options.dtype.filter(|dtype| !dtype.is_plain());
         let for_formats = for_formats.map(|_| Box::new(options.clone().dtype(Dtype::F64)));
@@ -86,6 +105,8 @@ impl Plan {
             for_formats,
             unused_options,
             transform,
+            listed_ids: None,
+            common,
             starts: vec![0],
             prefix_sources,
         })
@@ -101,6 +122,8 @@ impl Plan {
         for file in &selection.files {
             starts.push(starts[starts.len() - 1].saturating_add(file.entry.size.max(1)));
         }
+        let load = |path| listed_ids::ListedIds::load(path, &self);
+        self.listed_ids = self.options.ids.as_deref().map(load).transpose()?;
         Ok(self)
     }
 
@@ -264,6 +287,7 @@ impl Plan {
             lenient: mode == Mode::Check,
             source_prefix: self.prefix_sources.then_some(&entry.name),
             vector_id: self.vector_id(file),
+            common: self.common.as_deref(),
         }
     }
 

@@ -37,6 +37,8 @@ pub struct Outcome {
     pub from_top: bool,
     /// With a file's first chunk: the records that its header promises.
     pub promised: u64,
+    /// Whether the file leaves out the zeros that its records are given.
+    pub is_made_dense: bool,
     pub result: Result<Chunk>,
 }
 
@@ -49,6 +51,7 @@ impl Outcome {
             origin: None,
             from_top: true,
             promised: 0,
+            is_made_dense: false,
             result: Err(error),
         }
     }
@@ -63,6 +66,7 @@ pub struct FileFacts {
     pub names: Option<ColumnNames>,
     pub decoder: NameDecoder,
     pub alignment: Option<Alignment>,
+    pub is_made_dense: bool,
     /// The file on disk, which must not change while its pieces are read.
     pub watched: Option<Arc<OpenFile>>,
 }
@@ -90,6 +94,7 @@ impl FilePiece {
             origin: on_disk.map(|(disk, start)| (disk.clone(), start)),
             from_top: self.from_top,
             promised: self.promised,
+            is_made_dense: self.facts.is_made_dense,
             result: self.decode(plan, mode),
         }
     }

@@ -1,5 +1,6 @@
 //! Everything that the frame may ask about a format.
 
+use std::any::Any;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -13,6 +14,7 @@ use crate::base::values::Dtype;
 use crate::source::{Entry, Reader};
 
 type Lister = fn(&mut Reader, &Context) -> Result<Vec<ArrayInfo>>;
+type Surveyor = fn(&[&Entry], &ReadOptions) -> Result<Arc<dyn Any + Send + Sync>>;
 type PathLister = fn(&Entry, &ReadOptions) -> Result<Vec<PathBuf>>;
 
 /// A file format that featio reads or writes.
@@ -38,6 +40,9 @@ pub struct Format {
     pub(crate) reading: Option<Reading>,
     /// Lists the arrays of a file that has several, if it is not read as a [`Container`].
     pub(crate) list: Option<Lister>,
+    /// Looks at all of a call's files of the format first, if there are several, for what they must
+    /// have in common, such as a width that no file states. Each then gets that in its [`Context`].
+    pub(crate) survey_all: Option<Surveyor>,
     /// Whether a file, given its path within a folder or archive, is only the format's bookkeeping.
     pub(crate) is_companion: Option<fn(&str) -> bool>,
     /// The files on disk that a file names. No output may replace one, even if `--rows`, `--shard`
@@ -99,6 +104,7 @@ impl Format {
             explain: |_| None,
             reading: None,
             list: None,
+            survey_all: None,
             is_companion: None,
             named_files: None,
             claims_zip: None,

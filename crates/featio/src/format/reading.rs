@@ -10,7 +10,7 @@ use super::kit::container::Container;
 use crate::base::error::{Result, Warning};
 use crate::base::names::NameDecoder;
 use crate::base::options::ReadOptions;
-use crate::records::{Chunk, ColumnNames, Header, Schema};
+use crate::records::{Annotations, Chunk, ColumnNames, Header, Schema};
 use crate::source::{Entry, Neighbours, Reader, Region};
 
 /// The first bytes of a file, for detection.
@@ -86,6 +86,8 @@ pub struct Context<'a> {
     pub source_prefix: Option<&'a str>,
     /// For a file among others in a folder: the id of the one record that an array of one axis is.
     pub vector_id: Option<&'a str>,
+    /// What the format's `survey_all` found.
+    pub common: Option<&'a (dyn std::any::Any + Send + Sync)>,
 }
 
 /// A part of a file that can be decoded alone, on any thread.
@@ -158,6 +160,8 @@ pub struct Scan {
     pub is_stored_sparse: bool,
     /// Gives any records without the others, if the layout allows that and `count` is known.
     pub any_rows: Option<AnyRows>,
+    /// Those of all records, if `any_rows` is there and they are known without reading any values.
+    pub annotations: Option<Annotations>,
     pub cutter: Cutter,
 }
 
@@ -172,6 +176,7 @@ impl Scan {
             warnings: Vec::new(),
             is_stored_sparse: false,
             any_rows: None,
+            annotations: None,
             cutter,
         }
     }

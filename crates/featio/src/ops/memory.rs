@@ -5,13 +5,14 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use crate::base::error::{Error, Result};
-use crate::base::values::{Dtype, Element};
+use crate::base::values::{Dtype, Element, Values};
 use crate::base::wording::tuple;
 use crate::format::kit::array::region_of;
 use crate::format::kit::container::{Container, Item, NameList};
+use crate::format::kit::sparse::Sparse;
 use crate::format::kit::stored::{DATA, arrays_of};
 use crate::format::kit::strided::Strided;
-use crate::records::{Annotations, SmallArray, product};
+use crate::records::{Annotations, Positions, SmallArray, product};
 use crate::source::{Input, Region};
 
 /// An array in memory, for [`Input::from_arrays`].
@@ -19,6 +20,8 @@ pub struct MemoryArray(Held);
 
 enum Held {
     Numbers(Strided, Region),
+    /// The length of a row, and the values with their positions.
+    Sparse(usize, Values, Positions),
     Strings(Vec<String>),
 }
 
@@ -43,6 +46,11 @@ impl MemoryArray {
             return Err(Error::option(cause));
         }
         Ok(Self(Held::Numbers(Strided::c_order(dtype.into(), shape), region)))
+    }
+
+    /// A matrix whose rows have `width` values, all but these of which are zero.
+    pub fn sparse(values: Values, positions: Positions, width: usize) -> Self {
+        Self(Held::Sparse(width, values, positions))
     }
 
     /// Strings, which can serve as labels, ids or a field.
@@ -74,6 +82,11 @@ impl Container for InMemory {
         match &self.arrays[self.names.position(name)].0 {
             Held::Numbers(strided, region) => {
                 strided.clone().array(region.clone().into()).map(Item::Numbers)
+            }
+            Held::Sparse(width, values, positions) => {
+                let shape = [positions.starts().len() - 1, *width];
+                let cells = positions.cells(0).collect();
+                Sparse { shape, cells, values: values.clone() }.array().map(Item::Numbers)
             }
             Held::Strings(strings) => Ok(Item::Strings(strings.clone())),
         }

@@ -177,6 +177,11 @@ impl Annotations {
         Self { shapes: None, ..self }
     }
 
+    /// Takes away where sparse records have their values, which leaves all else about them.
+    pub fn take_positions(&mut self) -> Option<Positions> {
+        self.positions.take()
+    }
+
     fn require_one_each(&self, count: usize, what: &str) -> Result<()> {
         if count == self.len {
             return Ok(());

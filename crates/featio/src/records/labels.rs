@@ -7,9 +7,8 @@ use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Exact, Scalar, gb};
+use super::gb;
 use crate::base::error::{Error, Result};
-use crate::base::values::{Values, with_vec};
 use crate::base::wording::natural;
 
 /// Class names in the order of their ids.
@@ -148,17 +147,4 @@ impl Labels {
 pub fn intern(table: &mut Classes, text: &str) -> u32 {
     let known = table.get_index_of(text);
     known.unwrap_or_else(|| Arc::make_mut(table).insert_full(text.to_owned()).0) as u32
-}
-
-/// Numbers as labels. A whole number is spelt without a point whatever its type, so that classes
-/// agree between files. NaN stands for a missing label.
-pub fn label_texts(values: &Values) -> Vec<String> {
-    let text = |index: usize| match with_vec!(values, vec => vec[index].exact()) {
-        Exact::Float(float) if float.is_nan() => gb::UNLABELLED.to_owned(),
-        Exact::Float(float) if float.fract() == 0.0 && float.abs() < 1e18 => {
-            (float as i64).to_string()
-        }
-        _ => values.text(index),
-    };
-    (0..values.len()).map(text).collect()
 }

@@ -12,6 +12,7 @@ mod queue;
 mod sources;
 mod sparse;
 mod tally;
+mod targets;
 
 use std::fmt;
 use std::ops::Range;
@@ -25,12 +26,13 @@ pub(crate) use self::chunk::{Chunk, Data};
 pub(crate) use self::drawing::Drawing;
 pub use self::fields::SmallArray;
 pub(crate) use self::fields::{BOXES, FRAMES};
-pub(crate) use self::labels::{Classes, Coding, Labels, Names, intern, label_texts};
+pub(crate) use self::labels::{Classes, Coding, Labels, Names, intern};
 pub(crate) use self::queue::RecordQueue;
 pub use self::sources::Meta;
 pub(crate) use self::sources::{Header, Source, Sources, meta};
 pub use self::sparse::Positions;
 pub(crate) use self::tally::{Cause, Event, Tally};
+pub(crate) use self::targets::{canonical_label, joined_by_row, label_texts};
 use crate::base::error::{Error, Result, Warning};
 use crate::base::values::{Dtype, Element, Values, with_type};
 use crate::base::wording::tuple;
@@ -258,6 +260,11 @@ impl<'a> RecordsView<'a> {
             let misfit = |_| Error::option(format!("the bytes are not whole, aligned {dtype} values"));
             Self::new(values.map_err(misfit)?, shape, annotations)
         })
+    }
+
+    /// A copy.
+    pub fn to_records(&self) -> Result<Records> {
+        self.cast(self.schema.dtype)
     }
 
     /// A copy in another type. A value that an integer type cannot hold is an error, and range

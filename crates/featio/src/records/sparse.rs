@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::error::{Error, Result};
+
 /// For sparse records, whose values are only those that are stored: the column of each. This is
 /// SciPy's CSR layout.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -21,6 +23,15 @@ impl Default for Positions {
 }
 
 impl Positions {
+    /// From the two lists of SciPy's CSR layout, which it calls `indptr` and `indices`.
+    pub fn new(starts: Vec<usize>, columns: Vec<i64>) -> Result<Self> {
+        let is_whole = starts.first() == Some(&0) && starts.last() == Some(&columns.len());
+        if !(is_whole && starts.is_sorted()) {
+            return Err(Error::option("the starts of the sparse records do not fit their values"));
+        }
+        Ok(Self { starts, columns })
+    }
+
     /// Where each record starts among the values, and where the last one ends.
     pub fn starts(&self) -> &[usize] {
         &self.starts
@@ -44,6 +55,14 @@ impl Positions {
 
     pub(crate) fn of_record(&self, record: usize) -> &[i64] {
         &self.columns[self.values_of(record..record + 1)]
+    }
+
+    /// The row and the column of each value, with the rows counted from `first`.
+    pub(crate) fn cells(&self, first: usize) -> impl Iterator<Item = [usize; 2]> {
+        let of_record = move |record| {
+            self.of_record(record).iter().map(move |&at| [first + record, at as usize])
+        };
+        (0..self.starts.len() - 1).flat_map(of_record)
     }
 
     pub(crate) fn take(&self, records: impl Iterator<Item = usize>) -> Self {

@@ -93,6 +93,19 @@ fn member_name(bytes: &[u8], names: &NameDecoder) -> String {
 
 /// The names and descriptions of an archive's entries. Folders end in `/`.
 pub fn members(archive: &Region, names: &NameDecoder) -> Result<Vec<(String, Member)>> {
+    members_named_by(archive, names, member_name)
+}
+
+/// Like [`members`], for names that are no paths, so that a backslash in one stays a backslash.
+pub fn members_as_spelt(archive: &Region, names: &NameDecoder) -> Result<Vec<(String, Member)>> {
+    members_named_by(archive, names, |raw, names| names.decode(raw).into_owned())
+}
+
+fn members_named_by(
+    archive: &Region,
+    names: &NameDecoder,
+    member_name: fn(&[u8], &NameDecoder) -> String,
+) -> Result<Vec<(String, Member)>> {
     let unreadable = |error: zip::result::ZipError| {
         Error::corrupt(format!("the zip archive is damaged or cut short: {error}"))
             .at(Place::byte(archive.len()))
@@ -150,7 +163,8 @@ impl Member {
 
     /// Reads the member as a stream, in bounded memory.
     pub fn open(&self, archive: &Region) -> Result<Reader> {
-        let stored = self.stored(archive)?.reader();
+        let region = self.stored(archive)?;
+        let stored = region.reader();
         let buffered = |stored| BufReader::with_capacity(32 << 10, stored);
         let stream: Stream = match self.method {
             CompressionMethod::STORE => Box::new(stored),
@@ -167,7 +181,9 @@ impl Member {
                 .with_hint("unpack the archive"));
             }
         };
-        Ok(Checked::reader(stream, Some((self.size, self.crc))))
+        let reader = Checked::reader(stream, Some((self.size, self.crc)));
+        let is_plain = self.method == CompressionMethod::STORE && region.len() == self.size;
+        Ok(if is_plain { reader.checking(region) } else { reader })
     }
 
     /// The member's bytes for positional reads, once its checksum is verified. One that is not

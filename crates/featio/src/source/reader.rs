@@ -24,12 +24,14 @@ enum Backing {
 pub struct Reader {
     backing: Backing,
     position: u64,
+    /// For a stream that only checks bytes which lie plainly in a file: those bytes.
+    unchecked: Option<Region>,
 }
 
 impl From<Region> for Reader {
     fn from(region: Region) -> Self {
         let backing = Backing::Region { region, window: Bytes::new(), window_start: 0 };
-        Self { backing, position: 0 }
+        Self { backing, position: 0, unchecked: None }
     }
 }
 
@@ -56,7 +58,22 @@ impl Reader {
         Self {
             backing: Backing::Stream { stream, ahead: Vec::new(), ended: false, size },
             position: 0,
+            unchecked: None,
         }
+    }
+
+    /// Says where the bytes of a stream lie that does nothing but verify their checksum.
+    #[must_use]
+    pub fn checking(self, unchecked: Region) -> Self {
+        Self { unchecked: Some(unchecked), ..self }
+    }
+
+    /// What is left, if it can be read at any offset as it is. A checksum covers all of a file, so
+    /// it is not verified for such reads.
+    pub fn rest_in_place(&self) -> Option<Region> {
+        let own =
+            if let Backing::Region { region, .. } = &self.backing { Some(region) } else { None };
+        own.or(self.unchecked.as_ref()).map(|all| all.slice(self.position, u64::MAX))
     }
 
     pub fn position(&self) -> u64 {

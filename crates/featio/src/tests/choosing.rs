@@ -21,11 +21,34 @@ fn any_array_can_be_transposed() {
 
 #[test]
 fn an_option_that_cannot_apply_is_named() {
-    let columns = ReadOptions::new().columns(vec![Column::Index(0)]);
-    let of_npy = read_with("a.npy", &write("a.npy", &[1, 1], &[1u8], &[]), &columns);
-    assert_says(warnings(&of_npy), &["--columns does not apply to npy"]);
-    let of_csv = read_with("a.csv", b"1,2\n", &ReadOptions::new().key("x"));
-    assert_says(warnings(&of_csv), &["--key does not apply to csv"]);
+    let npy = write("a.npy", &[1, 1], &[1u8], &[]);
+    let missing = ReadOptions::new().missing(vec!["-999".to_owned()]);
+    assert_refused("a.npy", &npy, &missing, &["--missing does not apply to npy"]);
+    let key = ReadOptions::new().key("x");
+    assert_refused("a.csv", b"1,2\n", &key, &["--key does not apply to csv", "--columns"]);
+}
+
+#[test]
+fn the_one_array_of_a_file_is_called_data() {
+    assert_values(
+        &read_with("a.csv", b"1,2\n", &ReadOptions::new().key("data")),
+        &[1, 2],
+        &[1.0, 2.0],
+    );
+}
+
+#[test]
+fn columns_are_picked_from_a_matrix_of_any_format() {
+    let npy = write("a.npy", &[2, 3], &[1u8, 2, 3, 4, 5, 6], &[]);
+    let picked = read_with(
+        "a.npy",
+        &npy,
+        &ReadOptions::new().columns(vec![Column::Index(2), Column::Index(0)]),
+    );
+    assert_values(&picked, &[2, 2], &[3u8, 1, 6, 4]);
+    let labelled = read_with("a.npy", &npy, &ReadOptions::new().label_column(Column::Index(-1)));
+    assert_values(&labelled, &[2, 2], &[1u8, 2, 4, 5]);
+    assert_eq!(labelled.columns().targets(), Some(crate::SmallArray::list(vec![3u8, 6])));
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod resample;
 mod reshape;
 pub(crate) mod resize;
 mod rows;
+mod sparse;
 
 use std::sync::Arc;
 
@@ -29,6 +30,7 @@ pub(crate) struct Transform {
     resize: Option<usize>,
     dtype: Option<Dtype>,
     flatten: bool,
+    sparse: bool,
 }
 
 impl Transform {
@@ -48,6 +50,9 @@ impl Transform {
         if options.resize.is_some_and(|side| !(1..=4096).contains(&side)) {
             return Err(Error::option("--resize takes a side from 1 to 4096"));
         }
+        if options.sparse && options.shape.is_some() {
+            return Err(Error::option("--sparse and --shape exclude each other"));
+        }
         if options.labels.is_some() && options.label_regex.is_some() {
             return Err(Error::option("--labels and --label-regex exclude each other"));
         }
@@ -65,6 +70,7 @@ impl Transform {
             resize: options.resize,
             dtype: options.dtype,
             flatten: options.flatten,
+            sparse: options.sparse,
             ..Self::default()
         }
     }
@@ -145,7 +151,7 @@ impl Transform {
         self.classes.as_ref().map_or(Ok(()), |classes| keep_classes(classes, chunk))
     }
 
-    /// Resizes, casts and flattens. `first_record` is the chunk's position in its file.
+    /// Resizes, casts, flattens and makes sparse. `first_record` is the chunk's position in its file.
     pub fn convert(&self, chunk: &mut Chunk, first_record: u64) -> Result<()> {
         if let Some(side) = self.resize {
             resize::resize(chunk, side)?;
@@ -153,7 +159,7 @@ impl Transform {
         if let Some(dtype) = self.dtype {
             chunk.cast(dtype, first_record)?;
         }
-        if self.flatten {
+        if self.flatten && chunk.schema.sparse_width().is_none() {
             chunk.schema.shape =
                 chunk.schema.width().map_or(Shape::Varying(1), |w| Shape::Fixed(vec![w]));
             if let Some(shapes) = &mut chunk.annotations.shapes {
@@ -162,13 +168,14 @@ impl Transform {
                 *shapes = Table { width: 1, cells };
             }
         }
-        Ok(())
+        if self.sparse { sparse::make_sparse(chunk) } else { Ok(()) }
     }
 }
 
 fn set_labels(chunk: &mut Chunk, labels: Labels) {
     chunk.annotations.labels = Some(labels);
     chunk.annotations.classes = None;
+    chunk.annotations.target_type = None;
     chunk.schema.labelled = true;
 }
 

@@ -65,7 +65,7 @@ impl Reshape {
         product(&self.sizes)
     }
 
-    /// Gives the chunk the columns of the records that end in it.
+    /// Gives the chunk the annotations of the records that end in it.
     pub fn apply(&mut self, chunk: &mut Chunk) -> Result<()> {
         let width = self.width();
         if chunk.schema.width() == Some(width) && self.values.is_multiple_of(width) {
@@ -84,7 +84,7 @@ impl Reshape {
                 "with --shard, --shape cannot join values into larger records",
             ));
         } else {
-            chunk.annotations = self.new_columns(chunk)?;
+            chunk.annotations = self.new_annotations(chunk)?;
         }
         chunk.annotations.names.take_if(|names| self.sizes != [names.len()]);
         chunk.schema.shape = Shape::Fixed(self.sizes.clone());
@@ -105,7 +105,7 @@ impl Reshape {
         }
     }
 
-    fn new_columns(&mut self, chunk: &Chunk) -> Result<Annotations> {
+    fn new_annotations(&mut self, chunk: &Chunk) -> Result<Annotations> {
         let old = &chunk.annotations;
         let mut runs: Vec<_> =
             old.sources.runs().map(|(source, run)| (Some(source), run)).collect();

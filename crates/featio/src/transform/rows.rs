@@ -138,7 +138,10 @@ impl RowRange {
         let needed = if self.wanted.end == u64::MAX { self.wanted.start } else { self.wanted.end };
         let seen = counted(self.seen_records, "record");
         (self.seen_records < needed).then(|| {
-            Warning::new("other", phrase!("--rows reaches past the end: the input has {}", seen))
+            Warning::new(
+                "rows-past-the-end",
+                phrase!("--rows reaches past the end: the input has {}", seen),
+            )
         })
     }
 }

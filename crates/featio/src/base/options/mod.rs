@@ -238,6 +238,9 @@ options! {
         /// Whether the caller stops after the first records, however many a header promises.
         #[serde(skip)]
         pub(crate) stops_early: bool,
+        /// Whether the caller will read records in any order, so that a scan is to offer that.
+        #[serde(skip)]
+        pub(crate) wants_any_rows: bool,
         /// Whether each file gets a result of its own, and so reads as it would if it were alone.
         #[serde(skip)]
         pub(crate) keeps_files_apart: bool,

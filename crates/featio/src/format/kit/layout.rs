@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::strided::Blocked;
+use crate::format::AnyRows;
 use crate::records::*;
 
 /// A source that a container names.
@@ -22,6 +24,28 @@ impl RecordLayout {
         self.annotations.classes = None;
         self.annotations.target_type = None;
         self.schema.labelled = true;
+    }
+
+    /// Reads any of the records from their array. The chunks have no annotations but their shapes.
+    pub fn any_rows(&self, array: Blocked) -> AnyRows {
+        let schema = self.schema.clone().labelled(false);
+        let shapes = self.annotations.shapes.clone();
+        let mut starts = vec![0];
+        for (own, record) in
+            shapes.iter().flat_map(|own| (0..self.annotations.len).map(move |at| (own, at)))
+        {
+            starts.push(starts[record] + own.size(record));
+        }
+        // In an array of one axis, records of any shape lie end to end.
+        let rows_in_record = if array.shape().len() == 1 { schema.width().unwrap_or(0) } else { 1 };
+        Arc::new(move |records| {
+            let row_of =
+                |record| if shapes.is_some() { starts[record] } else { record * rows_in_record };
+            let values = array.read_rows(row_of(records.start)..row_of(records.end))?;
+            let shapes = shapes.as_ref().map(|own| own.take(records.clone()));
+            let annotations = Annotations { shapes, ..Annotations::new(records.len()) };
+            Ok(Chunk::new(schema.clone(), Data::Owned(values), annotations))
+        })
     }
 
     /// The records and values of each piece of about `bytes` bytes.

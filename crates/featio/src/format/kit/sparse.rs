@@ -83,11 +83,9 @@ pub fn of_scan(mut scan: Scan, reader: &mut Reader, options: &ReadOptions) -> Re
         let chunk = piece.run()?;
         budget.charge(chunk.value_count() * size_of::<[usize; 3]>())?;
         chunk.append_to(&mut matrix.values)?;
-        let positions = chunk.annotations.positions.unwrap_or_default();
-        for record in 0..chunk.annotations.len {
-            let row = matrix.shape[0] + record;
-            matrix.cells.extend(positions.of_record(record).iter().map(|&at| [row, at as usize]));
-        }
+        matrix
+            .cells
+            .extend(chunk.annotations.positions.iter().flat_map(|own| own.cells(matrix.shape[0])));
         matrix.shape[0] += chunk.annotations.len;
     }
     matrix.array()
@@ -116,7 +114,9 @@ fn added_up<T: Scalar>(
 /// Adds the way out to an error about the size that a sparse matrix would have if it were dense.
 pub fn too_large_to_be_dense(error: Error) -> Error {
     match error.kind() {
-        ErrorKind::Limit => error.with_first_hint("keep the matrix sparse with --sparse"),
+        ErrorKind::Limit if !error.hint().is_some_and(|hint| hint.contains("--sparse")) => {
+            error.with_first_hint("keep the matrix sparse with --sparse")
+        }
         _ => error,
     }
 }

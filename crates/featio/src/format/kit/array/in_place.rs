@@ -15,6 +15,9 @@ use crate::source::{Region, Spool};
 /// A cache of up to this many bytes stays in memory.
 const MOST_IN_MEMORY: usize = 1 << 20;
 
+/// Rows that can only be read this many bytes at a time are still worth reading one by one.
+const MOST_AT_ONCE: usize = 2 << 20;
+
 /// Whole rows, from a function that gives any range of them.
 struct WholeRows<F> {
     grain: Vec<usize>,
@@ -53,26 +56,48 @@ impl Array {
         Blocked::new(WholeRows { grain, read }, dtype, shape).array()
     }
 
+    /// Gives an array that reads in place but verifies no checksum, for one that must read all of
+    /// its storage to verify one. It serves only for [`in_place`](Self::in_place).
+    #[must_use]
+    pub fn or_unchecked(self, open: impl FnOnce() -> Result<Self> + Send + 'static) -> Self {
+        Self { unchecked: Some(Box::new(open)), ..self }
+    }
+
+    /// The array with its deferred work done, and its rows in any order if they need no cache.
+    fn try_in_place(mut self) -> Result<Result<Blocked, Self>> {
+        let is_reversed = self.is_reversed;
+        self.storage = self.unchecked.take().map_or(self.storage, Storage::Deferred);
+        let blocked = match self.storage {
+            Storage::Deferred(open) => return open()?.transposed_if(is_reversed).try_in_place(),
+            Storage::Sparse(sparse) => return sparse.sorted(is_reversed)?.dense().try_in_place(),
+            Storage::Blocked(ref blocked) => Some(blocked.clone()),
+            Storage::Strided(ref strided, ref reader) => {
+                reader.rest_in_place().map(|own| strided.at(own))
+            }
+            Storage::Other(_) => None,
+        };
+        Ok(blocked.map(|blocked| blocked.reversed_if(is_reversed)).ok_or(self))
+    }
+
     /// Readies the array for [`Blocked::read_rows`]. If its values can only be read in order, all
     /// are decoded into a cache now. `go_on` is asked meanwhile, and may stop the work.
     pub fn in_place(self, go_on: &dyn Fn() -> Result<()>) -> Result<Blocked> {
-        let is_reversed = self.is_reversed;
-        let blocked = match self.storage {
-            Storage::Strided(strided, mut reader) if !reader.is_stream() => {
-                strided.at(reader.rest()?)
-            }
-            Storage::Blocked(blocked) => blocked,
-            Storage::Sparse(sparse) => return sparse.sorted(is_reversed)?.dense().in_place(go_on),
-            Storage::Deferred(open) => return open()?.transposed_if(is_reversed).in_place(go_on),
-            Storage::Strided(..) | Storage::Other(_) => {
-                let stored = self.transposed_if(is_reversed);
-                let strided = Strided::c_order(stored.dtype.into(), &stored.shape);
-                strided.at(cached(|keep| {
-                    stored.for_each_part(|part| go_on().and_then(|()| keep(part)))
-                })?)
-            }
-        };
-        Ok(blocked.reversed_if(is_reversed))
+        self.try_in_place()?.or_else(|array| {
+            let is_reversed = array.is_reversed;
+            let stored = array.transposed_if(is_reversed);
+            let strided = Strided::c_order(stored.dtype.into(), &stored.shape);
+            let all =
+                cached(|keep| stored.for_each_part(|part| go_on().and_then(|()| keep(part))))?;
+            Ok(strided.at(all).reversed_if(is_reversed))
+        })
+    }
+
+    /// Its rows in any order, if one can be had without reading much more. Else the array itself.
+    pub fn finely_in_place(self) -> Result<Result<Blocked, Self>> {
+        Ok(self.try_in_place()?.and_then(|blocked| match blocked.bytes_at_once() <= MOST_AT_ONCE {
+            true => Ok(blocked),
+            false => Err(blocked.array()),
+        }))
     }
 
     /// The matrix whose columns are these arrays of one axis, each with its name. Columns of several

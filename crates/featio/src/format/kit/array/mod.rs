@@ -87,6 +87,8 @@ pub struct Array {
     /// Whether it is a [`Sparse`] matrix, now or once it is no longer deferred.
     pub is_sparse: bool,
     storage: Storage,
+    /// See [`or_unchecked`](Self::or_unchecked).
+    unchecked: Option<Box<dyn FnOnce() -> Result<Array> + Send>>,
     /// Whether the stored axes are the reverse of `shape`.
     is_reversed: bool,
     /// The size of its file, if that does not store each of its values.
@@ -105,6 +107,7 @@ impl Array {
             is_scalar: shape.is_empty(),
             is_sparse: matches!(storage, Storage::Sparse(_)),
             storage,
+            unchecked: None,
             is_reversed: false,
             expands_from: None,
         }
@@ -309,19 +312,31 @@ impl Array {
             let row_bytes = self.shape[1].saturating_mul(self.dtype.size());
             context.options.limits.check_record(row_bytes as u64).map_err(too_large_to_be_dense)?;
         }
-        Ok(Scan {
-            schema: layout.schema.clone(),
+        let scan = Scan {
             header: std::mem::take(&mut self.header),
-            count: Some(layout.annotations.len as u64),
             names: layout.annotations.names.clone(),
             has_sources: !layout.annotations.sources.is_empty(),
             warnings: std::mem::take(&mut self.warnings),
             is_stored_sparse: self.is_sparse,
-            any_rows: None,
-            cutter: match stays_sparse {
-                true => self.into_sparse()?.cutter(layout, context.piece),
-                false => self.cutter(layout, context.piece),
+            ..Scan::new(
+                layout.schema.clone(),
+                Some(layout.annotations.len as u64),
+                Box::new(|_| Ok(None)),
+            )
+        };
+        if stays_sparse {
+            return Ok(Scan { cutter: self.into_sparse()?.cutter(layout, context.piece), ..scan });
+        }
+        let in_place =
+            if context.options.wants_any_rows { self.finely_in_place()? } else { Err(self) };
+        Ok(match in_place {
+            Ok(blocked) => Scan {
+                annotations: Some(layout.annotations.clone()),
+                any_rows: Some(layout.any_rows(blocked.clone())),
+                cutter: blocked.array().cutter(layout, context.piece),
+                ..scan
             },
+            Err(array) => Scan { cutter: array.cutter(layout, context.piece), ..scan },
         })
     }
 

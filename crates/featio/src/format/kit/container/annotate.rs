@@ -9,7 +9,7 @@ use crate::base::memory::require_room;
 use crate::base::wording::counted;
 use crate::format::kit::array::Categories;
 use crate::format::kit::layout::RecordLayout;
-use crate::records::{Labels, Names, SmallArray, gb, label_texts, product};
+use crate::records::{Labels, Names, SmallArray, gb, joined_by_row, label_texts};
 
 /// What a short label or id takes as a string of its own.
 const A_TEXT: usize = 56;
@@ -61,7 +61,12 @@ impl Loaded {
 
     /// Gives it a row for each record of some sources, which have `counts` records. It may have one
     /// for each record already, or one for each source.
-    pub fn fitted(mut self, name: &str, counts: &[usize], limits: &Limits) -> Result<Self> {
+    pub fn fitted(
+        mut self,
+        (name, to): (&str, Use),
+        counts: &[usize],
+        limits: &Limits,
+    ) -> Result<Self> {
         let records: usize = counts.iter().sum();
         // MATLAB has no vectors, only matrices of one row or one column.
         if let SmallArray::Numbers(shape, values) = &mut self.array
@@ -75,7 +80,12 @@ impl Loaded {
         if rows == records {
             return Ok(self);
         } else if rows != counts.len() {
-            let found = counted(rows, "row");
+            let noun = match to {
+                Use::Labels => "label",
+                Use::Ids => "id",
+                Use::Field(_) => "row",
+            };
+            let found = counted(rows, noun);
             let cause = format!("\"{name}\" has {found} for {}", counted(records, "record"));
             return Err(Error::corrupt(cause)
                 .with_hint("if the records are the columns of their array, use --transpose"));
@@ -92,7 +102,7 @@ impl Loaded {
     }
 
     /// A text for each row. The numbers of one row are joined by commas.
-    fn texts(self, limits: &Limits) -> Result<Vec<String>> {
+    pub fn texts(self, limits: &Limits) -> Result<Vec<String>> {
         let (shape, values) = match self.array {
             SmallArray::Strings(strings) => return Ok(strings),
             SmallArray::Numbers(shape, values) => (shape, values),
@@ -102,11 +112,7 @@ impl Loaded {
             Some(categories) => categories.names_of(&values)?,
             None => label_texts(&values),
         };
-        Ok(match product(&shape[1..]) {
-            0 => vec![gb::UNLABELLED.into(); shape[0]],
-            1 => texts,
-            width => texts.chunks(width).map(|row| row.join(",")).collect(),
-        })
+        Ok(joined_by_row(texts, &shape))
     }
 
     /// Gives it to the records of `layout`, for each of which it has a row.

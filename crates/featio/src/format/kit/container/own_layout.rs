@@ -1,19 +1,20 @@
 //! Reading the arrays that featio [stores](crate::format::kit::stored) beside `data`.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::annotate::{Use, load};
-use super::{Container, find};
+use super::{Container, Role, find};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::memory::require_room;
 use crate::base::values::Dtype;
 use crate::format::Context;
 use crate::format::kit::layout::{RecordLayout, stored_source};
-use crate::format::kit::stored::{DATA, array};
+use crate::format::kit::stored::{DATA, array, column};
 use crate::records::*;
 
 /// The names that other programs give to the labels of `data`.
-const USUAL_LABELS: [&str; 2] = ["label", "labels"];
+pub const USUAL_LABELS: [&str; 2] = ["label", "labels"];
 
 /// Looks up the arrays beside `data`. Other programs use the same names for other things, so an
 /// array of another form is passed over like any other that the options do not name.
@@ -123,7 +124,7 @@ impl OwnLayout<'_> {
             SmallArray::Numbers(shape, values) => shape[0] == count || values.len() == count,
             SmallArray::Strings(strings) => strings.len() == count,
         };
-        let fitted = has_enough(&loaded.array).then(|| loaded.fitted(name, &[count], limits));
+        let fitted = has_enough(&loaded.array).then(|| loaded.fitted((name, to), &[count], limits));
         let Some(Ok(fitted)) = fitted else { return Ok(false) };
         self.used.push(name.into());
         fitted.apply(to, layout, limits).map(|()| true)
@@ -150,6 +151,22 @@ impl OwnLayout<'_> {
             if self.add_if_it_fits(name, Use::Field(name), layout)? {
                 self.used.push(array::FIELDS.into());
             }
+        }
+        Ok(())
+    }
+
+    /// Gives the rows of a table the sources that featio stored in its column.
+    pub fn add_source_column(&self, layout: &mut RecordLayout) -> Result<()> {
+        let columns = self.container.columns("")?.unwrap_or_default();
+        if !columns.iter().any(|own| own.name == column::SOURCE && own.role == Role::Implied) {
+            return Ok(());
+        }
+        let limits = &self.context.options.limits;
+        let names = load(self.container, column::SOURCE, limits)?.texts(limits)?;
+        let mut known = HashMap::new();
+        for run in names.chunk_by(|one, next| one == next) {
+            let new = || stored_source(&run[0], self.context.source_prefix);
+            layout.annotations.sources.push(known.entry(&run[0]).or_insert_with(new), run.len());
         }
         Ok(())
     }

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use super::annotate::{Use, check_label_count, load};
 use super::choose::{choose, is_pattern};
-use super::own_layout::OwnLayout;
+use super::own_layout::{OwnLayout, USUAL_LABELS};
 use super::{Choice, Chosen, Container, Item, stack};
 use crate::base::error::{Error, Result, Warning};
 use crate::base::wording::some_quoted;
 use crate::format::kit::array::Array;
 use crate::format::kit::picking::pick_columns;
+use crate::format::kit::stored;
 use crate::format::{Context, Scan};
 
 /// What people call an array of labels.
@@ -52,6 +53,40 @@ fn unused_arrays(container: &dyn Container, used: &[String]) -> Result<Option<Wa
     }))
 }
 
+/// Whether `array` is a vector that stands for one record. It is a list of records instead if it is
+/// a table's column, or if another array describes each of its values.
+fn is_one_record(
+    container: &dyn Container,
+    choice: &Choice,
+    array: &Array,
+    context: &Context,
+) -> Result<bool> {
+    let &[len] = array.stored_shape() else { return Ok(false) };
+    if context.vector_id.is_none() || choice.is_from_table {
+        return Ok(false);
+    }
+    let own = [stored::array::SHAPES, stored::array::SOURCE_IDS, stored::array::LABEL_IDS];
+    for name in own.into_iter().filter(|_| choice.is_data()) {
+        if container.has(name)? {
+            return Ok(false);
+        }
+    }
+    let usual = USUAL_LABELS.into_iter().filter(|_| choice.is_data());
+    let describes_each =
+        |name: &str| match container.has(name).is_ok_and(|has| has).then(|| container.open(name)) {
+            Some(Ok(Item::Numbers(other))) => other.shape[0] == len && len > 1,
+            Some(Ok(Item::Strings(strings))) => strings.len() == len && len > 1,
+            _ => false,
+        };
+    Ok(!choice
+        .label
+        .as_deref()
+        .into_iter()
+        .chain(choice.id.as_deref())
+        .chain(usual)
+        .any(describes_each))
+}
+
 /// Reads one array, which may be made of `columns`, with those that describe it.
 fn scan_one(
     container: &dyn Container,
@@ -63,13 +98,17 @@ fn scan_one(
     let options = context.options;
     let limits = &options.limits;
     let mut array = array.transposed_if(options.transpose);
-    let mut layout = array.layout(limits)?;
+    let is_one_record = is_one_record(container, choice, &array, context)?;
+    let mut layout =
+        if is_one_record { array.layout_in(context)? } else { array.layout(limits)? };
     let mut own = OwnLayout { container, context, used: columns.to_vec() };
-    if choice.is_data() && !choice.is_from_table && !options.transpose {
-        own.add_to(&mut layout, choice.label.is_none() && options.label_column.is_none())?;
-    }
-    if own.used.len() == 1 && choice.describing().next().is_none() {
-        layout = array.layout_in(context)?;
+    if choice.is_data() && !options.transpose {
+        match choice.is_from_table {
+            true => own.add_source_column(&mut layout)?,
+            false => {
+                own.add_to(&mut layout, choice.label.is_none() && options.label_column.is_none())?
+            }
+        }
     }
     if matches!(choice.values, Chosen::SideBySide(_)) && !options.transpose {
         // The columns of a table within a container all begin with its name.
@@ -81,11 +120,11 @@ fn scan_one(
     let counts = [layout.annotations.len];
     for (name, to) in choice.uses() {
         check_label_count(counts[0], array.expands_from(), limits)?;
-        load(container, name, limits)?.fitted(name, &counts, limits)?.apply(
-            to,
-            &mut layout,
-            limits,
-        )?;
+        let mut loaded = load(container, name, limits)?;
+        if is_one_record {
+            loaded.as_one_row();
+        }
+        loaded.fitted((name, to), &counts, limits)?.apply(to, &mut layout, limits)?;
         own.used.push(name.clone());
     }
     if options.key.is_none() && !choice.is_from_table {
@@ -99,9 +138,30 @@ fn scan_choice(container: Arc<dyn Container>, choice: &Choice, context: &Context
     for name in choice.describing() {
         is_plain &= !is_pattern(&*container, name)?;
     }
-    if is_plain && let Some(scan) = container.scan(choice, context)? {
-        return Ok(scan);
+    let Some(own) = (if is_plain { container.scan(choice, context)? } else { None }) else {
+        return scan_arrays(container, choice, context);
+    };
+    // A format's own way reads front to back, while its arrays may give their rows in any order.
+    if context.options.wants_any_rows && own.annotations.is_none() {
+        let is_same =
+            |other: &Scan| other.schema == own.schema && other.has_sources == own.has_sources;
+        match scan_arrays(container, choice, context) {
+            Ok(other) if other.any_rows.is_some() && is_same(&other) => {
+                return Ok(Scan {
+                    any_rows: other.any_rows,
+                    annotations: other.annotations,
+                    ..own
+                });
+            }
+            Err(error) if error.stops_the_run() => return Err(error),
+            _ => {}
+        }
     }
+    Ok(own)
+}
+
+/// Reads a choice through [`Container::open`].
+fn scan_arrays(container: Arc<dyn Container>, choice: &Choice, context: &Context) -> Result<Scan> {
     match &choice.values {
         Chosen::EndToEnd(matches) => stack::scan(container, matches, choice, context),
         Chosen::One(name) => {

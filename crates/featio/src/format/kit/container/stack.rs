@@ -10,10 +10,11 @@ use super::read::open_numbers;
 use super::{Choice, Container, Item, Matched};
 use crate::base::error::{Error, Result, Warning};
 use crate::base::options::OnError;
+use crate::base::values::Values;
 use crate::base::wording::{counted, listed};
 use crate::format::kit::layout::{RecordLayout, stored_source};
-use crate::format::{Context, Cutter, Piece, Scan};
-use crate::records::{Chunk, Schema, Shape, Sources, Table};
+use crate::format::{AnyRows, Context, Cutter, Piece, Scan};
+use crate::records::{Annotations, Chunk, Data, Schema, Shape, Sources, Table};
 use crate::source::Reader;
 
 /// A match that holds numbers.
@@ -22,6 +23,8 @@ struct Found {
     layout: RecordLayout,
     /// Whether the array has one axis, and so is one record.
     is_vector: bool,
+    /// Whether its rows can be read in any order, if the caller wants that.
+    is_in_place: bool,
 }
 
 /// The layouts of the matches that hold numbers. Settings count only if there is nothing else.
@@ -67,7 +70,8 @@ fn find_numbers(
         }
         array.warnings.retain(|warning| !warnings.contains(warning));
         warnings.append(&mut array.warnings);
-        found.push(Found { matched: matched.clone(), layout, is_vector });
+        let is_in_place = options.wants_any_rows && array.finely_in_place()?.is_ok();
+        found.push(Found { matched: matched.clone(), layout, is_vector, is_in_place });
     }
     let is_setting = |own: &mut Found| container.is_setting(&own.matched.name);
     if !found.iter_mut().all(is_setting) {
@@ -130,7 +134,7 @@ fn describe(
     let limits = &context.options.limits;
     if !is_pattern(container, key)? {
         let counts: Vec<_> = found.iter().map(|own| own.layout.annotations.len).collect();
-        let all = load(container, key, limits)?.fitted(key, &counts, limits)?;
+        let all = load(container, key, limits)?.fitted((key, to), &counts, limits)?;
         let mut start = 0;
         for (own, count) in found.iter_mut().zip(counts) {
             all.slice(start..start + count).apply(to, &mut own.layout, limits)?;
@@ -140,14 +144,14 @@ fn describe(
     }
     let matches = matching(container, key, context.options)?;
     let by_source: HashMap<_, _> = matches.iter().map(|own| (&own.source, &own.name)).collect();
-    for Found { matched: Matched { source, .. }, layout, is_vector } in found {
+    for Found { matched: Matched { source, .. }, layout, is_vector, .. } in found {
         let missing = || Error::not_found(format!("no \"{key}\" goes with \"{source}\""));
         let name = by_source.get(source).ok_or_else(missing)?;
         let mut loaded = load(container, name, limits)?;
         if *is_vector {
             loaded.as_one_row();
         }
-        loaded.fitted(name, &[layout.annotations.len], limits)?.apply(to, layout, limits)?;
+        loaded.fitted((name, to), &[layout.annotations.len], limits)?.apply(to, layout, limits)?;
     }
     Ok(())
 }
@@ -187,6 +191,43 @@ fn cutter(
     })
 }
 
+/// Reads any records, opening just the arrays that hold them. `all` are the annotations of all.
+fn any_rows(
+    container: Arc<dyn Container>,
+    found: &[Found],
+    (schema, all): (&Schema, &Annotations),
+    transpose: bool,
+) -> AnyRows {
+    let mut end = 0;
+    let mut with_end = |own: &Found| {
+        end += own.layout.annotations.len;
+        (end, own.matched.name.clone(), own.is_vector)
+    };
+    let arrays: Vec<_> = found.iter().map(&mut with_end).collect();
+    let (schema, shapes) = (schema.clone().labelled(false), all.shapes.clone());
+    Arc::new(move |records| {
+        let mut values = Values::new(schema.dtype);
+        let mut next = records.start;
+        while next < records.end {
+            let at = arrays.partition_point(|(end, ..)| *end <= next);
+            let (end, name, is_vector) = &arrays[at];
+            let start = at.checked_sub(1).map_or(0, |before| arrays[before].0);
+            let array = open_numbers(&*container, name)?.transposed_if(transpose);
+            let rows = if *is_vector {
+                0..array.shape[0]
+            } else {
+                next - start..records.end.min(*end) - start
+            };
+            let read = array.in_place(&|| Ok(())).and_then(|array| array.read_rows(rows));
+            values.push_bytes(read.map_err(|error| error.within(name))?.as_bytes())?;
+            next = *end;
+        }
+        let shapes = shapes.as_ref().map(|own| own.take(records.clone()));
+        let annotations = Annotations { shapes, ..Annotations::new(records.len()) };
+        Ok(Chunk::new(schema.clone(), Data::Owned(values), annotations))
+    })
+}
+
 pub fn scan(
     container: Arc<dyn Container>,
     matches: &[Matched],
@@ -218,6 +259,14 @@ pub fn scan(
     let is_alike =
         |own: &Found| own.layout.annotations.len == 0 || own.layout.schema.shape == schema.shape;
     let count = found.iter().all(is_alike).then_some(count);
-    let cutter = cutter(container, found, schema.clone(), context);
-    Ok(Scan { has_sources: true, warnings, ..Scan::new(schema, count, cutter) })
+    let has_type =
+        |own: &Found| own.layout.annotations.len == 0 || own.layout.schema.dtype == schema.dtype;
+    let (mut annotations, mut any) = (None, None);
+    if count.is_some() && found.iter().all(|own| own.is_in_place && has_type(own)) {
+        let all = annotations.insert(Annotations::default());
+        found.iter().try_for_each(|own| all.try_append(&own.layout.annotations))?;
+        any = Some(any_rows(container.clone(), &found, (&schema, all), context.options.transpose));
+    }
+    let scan = Scan::new(schema.clone(), count, cutter(container, found, schema, context));
+    Ok(Scan { has_sources: true, warnings, annotations, any_rows: any, ..scan })
 }

@@ -62,7 +62,7 @@ impl Blocked {
         Self { order, ..self }
     }
 
-    fn shape(&self) -> Vec<usize> {
+    pub fn shape(&self) -> Vec<usize> {
         in_order(&self.stored_shape, &self.order)
     }
 
@@ -121,6 +121,12 @@ impl Blocked {
     /// The number of rows that cost no more to read than one of them.
     pub fn rows_at_once(&self) -> usize {
         self.step(CHEAP_READ)[self.order[0]]
+    }
+
+    /// The bytes that must be read to get one row, if that is more than the row itself.
+    pub fn bytes_at_once(&self) -> usize {
+        let rows = self.rows_at_once();
+        if rows > 1 { self.bytes_of(rows) } else { 0 }
     }
 
     pub fn rows(self, usual: usize) -> Box<dyn RowCutter> {
