@@ -23,9 +23,19 @@ fn any_array_can_be_transposed() {
 fn an_option_that_cannot_apply_is_named() {
     let npy = write("a.npy", &[1, 1], &[1u8], &[]);
     let missing = ReadOptions::new().missing(vec!["-999".to_owned()]);
-    assert_refused("a.npy", &npy, &missing, &["--missing does not apply to npy"]);
+    crate::format::testing::assert_refused(
+        "a.npy",
+        &npy,
+        &missing,
+        &["--missing does not apply to npy"],
+    );
     let key = ReadOptions::new().key("x");
-    assert_refused("a.csv", b"1,2\n", &key, &["--key does not apply to csv", "--columns"]);
+    crate::format::testing::assert_refused(
+        "a.csv",
+        b"1,2\n",
+        &key,
+        &["--key does not apply to csv", "--columns"],
+    );
 }
 
 #[test]
