@@ -4,7 +4,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use super::kit::container::Item;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::options::{ReadOptions, WriteOptions};
 use crate::base::scratch::Scratch;
 use crate::records::{Annotations, Classes, RecordsView, Schema};
@@ -68,13 +68,16 @@ pub struct ArraySetup<'a> {
     pub options: &'a WriteOptions,
     pub threads: Option<usize>,
     pub progress: &'a ReadOptions,
+    /// Is told of an item that the format cannot hold, by its name and with the cause. The writer
+    /// goes on without the item unless this fails.
+    pub leave_out: &'a dyn Fn(&str, Error) -> Result<()>,
 }
 
 /// Writes a file of named arrays, each with its name, its type and its stored shape.
 ///
 /// The items are numbers of a type that the format holds, or strings, and their names differ. No
 /// values have been read yet, and memory stays bounded if each array is written in its turn. A name
-/// or an item that the format cannot hold is an `Unsupported` error, and never merges with another.
+/// or an item that the format cannot hold goes to `leave_out`, and never merges with another.
 pub type ArrayWriter = fn(File, Vec<(String, Item)>, &ArraySetup) -> Result<()>;
 
 /// The kind of output that a format needs, and the function that begins one.
