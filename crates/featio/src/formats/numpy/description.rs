@@ -22,7 +22,7 @@ pub struct ValueType {
 }
 
 pub fn not_numbers(what: &str) -> Error {
-    Error::unsupported(format!("it holds {what}; featio reads arrays of integers and floats"))
+    Error::unsupported(format!("it holds {what}; featio reads arrays of numbers"))
 }
 
 impl ValueType {
@@ -51,7 +51,7 @@ impl ValueType {
     fn encoding(self) -> Result<Encoding> {
         let encoding = match self.kind {
             'E' => Some(Dtype::BF16.into()),
-            'b' => Dtype::of('u', self.size).map(Encoding::from),
+            'b' => (self.size == 1).then(|| Dtype::Bool.into()),
             kind => Dtype::of(kind, self.size).map(Encoding::from),
         };
         encoding.map(|own| own.big_endian_if(self.is_big_endian)).ok_or_else(|| match self.kind {
@@ -59,10 +59,12 @@ impl ValueType {
                 not_numbers("pickled Python objects").with_hint("look inside with [--from pickle]")
             }
             'U' | 'S' => not_numbers("strings"),
-            'c' => not_numbers("complex numbers"),
+            'c' => not_numbers("extended-precision complex numbers"),
             'f' => not_numbers("extended-precision floats"),
-            'V' if self.size == 2 => not_numbers("raw bytes, which is how NumPy saves bfloat16")
-                .with_hint("save it as float32, or in safetensors"),
+            'V' if self.size == 2 => {
+                not_numbers("raw pairs of bytes, which may once have been bfloat16")
+                    .with_hint("save it as float32, or in safetensors")
+            }
             'V' => not_numbers("a structured type, or raw bytes"),
             _ => not_numbers("dates or raw bytes"),
         })

@@ -17,6 +17,7 @@ pub const FORMATS: &[Format] = &[
         reading: Some(Reading::Array(npy::open)),
         values_need_no_checks: true,
         destination: Some(Destination::File(npy::begin)),
+        holds: npy::holds,
         ..Format::named("npy", &["npy"], "NumPy array")
     },
     Format {
@@ -27,7 +28,12 @@ pub const FORMATS: &[Format] = &[
         claims_zip: Some(|_| false),
         expands: true,
         destination: Some(Destination::File(npz::begin)),
+        write_arrays: Some(npz::write_arrays),
+        holds: npy::holds,
         labels: LabelStorage::Ids,
+        holds_ids: true,
+        holds_fields: true,
+        holds_sparse: true,
         ..Format::named("npz", &["npz"], "NumPy archive")
     },
 ];

@@ -59,11 +59,15 @@ fn parse(header: &[u8]) -> Result<Description> {
     };
     let header = guarded(|| NpyHeader::from_reader(&header[..]).map_err(damaged))?;
     let DType::Plain(of) = header.dtype() else { return Err(not_numbers("a structured type")) };
-    let value_type = ValueType {
+    let mut value_type = ValueType {
         kind: of.type_char().to_str().chars().next().unwrap_or('?'),
         size: of.size_field() as usize,
         is_big_endian: of.endianness() == Endianness::Big,
     };
+    // NumPy gives its own raw bytes no byte order, but it gives one to the bfloat16 of `ml_dtypes`.
+    if (value_type.kind, value_type.size, of.endianness()) == ('V', 2, Endianness::Little) {
+        value_type = ValueType::BFLOAT16;
+    }
     let shape = header.shape().iter().map(|&size| size as usize).collect();
     Ok(Description::new(value_type, shape, header.order() == npyz::Order::Fortran))
 }
@@ -93,6 +97,11 @@ pub fn open(reader: &mut Reader, context: &Context) -> Result<Array> {
     Description::read(reader, &context.options.limits)?.array(std::mem::take(reader))
 }
 
+/// NumPy has every type but bfloat16.
+pub fn holds(dtype: Dtype) -> bool {
+    dtype != Dtype::BF16
+}
+
 /// A header whose length does not depend on the first axis, so that it can be patched.
 pub fn header_of(descr: &str, shape: &[usize]) -> Vec<u8> {
     let text =
@@ -105,6 +114,7 @@ pub fn header_of(descr: &str, shape: &[usize]) -> Vec<u8> {
 
 pub fn header(dtype: Dtype, shape: &[usize]) -> Vec<u8> {
     let order = if dtype.size() == 1 { '|' } else { '<' };
+    // Each name starts with NumPy's letter for its kind, that of `bool` too.
     header_of(&format!("{order}{}{}", &dtype.name()[..1], dtype.size()), shape)
 }
 

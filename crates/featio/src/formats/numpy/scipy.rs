@@ -26,14 +26,17 @@ pub const PARTS: [&str; 7] = ["data", "indices", "indptr", "row", "col", "coords
 const ENTRY_BYTES: usize = 48;
 
 /// One of the arrays that make up a matrix.
-pub struct Part {
-    array: Array,
-    is_boolean: bool,
-}
+pub struct Part(Array);
 
 impl Part {
-    pub fn new(description: &Description, array: Array) -> Self {
-        Self { array, is_boolean: description.value_type.kind == 'b' }
+    pub fn new(_: &Description, array: Array) -> Self {
+        Self(array)
+    }
+}
+
+impl From<Part> for Array {
+    fn from(part: Part) -> Self {
+        part.0
     }
 }
 
@@ -55,13 +58,13 @@ struct Assembly {
     shape: [usize; 2],
     /// Whether it has one axis, so that `shape` is that of a column.
     is_vector: bool,
-    parts: Parts,
+    parts: HashMap<&'static str, Array>,
     limits: Limits,
 }
 
 impl Assembly {
     fn integers(&mut self, name: &str) -> Result<Vec<i64>> {
-        integers(self.parts.remove(name).ok_or_else(|| misfit(name))?.array, &self.limits)
+        integers(self.parts.remove(name).ok_or_else(|| misfit(name))?, &self.limits)
     }
 
     fn indexes(&mut self, name: &str) -> Result<Vec<usize>> {
@@ -166,17 +169,8 @@ impl Assembly {
         }
     }
 
-    fn finish(mut self, layout: &str, data: Part) -> Result<Array> {
-        let (mut cells, mut values) = self.entries(layout, data.array)?;
-        if data.is_boolean {
-            // True and true make true, where the entries of one cell would add up to 2.
-            let mut flags = values.as_bytes().iter();
-            cells.retain(|_| flags.next() != Some(&0));
-            cells.sort_unstable();
-            cells.dedup();
-            values = Values::zeros(Dtype::U8, cells.len())?;
-            values.as_bytes_mut().fill(1);
-        }
+    fn finish(mut self, layout: &str, data: Array) -> Result<Array> {
+        let (cells, values) = self.entries(layout, data)?;
         let mut array = Sparse { shape: self.shape, cells, values }.array()?;
         array.shape.truncate(if self.is_vector { 1 } else { 2 });
         Ok(array)
@@ -184,9 +178,16 @@ impl Assembly {
 }
 
 /// The matrix of one of the [`LAYOUTS`]. Its parts are read only when its values are.
-pub fn matrix(layout: &str, shape: Vec<usize>, mut parts: Parts, limits: &Limits) -> Result<Array> {
+pub fn matrix(
+    layout: &str,
+    shape: Vec<usize>,
+    parts: HashMap<&'static str, impl Into<Array>>,
+    limits: &Limits,
+) -> Result<Array> {
+    let mut parts: HashMap<_, Array> =
+        parts.into_iter().map(|(name, own)| (name, own.into())).collect();
     let data = parts.remove("data").ok_or_else(|| misfit("data"))?;
-    let dtype = if data.is_boolean { Dtype::U8 } else { data.array.dtype };
+    let dtype = data.dtype;
     let as_matrix = match shape[..] {
         [len] => [len, 1],
         [rows, columns] => [rows, columns],
@@ -201,5 +202,8 @@ pub fn matrix(layout: &str, shape: Vec<usize>, mut parts: Parts, limits: &Limits
         Assembly { shape: as_matrix, is_vector: shape.len() == 1, parts, limits: *limits };
     let layout = layout.to_owned();
     let assemble = move || assembly.finish(&layout, data);
-    Ok(Array::deferred(dtype, &shape, assemble))
+    let mut array = Array::deferred(dtype, &shape, assemble);
+    // Sparse records are the rows of a matrix, so a vector is always made dense.
+    array.is_sparse = shape.len() == 2;
+    Ok(array)
 }

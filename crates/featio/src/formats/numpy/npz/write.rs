@@ -1,139 +1,222 @@
-//! Writing an npz.
+//! Writing an npz: records, a sparse matrix as SciPy saves it, or any arrays by name.
 
 use std::fs::File;
 use std::io::{BufReader, BufWriter, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use crc32fast::Hasher;
-use zip::write::SimpleFileOptions;
-use zip::{CompressionMethod, ZipWriter};
 
-use crate::base::error::Result;
-use crate::base::options::ReadOptions;
+use super::sparse::DESCRIBING;
+use super::zipping::{Archive, STEP};
+use crate::base::error::{Error, Result};
+use crate::base::values::{Dtype, Values};
+use crate::base::wording::quoted;
+use crate::format::kit::array::{Array, converted};
+use crate::format::kit::container::Item;
 use crate::format::kit::foreign::foreign;
-use crate::format::kit::stored::{DATA, arrays_of};
+use crate::format::kit::stored::{DATA, arrays_of, check_field_names};
 use crate::format::*;
 use crate::formats::numpy::npy::{header, header_of};
-use crate::records::SmallArray;
-use crate::records::{Annotations, RecordsView, Schema};
+use crate::records::{Annotations, Positions, RecordsView, Schema, SmallArray};
 
-/// A file that takes no more writes after one failed. The zip writer tries again when it is
-/// dropped, and would print that failure.
-struct Quiet(BufWriter<File>, bool);
+/// The names that a sparse matrix takes beside `data`.
+const OF_MATRIX: [&str; 5] = ["indices", "indptr", DESCRIBING[0], DESCRIBING[1], DESCRIBING[2]];
 
-impl Quiet {
-    fn attempt<T>(
+/// The type in which a sparse matrix is stored. SciPy has none of f16.
+fn sparse_type(dtype: Dtype) -> Dtype {
+    if dtype == Dtype::F16 { Dtype::F32 } else { dtype }
+}
+
+impl Archive {
+    fn add_numbers(&mut self, name: &str, shape: &[usize], values: &Values) -> Result<()> {
+        self.start(name)?;
+        self.write_all(&header(values.dtype(), shape))?;
+        Ok(self.write_all(values.as_bytes())?)
+    }
+
+    fn add_strings(&mut self, name: &str, strings: &[String]) -> Result<()> {
+        if let Some(text) = strings.iter().find(|text| text.ends_with('\0')) {
+            let text = quoted(text.as_bytes());
+            let cause = format!("NumPy would drop the NUL that ends {text}");
+            return Err(Error::unsupported(cause).within(name).with_hint("write safetensors"));
+        }
+        let width = strings.iter().map(|text| text.chars().count()).max().unwrap_or(0).max(1);
+        self.start(name)?;
+        let mut out = BufWriter::new(self);
+        out.write_all(&header_of(&format!("<U{width}"), &[strings.len()]))?;
+        let mut codes = Vec::new();
+        for text in strings {
+            codes.clear();
+            codes.extend(text.chars().map(u32::from));
+            codes.resize(width, 0);
+            out.write_all(bytemuck::cast_slice(&codes))?;
+        }
+        out.into_inner().map_err(|error| error.into_error())?;
+        Ok(())
+    }
+
+    /// Adds a list of integers as i32 if `is_narrow`, and else as i64.
+    fn add_indexes<T: Copy>(
         &mut self,
-        idle: T,
-        act: impl FnOnce(&mut BufWriter<File>) -> std::io::Result<T>,
-    ) -> std::io::Result<T> {
-        if self.1 { Ok(idle) } else { act(&mut self.0).inspect_err(|_| self.1 = true) }
+        name: &str,
+        indexes: &[T],
+        wide: impl Fn(T) -> i64,
+        is_narrow: bool,
+    ) -> Result<()> {
+        let dtype = if is_narrow { Dtype::I32 } else { Dtype::I64 };
+        self.start(name)?;
+        self.write_all(&header(dtype, &[indexes.len()]))?;
+        for part in indexes.chunks(STEP / 8) {
+            let part = part.iter().map(|&index| wide(index));
+            let values: Values = match is_narrow {
+                true => Vec::from_iter(part.map(|index| index as i32)).into(),
+                false => Vec::from_iter(part).into(),
+            };
+            self.write_all(values.as_bytes())?;
+        }
+        Ok(())
+    }
+
+    /// Adds the members that make a CSR matrix of the values in `data`.
+    fn add_positions(&mut self, shape: [usize; 2], positions: &Positions) -> Result<()> {
+        let is_narrow = shape[0].max(shape[1]).max(positions.columns().len()) <= i32::MAX as usize;
+        self.add_indexes("indices", positions.columns(), |column| column, is_narrow)?;
+        self.add_indexes("indptr", positions.starts(), |start| start as i64, is_narrow)?;
+        self.add_indexes("shape", &shape, |size| size as i64, false)?;
+        for (name, descr, value) in [("format", "|S3", &b"csr"[..]), ("_is_array", "|b1", b"\x01")]
+        {
+            self.start(name)?;
+            self.write_all(&[&header_of(descr, &[]), value].concat())?;
+        }
+        Ok(())
+    }
+
+    fn add_dense(&mut self, name: &str, array: Array) -> Result<()> {
+        self.start(name)?;
+        self.write_all(&header(array.dtype, array.stored_shape()))?;
+        array.for_each_part(|part| Ok(self.write_all(part)?)).map_err(|error| error.within(name))
+    }
+
+    fn add_matrix(&mut self, matrix: Array) -> Result<()> {
+        let (shape, dtype) = ([matrix.shape[0], matrix.shape[1]], sparse_type(matrix.dtype));
+        let (values, positions) = matrix.into_sparse()?.rows(0..shape[0])?;
+        self.add_numbers(DATA, &[values.len()], &converted(values, dtype)?)?;
+        self.add_positions(shape, &positions)
     }
 }
 
-impl Write for Quiet {
-    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-        self.attempt(bytes.len(), |file| file.write(bytes))
+pub fn write_arrays(file: File, items: Vec<(String, Item)>, setup: &ArraySetup) -> Result<()> {
+    let mut archive = Archive::new(file, setup.options.compress, setup.progress);
+    let has_room = items.iter().all(|(name, _)| !OF_MATRIX.contains(&name.as_str()));
+    for (name, item) in items {
+        setup.progress.report(0, 0)?;
+        match item {
+            Item::Numbers(array) if !(array.is_sparse && setup.progress.sparse) => {
+                archive.add_dense(&name, array)?;
+            }
+            Item::Numbers(matrix) if name == DATA && has_room => archive.add_matrix(matrix)?,
+            Item::Numbers(_) => {
+                let cause = "npz holds only one sparse matrix, under SciPy's names";
+                return Err(Error::unsupported(cause)
+                    .within(&name)
+                    .with_hint(phrase!("write it by itself with [--key {}], or write MAT", name)));
+            }
+            Item::Strings(strings) => archive.add_strings(&name, &strings)?,
+            Item::Other(what) => return Err(Error::unsupported(format!("\"{name}\" is {what}"))),
+        }
     }
-
-    fn flush(&mut self) -> std::io::Result<()> {
-        self.attempt((), Write::flush)
-    }
-}
-
-impl Seek for Quiet {
-    fn seek(&mut self, to: std::io::SeekFrom) -> std::io::Result<u64> {
-        self.attempt(u64::MAX / 2, |file| file.seek(to))
-    }
+    archive.finish().map(drop)
 }
 
 /// The shape of `data` is known only at the end. A stored member gets its header and checksum
 /// patched; a compressed one waits in a spool.
 struct NpzEncoder {
-    zip: ZipWriter<Quiet>,
+    archive: Archive,
     spool: Option<File>,
+    /// With the type that is stored.
     schema: Schema,
     values: usize,
     checksum: Hasher,
     path: PathBuf,
-    progress: ReadOptions,
-}
-
-fn start_member(zip: &mut ZipWriter<Quiet>, name: &str, compress: bool) -> Result<()> {
-    let method = if compress { CompressionMethod::DEFLATE } else { CompressionMethod::STORE };
-    let options = SimpleFileOptions::default().last_modified_time(zip::DateTime::default());
-    zip.start_file(format!("{name}.npy"), options.compression_method(method).large_file(true))
-        .map_err(foreign)
 }
 
 pub fn begin(file: File, setup: &Setup) -> Result<Box<dyn Encoder>> {
-    let schema = setup.schema.clone();
-    let compress = setup.options.compress;
-    let mut zip = ZipWriter::new(Quiet(BufWriter::new(file), false));
-    start_member(&mut zip, DATA, compress)?;
-    let spool = compress.then(|| setup.spool()).transpose()?;
-    if !compress {
-        zip.write_all(&header(schema.dtype, &schema.array_shape(0, 0)))?;
+    let mut schema = setup.schema.clone();
+    if schema.sparse_width().is_some() {
+        check_field_names(setup.first, &OF_MATRIX)?;
+        schema.dtype = sparse_type(schema.dtype);
     }
-    Ok(Box::new(NpzEncoder {
-        zip,
-        spool,
+    let compress = setup.options.compress;
+    let mut encoder = NpzEncoder {
+        archive: Archive::new(file, compress, setup.progress),
+        spool: compress.then(|| setup.spool()).transpose()?,
         schema,
         values: 0,
         checksum: Hasher::new(),
         path: setup.path.to_owned(),
-        progress: setup.progress.clone(),
-    }))
+    };
+    encoder.archive.start(DATA)?;
+    if !compress {
+        encoder.archive.write_all(&encoder.header(0))?;
+    }
+    Ok(Box::new(encoder))
 }
 
-fn write_array(out: &mut impl Write, array: &SmallArray) -> std::io::Result<()> {
-    match array {
-        SmallArray::Numbers(shape, values) => {
-            out.write_all(&header(values.dtype(), shape))?;
-            out.write_all(values.as_bytes())
-        }
-        SmallArray::Strings(strings) => {
-            let width = strings.iter().map(|text| text.chars().count()).max().unwrap_or(0).max(1);
-            out.write_all(&header_of(&format!("<U{width}"), &[strings.len()]))?;
-            strings.iter().try_for_each(|text| {
-                let padded = text.chars().map(u32::from).chain(std::iter::repeat(0)).take(width);
-                out.write_all(bytemuck::cast_slice(&padded.collect::<Vec<_>>()))
-            })
+impl NpzEncoder {
+    /// The header of `data`, for this many records and the values so far.
+    fn header(&self, records: usize) -> Vec<u8> {
+        match self.schema.sparse_width() {
+            Some(_) => header(self.schema.dtype, &[self.values]),
+            None => header(self.schema.dtype, &self.schema.array_shape(records, self.values)),
         }
     }
 }
 
 impl Encoder for NpzEncoder {
     fn write(&mut self, batch: &RecordsView) -> Result<()> {
-        self.values += batch.bytes.len() / self.schema.dtype.size();
-        self.checksum.update(batch.bytes);
+        let dtype = self.schema.dtype;
+        let widened = (batch.schema.dtype != dtype).then(|| batch.cast(dtype)).transpose()?;
+        let bytes = widened.as_ref().map_or(batch.bytes, |records| records.values().as_bytes());
+        self.values += bytes.len() / dtype.size();
+        self.checksum.update(bytes);
         match &mut self.spool {
-            Some(spool) => Ok(spool.write_all(batch.bytes)?),
-            None => Ok(self.zip.write_all(batch.bytes)?),
+            Some(spool) => Ok(spool.write_all(bytes)?),
+            None => Ok(self.archive.write_all(bytes)?),
         }
     }
 
-    fn finish(mut self: Box<Self>, all: &Annotations) -> Result<()> {
-        let header = header(self.schema.dtype, &self.schema.array_shape(all.len, self.values));
-        let mut zip = Watched { zip: self.zip, progress: self.progress, unreported: 0 };
-        if let Some(spool) = &mut self.spool {
-            zip.write_all(&header)?;
+    fn finish(self: Box<Self>, all: &Annotations) -> Result<()> {
+        let header = self.header(all.len);
+        let Self { mut archive, mut spool, schema, checksum: of_values, path, .. } = *self;
+        if let Some(spool) = &mut spool {
+            archive.write_all(&header)?;
             spool.rewind()?;
-            std::io::copy(&mut BufReader::with_capacity(STEP, spool), &mut zip)?;
+            std::io::copy(&mut BufReader::with_capacity(STEP, spool), &mut archive)?;
+        }
+        if let Some(width) = schema.sparse_width() {
+            let none = Positions::default();
+            archive.add_positions([all.len, width], all.positions().unwrap_or(&none))?;
         }
         for (name, array) in arrays_of(all)? {
-            start_member(&mut zip.zip, &name, self.spool.is_some())?;
-            write_array(&mut zip, &array)?;
+            match array {
+                // A field is of any type, and NumPy has no bfloat16.
+                SmallArray::Numbers(shape, values @ Values::BF16(_)) => {
+                    archive.add_numbers(&name, &shape, &converted(values, Dtype::F32)?)?;
+                }
+                SmallArray::Numbers(shape, values) => {
+                    archive.add_numbers(&name, &shape, &values)?
+                }
+                SmallArray::Strings(strings) => archive.add_strings(&name, &strings)?,
+            }
         }
-        let mut file = zip.zip.finish().map_err(foreign)?.0;
-        file.flush()?;
-        if self.spool.is_some() {
+        let mut file = archive.finish()?;
+        if spool.is_some() {
             return Ok(());
         }
         let mut checksum = Hasher::new();
         checksum.update(&header);
-        checksum.combine(&self.checksum);
-        patch_data(&mut file, &self.path, &header, checksum.finalize())
+        checksum.combine(&of_values);
+        patch_data(&mut file, &path, &header, checksum.finalize())
     }
 }
 
@@ -146,35 +229,11 @@ fn patch_data(file: &mut BufWriter<File>, path: &Path, header: &[u8], checksum: 
     patch(file, member.central_header_start() + 16, &checksum.to_le_bytes())
 }
 
-/// Bytes to deflate between two looks at the progress hook.
-const STEP: usize = 256 << 10;
-
-/// Writes to an archive, and fails soon after the caller has asked to stop.
-struct Watched {
-    zip: ZipWriter<Quiet>,
-    progress: ReadOptions,
-    unreported: usize,
-}
-
-impl Write for Watched {
-    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-        if self.unreported >= STEP {
-            self.unreported = 0;
-            self.progress.report(0, 0).map_err(std::io::Error::other)?;
-        }
-        self.zip.write(&bytes[..bytes.len().min(STEP)]).inspect(|count| self.unreported += count)
-    }
-
-    fn flush(&mut self) -> std::io::Result<()> {
-        self.zip.flush()
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::base::error::ErrorKind;
-    use crate::base::options::WriteOptions;
+    use crate::base::options::{ReadOptions, WriteOptions};
 
     #[test]
     fn deflating_stops_when_the_caller_asks() {
