@@ -8,13 +8,13 @@ use crate::base::error::{Error, Place, Result};
 use crate::base::values::{Dtype, Values};
 use crate::base::wording::counted;
 use crate::format::kit::array::Array;
-use crate::format::kit::fields::after_skipped_bytes;
+use crate::format::kit::fields::{after_skipped_bytes, for_each_type};
 use crate::format::kit::strided::{Encoding, Strided, swap_bytes};
 use crate::format::*;
 use crate::records::{Annotations, RecordsView};
 use crate::source::Reader;
 
-pub const FORMATS: &[Format] = crate::format::kit::fields::for_each_type!("raw", dump);
+pub const FORMATS: &[Format] = for_each_type!("raw", dump, BF16 "bf16", C64 "c64", C128 "c128");
 
 const fn dump<const TYPE: usize, const BIG_ENDIAN: bool>(name: &'static str) -> Format {
     Format {
@@ -28,6 +28,7 @@ const fn dump<const TYPE: usize, const BIG_ENDIAN: bool>(name: &'static str) -> 
             Ok(Box::new(RawEncoder { file, is_big_endian: BIG_ENDIAN }))
         })),
         dtype: Some(Dtype::ALL[TYPE]),
+        holds: |dtype| dtype.is_plain() || dtype == Dtype::ALL[TYPE],
         ..Format::named(
             name,
             &[],
@@ -109,6 +110,15 @@ mod tests {
             let written = try_write("b", &[2], &[258i16, -2], &[], &WriteOptions::new().to(name));
             assert_eq!(written.unwrap(), dump);
         }
+    }
+
+    #[test]
+    fn bfloat16_is_read_and_written_as_it_is() {
+        let values = [1.0, -2.5].map(half::bf16::from_f32);
+        let dump = b"\x80\x3f\x20\xc0";
+        assert_values(&read_with("a", dump, &ReadOptions::new().format("raw-bf16")), &[2], &values);
+        let written = try_write("b", &[2], &values, &[], &WriteOptions::new().to("raw-bf16"));
+        assert_eq!(written.unwrap(), dump);
     }
 
     #[test]

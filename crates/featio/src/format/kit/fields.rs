@@ -42,12 +42,13 @@ pub fn after_skipped_bytes(reader: &mut Reader, context: &Context) -> Result<Reg
 
 /// The descriptors of a format whose files do not state their type, so that its names do:
 /// `PREFIX-f32`, `PREFIX-f32be` and so on. `$describe` gets the name, and as constants the type's
-/// position in `Dtype::ALL` and whether the values are big-endian.
+/// position in `Dtype::ALL` and whether the values are big-endian. The plain types are always
+/// there, and others may follow as in `BF16 "bf16"`.
 macro_rules! for_each_type {
-    ($prefix:literal, $describe:ident) => {
+    ($prefix:literal, $describe:ident $(, $variant:ident $name:literal)*) => {
         $crate::format::kit::fields::for_each_type!(@ $prefix, $describe, U8 "u8", I8 "i8",
             U16 "u16", I16 "i16", U32 "u32", I32 "i32", U64 "u64", I64 "i64",
-            F16 "f16", F32 "f32", F64 "f64")
+            F16 "f16", F32 "f32", F64 "f64" $(, $variant $name)*)
     };
     (@ $prefix:literal, $describe:ident, $($variant:ident $name:literal),*) => {
         &[$(
