@@ -8,8 +8,8 @@ use bytes::Bytes;
 use crate::base::error::{Error, Place, Result};
 use crate::base::limits::Limits;
 use crate::base::wording::counted;
-use crate::format::{Context, Cutter, Piece};
-use crate::records::Chunk;
+use crate::format::{AnyRows, Context, Piece, Scan};
+use crate::records::{Chunk, Schema};
 use crate::source::{Reader, Region};
 
 /// Fails if a header claims records that are too large, or too many that hold nothing.
@@ -81,20 +81,40 @@ impl Promised {
     }
 }
 
-/// Cuts the rest of a file into pieces of `count` records in all, each of `stride` bytes.
-/// `decode` gets a piece's bytes and its range of records.
-pub fn cut_evenly(
+/// Gives any of the records that fill the rest of a file, unless that is a stream. `decode` gets
+/// their bytes and their range.
+pub fn any_rows(
+    reader: &mut Reader,
+    stride: u64,
+    decode: impl Fn(Bytes, Range<usize>) -> Result<Chunk> + Send + Sync + 'static,
+) -> Result<Option<AnyRows>> {
+    if reader.is_stream() {
+        return Ok(None);
+    }
+    let records = reader.rest()?;
+    Ok(Some(Arc::new(move |range: Range<usize>| {
+        let bytes = records.slice(range.start as u64 * stride, range.len() as u64 * stride);
+        decode(bytes.read()?, range)
+    })))
+}
+
+/// Reads the rest of a file as `count` records of `stride` bytes each. `decode` gets a piece's
+/// bytes and its range of records.
+pub fn scan_evenly(
     reader: &mut Reader,
     context: &Context,
+    schema: Schema,
     (count, stride): (u64, u64),
     decode: impl Fn(Bytes, Range<usize>) -> Result<Chunk> + Send + Sync + 'static,
-) -> Result<Cutter> {
+) -> Result<Scan> {
     let promised = Promised::rest_of(reader, count, stride)?;
     check_claim(count, stride, &context.options.limits)?;
     let most = (context.piece as u64 / stride.max(1)).max(1);
     let decode = Arc::new(decode);
+    let shared = decode.clone();
+    let any_rows = any_rows(reader, stride, move |bytes, range| shared(bytes, range))?;
     let mut done = 0;
-    Ok(Box::new(move |reader| {
+    let cutter = Box::new(move |reader: &mut Reader| {
         let records = most.min(count - done);
         if records == 0 {
             return promised.expect_end(reader).map(|()| None);
@@ -104,5 +124,6 @@ pub fn cut_evenly(
         done += records;
         let decode = decode.clone();
         Ok(Some(Piece::new(bytes, Some(range.len()), move |bytes| decode(bytes, range))))
-    }))
+    });
+    Ok(Scan { any_rows, ..Scan::new(schema, Some(count), cutter) })
 }

@@ -15,7 +15,7 @@ use serde_json::json;
 use crate::base::error::{Error, Place, Result};
 use crate::base::values::Dtype;
 use crate::base::wording::tuple;
-use crate::format::kit::fixed::cut_evenly;
+use crate::format::kit::fixed::scan_evenly;
 use crate::format::*;
 use crate::records::{Annotations, Chunk, Data, Header, Meta, RecordsView, Schema, meta};
 use crate::source::Reader;
@@ -163,15 +163,14 @@ fn scan_as(reader: &mut Reader, context: &Context, dtypes: &[Dtype]) -> Result<S
     let [records, shape @ ..] = sizes.map(|size| size as usize);
     let schema = Schema::fixed(dtype, shape);
     let stride = crate::records::product(&shape).saturating_mul(dtype.size());
-    let cutter =
-        cut_evenly(reader, context, (records as u64, stride as u64), move |bytes, records| {
-            Ok(Chunk::new(
-                Schema::fixed(dtype, shape),
-                Data::all_of(bytes),
-                Annotations::new(records.len()),
-            ))
-        })?;
-    Ok(Scan { header, ..Scan::new(schema, Some(records as u64), cutter) })
+    let decode = move |bytes, records: std::ops::Range<usize>| {
+        let annotations = Annotations::new(records.len());
+        Ok(Chunk::new(Schema::fixed(dtype, shape), Data::all_of(bytes), annotations))
+    };
+    Ok(Scan {
+        header,
+        ..scan_evenly(reader, context, schema, (records as u64, stride as u64), decode)?
+    })
 }
 
 struct BlobEncoder(File);

@@ -20,7 +20,7 @@ use serde_json::json;
 use super::{codes, coding, string, take_header};
 use crate::base::error::{Error, Place, Result};
 use crate::base::values::Dtype;
-use crate::format::kit::fixed::cut_evenly;
+use crate::format::kit::fixed::scan_evenly;
 use crate::format::*;
 use crate::records::{
     Annotations, Chunk, Coding, Data, Labels, Meta, RecordsView, Schema, gb, meta,
@@ -115,9 +115,10 @@ fn scan(reader: &mut Reader, context: &Context) -> Result<Scan> {
     let schema = Schema::fixed(dtype, [fields.dimensionality as usize]).labelled(true);
     let stride = code_length + fields.dimensionality as usize * dtype.size();
     let (of_chunks, coding) = (schema.clone(), coding(&fields.code_type, code_length));
-    let cutter = cut_evenly(
+    let scan = scan_evenly(
         reader,
         context,
+        schema,
         (fields.count.into(), stride as u64),
         move |bytes, records| {
             let keys = bytes
@@ -131,7 +132,7 @@ fn scan(reader: &mut Reader, context: &Context) -> Result<Scan> {
             Ok(Chunk::new(of_chunks.clone(), Data::Spans(bytes, vectors), annotations))
         },
     )?;
-    Ok(Scan { header, ..Scan::new(schema, Some(fields.count.into()), cutter) })
+    Ok(Scan { header, ..scan })
 }
 
 struct MpfEncoder {

@@ -23,7 +23,7 @@ use crate::base::error::{Error, Place, Result};
 use crate::base::options::ReadOptions;
 use crate::base::values::Dtype;
 use crate::base::wording::counted;
-use crate::format::kit::fixed::cut_evenly;
+use crate::format::kit::fixed::scan_evenly;
 use crate::format::kit::strided::Encoding;
 use crate::format::*;
 use crate::records::{Annotations, Chunk, Data, Schema};
@@ -155,14 +155,17 @@ fn scan(reader: &mut Reader, context: &Context) -> Result<Scan> {
         };
         Ok(Chunk::new(of_chunks.clone(), data, Annotations::new(frames.len())))
     };
-    let mut frames = cut_evenly(reader, context, (count, stride), decode)?;
+    let scan = scan_evenly(reader, context, schema, (count, stride), decode)?;
+    let mut frames = scan.cutter;
+    // Reading frames by themselves would never check the checksum, and such a file is small.
+    let any_rows = scan.any_rows.filter(|_| !kind.has(Kind::CHECKSUM));
     // The checksum waits for the first piece, so that a look at the shape reads only the header.
     let mut unverified = kind.has(Kind::CHECKSUM).then(|| (file, context.options.clone()));
     let cutter = Box::new(move |reader: &mut Reader| {
         unverified.take().map_or(Ok(()), |(file, run)| verify_checksum(&file, fields, &run))?;
         frames(reader)
     });
-    Ok(Scan { header: fields.header(), ..Scan::new(schema, Some(count), cutter) })
+    Ok(Scan { header: fields.header(), any_rows, ..Scan::new(scan.schema, scan.count, cutter) })
 }
 
 #[cfg(test)]

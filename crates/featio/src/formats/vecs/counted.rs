@@ -159,13 +159,13 @@ fn ground_truth(body: Region, ids: Strided) -> Result<Array> {
             .at(distances)
             .with_hint("use [--from raw-i64] [--skip-bytes 8], with --shape"));
     }
-    let note = phrase!(
-        "the ids are read; [--from raw-f32] [--skip-bytes {}] gives the distances after them",
+    let message = phrase!(
+        "left out the distances after the ids; [--from raw-f32] [--skip-bytes {}] gives them",
         HEADER + ids.span()
     );
     let stored = body.slice(0, ids.span());
     let mut array = ids.array(stored.into())?;
-    array.warnings.push(Warning::note("other", note).at(distances));
+    array.warnings.push(Warning::new("unread-distances", message).at(distances));
     Ok(array)
 }
 
