@@ -53,10 +53,12 @@ def test_a_pattern_makes_each_array_a_source(kind):
     assert '"v2" holds' in run("info", name, "--key", "*", status=1).err
 
 
-def test_labels_beside_data_are_not_dropped_in_silence():
+def test_arrays_beside_data_are_labels_or_are_named():
     np.savez("a.npz", data=X, label=[1, 2, 3, 4])
-    with pytest.warns(featio.FeatioWarning, match='; label_key="label" takes it'):
-        same(featio.read("a.npz").data, X)
+    assert featio.read("a.npz").labels == ["1", "2", "3", "4"]
+    np.savez("b.npz", data=X, y=[1, 2, 3, 4], mask=X > 0)
+    with pytest.warns(featio.FeatioWarning, match='"y", "mask"; label_key="y" takes it'):
+        same(featio.read("b.npz").data, X)
 
 
 def test_hints_are_spelt_as_keywords_in_python():

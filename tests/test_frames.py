@@ -95,8 +95,8 @@ def test_any_dataframe_of_numbers_is_written():
     assert Path("a.csv").read_text() == "label,source\n1,3\n2,4\n"
     featio.write("a.txt", pd.DataFrame(np.eye(2, dtype="u1")))
     assert Path("a.txt").read_text() == "1 0\n0 1\n"
-    with pytest.warns(featio.FeatioWarning, match="'id' has whole numbers"):
-        featio.write("a.npy", pd.DataFrame({"id": [2**53 + 1], "x": [0.5]}))
+    with pytest.raises(ValueError, match="'n' has whole numbers"):
+        featio.write("a.npy", pd.DataFrame({"n": [2**53 + 1], "x": [0.5]}))
 
 
 def test_write_takes_classes():

@@ -1,10 +1,20 @@
 """A keyword with a value that it cannot take is named in its error."""
 
+import re
+
 import featio
 import numpy as np
 import pytest
+from conftest import run
 from featio._options import ConvertOptions
 from makers import save
+
+
+def test_the_keywords_are_the_flags_that_the_library_declares():
+    flags = re.findall(r"^ +(?:-\w, )?--([\w-]+)", run("convert", "--help").out, re.MULTILINE)
+    renamed = {"from": "format", "limit": "limits", "with": "fields"}
+    keywords = {renamed.get(flag, flag.replace("-", "_")) for flag in flags}
+    assert keywords - {"help", "output", "quiet"} == ConvertOptions.__annotations__.keys()
 
 
 @pytest.mark.parametrize("name", ConvertOptions.__annotations__)

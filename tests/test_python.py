@@ -75,7 +75,7 @@ def test_batches_give_the_sound_records_and_then_the_error():
 def test_wrong_options_are_not_format_errors(records):
     with pytest.raises(TypeError, match="skiprows"):
         featio.read("in", skiprows=1)
-    for options in [{"dtype": "c8"}, {"shape": (-1, -1)}, {"on_error": "ignore"}, {"threads": -1}]:
+    for options in [{"dtype": "U8x"}, {"shape": (-1, -1)}, {"on_error": "ignore"}, {"threads": -1}]:
         with pytest.raises(ValueError) as raised:
             featio.read("in", **options)
         assert not isinstance(raised.value, featio.FormatError)

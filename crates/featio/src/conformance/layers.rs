@@ -138,3 +138,22 @@ fn messages_name_options_through_phrases() {
     let files = source_files().into_iter().filter(|file| plain.is_match(&file.code));
     assert_eq!(files.map(|file| file.name()).collect::<Vec<_>>(), [""; 0]);
 }
+
+#[test]
+fn no_format_reads_the_options_that_choose_arrays() {
+    let choosing =
+        Regex::new(r"\b(options|Options \{[^}]*)[.\s](key|label_key)\b|\.label_key\b").unwrap();
+    let files = source_files().into_iter().filter(|file| file.module[0] == "formats");
+    let reading = files.filter(|file| choosing.is_match(&file.code));
+    assert_eq!(reading.map(|file| file.name()).collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn formats_take_only_options_that_are_declared() {
+    use crate::{Flags, ReadOptions, WriteOptions};
+    let declared = ReadOptions::FLAGS.iter().chain(WriteOptions::FLAGS).map(|flag| flag.name);
+    // The command spells two options as `--epsilon`, so it declares that flag itself.
+    let declared: Vec<_> = declared.chain(["epsilon"]).collect();
+    let taken = crate::formats().iter().flat_map(|format| format.takes);
+    assert_eq!(taken.filter(|flag| !declared.contains(flag)).collect::<Vec<_>>(), [&""; 0]);
+}

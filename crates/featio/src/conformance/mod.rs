@@ -2,6 +2,7 @@
 //!
 //! `scripts/test idx` runs it for the formats of one module, which it names in `FEATIO_FORMAT`.
 
+mod choosing;
 mod damage;
 mod layers;
 
@@ -297,6 +298,27 @@ fn a_dataset_gives_what_read_gives() {
             let got = case.unwrap("dataset", dataset.get(&[record]));
             assert_eq!(got.values().as_bytes(), expected, "{}", case.format.name);
         }
+    }
+}
+
+#[test]
+fn an_open_file_gives_any_rows_of_what_read_gives() {
+    for case in cases().filter(|case| !case.sample.varies) {
+        let opened = case.unwrap("open", case.options().open(case.path()));
+        // Some containers keep the records in several arrays, or under a name of the sample's own.
+        let Ok(Item::Numbers(array)) = opened.get("data") else { continue };
+        let Sample { values, shape, .. } = &case.sample;
+        let row = |at: usize| {
+            values.as_bytes().chunks(values.as_bytes().len() / shape[0]).nth(at).unwrap()
+        };
+        assert_eq!(
+            case.unwrap("all rows", array.read()).as_bytes(),
+            values.as_bytes(),
+            "{}",
+            case.format.name
+        );
+        let taken = case.unwrap("some rows", array.take(&[2, 0, 2]));
+        assert_eq!(taken.as_bytes(), [row(2), row(0), row(2)].concat(), "{}", case.format.name);
     }
 }
 

@@ -3,9 +3,12 @@
 mod choosing;
 mod expansion;
 mod folders;
+mod ids;
 mod labels;
+mod opening;
 mod outputs;
 mod shards;
+mod sparse;
 
 use std::fs;
 use std::path::PathBuf;
