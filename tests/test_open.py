@@ -161,7 +161,8 @@ def test_a_url_is_opened_through_fsspec(name):
 
 
 def test_a_file_is_read_from_where_it_stands():
-    for file in (io.BytesIO(b"junk\n1 2\n"), gzip.open(io.BytesIO(gzip.compress(b"junk\n1 2\n")))):
+    text = b"junk\n1 2\n"
+    for file in (io.BytesIO(text), gzip.GzipFile(fileobj=io.BytesIO(gzip.compress(text)))):
         file.readline()
         assert featio.read(file, header=False).data.tolist() == [[1, 2]]
 

@@ -15,6 +15,7 @@ __all__ = [
     "FormatError",
     "Records",
     "Report",
+    "Writer",
     "arrays",
     "batches",
     "check",
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
     from ._open import open as open
     from ._records import Records
     from ._report import Report
+    from ._writer import Writer
 else:
     _HOMES = {
         "Array": "._array",
@@ -50,6 +52,7 @@ else:
         "FeatioWarning": "._call",
         "Records": "._records",
         "Report": "._report",
+        "Writer": "._writer",
         "arrays": "._open",
         "compare": "._compare",
         "loadtxt": "._loadtxt",

@@ -166,13 +166,12 @@ def _strings(value: Any) -> list[str]:
 
 
 def _renamings(value: Any) -> list[str]:
-    """The command's `REGEX=TEXT`, in which the first `=` parts the two."""
+    """The command's `REGEX=TEXT`, in which the last `=` parts the two."""
     if not isinstance(value, Mapping):
         return _strings(value)
-    patterns = (
-        str(getattr(pattern, "pattern", pattern)).replace("=", r"\x3d") for pattern in value
-    )
-    return [f"{pattern}={text}" for pattern, text in zip(patterns, value.values(), strict=True)]
+    if any("=" in text for text in value.values()):
+        raise ValueError
+    return [f"{getattr(pattern, 'pattern', pattern)}={text}" for pattern, text in value.items()]
 
 
 def _missing(value: Any) -> list[str]:
@@ -237,7 +236,7 @@ _KINDS: dict[str, _Kind] = {
     "glob arrays": (_strings, "a pattern, or several"),
     "fields": (_strings, "a name, or several"),
     "id_key": (lambda value: str(_column(value)), "a name or a column's number"),
-    "rename": (_renamings, "a dict from patterns to what replaces them"),
+    "rename": (_renamings, "a dict from patterns to texts without ="),
     "allow_path": (_strings, "a folder, or several"),
     "missing": (_missing, "a string or a number, or several"),
     "rows": (_rows, "consecutive records counted from 0, such as slice(100, 200)"),

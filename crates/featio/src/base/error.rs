@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::{fmt, io};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::phrase::{Phrase, Spelling};
 pub use super::warning::Warning;
@@ -34,7 +34,7 @@ pub enum ErrorKind {
 }
 
 /// A position in a source. Bytes and records count from 0, lines and columns from 1.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Place {
     /// Offset in the uncompressed source.

@@ -85,7 +85,12 @@ fn write_as(format: &Format, path: &Path) {
 fn for_each_container(test: impl Fn(&str, Input)) {
     let folder = tempfile::tempdir().unwrap();
     let is_container = |format: &&Format| matches!(format.reading, Some(Reading::Container(_)));
-    for format in formats().iter().filter(is_container).filter(|own| !LEFT_OUT.contains(&own.name))
+    let sampled: Vec<_> = super::samples().map(|sample| sample.format).collect();
+    for format in formats()
+        .iter()
+        .filter(is_container)
+        .filter(|own| sampled.contains(&own.name))
+        .filter(|own| !LEFT_OUT.contains(&own.name))
     {
         let path = folder.path().join(format!("a.{}", format.extension()));
         write_as(format, &path);

@@ -22,6 +22,11 @@ pub fn applicable(
             "--ids goes neither with --id-key, nor with both --shape and --shard",
         ));
     }
+    // The operations that go by name have taken these two out.
+    if !options.array_patterns.is_empty() || !options.rename.is_empty() {
+        let cause = "--arrays and --rename apply where convert, compare, check or info go by name";
+        return Err(Error::option(cause).with_hint("--key chooses the arrays that give records"));
+    }
     let mut kept = options.clone();
     let mut unused = options.given_for_some_formats();
     // A file that cannot be opened may have been of any format, and will give its own error.

@@ -68,10 +68,13 @@ impl FileCutter {
         let is_made_dense = scan.is_stored_sparse && !plan.options.sparse;
         let expansion = expansion
             .map_err(|error| if is_made_dense { too_large_to_be_dense(error) } else { error })?;
-        let names = scan.names.filter(|names| scan.schema.sizes() == Some(&[names.len()]));
+        let names = scan.names.take().filter(|names| scan.schema.sizes() == Some(&[names.len()]));
         let to_align = names.as_ref().filter(|_| *mode != Mode::Skim && !is_left_out);
         let alignment =
             to_align.and_then(|names| order.align(plan, file, names, &mut scan.warnings));
+        if *mode == Mode::Index && alignment.is_none() && plan.listed_ids.is_none() {
+            super::in_place::locate(plan, file, &mut scan);
+        }
         let source = (!scan.has_sources).then(|| Arc::new(Source { name, header: scan.header }));
         Ok(Self {
             facts: Arc::new(FileFacts {

@@ -13,6 +13,7 @@ mod decoding;
 mod expansion;
 pub(crate) mod fill;
 pub(crate) mod groups;
+pub(crate) mod in_place;
 mod joiner;
 mod listed_ids;
 mod log;
@@ -52,6 +53,7 @@ pub(crate) struct Plan {
     /// The flags of the options that were dropped because no file has a use for them.
     pub unused_options: Vec<&'static str>,
     pub transform: Transform,
+    pub stores: in_place::Stores,
     listed_ids: Option<listed_ids::ListedIds>,
     /// What the files of a format that asks for it have in common.
     common: Option<Arc<dyn Any + Send + Sync>>,
@@ -105,6 +107,7 @@ impl Plan {
             for_formats,
             unused_options,
             transform,
+            stores: in_place::Stores::default(),
             listed_ids: None,
             common,
             starts: vec![0],

@@ -20,8 +20,10 @@ impl PartialAnnotations {
         if read.ids.is_some() {
             self.ids.get_or_insert(is_first);
         }
-        // A clip's frame only repeats the name of its source.
-        for (name, field) in read.fields.iter().filter(|(name, _)| name != FRAMES) {
+        // A clip's frame only repeats the name of its source, and a name that starts with NUL is
+        // the engine's own.
+        let is_news = |name: &str| name != FRAMES && !name.starts_with('\0');
+        for (name, field) in read.fields.iter().filter(|(name, _)| is_news(name)) {
             if !self.fields.contains_key(name) {
                 self.fields.insert(name.clone(), (field.take(0..0), is_first));
             }

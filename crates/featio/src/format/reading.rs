@@ -162,6 +162,8 @@ pub struct Scan {
     pub any_rows: Option<AnyRows>,
     /// Those of all records, if `any_rows` is there and they are known without reading any values.
     pub annotations: Option<Annotations>,
+    /// Beside `any_rows`: the bytes that hold all values end to end as they are, if any do.
+    pub plain: Option<Region>,
     pub cutter: Cutter,
 }
 
@@ -177,6 +179,7 @@ impl Scan {
             is_stored_sparse: false,
             any_rows: None,
             annotations: None,
+            plain: None,
             cutter,
         }
     }

@@ -88,6 +88,11 @@ impl Input {
         Self(Given::Listed(Box::new(Entry { explicit: true, ..entry }), neighbours.clone()))
     }
 
+    /// The path, if the input is one.
+    pub(crate) fn path(&self) -> Option<&Path> {
+        if let Given::Path(path) = &self.0 { Some(path) } else { None }
+    }
+
     /// Reads from standard input.
     pub fn stdin() -> Self {
         Self::from_reader("stdin", std::io::stdin()).reading_from(STDIN)

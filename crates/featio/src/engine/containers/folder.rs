@@ -132,6 +132,11 @@ impl Container for Folder {
         container.open(&name).map_err(|error| error.in_file(&self.plan.file(file).entry.shown))
     }
 
+    fn count_strings(&self, name: &str) -> Option<usize> {
+        let Located { container, name, .. } = self.locate(name).ok()??;
+        container.count_strings(&name)
+    }
+
     fn is_setting(&self, name: &str) -> bool {
         let within = |(file, name)| {
             self.container(file)

@@ -42,7 +42,7 @@ pub fn pick_columns(
     let count = kept.len();
     scan.schema = Schema::fixed(stored.dtype, [count]).labelled(labelled);
     scan.names = (names.len() == width).then(|| kept.iter().map(|&at| names[at].clone()).collect());
-    (scan.any_rows, scan.annotations) = (None, None);
+    (scan.any_rows, scan.annotations, scan.plain) = (None, None, None);
     let pick = move |mut chunk: Chunk| {
         if chunk.schema.shape != stored.shape {
             return Err(Error::corrupt(format!("holds {stored} and {}", chunk.schema)));

@@ -1,4 +1,3 @@
-
 use crate::ReadOptions;
 use crate::format::testing::*;
 

@@ -229,7 +229,8 @@ impl Array {
         }
     }
 
-    fn into_rows(self, usual: usize) -> Result<Box<dyn RowCutter>> {
+    /// Gives the values front to back, about `usual` bytes at a time.
+    pub fn into_rows(self, usual: usize) -> Result<Box<dyn RowCutter>> {
         match self.storage {
             Storage::Strided(strided, reader) => {
                 strided.reversed_if(self.is_reversed).rows(reader, usual)
@@ -333,6 +334,7 @@ impl Array {
             Ok(blocked) => Scan {
                 annotations: Some(layout.annotations.clone()),
                 any_rows: Some(layout.any_rows(blocked.clone())),
+                plain: blocked.plain(),
                 cutter: blocked.array().cutter(layout, context.piece),
                 ..scan
             },

@@ -161,14 +161,17 @@ fn by_pattern(container: &dyn Container, key: &str, options: &ReadOptions) -> Re
 
 /// The array to read if no key is given: `data`, or the only one beside those that describe it.
 fn only_array(container: &dyn Container, choice: &Choice) -> Result<String> {
-    if let Some(data) = find(container, DATA)? {
+    let names = container.names()?;
+    if let Some(data) = find(container, DATA)?.filter(|data| names.contains(data)) {
         return Ok(data);
     }
-    let names = container.names()?;
     if names.len() == 1 {
         return Ok(names[0].clone());
     }
-    let is_array = |name: &&String| !matches!(container.open(name), Ok(Item::Other(_)));
+    let is_array = |name: &&String| {
+        container.count_strings(name).is_some()
+            || !matches!(container.open(name), Ok(Item::Other(_)))
+    };
     let others = names.iter().filter(|&name| choice.describing().all(|own| own != name));
     let (settings, arrays): (Vec<_>, Vec<_>) = others.partition(|name| container.is_setting(name));
     let first_two = |names: Vec<&'_ String>| -> Vec<String> {
@@ -199,7 +202,9 @@ pub fn choose(
                 let values = key.map(|key| require(container, key, "key")).transpose()?;
                 let choice = describing(container, options, false)?;
                 let name = values.map_or_else(|| only_array(container, &choice), Ok)?;
-                Choice { values: Chosen::One(name), ..choice }
+                let row_names =
+                    if options.transpose { None } else { container.row_names(&name)? };
+                Choice { values: Chosen::One(name), id: choice.id.or(row_names), ..choice }
             }
         },
     };

@@ -40,13 +40,20 @@ impl ArrayInfo {
         Self { name: name.into(), dtype: None, shape: None, problem: Some(problem.into()) }
     }
 
-    pub(super) fn of(name: &str, item: Result<Item>) -> Self {
-        match item {
-            Ok(Item::Numbers(array)) => Self::numbers(name, array.dtype, array.shape),
+    /// Only an error that says nothing about the array is passed on.
+    fn of(container: &dyn Container, name: &str) -> Result<Self> {
+        if let Some(count) = container.count_strings(name) {
+            return Ok(Self::strings(name, count));
+        }
+        Ok(match container.open(name) {
+            Ok(Item::Numbers(array)) => {
+                Self::numbers(name, array.dtype, array.stored_shape().to_vec())
+            }
             Ok(Item::Strings(strings)) => Self::strings(name, strings.len()),
             Ok(Item::Other(what)) => Self::unreadable(name, &format!("unreadable: {what}")),
+            Err(error) if error.stops_the_run() => return Err(error),
             Err(error) => Self::unreadable(name, &format!("unreadable: {}", error.message())),
-        }
+        })
     }
 
     fn words(&self) -> String {
@@ -61,10 +68,7 @@ impl ArrayInfo {
 pub fn list(container: &dyn Container, options: &ReadOptions) -> Result<Vec<ArrayInfo>> {
     let names = container.names()?;
     require_room(names.len().saturating_mul(2 * size_of::<ArrayInfo>()))?;
-    let line = |name: &String| match container.open(name) {
-        Err(error) if error.stops_the_run() => Err(error),
-        item => options.report(0, 0).map(|()| ArrayInfo::of(name, item)),
-    };
+    let line = |name: &String| options.report(0, 0).and_then(|()| ArrayInfo::of(container, name));
     names.iter().map(line).collect()
 }
 
@@ -93,5 +97,9 @@ pub(super) fn none_of<'a>(
     names: impl IntoIterator<Item = &'a String>,
 ) -> Error {
     let names: Vec<_> = names.into_iter().cloned().collect();
-    no_such_array(key, flag, &names, |at| ArrayInfo::of(&names[at], container.open(&names[at])))
+    let describe = |at: usize| {
+        ArrayInfo::of(container, &names[at])
+            .unwrap_or_else(|_| ArrayInfo::unreadable(&names[at], ""))
+    };
+    no_such_array(key, flag, &names, describe)
 }

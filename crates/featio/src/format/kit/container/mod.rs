@@ -62,6 +62,22 @@ pub trait Container: Send + Sync {
     /// An array that holds data, but of a kind that featio cannot read, is an `Unsupported` error.
     fn open(&self, name: &str) -> Result<Item>;
 
+    /// The number of strings that a name holds, if that is known without reading them.
+    fn count_strings(&self, _name: &str) -> Option<usize> {
+        None
+    }
+
+    /// The array that names the rows of this one by the file's own layout, as AnnData's index of
+    /// observations does for `X`. It gives the ids.
+    fn row_names(&self, _name: &str) -> Result<Option<String>> {
+        Ok(None)
+    }
+
+    /// These columns side by side, if the file stores them as one matrix.
+    fn matrix_of(&self, _columns: &[String]) -> Result<Option<Array>> {
+        Ok(None)
+    }
+
     /// Whether the item is a lone number or string, such as a learning rate. It gives the records
     /// only when it is asked for by name, or when there is nothing else.
     fn is_setting(&self, _name: &str) -> bool {

@@ -12,6 +12,7 @@ use crate::format::kit::array::Array;
 use crate::format::kit::picking::pick_columns;
 use crate::format::kit::stored;
 use crate::format::{Context, Scan};
+use crate::source::Reader;
 
 /// What people call an array of labels.
 const LABEL_NAMES: [&str; 6] = ["label", "labels", "fine_labels", "target", "targets", "y"];
@@ -127,7 +128,8 @@ fn scan_one(
         loaded.fitted((name, to), &counts, limits)?.apply(to, &mut layout, limits)?;
         own.used.push(name.clone());
     }
-    if options.key.is_none() && !choice.is_from_table {
+    // The empty name stands for the whole container.
+    if options.key.is_none() && !choice.is_from_table && columns != [""] {
         array.warnings.extend(unused_arrays(container, &own.used)?);
     }
     array.scan_as(layout, context)
@@ -149,6 +151,7 @@ fn scan_choice(container: Arc<dyn Container>, choice: &Choice, context: &Context
             Ok(other) if other.any_rows.is_some() && is_same(&other) => {
                 return Ok(Scan {
                     any_rows: other.any_rows,
+                    plain: other.plain,
                     annotations: other.annotations,
                     ..own
                 });
@@ -160,6 +163,22 @@ fn scan_choice(container: Arc<dyn Container>, choice: &Choice, context: &Context
     Ok(own)
 }
 
+/// The matrix of some columns, by the cheapest way that the container has.
+fn side_by_side(container: &dyn Container, names: &[String], context: &Context) -> Result<Array> {
+    if let Some(matrix) = container.matrix_of(names)? {
+        return Ok(matrix);
+    }
+    // A transposed matrix goes through a cache anyway, which the format's own way fills best.
+    let values = Choice { is_from_table: true, ..Choice::of(Chosen::SideBySide(names.to_vec())) };
+    if context.options.transpose
+        && let Some(scan) = container.scan(&values, context)?
+    {
+        return Array::of_scan(scan, &mut Reader::default(), None, context);
+    }
+    let columns = names.iter().map(|name| Ok((name.clone(), open_numbers(container, name)?)));
+    Array::side_by_side(columns.collect::<Result<_>>()?, context.options.dtype)
+}
+
 /// Reads a choice through [`Container::open`].
 fn scan_arrays(container: Arc<dyn Container>, choice: &Choice, context: &Context) -> Result<Scan> {
     match &choice.values {
@@ -169,10 +188,7 @@ fn scan_arrays(container: Arc<dyn Container>, choice: &Choice, context: &Context
             scan_one(&*container, choice, array, std::slice::from_ref(name), context)
         }
         Chosen::SideBySide(names) => {
-            let columns =
-                names.iter().map(|name| Ok((name.clone(), open_numbers(&*container, name)?)));
-            let array =
-                Array::side_by_side(columns.collect::<Result<_>>()?, context.options.dtype)?;
+            let array = side_by_side(&*container, names, context)?;
             scan_one(&*container, choice, array, names, context)
         }
     }

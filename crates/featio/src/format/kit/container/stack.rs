@@ -42,6 +42,10 @@ fn find_numbers(
     for matched in matches {
         options.report(0, 0)?;
         let name = &matched.name;
+        if container.count_strings(name).is_some() {
+            passed_over.push(name.clone());
+            continue;
+        }
         let mut array = match container.open(name).map_err(|error| error.within(name)) {
             Ok(Item::Numbers(array)) => array.transposed_if(options.transpose),
             Ok(_) => {

@@ -15,6 +15,7 @@ use crate::base::values::{Dtype, Values};
 use crate::format::Piece;
 use crate::format::kit::array::{Array, RowCutter, Storage};
 use crate::records::{Data, product};
+use crate::source::Region;
 
 /// Reading fewer bytes than this costs about as much as reading this many.
 pub const CHEAP_READ: usize = 4 << 10;
@@ -35,6 +36,11 @@ pub trait Blocks: Send + Sync {
 
     /// The values of a block that has some.
     fn read(&self, block: &Block) -> Result<Values>;
+
+    /// The bytes that hold all values end to end just as they are delivered, if any do.
+    fn plain(&self) -> Option<Region> {
+        None
+    }
 
     /// Offers values that are no longer needed, so that their memory may serve the next `read`.
     fn recycle(&self, _values: Values) {}
@@ -116,6 +122,11 @@ impl Blocked {
             stored.paste(&mut values, &slab, self.source.read(&slab)?.as_bytes());
         }
         Ok(self.arranged(&stored, values)?.1)
+    }
+
+    /// See [`Blocks::plain`].
+    pub fn plain(&self) -> Option<Region> {
+        self.source.plain().filter(|_| self.order.is_sorted())
     }
 
     /// The number of rows that cost no more to read than one of them.

@@ -60,6 +60,12 @@ impl Blocks for Gathered {
         vec![1; self.strided.shape.len()]
     }
 
+    fn plain(&self) -> Option<Region> {
+        let encoding = self.strided.encoding;
+        (self.strided.is_c_order() && encoding == encoding.stored.into())
+            .then(|| self.region.clone())
+    }
+
     fn read(&self, block: &Block) -> Result<Values> {
         let Strided { encoding, shape, strides, .. } = &self.strided;
         let first = Block::whole(shape).offset_of(block, strides);
