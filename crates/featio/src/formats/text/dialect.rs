@@ -12,7 +12,6 @@ use crate::base::error::{Error, Result};
 use crate::base::limits::Limits;
 use crate::base::options::ReadOptions;
 use crate::base::values::Dtype;
-use crate::format::Context;
 use crate::records::Schema;
 
 pub struct Dialect {
@@ -54,8 +53,7 @@ pub struct Landmarks {
 
 impl Dialect {
     /// A flat list with white space between its numbers.
-    pub fn new(words: Words, context: &Context) -> Self {
-        let options = context.options;
+    pub fn new(words: Words, options: &ReadOptions) -> Self {
         Self {
             splitter: Splitter::new(None, None),
             point: if options.decimal_comma { b',' } else { b'.' },
@@ -70,7 +68,7 @@ impl Dialect {
             landmarks: Landmarks::default(),
             dtype: options.dtype.unwrap_or(Dtype::F64),
             limits: options.limits,
-            lenient: context.lenient,
+            lenient: false,
             known_labels: Mutex::default(),
         }
     }

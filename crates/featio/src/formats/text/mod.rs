@@ -150,14 +150,13 @@ fn scan(reader: &mut Reader, context: &Context) -> Result<Scan> {
         footer::cut_off(reader, options)?;
     }
     skip_byte_order_mark(reader)?;
-    let mut top = Top::new(words, context);
-    // Octave's variables are looked for in all text, since a folder's files are taken to be alike.
-    // A user who counts the lines to pass over has chosen among them already.
-    let is_whole = options.literal.is_none() && options.skip_rows == 0 && options.skip_footer == 0;
-    if is_whole && octave::is_octave(reader.peek(head::HEAD)?) {
-        top.lines = octave::choose(reader, &top.dialect.words, options)?;
+    // As plain text, the variables of an Octave file would run together. The frame transposes.
+    if octave::is_octave(reader.peek(head::HEAD)?, options) {
+        let options = &options.clone().transpose(false);
+        let variables = octave::open_utf8(reader, words, context)?;
+        return kit::container::scan(variables, &Context { options, ..*context });
     }
-    top.scan(reader, context)
+    Top::new(words, context).scan(reader, context)
 }
 
 #[cfg(test)]

@@ -10,28 +10,34 @@
 
 use std::ops::Range;
 use std::str::FromStr;
+use std::sync::Arc;
 
+use super::cut;
+use super::dialect::Dialect;
 use super::encoding::{Words, convert_to_utf8, head_in_utf8, skip_byte_order_mark};
 use super::fields::{Splitter, first_line, is_comment_line};
 use super::head::{HEAD, lines};
 use crate::base::error::{Error, Place, Result};
-use crate::base::memory::require_room;
 use crate::base::names::escaped;
 use crate::base::options::ReadOptions;
 use crate::base::values::Dtype;
-use crate::base::wording::{counted, listed};
-use crate::format::kit::container::ArrayInfo;
+use crate::base::wording::counted;
+use crate::format::kit::array::{Array, cached};
+use crate::format::kit::container::{Container, Item, NameList};
 use crate::format::kit::foreign::NameBudget;
 use crate::format::kit::lines::line_end;
+use crate::format::kit::strided::Strided;
 use crate::format::*;
+use crate::records::Tally;
 use crate::source::{Reader, Region};
 
 pub const FORMAT: Format = Format {
     family: "text",
-    takes: &["key", "missing", "columns", "label-column"],
-    detect: |probe| Match::sure_if(is_octave(&head_in_utf8(probe.head, probe.options))),
-    reading: Some(Reading::Records(super::scan)),
-    list: Some(list),
+    takes: &["missing"],
+    detect: |probe| {
+        Match::sure_if(is_octave(&head_in_utf8(probe.head, probe.options), probe.options))
+    },
+    reading: Some(Reading::Container(open)),
     parses: true,
     ..Format::named("octave", &[], "Octave's variables as text")
 };
@@ -68,8 +74,11 @@ fn number<T: FromStr>(text: &[u8]) -> Option<T> {
 }
 
 /// Whether the comments at the top begin a variable. Other files have a name and a type too, but
-/// then the type is none of Octave's.
-pub fn is_octave(head: &[u8]) -> bool {
+/// then the type is none of Octave's. A user who counts lines to pass over wants plain text.
+pub fn is_octave(head: &[u8], options: &ReadOptions) -> bool {
+    if options.literal.is_some() || options.skip_rows > 0 || options.skip_footer > 0 {
+        return false;
+    }
     let kinds = ["matrix", "scalar", "bool", "string", "range", "cell", "struct"];
     let comments = lines(head).take(4).take_while(|line| is_comment_line(line.text));
     comments.clone().zip(comments.skip(1)).any(|(first, second)| {
@@ -98,24 +107,22 @@ impl Variable {
 
     /// Fails unless its lines are its rows.
     fn check(&self) -> Result<()> {
-        let Self { name, kind, .. } = self;
+        let kind = &self.kind;
         let plain = kind.trim_start_matches("global ").trim_start_matches("float ");
         let is_table = plain == "matrix" || plain == "bool" || plain.ends_with("scalar");
         let error = if !is_table || self.has_sizes || kind.contains("complex") {
             let axes = if self.has_sizes { " that is listed by columns" } else { "" };
-            Error::unsupported(format!(
-                "the variable {name} is Octave's \"{kind}\"{axes}, not a table"
-            ))
-            .with_hint("save it with Octave's option -v7, or choose another with --key")
+            Error::unsupported(format!("it is Octave's \"{kind}\"{axes}, not a table"))
+                .with_hint("save it with Octave's option -v7, or choose another with --key")
         } else if let Some(rows) = self.rows.filter(|&rows| rows != self.rows_found) {
             let found = counted(self.rows_found, "row");
-            Error::corrupt(format!("the variable {name} has {found}, but should have {rows}"))
+            Error::corrupt(format!("it has {found}, but should have {rows}"))
         } else if let Some(columns) = self.columns
             && self.rows_found > 0
             && columns != self.columns_found
         {
             let found = counted(self.columns_found, "column");
-            Error::corrupt(format!("the variable {name} has {found}, but should have {columns}"))
+            Error::corrupt(format!("it has {found}, but should have {columns}"))
         } else {
             return Ok(());
         };
@@ -164,41 +171,78 @@ fn variables(all: &Region, words: &Words, options: &ReadOptions) -> Result<Vec<V
     Ok(variables)
 }
 
-fn list(reader: &mut Reader, context: &Context) -> Result<Vec<ArrayInfo>> {
-    let dtype = context.options.dtype.unwrap_or(Dtype::F64);
-    let describe = |variable: &Variable| {
-        let shape = vec![variable.rows_found as usize, variable.columns.unwrap_or(1)];
-        match variable.check() {
-            Ok(()) => ArrayInfo::numbers(&variable.name, dtype, shape),
-            Err(error) => ArrayInfo::unreadable(&variable.name, error.message()),
-        }
-    };
-    let words = convert_to_utf8(reader, context)?;
-    skip_byte_order_mark(reader)?;
-    let all = reader.rest_with_progress(context.options)?;
-    let variables = variables(&all, &words, context.options)?;
-    // An entry may hold the reason why its variable is no table.
-    require_room(variables.len() * (size_of::<ArrayInfo>() + 256))?;
-    Ok(variables.iter().map(describe).collect())
+struct Variables {
+    /// The whole file, in UTF-8.
+    text: Region,
+    names: NameList,
+    variables: Vec<Variable>,
+    words: Words,
+    options: Arc<ReadOptions>,
+    piece: usize,
 }
 
-/// Confines the reader to the variable that `--key` names, or to the only one. Returns the number
-/// of lines above it.
-pub fn choose(reader: &mut Reader, words: &Words, options: &ReadOptions) -> Result<u64> {
-    let all = reader.rest_with_progress(options)?;
-    let variables = variables(&all, words, options)?;
-    let is_wanted = |variable: &&Variable| options.key.as_ref().is_none_or(|k| *k == variable.name);
-    let wanted: Vec<_> = variables.iter().filter(is_wanted).collect();
-    let [variable] = wanted[..] else {
-        let names = listed(variables.iter().map(|variable| &variable.name), 12);
-        let cause = match &options.key {
-            Some(key) if wanted.is_empty() => format!("it has no variable {key}, only {names}"),
-            _ => format!("it holds {} of Octave: {names}", counted(variables.len(), "variable")),
-        };
-        return Err(Error::unsupported(cause).with_hint("choose one with --key").undecided());
-    };
-    variable.check()?;
-    *reader = all.slice(0, variable.bytes.end).into();
-    reader.take(variable.bytes.start as usize)?;
-    Ok(variable.lines)
+fn open(reader: &mut Reader, context: &Context) -> Result<Arc<dyn Container>> {
+    let words = convert_to_utf8(reader, context)?;
+    skip_byte_order_mark(reader)?;
+    open_utf8(reader, words, context)
+}
+
+/// Lists the variables of a reader that gives UTF-8.
+pub fn open_utf8(
+    reader: &mut Reader,
+    words: Words,
+    context: &Context,
+) -> Result<Arc<dyn Container>> {
+    let text = reader.rest_with_progress(context.options)?;
+    let variables = variables(&text, &words, context.options)?;
+    Ok(Arc::new(Variables {
+        names: variables.iter().map(|variable| variable.name.clone()).collect(),
+        text,
+        variables,
+        words,
+        options: Arc::new(context.options.clone()),
+        piece: context.piece,
+    }))
+}
+
+impl Container for Variables {
+    fn names(&self) -> Result<&NameList> {
+        Ok(&self.names)
+    }
+
+    fn open(&self, name: &str) -> Result<Item> {
+        let variable = &self.variables[self.names.position(name)];
+        variable.check()?;
+        let shape = [variable.rows_found as usize, variable.columns.unwrap_or(1)];
+        let mut dialect = Dialect::new(self.words.clone(), &self.options);
+        // Octave prints every digit of a double, so a narrower float is cast from that.
+        let dtype = Some(dialect.dtype).filter(|asked| !asked.is_float()).unwrap_or(Dtype::F64);
+        dialect.dtype = dtype;
+        dialect.fields = Some(shape[1]);
+        dialect.landmarks.first_line = variable.lines + 1;
+        let mut reader = Reader::from(self.text.slice(0, variable.bytes.end));
+        reader.take(variable.bytes.start as usize)?;
+        let mut cutter = cut::cutter(Arc::new(dialect), variable.lines, self.piece);
+        let options = self.options.clone();
+        Ok(Item::Numbers(Array::deferred(dtype, &shape, move || {
+            let mut tally = Tally::default();
+            let values = cached(|keep| {
+                while let Some(piece) = cutter(&mut reader)? {
+                    options.report(0, 0)?;
+                    let chunk = piece.run().map_err(|error| tally.located(error))?;
+                    chunk.parts().try_for_each(&mut *keep)?;
+                    tally.absorb(&chunk.tally, true);
+                }
+                Ok(())
+            })?;
+            Strided::c_order(dtype.into(), &shape).array(values.into())
+        })))
+    }
+
+    fn is_setting(&self, name: &str) -> bool {
+        let kind = |at: usize| self.variables[at].kind.as_str();
+        self.names.get_index_of(name).map(kind).is_some_and(|kind| {
+            ["scalar", "bool", "string"].iter().any(|lone| kind.ends_with(lone))
+        })
+    }
 }

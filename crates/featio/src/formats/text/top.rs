@@ -49,7 +49,7 @@ fn skip_line(reader: &mut Reader, options: &ReadOptions) -> Result<bool> {
 
 impl Top {
     pub fn new(words: Words, context: &Context) -> Self {
-        let dialect = Dialect::new(words, context);
+        let dialect = Dialect { lenient: context.lenient, ..Dialect::new(words, context.options) };
         Self { dialect, lines: 0, meta: Meta::new(), names: None, warnings: Vec::new() }
     }
 

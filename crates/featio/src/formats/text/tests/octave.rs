@@ -32,8 +32,24 @@ fn the_key_chooses_a_variable() {
     assert_eq!(read(&text, &key("A")).shape(), [4000, 2]);
     assert_eq!(shown(&read(gzip(&text), &key("n"))), "[[5]]");
     refused(&text, &plain(), "A, n, z, cube");
-    refused(&text, &key("B"), "no variable B");
-    read_warned("1 2\n", &key("A"), "key.* does not apply");
+    refused(&text, &key("B"), "no array \"B\"");
+    refused("1 2\n", &key("A"), "key.* does not apply");
+}
+
+#[test]
+fn other_variables_give_labels_and_fields() {
+    let matrix = |name: &str, columns: usize, rows: &str| {
+        format!("# name: {name}\n# type: matrix\n# rows: 2\n# columns: {columns}\n{rows}\n\n")
+    };
+    let text = matrix("X1", 2, " 1 2\n 3 4") + &matrix("X2", 2, " 5 6\n 7 8");
+    let text = text + &matrix("y", 1, " 9\n 0");
+    for options in [key("X1"), key("X1").transpose(true)] {
+        let is_turned = options.transpose;
+        let records = read(&text, &options.label_key("y"));
+        let expected = if is_turned { "[[1, 3], [2, 4]]" } else { "[[1, 2], [3, 4]]" };
+        assert_eq!((&*shown(&records), labels(&records)), (expected, vec!["9".into(), "0".into()]));
+    }
+    assert_eq!(shown(&read(&text, &key("X*"))), "[[1, 2], [3, 4], [5, 6], [7, 8]]");
 }
 
 #[test]
@@ -44,7 +60,7 @@ fn a_variable_that_is_no_table_is_refused() {
 
 #[test]
 fn a_fault_has_its_line_in_the_whole_file() {
-    refused(four_variables().replace("\n5\n", "\n5 x\n"), &key("n"), "line 4010");
+    refused(four_variables().replace("\n5\n", "\nx\n"), &key("n"), "line 4010");
     refused(&four_variables()[..1000], &plain(), "but should have 4000");
 }
 
