@@ -9,7 +9,7 @@ use crate::base::options::ReadOptions;
 /// Deflate gives at most this many bytes for one.
 pub const MOST_INFLATION: usize = 1032;
 /// Real files nest their names a few levels deep, and each level takes room on the stack.
-const MOST_LEVELS: usize = 64;
+pub const MOST_LEVELS: usize = 64;
 /// About what a container holds for each name, beside its text.
 const FOR_A_NAME: usize = 200;
 

@@ -1,29 +1,10 @@
-//! The attributes of a group or dataset, and what they say about its values.
+//! The attributes of a group or dataset.
 
-use rust_hdf5::{H5Attribute, H5Dataset, H5Group};
+use rust_hdf5::{DatatypeMessage as Type, H5Attribute, H5Dataset, H5Group};
 
-use crate::base::error::{Result, Warning};
-use crate::base::wording::listed;
+use crate::base::error::Result;
 use crate::format::kit::foreign::foreign;
-
-/// Attributes by which netCDF, HDF-EOS and others say that values do not mean what they seem to,
-/// each in lower case and with the number that changes nothing.
-const MEANINGS: [(&str, f64); 14] = [
-    ("scale_factor", 1.0),
-    ("scalefactor", 1.0),
-    ("scale", 1.0),
-    ("slope", 1.0),
-    ("add_offset", 0.0),
-    ("offset", 0.0),
-    ("intercept", 0.0),
-    ("_fillvalue", f64::NAN),
-    ("fillvalue", f64::NAN),
-    ("missing_value", f64::NAN),
-    ("valid_range", f64::NAN),
-    ("valid_min", f64::NAN),
-    ("valid_max", f64::NAN),
-    ("_unsigned", f64::NAN),
-];
+use crate::records::Exact;
 
 /// Each name, with the attribute unless it is of a kind that the crate cannot read.
 #[derive(Default)]
@@ -66,32 +47,20 @@ impl Attributes {
         Some(sizes.into_iter().map(|size| size as usize).collect())
     }
 
-    fn numbers(&self, name: &str) -> Option<Vec<f64>> {
-        let attribute = self.get(name)?;
-        attribute.read_numeric_as::<f64>().ok().or_else(|| {
-            let whole = attribute.read_numeric_as::<i128>().ok()?;
-            Some(whole.into_iter().map(|number| number as f64).collect())
-        })
+    /// The numbers of an attribute. One that is missing or holds anything else has none.
+    pub fn numbers(&self, name: &str) -> Vec<Exact> {
+        let Some(attribute) = self.get(name) else { return Vec::new() };
+        match attribute.read_numeric_as::<i128>() {
+            Ok(whole) => whole.into_iter().map(Exact::Int).collect(),
+            Err(_) => attribute.read_numeric_as().into_iter().flatten().map(Exact::Float).collect(),
+        }
     }
 
-    /// `name = value`, if the attribute changes what values mean.
-    fn meaning(&self, name: &str) -> Option<String> {
-        let (_, neutral) = MEANINGS.into_iter().find(|(own, _)| own.eq_ignore_ascii_case(name))?;
-        let Some(numbers) = self.numbers(name) else { return Some(name.to_owned()) };
-        let is_neutral = |&number: &f64| number == neutral || (number.is_nan() && neutral.is_nan());
-        let values = listed(numbers.iter().map(|number| format!("{number:?}")), 2);
-        (!numbers.iter().all(is_neutral)).then(|| format!("{name} = {values}"))
-    }
-
-    /// The warning about attributes that scale values or mark them as missing.
-    pub fn unapplied(&self) -> Option<Warning> {
-        let found: Vec<_> = self.0.iter().filter_map(|(name, _)| self.meaning(name)).collect();
-        (!found.is_empty()).then(|| {
-            let found = found.join(", ");
-            Warning::new(
-                "other",
-                format!("values are as stored, without applying the attributes {found}"),
-            )
-        })
+    /// Whether an attribute holds floats of 32 bits.
+    pub fn is_single(&self, name: &str) -> bool {
+        matches!(
+            self.get(name).map(H5Attribute::datatype),
+            Some(Ok(Type::FloatingPoint { size: 4, .. }))
+        )
     }
 }

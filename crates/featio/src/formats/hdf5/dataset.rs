@@ -11,7 +11,9 @@ use super::effort::Effort;
 use super::files::Found;
 use super::location::{Identity, Location};
 use super::mappings::{Mappings, is_virtual, stated_shape, with_an_axis};
+use super::matlab::is_logical;
 use super::numbers::{Stored, Virtual};
+use super::packing::{Packing, Unpacked};
 use super::storage::raw_files;
 use super::types::{NumberType, enumeration};
 use crate::base::error::{Error, Result};
@@ -255,40 +257,47 @@ impl Dataset {
         }
     }
 
-    fn virtual_numbers(&mut self, number: NumberType) -> Result<Option<Virtual>> {
-        let Some(mappings) = self.mappings.take() else { return Ok(None) };
-        Virtual::new(mappings, number.dtype, self.filler(number)?).map(Some)
+    fn number_type(&self) -> Result<NumberType> {
+        let number = NumberType::of(&self.datatype)?;
+        // PyTables, whose datasets all have a class, keeps booleans as bit fields.
+        let is_bits =
+            matches!(self.datatype, Type::BitField { .. }) && self.attributes.has("CLASS");
+        let is_bool = number.dtype == Dtype::U8 && (is_bits || is_logical(&self.attributes));
+        Ok(if is_bool && number.is_plain { NumberType::BOOL } else { number })
     }
 
     fn blocks(mut self) -> Result<Box<dyn Blocks>> {
-        let number = NumberType::of(&self.datatype)?;
-        Ok(match self.virtual_numbers(number)? {
-            Some(numbers) => Box::new(numbers),
+        let number = self.number_type()?;
+        Ok(match self.mappings.take() {
+            Some(own) => Box::new(Virtual::new(own, number.dtype, self.filler(number)?)?),
             None => Box::new(Stored::new(self, number)?),
         })
     }
 
-    pub fn array(mut self) -> Result<Array> {
-        let number = NumberType::of(&self.datatype)?;
-        let warnings = self.attributes.unapplied().into_iter().chain(enumeration(&self.datatype));
-        let shape = with_an_axis(&self.shape);
+    pub fn array(self) -> Result<Array> {
         let input = self.location.input.clone();
-        let (grain, blocked) = match self.virtual_numbers(number)? {
-            Some(own) => (own.grain(), Blocked::new(own, number.dtype, &shape)),
-            None => {
-                let own = Stored::new(self, number)?;
-                (own.grain(), Blocked::new(own, number.dtype, &shape))
-            }
+        let stored = self.number_type()?.dtype;
+        let categories = enumeration(&self.datatype);
+        let packing = match input.options.as_stored || categories.is_some() {
+            true => None,
+            false => Packing::of(&self.attributes, stored)?,
         };
+        let dtype = packing.as_ref().map_or(stored, |packing| packing.dtype);
+        let note = packing.as_ref().map(Packing::note);
+        let shape = with_an_axis(&self.shape);
+        let is_scalar = self.shape.is_empty();
+        let blocks = Unpacked { stored: self.blocks()?, packing };
         // Even one row takes all the chunks that it crosses, so the frame's count of rows is too low.
-        let layer = Block::whole(&shape).with_range(0, 0..grain[0].min(shape[0]));
-        let layer_bytes = layer.value_count().saturating_mul(number.dtype.size()) as u64;
+        let layer = Block::whole(&shape).with_range(0, 0..blocks.grain()[0].min(shape[0]));
+        let layer_bytes = layer.value_count().saturating_mul(stored.size()) as u64;
         let mut array =
             match input.options.limits.check_expansion(layer_bytes, input.stored_bytes()) {
-                Ok(()) => blocked.array(),
-                Err(error) => Array::deferred(number.dtype, &shape, || Err(error)),
+                Ok(()) => Blocked::new(blocks, dtype, &shape).array(),
+                Err(error) => Array::deferred(dtype, &shape, || Err(error)),
             };
-        array.warnings.extend(warnings);
+        array.is_scalar = is_scalar;
+        array.categories = categories;
+        array.warnings.extend(note);
         Ok(array)
     }
 

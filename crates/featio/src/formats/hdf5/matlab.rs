@@ -17,7 +17,7 @@ use super::attributes::Attributes;
 use super::dataset::Dataset;
 use super::location::Location;
 use super::mappings::{is_virtual, stated_shape};
-use super::sparse::FOR_AN_ENTRY;
+use super::sparse::{FOR_AN_ENTRY, deferred_matrix};
 use crate::base::error::{Error, Result};
 use crate::base::values::{Dtype, Values};
 use crate::format::kit::array::{Array, by_columns, converted, indices};
@@ -36,7 +36,7 @@ fn dtype_of(class: &str) -> Option<Dtype> {
     match class {
         "double" | "canonical empty" => Some(Dtype::F64),
         "single" => Some(Dtype::F32),
-        "logical" => Some(Dtype::U8),
+        "logical" => Some(Dtype::Bool),
         _ => class.parse().ok(),
     }
 }
@@ -47,6 +47,10 @@ fn is_empty(attributes: &Attributes) -> bool {
 
 pub fn is_sparse(attributes: &Attributes) -> bool {
     attributes.has(SPARSE)
+}
+
+pub fn is_logical(attributes: &Attributes) -> bool {
+    attributes.text(CLASS).is_some_and(|class| class == "logical")
 }
 
 pub fn is_struct(attributes: &Attributes) -> bool {
@@ -152,11 +156,13 @@ pub fn sparse(location: &Location) -> Result<Array> {
     };
     let rows = part("ir")?;
     let values = part("data")?;
+    let dtype =
+        values.as_ref().map(|own| own.dtype).filter(|own| own.is_complex()).unwrap_or(dtype);
     let limits = *location.limits();
     let load =
         move |part: Option<Array>| part.map_or(Ok(Values::new(dtype)), |own| own.load(&limits));
     let starts = starts.part(size_of::<u64>())?;
-    Ok(Array::deferred(dtype, &shape, move || {
+    Ok(deferred_matrix(dtype, shape, location, move || {
         let values = converted(load(values)?, dtype)?;
         by_columns(shape, starts.load(&limits)?, load(rows)?, &values, &limits)
     }))

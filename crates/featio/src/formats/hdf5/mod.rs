@@ -1,4 +1,4 @@
-//! HDF5, with one dataset for each [named array](crate::format::kit::layout), or in ActivityNet's layout: a group
+//! HDF5, with one dataset for each [named array](crate::format::kit::stored), or in ActivityNet's layout: a group
 //! for each video, holding `c3d_features` of shape (clips, dim).
 
 mod attributes;
@@ -9,7 +9,10 @@ mod files;
 mod location;
 mod mappings;
 mod matlab;
+mod new_dataset;
 mod numbers;
+mod output;
+mod packing;
 mod read;
 mod selection;
 mod sparse;
@@ -26,12 +29,16 @@ pub use self::read::open_as_matlab;
 use crate::format::*;
 
 pub const FORMATS: &[Format] = &[Format {
-    takes: &["compress", "layout"],
+    takes: &["compress", "layout", "as-stored"],
     detect,
     reading: Some(Reading::Container(read::open)),
     expands: true,
     destination: Some(Destination::File(write::begin)),
+    write_arrays: Some(write::write_arrays),
+    holds: |_| true,
     labels: LabelStorage::Ids,
+    holds_ids: true,
+    holds_fields: true,
     ..Format::named("hdf5", &["h5", "hdf5"], "HDF5")
 }];
 
@@ -47,7 +54,13 @@ fn detect(probe: &Probe) -> Match {
     let at = |offset: &usize| {
         probe.head.get(*offset..).is_some_and(|head| head.starts_with(b"\x89HDF\r\n\x1a\n"))
     };
-    Match::sure_if([0, 512, 1024, 2048].iter().any(at))
+    let named = probe.options.format.as_deref();
+    let is_asked_for = named.is_some_and(|name| name.eq_ignore_ascii_case(FORMATS[0].name));
+    match [0, 512, 1024, 2048].iter().any(at) {
+        // Such a file is MATLAB's first, which shows its axes reversed.
+        true if probe.head.get(124..128) == Some(b"\0\x02IM") && !is_asked_for => Match::Fits,
+        found => Match::sure_if(found),
+    }
 }
 
 #[cfg(test)]

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use bytemuck::cast_vec;
+use num_complex::Complex;
 use rust_hdf5::{H5Dataset, H5Type, ReadNumeric};
 
 use super::chunks::Deflated;
@@ -13,7 +15,7 @@ use super::mappings::Mappings;
 use super::types::NumberType;
 use crate::base::error::{Error, Result};
 use crate::base::memory::require_room;
-use crate::base::values::{Dtype, Element, Values};
+use crate::base::values::{Bool, Dtype, Values};
 use crate::format::kit::array::converted;
 use crate::format::kit::foreign::{foreign, guarded};
 use crate::format::kit::strided::{Block, Blocks, CHEAP_READ, grown};
@@ -35,6 +37,17 @@ pub struct Stored {
     deflated: Option<Deflated>,
     raw_files: Vec<Found>,
     effort: Effort,
+}
+
+/// Where a block starts along each axis, and how long it is.
+fn selection(block: &Block) -> (Vec<u64>, Vec<u64>) {
+    block.0.iter().map(|range| (range.start as u64, range.len() as u64)).unzip()
+}
+
+/// What the crate read of a block, which must be all of it.
+fn all_of<T>(block: &Block, values: rust_hdf5::Result<Vec<T>>) -> Result<Vec<T>> {
+    let whole = Some(values.map_err(foreign)?).filter(|own| own.len() == block.value_count());
+    whole.ok_or_else(|| Error::corrupt("a dataset is cut short"))
 }
 
 impl Stored {
@@ -63,24 +76,20 @@ impl Stored {
         })
     }
 
-    fn read_as<T: H5Type + ReadNumeric + Element>(
-        &self,
-        h5: &H5Dataset,
-        block: &Block,
-    ) -> Result<Vec<T>> {
-        let starts: Vec<_> = block.0.iter().map(|range| range.start as u64).collect();
-        let counts: Vec<_> = block.0.iter().map(|range| range.len() as u64).collect();
-        let values = match (self.number.is_plain, self.is_scalar) {
-            (true, true) => h5.read_raw(),
-            (true, false) => h5.read_slice(&starts, &counts),
-            (false, true) => h5.read_numeric_as(),
-            (false, false) => h5.read_numeric_slice_as(&starts, &counts),
-        };
-        let values = values.map_err(foreign)?;
-        if values.len() != block.value_count() {
-            return Err(Error::corrupt("a dataset is cut short"));
+    /// Reads values whose stored bits are those of `T`.
+    fn read_plain<T: H5Type>(&self, h5: &H5Dataset, block: &Block) -> Result<Vec<T>> {
+        let (starts, counts) = selection(block);
+        all_of(block, if self.is_scalar { h5.read_raw() } else { h5.read_slice(&starts, &counts) })
+    }
+
+    fn read_as<T: H5Type + ReadNumeric>(&self, h5: &H5Dataset, block: &Block) -> Result<Vec<T>> {
+        if self.number.is_plain {
+            return self.read_plain(h5, block);
+        } else if self.is_scalar {
+            return all_of(block, h5.read_numeric_as());
         }
-        Ok(values)
+        let (starts, counts) = selection(block);
+        all_of(block, h5.read_numeric_slice_as(&starts, &counts))
     }
 
     fn read_by_crate(&self, h5: &H5Dataset, block: &Block) -> Result<Values> {
@@ -93,10 +102,19 @@ impl Stored {
             Dtype::I32 => self.read_as::<i32>(h5, block)?.into(),
             Dtype::U64 => self.read_as::<u64>(h5, block)?.into(),
             Dtype::I64 => self.read_as::<i64>(h5, block)?.into(),
-            Dtype::F16 => bytemuck::cast_vec::<u16, half::f16>(self.read_as(h5, block)?).into(),
             Dtype::F32 => self.read_as::<f32>(h5, block)?.into(),
             Dtype::F64 => self.read_as::<f64>(h5, block)?.into(),
-            other => unreachable!("no dataset is opened as {other}"),
+            Dtype::F16 => cast_vec::<u16, half::f16>(self.read_as(h5, block)?).into(),
+            Dtype::BF16 => cast_vec::<u16, half::bf16>(self.read_as(h5, block)?).into(),
+            Dtype::Bool => cast_vec::<u8, Bool>(self.read_as(h5, block)?).into(),
+            Dtype::C64 => {
+                let pairs = self.read_plain::<rust_hdf5::Complex32>(h5, block)?;
+                Vec::from_iter(pairs.into_iter().map(|own| Complex::new(own.re, own.im))).into()
+            }
+            Dtype::C128 => {
+                let pairs = self.read_plain::<rust_hdf5::Complex64>(h5, block)?;
+                Vec::from_iter(pairs.into_iter().map(|own| Complex::new(own.re, own.im))).into()
+            }
         })
     }
 

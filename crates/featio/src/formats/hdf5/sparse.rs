@@ -6,7 +6,7 @@ use super::dataset::Dataset;
 use super::location::Location;
 use super::mappings::stated_shape;
 use crate::base::error::{Error, Result};
-use crate::base::values::Values;
+use crate::base::values::{Dtype, Values};
 use crate::format::kit::array::{Array, by_columns, indices};
 use crate::format::kit::container::Item;
 use crate::format::kit::foreign::foreign;
@@ -108,6 +108,18 @@ fn is_by_rows(location: &Location, [rows, columns]: [usize; 2], runs: usize) -> 
     }
 }
 
+/// A sparse matrix whose entries `open` reads once they are needed.
+pub fn deferred_matrix(
+    dtype: Dtype,
+    shape: [usize; 2],
+    group: &Location,
+    open: impl FnOnce() -> Result<Array> + Send + 'static,
+) -> Array {
+    let mut matrix = Array::deferred(dtype, &shape, open);
+    matrix.is_sparse = true;
+    matrix.expanding_from(group.input.stored_bytes())
+}
+
 fn compressed(group: &Location) -> Result<Array> {
     let mut shape = shape(group)?;
     let starts = part(group, "indptr")?;
@@ -118,7 +130,7 @@ fn compressed(group: &Location) -> Result<Array> {
     let positions = part(group, "indices")?;
     let values = part(group, "data")?;
     let limits = *group.limits();
-    let matrix = Array::deferred(values.dtype, &shape, move || {
+    let matrix = deferred_matrix(values.dtype, shape, group, move || {
         let values = values.load(&limits)?;
         by_columns(shape, starts.load(&limits)?, positions.load(&limits)?, &values, &limits)
     });
@@ -131,7 +143,7 @@ fn coordinates(group: &Location) -> Result<Array> {
     let columns = part(group, "col")?;
     let values = part(group, "data")?;
     let limits = *group.limits();
-    Ok(Array::deferred(values.dtype, &shape, move || {
+    Ok(deferred_matrix(values.dtype, shape, group, move || {
         let cells = indices(rows.load(&limits)?)?.into_iter().zip(indices(columns.load(&limits)?)?);
         let cells = cells.map(|(row, column)| [row as usize, column as usize]).collect();
         Sparse { shape, cells, values: values.load(&limits)? }.array()
