@@ -2,16 +2,16 @@
 //!
 //! | Element | Content |
 //! | --- | --- |
-//! | flags | the class in the lowest byte, `0x200` if logical, `0x800` if complex |
+//! | flags | the class in the lowest byte, `0x200` if logical, `0x800` if complex; then a spare word |
 //! | dimensions | two or more, but an opaque object lacks this element |
 //! | name | empty within a cell or struct |
-//! | numbers, letters | the values, often in a narrower type than their class |
+//! | numbers, letters | the values, often in a narrower type than their class; then any imaginary parts |
 //! | sparse | row indices, where each column starts among them, and values |
 //! | cell | a matrix for each position |
 //! | struct | the width of a name, the names, and for each position a matrix for each field |
 
-use super::complex_numbers;
-use super::elements::{Elements, I32, NUMBERS, UTF8};
+use super::complex::{self, Plane};
+use super::elements::{Elements, I32, NUMBERS, Tag, UTF8};
 use super::source::Source;
 use crate::base::error::{Error, Result};
 use crate::base::memory::require_room;
@@ -32,13 +32,16 @@ pub const FUNCTION: u8 = 16;
 pub const OBJECT: u8 = 3;
 pub const OPAQUE: u8 = 17;
 
-const LOGICAL: u32 = 0x200;
-const COMPLEX: u32 = 0x800;
+pub const LOGICAL: u32 = 0x200;
+pub const COMPLEX: u32 = 0x800;
 
 /// What the first elements of a matrix say.
 pub struct Matrix {
     pub class: u8,
     flags: u32,
+    /// Only a sparse matrix needs this word, for its room for entries. In a dense one featio notes
+    /// how many axes it added to a list or a scalar, since MATLAB wants two.
+    pub spare: u32,
     pub shape: Vec<usize>,
     pub name: Vec<u8>,
 }
@@ -48,9 +51,15 @@ impl Matrix {
         elements.look_ahead()?;
         // A cell that was never assigned to has no elements at all.
         if elements.reader.at_end()? {
-            return Ok(Self { class: DOUBLE, flags: 0, shape: vec![0, 0], name: Vec::new() });
+            return Ok(Self {
+                class: DOUBLE,
+                flags: 0,
+                spare: 0,
+                shape: vec![0, 0],
+                name: Vec::new(),
+            });
         }
-        let [flags, _] = elements.words()?[..] else {
+        let [flags, spare] = elements.words()?[..] else {
             return Err(Error::corrupt("a matrix does not start with its flags"));
         };
         let class = flags as u8;
@@ -63,7 +72,7 @@ impl Matrix {
         let name = elements.field()?;
         // Octave gives a logical sparse matrix the class of a dense one. Its row indices tell.
         let is_sparse = class == BYTES && flags & LOGICAL != 0 && elements.is_next(I32)?;
-        Ok(Self { class: if is_sparse { SPARSE } else { class }, flags, shape, name })
+        Ok(Self { class: if is_sparse { SPARSE } else { class }, flags, spare, shape, name })
     }
 
     pub fn value_count(&self) -> usize {
@@ -84,8 +93,12 @@ impl Matrix {
         let of_class = NUMBERS.iter().find(|(.., class)| *class == self.class).map(|row| row.0);
         match of_class.or((self.class == SPARSE).then_some(Dtype::F64)) {
             None => Err(Error::corrupt(format!("there is no class {}", self.class))),
-            Some(_) if self.flags & COMPLEX != 0 => Err(complex_numbers()),
-            Some(_) if self.flags & LOGICAL != 0 => Ok(Dtype::U8),
+            Some(Dtype::F32) if self.flags & COMPLEX != 0 => Ok(Dtype::C64),
+            Some(Dtype::I64 | Dtype::U64) if self.flags & COMPLEX != 0 => {
+                Err(Error::unsupported("it holds complex integers of 64 bits"))
+            }
+            Some(_) if self.flags & COMPLEX != 0 => Ok(Dtype::C128),
+            Some(_) if self.flags & LOGICAL != 0 => Ok(Dtype::Bool),
             Some(dtype) => Ok(dtype),
         }
     }
@@ -94,18 +107,41 @@ impl Matrix {
         Error::corrupt(format!("{found} {unit} do not make a matrix of {}", tuple(&self.shape)))
     }
 
-    pub fn numbers(&self, mut elements: Elements, source: &Source) -> Result<Array> {
+    /// The next tag, which must be that of a number for each position.
+    fn tag_of_values(&self, elements: &mut Elements) -> Result<Tag> {
+        let tag = elements.tag()?;
+        if self.value_count().saturating_mul(tag.dtype()?.size()) != tag.len {
+            return Err(self.misfit(tag.len, "bytes"));
+        }
+        Ok(tag)
+    }
+
+    pub fn numbers(self, mut elements: Elements, source: &Source) -> Result<Array> {
         let dtype = self.dtype()?;
         if self.value_count() == 0 && elements.reader.at_end()? {
             return Strided::c_order(dtype.into(), &self.shape).array(Default::default());
+        } else if dtype.is_complex() {
+            return Ok(Array::deferred(dtype, &self.shape.clone(), move || {
+                self.complex(elements, dtype)
+            }));
         }
-        let tag = elements.tag()?;
-        let encoding = elements.order.encoding(tag.dtype()?).delivered_as(dtype);
-        let strided = Strided::fortran_order(encoding, &self.shape);
-        if strided.span() != tag.len as u64 {
-            return Err(self.misfit(tag.len, "bytes"));
-        }
-        strided.array(source.last_payload(elements, tag)?)
+        let tag = self.tag_of_values(&mut elements)?;
+        let stored =
+            if tag.dtype()? == Dtype::U8 && dtype == Dtype::Bool { dtype } else { tag.dtype()? };
+        let encoding = elements.order.encoding(stored).delivered_as(dtype);
+        Strided::fortran_order(encoding, &self.shape).array(source.last_payload(elements, tag)?)
+    }
+
+    fn complex(&self, mut elements: Elements, dtype: Dtype) -> Result<Array> {
+        elements.reader = elements.reader.rest()?.into();
+        let mut plane = || -> Result<Plane> {
+            let tag = self.tag_of_values(&mut elements)?;
+            let encoding = elements.order.encoding(tag.dtype()?);
+            Ok(Plane { encoding, bytes: elements.payload(tag)? })
+        };
+        let planes = [plane()?, plane()?];
+        elements.finish()?;
+        complex::array(planes, dtype, &self.shape)
     }
 
     pub fn sparse(&self, mut elements: Elements) -> Result<Array> {
@@ -113,10 +149,12 @@ impl Matrix {
         let [rows, columns] = self.shape[..] else {
             return Err(Error::corrupt("a sparse matrix does not have two dimensions"));
         };
-        Ok(Array::deferred(dtype, &self.shape, move || {
+        let mut matrix = Array::deferred(dtype, &self.shape, move || {
             let matrix = entries(&mut elements, dtype, [rows, columns])?;
             elements.finish().map(|()| matrix)
-        }))
+        });
+        matrix.is_sparse = true;
+        Ok(matrix)
     }
 
     /// A string for each row.
@@ -170,17 +208,20 @@ fn tagged_as_utf8(bytes: &[u8], names: &NameDecoder) -> String {
 }
 
 fn entries(elements: &mut Elements, dtype: Dtype, shape: [usize; 2]) -> Result<Array> {
-    let mut indices = || {
+    let mut next = || {
         let tag = elements.tag()?;
         elements.numbers(tag, tag.dtype()?)
     };
-    let rows = indices()?;
-    let starts = indices()?;
-    let tag = elements.tag()?;
-    // MATLAB tags logical values as doubles, although each is one byte.
-    let are_bytes = dtype == Dtype::U8 && tag.len <= rows.len();
-    let stored = if are_bytes { Dtype::U8 } else { tag.dtype()? };
-    let values = converted(elements.numbers(tag, stored)?, dtype)?;
+    let rows = next()?;
+    let starts = next()?;
+    let values = if dtype.is_complex() {
+        complex::joined(&converted(next()?, Dtype::F64)?, &converted(next()?, Dtype::F64)?, dtype)?
+    } else {
+        let tag = elements.tag()?;
+        // MATLAB tags logical values as doubles, although each is one byte.
+        let are_bytes = dtype == Dtype::Bool && tag.len <= rows.len();
+        converted(elements.numbers(tag, if are_bytes { dtype } else { tag.dtype()? })?, dtype)?
+    };
     by_columns(shape, starts, rows, &values, &elements.limits)
 }
 

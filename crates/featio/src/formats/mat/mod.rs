@@ -6,8 +6,12 @@
 //! | 5, 6, 7 | `00 01 I M`, or `01 00 M I` if big-endian | tagged [`elements`] | [`variables`] |
 //! | 7.3 | `00 02 I M` | HDF5 from byte 512 on | that of HDF5 |
 
+mod complex;
 mod elements;
 mod matrix;
+mod members;
+mod nesting;
+mod new_matrix;
 mod repeats;
 mod source;
 mod v4;
@@ -25,6 +29,7 @@ use self::elements::ByteOrder;
 #[cfg(test)]
 pub use self::samples::samples;
 use crate::base::error::{Error, Place, Result};
+use crate::base::values::Dtype;
 use crate::format::kit::container::Container;
 use crate::format::*;
 use crate::source::Reader;
@@ -35,11 +40,18 @@ pub const FORMATS: &[Format] = &[Format {
     reading: Some(Reading::Container(open)),
     expands: true,
     destination: Some(Destination::File(write::begin)),
+    write_arrays: Some(write::write_arrays),
+    holds: |dtype| !matches!(dtype, Dtype::F16 | Dtype::BF16),
     labels: LabelStorage::Ids,
+    holds_ids: true,
+    holds_fields: true,
+    holds_sparse: true,
     ..Format::named("mat", &["mat"], "MATLAB")
 }];
 
 const HEADER: usize = 128;
+/// How the header of a file that featio wrote starts.
+const OWN_TITLE: &str = "MATLAB 5.0 MAT-file, written by featio";
 const OCTAVE_TEXT: &[u8] = b"# Created by Octave";
 const OCTAVE_BINARY: &[u8] = b"Octave-1-";
 
@@ -58,13 +70,8 @@ fn version(head: &[u8]) -> Option<Version> {
 }
 
 fn detect(probe: &Probe) -> Match {
-    let named = probe.options.format.as_deref();
-    let is_asked_for = named.is_some_and(|name| name.eq_ignore_ascii_case(FORMATS[0].name));
     match version(probe.head) {
-        Some(Version::Tagged(_)) => Match::Sure,
-        Some(Version::Hdf5) if is_asked_for => Match::Sure,
-        // Programs rely on such a file being taken for HDF5, with the axes in the stored order.
-        Some(Version::Hdf5) => Match::Maybe,
+        Some(_) => Match::Sure,
         None if probe.head.starts_with(OCTAVE_BINARY) => Match::Sure,
         None => v4::detect(probe),
     }
@@ -94,9 +101,4 @@ fn open(reader: &mut Reader, context: &Context) -> Result<Arc<dyn Container>> {
             Err(Error::corrupt(cause).at(Place::byte(0)))
         }
     }
-}
-
-fn complex_numbers() -> Error {
-    Error::unsupported("it holds complex numbers")
-        .with_hint("save real(x) and imag(x) as variables of their own")
 }

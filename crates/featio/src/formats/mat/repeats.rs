@@ -32,7 +32,7 @@ impl Repeats {
             }
         }
         let warning = (!replaced.is_empty()).then(|| {
-            Warning::new("other", phrase!(
+            Warning::new("repeated-names", phrase!(
                 "a name that several variables have means the last, as in MATLAB; --key takes the \
                  earlier ones as {}",
                 listed(&replaced, 8)

@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use crate::base::options::ReadOptions;
+use crate::base::values::Bool;
 use crate::format::Sample;
 
 pub fn words(words: &[u32]) -> Vec<u8> {
@@ -59,7 +60,11 @@ pub fn samples() -> Vec<Sample> {
         Sample { file: Some(file(&matrix("x", 5, &[3, 2], &entries))), ..doubles() },
         Sample {
             file: Some(file(&matrix("x", 0x209, &[3, 4], &as_in_octave))),
-            ..Sample::new("mat", &[3, 4], vec![1u8, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 1])
+            ..Sample::new(
+                "mat",
+                &[3, 4],
+                Vec::from([1, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 1].map(|own| Bool::from(own == 1))),
+            )
         },
         Sample {
             file: Some(file(&matrix("s", 2, &[1, 1], &fields))),

@@ -9,11 +9,11 @@
 //! | 20 | | the name, the real parts, the imaginary parts |
 //!
 //! The class is always double. A sparse matrix is a table of row, column and value, counted from 1,
-//! whose last row gives the shape.
+//! whose last row gives the shape. If it is complex, a fourth column has the imaginary parts.
 
 use std::sync::Arc;
 
-use super::complex_numbers;
+use super::complex::{self, Plane};
 use super::elements::ByteOrder;
 use super::matrix::letters;
 use super::repeats::Repeats;
@@ -109,8 +109,7 @@ pub fn detect(probe: &Probe) -> Match {
 /// The matrix that a table of entries stands for. `table` has its columns end to end.
 fn sparse(table: &[f64], shape: [usize; 2]) -> Result<Array> {
     let rows = match shape {
-        [rows, 3] if rows > 0 => rows,
-        [_, 4] => return Err(complex_numbers()),
+        [rows, 3 | 4] if rows > 0 => rows,
         _ => return Err(Error::corrupt("a sparse matrix is not a table of three columns")),
     };
     let whole = |number: f64, first: usize| {
@@ -124,14 +123,19 @@ fn sparse(table: &[f64], shape: [usize; 2]) -> Result<Array> {
     for row in 0..rows - 1 {
         cells.push(pair(row, 1)?);
     }
-    let values = bytemuck::cast_slice(&table[2 * rows..3 * rows - 1]);
-    let values = Values::from_bytes(Dtype::F64, values)?;
+    let column = |at: usize| {
+        Values::from_bytes(Dtype::F64, bytemuck::cast_slice(&table[at * rows..][..rows - 1]))
+    };
+    let values = match shape[1] {
+        3 => column(2)?,
+        _ => complex::joined(&column(2)?, &column(3)?, Dtype::C128)?,
+    };
     Sparse { shape: pair(rows - 1, 0)?, cells, values }.array()
 }
 
 struct Variables {
     names: NameList,
-    /// Each variable, with its real parts.
+    /// Each variable, with its values.
     variables: Vec<(Variable, Region)>,
     limits: Limits,
     repeats: Repeats,
@@ -152,7 +156,15 @@ impl Container for Variables {
             variable.encoding.values(&region.read()?)
         };
         let item = match variable.kind {
-            _ if variable.is_complex => return Err(complex_numbers()),
+            Kind::Numbers if variable.is_complex => {
+                let half = region.len() / 2;
+                let plane =
+                    |start| Plane { encoding: variable.encoding, bytes: region.slice(start, half) };
+                Item::Numbers(complex::array([0, half].map(plane), Dtype::C128, &variable.shape)?)
+            }
+            _ if variable.is_complex => {
+                return Err(Error::corrupt("it is marked as complex, but cannot be"));
+            }
             Kind::Numbers => Item::Numbers(variable.strided().array(region.clone().into())?),
             Kind::Text => Item::Strings(rows_as_strings(&letters(load()?)?, variable.shape[0])?),
             Kind::Sparse => {
@@ -186,7 +198,7 @@ pub fn open(file: &Region, context: &Context) -> Result<Arc<dyn Container>> {
         if size > file.len() - start {
             return Err(damaged(format!("cut short: \"{name}\" needs {size} bytes")));
         }
-        let values = file.slice(start + variable.header, variable.strided().span());
+        let values = file.slice(start + variable.header, size - variable.header);
         budget.charge(2 * size_of::<(Variable, Region)>() + 3 * name.len())?;
         names.push(name);
         variables.push((variable, values));
