@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from . import _native
 from ._array import Array
@@ -32,6 +32,7 @@ class OpenOptions(TypedDict, total=False):
     allow_path: Path | Sequence[Path] | None
     encoding: str | None
     as_stored: bool
+    bytes_as: DTypeLike | None
     threads: int | None
     limits: Mapping[str, int] | None
 

@@ -38,6 +38,7 @@ class ReadOptions(TypedDict, total=False):
     rename: Mapping[str, str] | str | Sequence[str] | None
     ignore_names: bool
     as_stored: bool
+    bytes_as: DTypeLike | None
     transpose: bool
     fallback: str | None
     skip_bytes: int
@@ -225,7 +226,7 @@ _KINDS: dict[str, _Kind] = {
     "size start count shards": (_count, "a whole number from 0"),
     "atol rtol rel_l2 max_mismatch": (_number, "a finite number"),
     "epsilon": (lambda value: value if value == "none" else _number(value), "a number or 'none'"),
-    "dtype": (dtype_name, "a type of numbers, such as 'f32'"),
+    "dtype bytes_as": (dtype_name, "a type of numbers, such as 'f32'"),
     "shape": (lambda value: [*map(_integer, _items(value))], "whole numbers, such as (-1, 4)"),
     "columns": (lambda value: [*map(_column, _items(value))], "columns' numbers or names"),
     "label_column": (_column, "a column's number or name"),

@@ -21,7 +21,13 @@ const LAYERS: &[(&str, &[&str])] = &[
 ];
 
 /// Formats that are defined in terms of another, and may therefore use its module.
-const BUILT_ON: &[(&str, &str)] = &[("mat", "hdf5"), ("numpy", "pickle"), ("pickle", "numpy")];
+const BUILT_ON: &[(&str, &str)] = &[
+    ("mat", "hdf5"),
+    ("numpy", "pickle"),
+    ("pickle", "numpy"),
+    ("spreadsheet", "text"),
+    ("hdf5", "pickle"),
+];
 
 /// The crate's root exports these, so a path to one does not show its layer.
 const EXPORTED_FROM_BASE: &[&str] =

@@ -72,7 +72,7 @@ impl FileCutter {
         let to_align = names.as_ref().filter(|_| *mode != Mode::Skim && !is_left_out);
         let alignment =
             to_align.and_then(|names| order.align(plan, file, names, &mut scan.warnings));
-        if *mode == Mode::Index && alignment.is_none() && plan.listed_ids.is_none() {
+        if *mode == Mode::Index && alignment.is_none() {
             super::in_place::locate(plan, file, &mut scan);
         }
         let source = (!scan.has_sources).then(|| Arc::new(Source { name, header: scan.header }));

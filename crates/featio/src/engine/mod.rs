@@ -290,6 +290,7 @@ impl Plan {
             lenient: mode == Mode::Check,
             source_prefix: self.prefix_sources.then_some(&entry.name),
             vector_id: self.vector_id(file),
+            open_embedded: containers::open_embedded,
             common: self.common.as_deref(),
         }
     }

@@ -80,6 +80,8 @@ pub struct Format {
     pub(crate) holds_ids: bool,
     /// Whether its encoder stores the records' fields.
     pub(crate) holds_fields: bool,
+    /// The fields that its encoder stores although it does not hold all.
+    pub(crate) own_fields: &'static [&'static str],
     /// Whether its encoder takes sparse records.
     pub(crate) holds_sparse: bool,
     /// Bytes of values to gather for each call of the encoder, if they are in memory anyway.
@@ -121,6 +123,7 @@ impl Format {
             labels: LabelStorage::Nothing,
             holds_ids: false,
             holds_fields: false,
+            own_fields: &[],
             holds_sparse: false,
             batch_bytes: 4 << 20,
         }

@@ -14,7 +14,9 @@ mod writing;
 
 pub use self::descriptor::Format;
 pub use self::kit::fields::{field, header_bytes, le, patch};
-pub use self::reading::{AnyRows, Context, Cutter, Match, Piece, Probe, Reading, Scan};
+pub use self::reading::{
+    AnyRows, Context, Cutter, Match, OpenEmbedded, Piece, Probe, Reading, Scan,
+};
 #[cfg(test)]
 pub use self::sample::Sample;
 pub use self::writing::{ArraySetup, ArrayWriter, Destination, Encoder, LabelStorage, Setup};

@@ -69,6 +69,9 @@ pub enum Reading {
     Container(fn(&mut Reader, &Context) -> Result<Arc<dyn Container>>),
 }
 
+/// The name is for messages. See [`Context::open_embedded`].
+pub type OpenEmbedded = fn(&str, Region, &ReadOptions) -> Result<Option<Arc<dyn Container>>>;
+
 /// What a format may know beside the bytes.
 pub struct Context<'a> {
     pub options: &'a ReadOptions,
@@ -86,6 +89,9 @@ pub struct Context<'a> {
     pub source_prefix: Option<&'a str>,
     /// For a file among others in a folder: the id of the one record that an array of one axis is.
     pub vector_id: Option<&'a str>,
+    /// Opens bytes that are a file of their own, such as a value of a database that is a pickle, if
+    /// their content shows a format for sure. A file of one array has the name `data`.
+    pub open_embedded: OpenEmbedded,
     /// What the format's `survey_all` found.
     pub common: Option<&'a (dyn std::any::Any + Send + Sync)>,
 }

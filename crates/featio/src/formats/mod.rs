@@ -1,5 +1,6 @@
 //! The table of formats. A new format is one module and one row.
 
+mod arff;
 mod c3d;
 mod casia;
 mod fortran;
@@ -7,6 +8,7 @@ mod fortran;
 mod hdf5;
 mod htk;
 mod idx;
+mod json;
 mod kaldi;
 mod libsvm;
 mod lmdb;
@@ -18,6 +20,8 @@ mod png;
 mod pnm;
 mod raw;
 mod safetensors;
+#[cfg(feature = "spreadsheets")]
+mod spreadsheet;
 #[cfg(feature = "arrow")]
 mod tables;
 mod text;
@@ -81,6 +85,10 @@ table! {
     pnm,
     raw,
     fortran,
+    json,
+    arff,
+    #[cfg(feature = "spreadsheets")]
+    spreadsheet,
 }
 
 /// The formats that are used where the user names none.

@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::gb;
+use super::{canonical_label, gb};
 use crate::base::error::{Error, Result};
 use crate::base::wording::natural;
 
@@ -138,7 +138,10 @@ impl Labels {
 
     /// Each record's position in `classes`, or -1.
     pub fn ids(&self, classes: &Classes) -> Vec<i32> {
-        self.map(|text| classes.get_index_of(text).map_or(-1, |id| id as i32))
+        let id_of = |text: &str| {
+            classes.get_index_of(text).or_else(|| classes.get_index_of(&*canonical_label(text)))
+        };
+        self.map(|text| id_of(text).map_or(-1, |id| id as i32))
     }
 }
 

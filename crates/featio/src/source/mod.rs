@@ -168,6 +168,13 @@ impl Entry {
         Self { shown: name.into(), name: name.into(), size, explicit: true, depth: 0, origin }
     }
 
+    /// A file whose bytes are at hand.
+    pub fn of_region(name: &str, bytes: Region) -> Self {
+        let size = bytes.len();
+        let origin = Origin::Stream(Arc::new(Mutex::new(Once::Kept(bytes))));
+        Self { shown: name.into(), name: name.into(), size, explicit: true, depth: 0, origin }
+    }
+
     /// What it holds, if it has no bytes to parse.
     pub fn as_opened(&self) -> Option<&Opened> {
         if let Origin::Opened(opened) = &self.origin { Some(opened) } else { None }

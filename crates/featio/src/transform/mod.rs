@@ -7,7 +7,8 @@ pub(crate) mod resize;
 mod rows;
 mod sparse;
 
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use regex::Regex;
 
@@ -27,10 +28,19 @@ pub(crate) struct Transform {
     /// The path of the folder that sources are named from.
     root: String,
     pub classes: Option<Classes>,
+    classes_met: Arc<ClassesMet>,
     resize: Option<usize>,
     dtype: Option<Dtype>,
     flatten: bool,
     sparse: bool,
+}
+
+/// What the class list has done to the records so far, on any thread.
+#[derive(Default)]
+struct ClassesMet {
+    kept_any: AtomicBool,
+    /// A label that is not among the classes.
+    outsider: OnceLock<String>,
 }
 
 impl Transform {
@@ -114,8 +124,18 @@ impl Transform {
             .is_some_and(|list| self.listed_label(list, source, has_frames).is_none())
     }
 
-    /// What the list of labels has to say at the end of a run, which `saw_all` sources or only some.
+    /// What the lists of labels and classes have to say at the end of a run, which `saw_all` sources or only some.
     pub fn closing_warnings(&self, saw_all: bool) -> Result<Vec<Warning>> {
+        let kept_none = saw_all && !self.classes_met.kept_any.load(Ordering::Relaxed);
+        if let (true, Some(classes), Some(label)) =
+            (kept_none, &self.classes, self.classes_met.outsider.get())
+        {
+            return Err(Error::not_found(phrase!(
+                "no label is among --classes: the list begins with \"{}\", and a record has \"{}\"",
+                classes[0],
+                label
+            )));
+        }
         self.label_list.as_ref().map_or(Ok(Vec::new()), |list| list.warnings(saw_all))
     }
 
@@ -148,7 +168,9 @@ impl Transform {
         if let Some(regex) = &self.label_regex {
             label_by_regex(regex, chunk)?;
         }
-        self.classes.as_ref().map_or(Ok(()), |classes| keep_classes(classes, chunk))
+        self.classes
+            .as_ref()
+            .map_or(Ok(()), |classes| keep_classes(classes, &self.classes_met, chunk))
     }
 
     /// Resizes, casts, flattens and makes sparse. `first_record` is the chunk's position in its file.
@@ -194,7 +216,7 @@ fn label_by_regex(regex: &Regex, chunk: &mut Chunk) -> Result<()> {
     Ok(())
 }
 
-fn keep_classes(classes: &Classes, chunk: &mut Chunk) -> Result<()> {
+fn keep_classes(classes: &Classes, met: &ClassesMet, chunk: &mut Chunk) -> Result<()> {
     let labels = chunk.annotations.labels.as_ref().ok_or_else(|| {
         Error::option("--classes needs labels, and these records have none").with_hint(
             "give them labels with --label-column, --label-key, --label-regex or --labels",
@@ -202,6 +224,10 @@ fn keep_classes(classes: &Classes, chunk: &mut Chunk) -> Result<()> {
     })?;
     let ids = labels.ids(classes);
     let kept: Vec<_> = (0..ids.len()).filter(|&record| ids[record] >= 0).collect();
+    met.kept_any.fetch_or(!kept.is_empty(), Ordering::Relaxed);
+    if let Some(record) = ids.iter().position(|&id| id < 0) {
+        met.outsider.get_or_init(|| labels.text(record).into_owned());
+    }
     chunk.tally.left_out += (ids.len() - kept.len()) as u64;
     if kept.len() < ids.len() {
         chunk.keep(&kept)?;

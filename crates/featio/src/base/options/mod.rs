@@ -188,6 +188,9 @@ options! {
         limits: Limits = All("limit" "NAME=N"),
         /// Pass over this many bytes at the start of a raw dump.
         skip_bytes: u64 = Some("skip-bytes" "N"),
+        /// The type of the values in a string of bytes or of base64: a TFRecord's feature, an LMDB's
+        /// value or a cell.
+        bytes_as: Option<Dtype> = Some("bytes-as" "TYPE"),
         /// Do not apply netCDF's scale, offset and fill value.
         as_stored: bool = Some("as-stored"),
 

@@ -8,13 +8,16 @@ use std::sync::Arc;
 use self::folder::Folder;
 use self::one_array::OneArray;
 use super::{Mode, Plan};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
+use crate::base::limits::Limits;
 use crate::base::names::NameDecoder;
 use crate::base::options::ReadOptions;
 use crate::format::kit::container::{Container, Pattern, find};
-use crate::format::{Destination, Reading};
+use crate::format::{Destination, Match, Probe, Reading};
+use crate::formats::formats;
 use crate::select::{DataFile, Selection};
-use crate::source::{Entry, Listing, OpenFile, base_name};
+use crate::source::archive::is_zip;
+use crate::source::{Entry, Input, Listing, OpenFile, Region, base_name};
 use crate::transform::Transform;
 
 /// A container, and the file on disk that must not change while it is read.
@@ -35,7 +38,7 @@ impl Plan {
             };
             Ok((container, watched))
         };
-        open().map_err(|error: crate::Error| error.in_file(&data.entry.shown))
+        open().map_err(|error: Error| error.in_file(&data.entry.shown))
     }
 
     /// All of the input as one container.
@@ -55,6 +58,40 @@ impl Selection {
         only.entry.explicit
             || matches!(only.format.destination, Some(Destination::Folder { marker, .. }) if marker == name)
     }
+}
+
+/// See [`Context::open_embedded`](crate::format::Context::open_embedded).
+pub fn open_embedded(
+    name: &str,
+    bytes: Region,
+    options: &ReadOptions,
+) -> Result<Option<Arc<dyn Container>>> {
+    let ReadOptions { limits, encoding, progress, .. } = options.clone();
+    // Each level of files within files counts as an archive does.
+    let nesting = limits
+        .nesting
+        .checked_sub(1)
+        .ok_or_else(|| Error::limit("its values nest files too deep"))?;
+    let options = ReadOptions {
+        limits: Limits { nesting, ..limits },
+        encoding,
+        progress,
+        ..ReadOptions::new()
+    };
+    let head = bytes.slice(0, Probe::HEAD as u64).read()?;
+    let probe = Probe {
+        head: &head,
+        size: Some(bytes.len()),
+        extension: "",
+        options: &options,
+        is_trusted: true,
+    };
+    if !is_zip(&head) && !formats().iter().any(|format| (format.detect)(&probe) == Match::Sure) {
+        return Ok(None);
+    }
+    let input = Input::of_entry(Entry::of_region(name, bytes), &Arc::default());
+    let plan = Arc::new(Plan::unmeasured([input], &options)?);
+    Ok(Some(plan.container(&NameDecoder::new(&options))?.0))
 }
 
 fn has_key(container: &dyn Container, key: &str) -> Result<bool> {

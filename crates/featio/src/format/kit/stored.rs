@@ -11,8 +11,10 @@
 //! | Other fields | each by its name, which the strings `fields` list | each by its name |
 //! | A name for each value of a record | `columns`, strings | in the table's metadata |
 
+use std::collections::BTreeMap;
+
 use crate::base::error::{Error, Result};
-use crate::records::{Annotations, BOXES, FRAMES, SmallArray};
+use crate::records::{Annotations, BOXES, FRAMES, Names, SmallArray};
 
 pub const DATA: &str = "data";
 
@@ -62,6 +64,14 @@ pub fn check_field_names(all: &Annotations, taken: &[&str]) -> Result<()> {
         ))),
         None => Ok(()),
     }
+}
+
+/// The list in which each label stands at its id, unless a label has several. An id that no record
+/// has gets a stand-in such as `(class 1)`, so that the later ones keep their places.
+pub fn numbered_classes(mut labels: BTreeMap<u16, String>) -> Option<Names> {
+    let count = labels.last_key_value().map_or(0, |(&last, _)| usize::from(last) + 1);
+    let name = |id: usize| labels.remove(&(id as u16)).unwrap_or_else(|| format!("(class {id})"));
+    Some((0..count).map(name).collect()).filter(|classes: &Names| classes.len() == count)
 }
 
 /// The arrays that hold `all` beside `data`, wider types first so that each stays aligned.

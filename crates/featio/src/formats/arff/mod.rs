@@ -1,0 +1,10 @@
+//! Weka's ARFF.
+
+use crate::format::*;
+
+pub const FORMATS: &[Format] = &[];
+
+#[cfg(test)]
+pub fn samples() -> Vec<Sample> {
+    Vec::new()
+}

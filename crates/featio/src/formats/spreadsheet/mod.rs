@@ -1,0 +1,10 @@
+//! Spreadsheets.
+
+use crate::format::*;
+
+pub const FORMATS: &[Format] = &[];
+
+#[cfg(test)]
+pub fn samples() -> Vec<Sample> {
+    Vec::new()
+}
