@@ -151,9 +151,51 @@ def test_a_video_has_the_label_that_its_clips_share():
 
     save("in/1.mpf", mpf("啊啊", random((2, 4), "u1")))
     save("in/2.mpf", mpf("啊扼", random((2, 4), "u1")))
-    assert featio.pool(["in/2.mpf", "in/1.mpf"], recipe="mean").labels is None
-    with pytest.warns(featio.FeatioWarning, match="2: its clips have several labels"):
-        assert featio.pool("in", recipe="mean").labels == ["啊", "\ufffd"]
+    with pytest.warns(featio.FeatioWarning, match="left 1 video unlabelled.*: 2"):
+        assert featio.pool(["in/2.mpf", "in/1.mpf"], recipe="mean").labels == ["\ufffd", "啊"]
+        assert featio.Dataset("in", per="video").labels == ["啊", "\ufffd"]
+        assert featio.pool("in/2.mpf", recipe="mean").labels is None
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_a_frame_in_two_files_is_refused(packed):
+    clips("in/good/", VIDEOS["walk/d"])
+    clips("in/v/", VIDEOS["walk/d"])
+    save("in/v/17.fc6-1", Path("in/v/000017.fc6-1").read_bytes())
+    given = featio.convert("in", "all.npz").output if packed else "in"
+    calls = [
+        lambda: featio.pool(given, recipe="mean"),
+        lambda: featio.Dataset(given, per="video"),
+        lambda: featio.convert(given, "out", per="video"),
+    ]
+    for call in calls:
+        with pytest.raises(featio.FormatError, match="frame 17 is in both .*17.fc6-1 and .*17.fc6"):
+            call()
+    with pytest.warns(featio.FeatioWarning, match="skipped the video v"):
+        assert featio.pool(given, recipe="mean", on_error="skip").ids == ["good"]
+
+
+def test_a_pooled_video_keeps_its_id_and_the_fields_that_its_clips_share():
+    arrays = {"x/feat": np.ones((2, 2)), "x/fps": [25], "x/at": [0, 1], "x/name": ["first"]}
+    arrays |= {"z/feat": np.ones((3, 2)), "z/fps": [30], "z/at": [0, 1, 2], "z/name": ["last"]}
+    np.savez("a.npz", **arrays)
+    featio.pool("a.npz", "out.npz", recipe="mean", key="*/feat", fields="*/fps")
+    back = featio.read("out.npz")
+    assert (back.ids, back.fields["fps"].tolist()) == (["x", "z"], [25, 30])
+    named = featio.pool("a.npz", recipe="mean", key="*/feat", id_key="*/name")
+    assert named.ids == ["first", "last"]
+    with pytest.raises(featio.FormatError, match='differ in the field "at"'):
+        featio.pool("a.npz", recipe="mean", key="*/feat", fields="*/at")
+    featio.convert("a.npz", "all.npz", key="*/feat", fields=["*/at", "*/fps"])
+    with pytest.warns(featio.FeatioWarning, match='left out.*"at".*"fps"'):
+        assert featio.pool("all.npz", recipe="mean").fields == {}
+
+
+def test_complex_and_sparse_records_are_not_pooled():
+    with pytest.raises(featio.FormatError, match="complex"):
+        featio.pool(np.ones((2, 2), "c8"), recipe="mean")
+    with pytest.raises(ValueError, match="sparse.*does not apply"):
+        featio.pool(np.ones((2, 2)), recipe="mean", sparse=True)
 
 
 @pytest.mark.parametrize("recipe", ["mean", "c3d", "sultani", "rtfm"])
@@ -174,14 +216,14 @@ def test_crops(recipe, clip_axis, packed):
     each = [expected(lambda video, crop=crop: video[:, crop]) for crop in range(3)]
     close(pool(crops="keep").data, np.stack(each, axis=1))
     close(pool(crops=2).data, each[2])
-    with pytest.warns(featio.FeatioWarning, match=r"shape \(3, 5\).*crops=") as said:
-        close(pool().data, expected(lambda video: video.reshape(-1, 15)))
-    assert len(said) == 1
+    close(pool(crops="join").data, expected(lambda video: video.reshape(-1, 15)))
+    with pytest.raises(featio.FormatError, match=r"(?s)shape \(3, 5\).*crops="):
+        pool()
 
 
 def test_crops_in_the_command():
     command = ["pool", save_each(CROPPED), "--recipe", "rtfm", "--force", "-o"]
-    assert "--crops" in run(*command, "out.npz").err
+    assert "--crops" in run(*command, "out.npz", status=1).err
     assert "warning" not in run(*command, "out", "--crops", "keep", "--per", "video").err
     close(np.load("out/a.npy")[1], reference(CROPPED["a"][:, 1], "rtfm", 32))
     run("pool", "in", "--recipe", "sultani", "--crops", "keep", "--per", "video", "-o", "bags")
@@ -189,8 +231,8 @@ def test_crops_in_the_command():
     assert "3 crops" in run(*command, "out.npz", "--crops", "3", status=2).err
     assert "mean, keep" in run(*command, "out.npz", "--crops", "all", status=2).err
     assert "--clip-axis" in run(*command, "out.npz", "--clip-axis", "2", status=2).err
-    with pytest.warns(featio.FeatioWarning, match="does not apply to clips of shape"):
-        assert featio.pool(np.ones((4, 5)), recipe="mean", crops="keep").data.shape == (1, 5)
+    with pytest.raises(ValueError, match="does not apply to clips of shape"):
+        featio.pool(np.ones((4, 5)), recipe="mean", crops="keep")
 
 
 def test_per_file_takes_mixed_kinds():
@@ -249,7 +291,7 @@ def test_values_in_memory_are_inputs():
         featio.preview(given, f"{index}.png")
         assert Path(f"{index}.png").read_bytes() == Path("file.png").read_bytes()
     assert featio.pool(np.array(["b.npy"]), recipe="mean").sources == ["b"]
-    with pytest.raises(TypeError, match="integers and floats"):
+    with pytest.raises(featio.FormatError, match="strings"):
         featio.pool({"a": ["x"]}, recipe="mean")
 
 
@@ -277,9 +319,9 @@ def test_only_a_lost_race_makes_a_shard_finished_already(is_sound):
 
 def test_the_channels_of_a_blob_are_no_crops():
     clips("in/v/", VIDEOS["walk/d"])
-    with pytest.warns(featio.FeatioWarning, match="does not apply to clips of shape"):
-        close(featio.pool("in", recipe="mean", crops="mean").data, [VIDEOS["walk/d"].mean(0)])
-    with pytest.warns(featio.FeatioWarning, match="crops="):
+    with pytest.raises(ValueError, match="does not apply to clips of shape"):
+        featio.pool("in", recipe="mean", crops="mean")
+    with pytest.raises(featio.FormatError, match="crops="):
         featio.pool(np.ones((2, 10, 4, 1, 1, 1)), recipe="mean")
 
 

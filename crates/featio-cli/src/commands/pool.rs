@@ -13,8 +13,8 @@ pub struct Args {
     /// Segments for each video [default: 32 for sultani and rtfm]
     #[arg(long, value_name = "N")]
     segments: Option<usize>,
-    /// For clips of (crops, dim). mean: average the crops first. keep: pool each alone. N: take one, from 0
-    #[arg(long, value_name = "mean|keep|N")]
+    /// For clips of (crops, dim). mean: average the crops first. keep: pool each alone. join: make one vector of them. N: take one, from 0
+    #[arg(long, value_name = "mean|keep|join|N")]
     crops: Option<Crops>,
     /// The axis that counts a video's clips: 1 for files of (crops, clips, dim)
     #[arg(long, value_name = "AXIS", default_value_t = 0)]

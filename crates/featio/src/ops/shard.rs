@@ -18,12 +18,12 @@ use crate::engine::Plan;
 use crate::output::{Commit, Guard, Output, PendingFile, Written};
 use crate::select::{PartRecord, state_of};
 
-fn hash(value: &Value) -> String {
+pub(super) fn hash(value: &Value) -> String {
     format!("{:032x}", xxh3_128(value.to_string().as_bytes()))
 }
 
 /// The options that are set. A later release may have more options, and must get the same hash.
-fn those_set<T: Serialize + Default>(options: &T) -> Value {
+pub(super) fn those_set<T: Serialize + Default>(options: &T) -> Value {
     let defaults = json!(T::default());
     let mut all = json!(options);
     if let Some(all) = all.as_object_mut() {
@@ -43,6 +43,7 @@ fn record_of(plan: &Plan, to: Target) -> PartRecord {
         files_from: None,
         classes: None,
         labels: None,
+        ids: None,
         ..plan.options.clone()
     };
     let writing = WriteOptions {
@@ -52,7 +53,9 @@ fn record_of(plan: &Plan, to: Target) -> PartRecord {
         classes_out: None,
         ..to.options.clone()
     };
-    let lists = json!([plan.transform.classes, plan.options.labels.as_deref().map(state_of)]);
+    let mut lists =
+        vec![json!(plan.transform.classes), json!(plan.options.labels.as_deref().map(state_of))];
+    lists.extend(plan.options.ids.as_deref().map(|ids| json!(state_of(ids))));
     let options = json!([to.format.name, those_set(&reading), those_set(&writing), lists]);
     let files = plan.selection.files.iter().map(|file| &file.entry);
     let has_stream = files.clone().any(|entry| entry.path().is_none() && entry.broken().is_none());
@@ -117,8 +120,10 @@ pub fn write_shard(plan: &Arc<Plan>, to: Target, shard: Shard) -> Result<Written
             .in_file(part.display())
             .with_hint("use --force to write it again, or name a new folder")),
         None => {
-            let note =
-                Warning::note("other", "this part is finished already; --force writes it again");
+            let note = Warning::note(
+                "part-finished",
+                "this part is finished already; --force writes it again",
+            );
             Ok(Written {
                 output: output.shown(),
                 format: format.name.into(),

@@ -1,4 +1,4 @@
-//! What the operations that make one record of each video share: its name and its label.
+//! What the operations that make one record of each video share: its id, label and fields.
 
 use std::sync::Arc;
 
@@ -6,11 +6,14 @@ use crate::base::error::{Error, Result, Warning};
 use crate::base::options::{OnError, ReadOptions};
 use crate::base::values::Dtype;
 use crate::base::warning::merged;
+use crate::base::wording::{counted, listed, some_quoted};
 use crate::engine::Plan;
 use crate::engine::classes::transform_for;
 use crate::engine::groups::Video;
 use crate::output::Origin;
-use crate::records::{Annotations, Chunk, Data, Labels, Schema, Source, Sources, gb};
+use crate::records::{
+    Annotations, Chunk, Data, FRAMES, Labels, Schema, SmallArray, Source, Sources, gb,
+};
 use crate::select::Selection;
 use crate::source::Input;
 use crate::transform::Transform;
@@ -46,23 +49,46 @@ pub fn concluded(
     Err(Error::corrupt(format!("no video is left{reason}")))
 }
 
-/// The label that all of a video's clips so far have.
+/// What all of a video's clips so far have in common.
 #[derive(Default)]
-pub struct SharedLabel {
-    /// The columns of the first clip.
+pub struct Shared {
+    /// The annotations of the first clip.
     first: Option<Annotations>,
     is_mixed: bool,
+    /// The fields in which the clips differ.
+    varying: Vec<String>,
 }
 
-impl SharedLabel {
+/// Whether every row of `all` is the `one`.
+fn repeats(all: &SmallArray, one: &SmallArray) -> bool {
+    match (all, one) {
+        (SmallArray::Numbers(_, all), SmallArray::Numbers(_, one)) => {
+            all.as_bytes().chunks(one.as_bytes().len().max(1)).all(|row| row == one.as_bytes())
+        }
+        (SmallArray::Strings(all), SmallArray::Strings(one)) => {
+            all.iter().all(|own| *own == one[0])
+        }
+        _ => false,
+    }
+}
+
+impl Shared {
     pub fn add(&mut self, clips: &Annotations) {
         if clips.is_empty() {
             return;
         }
-        let first = self.first.get_or_insert_with(|| clips.slice(0..1));
+        let first = self.first.get_or_insert_with(|| {
+            let mut first = clips.slice(0..1);
+            first.fields.retain(|(name, _)| name != FRAMES);
+            first
+        });
         if let (Some(wanted), Some(labels)) = (first.label(0), &clips.labels) {
             self.is_mixed |= labels.map(|label| label != wanted).contains(&true);
         }
+        let differs = |(name, one): &mut (String, SmallArray)| {
+            !clips.field(name).is_some_and(|all| repeats(all, one))
+        };
+        self.varying.extend(first.fields.extract_if(.., differs).map(|(name, _)| name));
     }
 }
 
@@ -71,6 +97,40 @@ pub struct VideoRecord {
     pub chunk: Chunk,
     /// Whether its clips have several labels, so that it has none.
     is_mixed: bool,
+    /// The fields that all its clips agree in, and the names of the others.
+    fields: (Vec<(String, SmallArray)>, Vec<String>),
+}
+
+impl VideoRecord {
+    /// Gives it the fields that the options ask for. Others are left out, since it is not known
+    /// before the last video whether each has one value for all its clips.
+    pub fn take_fields(
+        &mut self,
+        options: &ReadOptions,
+        warnings: &mut Vec<Warning>,
+    ) -> Result<()> {
+        let (shared, varying) = std::mem::take(&mut self.fields);
+        let is_wanted = |name: &String| {
+            options.fields.iter().any(|key| key.ends_with(name.as_str()) || key.ends_with('*'))
+        };
+        if let Some(name) = varying.iter().find(|name| is_wanted(name)) {
+            let cause = format!("its clips differ in the field \"{name}\", which cannot be pooled");
+            return Err(Error::unsupported(cause).with_hint("leave it out of --with"));
+        }
+        let (wanted, others): (Vec<_>, Vec<_>) =
+            shared.into_iter().partition(|own| is_wanted(&own.0));
+        self.chunk.annotations.fields = wanted;
+        let mut left_out: Vec<_> = others.iter().map(|(name, _)| name).chain(&varying).collect();
+        left_out.sort();
+        warnings.extend((!left_out.is_empty()).then(|| {
+            let message = phrase!(
+                "left out {}; --with keeps one that is the same for all clips of a video",
+                some_quoted("field", &left_out)
+            );
+            Warning::new("unpooled-fields", message)
+        }));
+        Ok(())
+    }
 }
 
 impl VideoPlan {
@@ -103,30 +163,33 @@ impl VideoPlan {
     }
 
     /// Gives a video's record and what `read` makes of its clips, unless the options leave it out.
-    /// `read` shows the clips to the [`SharedLabel`], and is not called if the name decides.
+    /// `read` shows the clips to the [`Shared`], and is not called if the name decides.
     pub fn make<T>(
         &self,
         video: &Video,
-        read: impl FnOnce(&mut SharedLabel, &mut Vec<Warning>) -> Result<T>,
+        read: impl FnOnce(&mut Shared, &mut Vec<Warning>) -> Result<T>,
     ) -> Result<Made<(VideoRecord, T)>> {
         let mut warnings = Vec::new();
         let sources = Sources::single(Source::named(&video.name), 1);
-        let annotations = Annotations { sources, ..Annotations::new(1) };
+        let annotations =
+            Annotations { sources, ids: Some(vec![video.name.clone()]), ..Annotations::new(1) };
         let chunk = Chunk::new(Schema::fixed(Dtype::F64, [0]), Data::Counted(0), annotations);
-        let mut record = VideoRecord { chunk, is_mixed: false };
+        let mut record = VideoRecord { chunk, is_mixed: false, fields: Default::default() };
         let labels_by_name = self.plan.options.labels_by_name();
         if labels_by_name && !self.select(&mut record, &mut warnings)? {
             return Ok(Made { result: None, warnings });
         }
-        let mut shared = SharedLabel::default();
+        let mut shared = Shared::default();
         let made = read(&mut shared, &mut warnings)?;
         let first = shared.first.unwrap_or_default();
         record.chunk.annotations.names = first.names;
+        record.fields = (first.fields, shared.varying);
         if !labels_by_name {
             let unlabelled = shared.is_mixed.then(|| Labels::from_texts([gb::UNLABELLED]));
             record.is_mixed = shared.is_mixed;
             record.chunk.schema.labelled = first.labels.is_some();
             record.chunk.annotations.labels = unlabelled.or(first.labels);
+            record.chunk.annotations.target_type = first.target_type.filter(|_| !shared.is_mixed);
             record.chunk.annotations.classes = first.classes.filter(|_| !shared.is_mixed);
             if !self.select(&mut record, &mut warnings)? {
                 return Ok(Made { result: None, warnings });
@@ -155,28 +218,47 @@ impl VideoPlan {
     }
 }
 
-/// Makes the records of one array agree on whether they have labels. Labels that change within the
-/// first video are taken to be about clips, such as a writer's characters, and no video gets any.
+/// Hands on the records of videos. One whose clips have several labels is unlabelled. If all are
+/// like that, the labels are about clips, as a writer's characters are, and the videos have none.
 #[derive(Default)]
 pub struct Labelling {
-    are_about_clips: Option<bool>,
+    /// The names of the videos whose clips have several labels.
+    mixed: Vec<String>,
+    /// The records so far, for as long as all are of such videos.
+    waiting: Vec<Chunk>,
+    has_handed_on: bool,
 }
 
 impl Labelling {
-    pub fn apply(&mut self, record: VideoRecord, warnings: &mut Vec<Warning>) -> Chunk {
-        let VideoRecord { mut chunk, is_mixed } = record;
-        if *self.are_about_clips.get_or_insert(is_mixed) {
+    /// Values that may wait for a video with a label.
+    const MOST_WAITING: usize = 4 << 20;
+
+    pub fn push(
+        &mut self,
+        record: VideoRecord,
+        sink: impl FnMut(Chunk) -> Result<()>,
+    ) -> Result<()> {
+        let VideoRecord { chunk, is_mixed, .. } = record;
+        let source = chunk.annotations.sources.first().filter(|_| is_mixed);
+        self.mixed.extend(source.map(|own| own.name.clone()));
+        let values = chunk.value_count().saturating_mul(self.waiting.len());
+        self.waiting.push(chunk);
+        self.has_handed_on |= !is_mixed || values > Self::MOST_WAITING;
+        if self.has_handed_on { self.waiting.drain(..).try_for_each(sink) } else { Ok(()) }
+    }
+
+    pub fn finish(self, mut sink: impl FnMut(Chunk) -> Result<()>) -> Result<Option<Warning>> {
+        for mut chunk in self.waiting {
             chunk.schema.labelled = false;
             chunk.annotations.labels = None;
             chunk.annotations.classes = None;
-            warnings.extend(is_mixed.then(|| {
-                Warning::note("other", "the labels change within a video, so the videos have none")
-            }));
-        } else if let Some(source) = chunk.annotations.sources.first().filter(|_| is_mixed) {
-            let warning =
-                Warning::new("other", "its clips have several labels, so it is unlabelled");
-            warnings.push(warning.in_file(&source.name));
+            sink(chunk)?;
         }
-        chunk
+        Ok((!self.mixed.is_empty()).then(|| {
+            let (count, names) = (counted(self.mixed.len(), "video"), listed(&self.mixed, 8));
+            let message =
+                format!("left {count} unlabelled whose clips have several labels: {names}");
+            Warning::new("mixed-labels", message)
+        }))
     }
 }

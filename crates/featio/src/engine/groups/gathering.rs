@@ -1,16 +1,15 @@
 //! One pass over files that name their records' sources, which gives their videos in turn.
 
 use std::collections::{HashSet, VecDeque};
-use std::ops::Range;
 use std::sync::Arc;
 
 use super::gathered::Growing;
-use super::video::{Clips, Video};
+use super::video::Video;
 use crate::base::error::{Error, Result, Warning};
 use crate::base::paths::{base_name, split_extension};
 use crate::engine::{Decoding, Mode, Plan};
 use crate::formats::group_of;
-use crate::records::{Annotations, Chunk};
+use crate::records::Chunk;
 
 /// Tasks to run before the videos that they completed are handed on.
 const ROUND: usize = 64;
@@ -34,24 +33,19 @@ struct Sorter {
     current: Option<Current>,
     seen: HashSet<String>,
     complete: VecDeque<Video>,
-    /// The file of the latest records, and how far into all files they lay.
+    /// The file of the latest records.
     file: Option<usize>,
-    position: u64,
 }
 
 impl Sorter {
     fn add(&mut self, file: usize, chunk: &Chunk) -> Result<()> {
         let spans = chunk.record_spans();
-        let bytes = chunk.spanned_bytes();
         for (source, records) in chunk.annotations.sources.runs() {
             if records.is_empty() && !self.is_empty_video(chunk) {
                 continue;
             }
             let current = self.video_of(file, &source.name, chunk)?;
-            // Records that lie end to end are copied at once.
-            let runs = spans[records.clone()].chunk_by(|one, next| one.end == next.start);
-            let parts = runs.map(|run| &bytes[run[0].start..run[run.len() - 1].end]);
-            let pushed = current.records.push(&chunk.schema, &own_columns(chunk, records), parts);
+            let pushed = current.records.push(chunk, records, &spans);
             pushed.map_err(|error| error.within(&current.name))?;
         }
         Ok(())
@@ -105,20 +99,18 @@ impl Sorter {
 
     fn close(&mut self, ends_file: bool) -> Result<()> {
         let Some(current) = self.current.take() else { return Ok(()) };
+        let name = self.final_name(&current, ends_file);
+        let plan = Arc::new(current.records.into_plan(&name, &self.plan.options)?);
+        let held = plan.total_bytes() as usize;
         self.complete.push_back(Video {
-            name: self.final_name(&current, ends_file),
+            name,
             file: current.first_file,
-            clips: Clips::Gathered(Box::new(current.records.finish(self.position)?)),
+            plan,
+            files: vec![0],
+            held,
         });
         Ok(())
     }
-}
-
-/// The columns of one source's run, without the other sources that the chunk lists.
-fn own_columns(chunk: &Chunk, records: Range<usize>) -> Annotations {
-    let mut annotations = chunk.annotations.slice(records);
-    annotations.sources.drop_empty_runs();
-    annotations
 }
 
 pub struct Gathering {
@@ -128,7 +120,7 @@ pub struct Gathering {
 }
 
 impl Gathering {
-    pub fn new(plan: &Arc<Plan>, files: Vec<usize>) -> Self {
+    pub fn new(plan: &Arc<Plan>, files: Vec<usize>, mode: Mode) -> Self {
         let sorter = Sorter {
             plan: plan.clone(),
             are_parts: plan.selection.is_one_set_of_parts(),
@@ -136,15 +128,13 @@ impl Gathering {
             seen: HashSet::new(),
             complete: VecDeque::new(),
             file: None,
-            position: 0,
         };
-        Self { decoding: Decoding::new(plan, files, Mode::Decode), sorter, is_over: false }
+        Self { is_over: files.is_empty(), decoding: Decoding::new(plan, files, mode), sorter }
     }
 
     fn run_round(&mut self) -> Result<()> {
         let sorter = &mut self.sorter;
         self.is_over = self.decoding.run(ROUND, None, |outcome| {
-            sorter.position = outcome.position;
             let added = sorter.add(outcome.file, &outcome.result?);
             added.map_err(|error| error.in_file(&sorter.plan.file(outcome.file).entry.shown))
         })?;

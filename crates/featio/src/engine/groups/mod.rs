@@ -1,8 +1,8 @@
 //! Videos, and other groups of records, wherever they come from.
 //!
-//! Mostly the names of the files say which belong together, and each group of files is read by
-//! itself. If files name the sources of their records, they are read through once instead, and
-//! each video is gathered as it goes by. A [`Video`] is either.
+//! A [`Video`] is a list of files, which are read by themselves. Mostly their names say which belong
+//! together. If files name the sources of their records, they are read through once instead, and
+//! the records of each video are gathered into a file of its own as they go by.
 
 mod gathered;
 mod gathering;
@@ -12,7 +12,7 @@ use indexmap::IndexMap;
 
 pub use self::video::{InFile, Video, Videos};
 use super::{Mode, Plan};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::parallel;
 use crate::format::{Reading, Scan};
 use crate::records::groups::video_of;
@@ -22,6 +22,11 @@ pub struct Group {
     pub name: String,
     /// Indexes into the plan's files.
     pub files: Vec<usize>,
+}
+
+fn frame_twice(frame: i64, one: &str, other: &str) -> Error {
+    Error::ambiguous(format!("frame {frame} is in both {one} and {other}"))
+        .with_hint("remove one of them, or leave the video out with [--on-error skip]")
 }
 
 impl Plan {

@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use super::Group;
-use super::gathered::Gathered;
 use super::gathering::Gathering;
+use super::{Group, frame_twice};
 use crate::base::error::{Result, Warning};
 use crate::base::parallel;
 use crate::engine::{Joiner, Mode, Plan};
@@ -17,23 +16,16 @@ const WEIGHT: usize = 1 << 20;
 /// The file and the offset that a chunk points into, if it lies plainly in one.
 pub type InFile = Option<(Arc<Disk>, u64)>;
 
-/// A group of records, which can be read any number of times and on any thread.
+/// Files that are read together, any number of times and on any thread.
 pub struct Video {
     pub name: String,
-    /// The first of the plan's files that holds it.
+    /// The first of the run's files that holds it.
     pub file: usize,
-    pub(super) clips: Clips,
-}
-
-pub(super) enum Clips {
-    Files(Vec<usize>),
-    Gathered(Box<Gathered>),
-}
-
-impl From<Group> for Video {
-    fn from(Group { name, files }: Group) -> Self {
-        Self { name, file: files[0], clips: Clips::Files(files) }
-    }
+    /// The run's plan, or that of a video which was gathered from a container.
+    pub(super) plan: Arc<Plan>,
+    pub(super) files: Vec<usize>,
+    /// The bytes that were gathered for it.
+    pub(super) held: usize,
 }
 
 impl Video {
@@ -41,57 +33,51 @@ impl Video {
     /// Returns the warnings.
     pub fn read(
         &self,
-        plan: &Arc<Plan>,
+        _run: &Arc<Plan>,
         mode: Mode,
         threads: Option<usize>,
         mut sink: impl FnMut(Chunk, InFile) -> Result<()>,
     ) -> Result<Vec<Warning>> {
-        let is_cut_anew = plan.options.shape.is_some() && mode != Mode::Skim;
+        self.require_distinct_frames()?;
+        let is_cut_anew = self.plan.options.shape.is_some() && mode != Mode::Skim;
         let mut waiting = None;
-        let mut deliver = |chunk: Chunk, in_file: InFile| match is_cut_anew {
+        let mut joiner = Joiner::of(&self.plan, self.files.clone(), mode, threads)?;
+        joiner.run(usize::MAX, None, |chunk, in_file| match is_cut_anew {
             true => sink(whole_records(chunk, &mut waiting)?, None),
             false => sink(chunk, in_file),
-        };
-        let warnings = match &self.clips {
-            Clips::Files(files) => {
-                let mut joiner = Joiner::of(plan, files.clone(), mode, threads)?;
-                joiner.run(usize::MAX, None, deliver)?;
-                joiner.take_warnings()
-            }
-            Clips::Gathered(gathered) => gathered.read(plan, |chunk| deliver(chunk, None))?,
-        };
+        })?;
         let placed = |warning: Warning| match warning.file {
             Some(_) => warning,
             None => warning.in_file(&self.name),
         };
-        Ok(warnings.into_iter().map(placed).collect())
+        Ok(joiner.take_warnings().into_iter().map(placed).collect())
+    }
+
+    fn require_distinct_frames(&self) -> Result<()> {
+        let mut last = None;
+        for file in self.files.iter().map(|&file| self.plan.file(file)) {
+            let Some(frame) = file.frame() else { continue };
+            let name = file.entry.shown.as_str();
+            if let Some((_, other)) = last.replace((frame, name)).filter(|own| own.0 == frame) {
+                return Err(frame_twice(frame, other, name));
+            }
+        }
+        Ok(())
     }
 
     /// The number of records, as far as it can be told without decoding them.
-    pub fn likely_len(&self, plan: &Arc<Plan>) -> Result<usize> {
-        let first = plan.file(self.file);
-        match &self.clips {
-            Clips::Gathered(gathered) => Ok(gathered.len()),
-            // A clip's file is nearly always one record, and text has no header to ask.
-            Clips::Files(files) if first.frame().is_some() || first.format.parses => {
-                Ok(files.len())
-            }
-            Clips::Files(_) => {
-                let mut records = 0usize;
-                self.read(plan, Mode::Skim, Some(1), |chunk, _| {
-                    records = records.saturating_add(chunk.annotations.len);
-                    Ok(())
-                })?;
-                Ok(records)
-            }
+    pub fn likely_len(&self) -> Result<usize> {
+        let first = self.plan.file(self.files[0]);
+        // A clip's file is nearly always one record, and text has no header to ask.
+        if first.frame().is_some() || first.format.parses {
+            return Ok(self.files.len());
         }
-    }
-
-    fn weight(&self) -> usize {
-        match &self.clips {
-            Clips::Files(_) => WEIGHT,
-            Clips::Gathered(gathered) => WEIGHT + gathered.bytes(),
-        }
+        let mut records = 0usize;
+        self.read(&self.plan, Mode::Skim, Some(1), |chunk, _| {
+            records = records.saturating_add(chunk.annotations.len);
+            Ok(())
+        })?;
+        Ok(records)
     }
 }
 
@@ -111,14 +97,12 @@ fn whole_records(chunk: Chunk, waiting: &mut Option<RecordQueue>) -> Result<Chun
 /// All videos of a plan, for one pass over them.
 pub struct Videos {
     plan: Arc<Plan>,
-    supply: Supply,
+    /// The videos that the names of the files tell.
+    listed: Vec<Group>,
+    /// The files that must be read through to find their videos.
+    to_gather: Vec<usize>,
     /// What there is to say about the choice of files.
     warnings: Vec<Warning>,
-}
-
-enum Supply {
-    Listed(Vec<Group>),
-    Gathering(Box<Gathering>),
 }
 
 impl Videos {
@@ -133,73 +117,54 @@ impl Videos {
         } else {
             plan.sound_files(&mut warnings)?
         };
-        let supply = match are_stored {
-            true => Supply::Gathering(Box::new(Gathering::new(plan, files))),
-            false => Supply::Listed(plan.videos(&files)),
-        };
-        Ok(Self::of(plan, supply, warnings))
-    }
-
-    fn of(plan: &Arc<Plan>, supply: Supply, mut warnings: Vec<Warning>) -> Self {
-        let is_one = matches!(&supply, Supply::Listed(groups) if groups.len() == 1);
-        if plan.options.rows.is_some() && !is_one {
-            warnings.push(Warning::note("other", "--rows counts within each video or file"));
-        }
-        Self { plan: plan.clone(), supply, warnings }
+        Ok(match are_stored {
+            true => Self { to_gather: files, ..Self::listed(plan, Vec::new(), warnings) },
+            false => Self::listed(plan, plan.videos(&files), warnings),
+        })
     }
 
     /// Groups of the caller's own choice.
-    pub fn listed(plan: &Arc<Plan>, groups: Vec<Group>, warnings: Vec<Warning>) -> Self {
-        Self::of(plan, Supply::Listed(groups), warnings)
+    pub fn listed(plan: &Arc<Plan>, listed: Vec<Group>, warnings: Vec<Warning>) -> Self {
+        Self { plan: plan.clone(), listed, to_gather: Vec::new(), warnings }
     }
 
     /// The videos that are known before any is read.
     pub fn known(&self) -> &[Group] {
-        match &self.supply {
-            Supply::Listed(groups) => groups,
-            Supply::Gathering(_) => &[],
-        }
+        &self.listed
     }
 
-    /// Hands the videos to `user` one after the other. Returns the warnings that are about no one
-    /// video.
-    pub fn in_turn(mut self, mut user: impl FnMut(Video) -> Result<()>) -> Result<Vec<Warning>> {
-        match self.supply {
-            Supply::Listed(groups) => groups.into_iter().map(Video::from).try_for_each(user)?,
-            Supply::Gathering(mut gathering) => {
-                gathering.try_for_each(|video| user(video?))?;
-                self.warnings.extend(gathering.into_warnings());
-            }
-        }
-        Ok(self.warnings)
+    /// Lends the videos, which are to be read in `mode`, to `user`. Returns the warnings that are
+    /// about no one video.
+    pub fn in_turn(
+        self,
+        mode: Mode,
+        user: impl FnOnce(&mut (dyn Iterator<Item = Result<Video>> + Send)) -> Result<()>,
+    ) -> Result<Vec<Warning>> {
+        let Self { plan, listed, to_gather, mut warnings } = self;
+        let listed = listed.into_iter().map(|Group { name, files }| {
+            Ok(Video { name, file: files[0], plan: plan.clone(), files, held: 0 })
+        });
+        let mut gathering = Gathering::new(&plan, to_gather, mode);
+        user(&mut listed.chain(&mut gathering))?;
+        warnings.extend(gathering.into_warnings());
+        Ok(warnings)
     }
 
     /// Runs `work` on the videos in parallel, and hands its results to `sink` in order. `work` is
     /// told how many threads it may use itself. Returns the warnings that are about no one video.
     pub fn for_each<R: Send>(
-        mut self,
+        self,
         work: impl Fn(Video, Option<usize>) -> Result<R> + Sync,
         mut sink: impl FnMut(R) -> Result<()>,
     ) -> Result<Vec<Warning>> {
+        // Threads go to the videos if there may be many, and else to the pieces within each.
         let threads = self.plan.options.threads;
-        let deliver = |result: Result<R>| sink(result?);
-        match self.supply {
-            Supply::Listed(groups) => {
-                // Threads go to the videos if there are many, and else to the pieces within each.
-                let are_many = groups.len() >= parallel::thread_count(threads);
-                let across = if are_many { threads } else { Some(1) };
-                let within = if are_many { Some(1) } else { threads };
-                let videos = groups.into_iter().map(Video::from);
-                let run = |_, video| work(video, within);
-                parallel::ordered(across, videos, Video::weight, run, deliver)?;
-            }
-            Supply::Gathering(mut gathering) => {
-                let weigh = |video: &Result<Video>| video.as_ref().map_or(0, Video::weight);
-                let run = |_, video: Result<Video>| work(video?, Some(1));
-                parallel::ordered(threads, &mut *gathering, weigh, run, deliver)?;
-                self.warnings.extend(gathering.into_warnings());
-            }
-        }
-        Ok(self.warnings)
+        let are_few = (1..parallel::thread_count(threads)).contains(&self.listed.len());
+        let (across, within) = if are_few { (Some(1), threads) } else { (threads, Some(1)) };
+        let weigh = |video: &Result<Video>| video.as_ref().map_or(0, |own| WEIGHT + own.held);
+        let run = |_, video: Result<Video>| work(video?, within);
+        self.in_turn(Mode::Decode, |videos| {
+            parallel::ordered(across, videos, weigh, run, |result: Result<R>| sink(result?))
+        })
     }
 }

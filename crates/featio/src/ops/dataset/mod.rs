@@ -28,6 +28,7 @@ use crate::transform::Transform;
 pub struct Dataset {
     /// The records as they are stored, before `options` casts or resizes them.
     schema: Schema,
+    #[serde(alias = "columns")]
     annotations: Annotations,
     options: Delivery,
     /// If each record is a whole video: the stored clips that form it.

@@ -12,7 +12,7 @@ use crate::base::values::{Dtype, Values};
 use crate::engine::Mode;
 use crate::engine::groups::{Video, Videos};
 use crate::ops::pool::{Pool, Pooling};
-use crate::ops::videos::{Labelling, SharedLabel, VideoPlan, concluded};
+use crate::ops::videos::{Labelling, Shared, VideoPlan, concluded};
 use crate::records::{Annotations, Chunk, Data, Records, Schema, Table};
 use crate::source::Input;
 
@@ -61,7 +61,7 @@ fn pooled(pool: &Pool, mut indexer: Indexer) -> Result<(Dataset, Vec<Warning>)> 
     let warnings = pool.run(pool.videos()?, |chunk| {
         annotations.try_append(&chunk.annotations)?;
         schema.get_or_insert_with(|| chunk.schema.clone());
-        indexer.add(chunk, None)
+        indexer.add(&chunk, None)
     })?;
     let schema = schema.expect("a run without videos is an error");
     let storage = indexer.finish(pool.input.plan.input_paths())?;
@@ -73,7 +73,7 @@ fn index(
     input: &VideoPlan,
     video: &Video,
     indexer: &mut Indexer,
-    label: &mut SharedLabel,
+    label: &mut Shared,
     warnings: &mut Vec<Warning>,
 ) -> Result<VideoClips> {
     let options = &input.plan.options;
@@ -98,16 +98,21 @@ fn whole(input: &VideoPlan, mut indexer: Indexer) -> Result<(Dataset, Vec<Warnin
     let mut annotations = Annotations::default();
     let mut labelling = Labelling::default();
     let mut of_videos = Vec::new();
-    let mut warnings = Videos::new(&input.plan, true)?.in_turn(|video| {
-        let read = |label: &mut _, said: &mut _| index(input, &video, &mut indexer, label, said);
-        let made = input.or_skip(&video, input.make(&video, read))?;
-        of_videos.extend(made.warnings);
-        if let Some((record, clips)) = made.result {
-            annotations.try_append(&labelling.apply(record, &mut of_videos).annotations)?;
-            all.push(clips);
+    let mut warnings = Videos::new(&input.plan, true)?.in_turn(Mode::Decode, |videos| {
+        for video in videos {
+            let video = video?;
+            let read =
+                |label: &mut _, said: &mut _| index(input, &video, &mut indexer, label, said);
+            let made = input.or_skip(&video, input.make(&video, read))?;
+            of_videos.extend(made.warnings);
+            if let Some((record, clips)) = made.result {
+                labelling.push(record, |chunk| annotations.try_append(&chunk.annotations))?;
+                all.push(clips);
+            }
         }
         Ok(())
     })?;
+    of_videos.extend(labelling.finish(|chunk| annotations.try_append(&chunk.annotations))?);
     warnings.extend(of_videos);
     let warnings = concluded(warnings, &input.transform, !all.is_empty())?;
     // A new shape and size are in the cache already.

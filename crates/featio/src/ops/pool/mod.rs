@@ -6,7 +6,7 @@ mod sums;
 pub use self::recipes::{Crops, Pooling, Recipe};
 use self::sums::{Means, Sums};
 use super::folder::{Target, write_each};
-use super::videos::{Labelling, Made, SharedLabel, VideoPlan, VideoRecord, concluded};
+use super::videos::{Labelling, Made, Shared, VideoPlan, VideoRecord, concluded};
 use crate::base::error::{Error, Result, Warning};
 use crate::base::options::{Per, ReadOptions, WriteOptions};
 use crate::base::values::Dtype;
@@ -38,6 +38,9 @@ impl Pool {
         dtype: Dtype,
     ) -> Result<Self> {
         pooling.check()?;
+        if options.sparse {
+            return Err(Error::option("--sparse does not apply to pooling, whose means are dense"));
+        }
         // Clips are summed in the type that they have.
         let of_clips = ReadOptions { dtype: None, flatten: false, ..options.clone() };
         let dtype = options.dtype.or(Some(dtype));
@@ -54,35 +57,38 @@ impl Pool {
         &self,
         video: &Video,
         threads: Option<usize>,
-        label: &mut SharedLabel,
+        shared: &mut Shared,
         warnings: &mut Vec<Warning>,
     ) -> Result<Means> {
         let plan = &self.input.plan;
         let mut sum = |expected: usize| -> Result<_> {
             let mut sums = Sums::new(&self.pooling, &plan.options.limits, expected);
             *warnings = video.read(plan, Mode::Decode, threads, |chunk, _| {
-                label.add(&chunk.annotations);
+                shared.add(&chunk.annotations);
                 sums.add(&chunk)
             })?;
             Ok(sums)
         };
         let needs_count = self.pooling.needs_count();
-        let expected = if needs_count { video.likely_len(plan)? } else { 1 };
+        let expected = if needs_count { video.likely_len()? } else { 1 };
         let mut sums = sum(expected)?;
         // If the number was wrong, that pass has counted the records for a second.
         if needs_count && sums.records != expected {
             sums = sum(sums.records)?;
         }
         // The rows of a resized picture are no crops.
-        warnings.extend(sums.remark_on_crops().filter(|_| plan.options.resize.is_none()));
+        if plan.options.resize.is_none() || self.pooling.crops.is_some() {
+            sums.check_crops()?;
+        }
         sums.finish()
     }
 
     fn pool(&self, video: &Video, threads: Option<usize>) -> Result<Made<VideoRecord>> {
         let Made { result, mut warnings } = self
             .input
-            .make(video, |label, warnings| self.means(video, threads, label, warnings))?;
+            .make(video, |shared, warnings| self.means(video, threads, shared, warnings))?;
         let Some((mut record, means)) = result else { return Ok(Made { result: None, warnings }) };
+        record.take_fields(&self.input.plan.options, &mut warnings)?;
         let chunk = &mut record.chunk;
         let names_fit =
             |names: &[String]| self.pooling.clip_axis == 0 && means.shape == [names.len()];
@@ -114,7 +120,7 @@ impl Pool {
     pub fn run(
         &self,
         videos: Videos,
-        mut sink: impl FnMut(&Chunk) -> Result<()>,
+        mut sink: impl FnMut(Chunk) -> Result<()>,
     ) -> Result<Vec<Warning>> {
         let mut of_videos = Vec::new();
         let mut labelling = Labelling::default();
@@ -126,14 +132,14 @@ impl Pool {
         let mut warnings = videos.for_each(work, |(name, file, made)| {
             of_videos.extend(made.warnings);
             let Some(record) = made.result else { return Ok(()) };
-            let chunk = labelling.apply(record, &mut of_videos);
-            let own = Pooled { name, file, schema: chunk.schema.clone() };
+            let own = Pooled { name, file, schema: record.chunk.schema.clone() };
             match &first {
                 Some(first) => self.require_alike(first, &own)?,
                 None => first = Some(own),
             }
-            sink(&chunk)
+            labelling.push(record, &mut sink)
         })?;
+        of_videos.extend(labelling.finish(sink)?);
         warnings.extend(of_videos);
         concluded(warnings, &self.input.transform, first.is_some())
     }
@@ -142,7 +148,7 @@ impl Pool {
         let guard = self.input.plan.guard(to.options.force);
         let mut writer =
             Writer::new(to.output, to.format, to.options, &guard, self.input.origin())?;
-        let warnings = self.run(self.videos()?, |chunk| writer.push(chunk))?;
+        let warnings = self.run(self.videos()?, |chunk| writer.push(&chunk))?;
         Ok(writer.finish()?.0.after(warnings))
     }
 
@@ -151,8 +157,10 @@ impl Pool {
             let Made { result, mut warnings } =
                 self.input.or_skip(video, self.pool(video, threads))?;
             let Some(record) = result else { return Ok(Made { result: None, warnings }) };
-            let chunk = Labelling::default().apply(record, &mut warnings);
-            writer.push(&as_rows(chunk))?;
+            let mut write = |chunk: Chunk| writer.push(&as_rows(chunk));
+            let mut labelling = Labelling::default();
+            labelling.push(record, &mut write)?;
+            warnings.extend(labelling.finish(write)?);
             Ok(Made { result: Some(()), warnings })
         };
         write_each(&self.input, self.videos()?, to, |_| ending.to_owned(), fill)
@@ -160,7 +168,9 @@ impl Pool {
 }
 
 /// One video's record as the array of its own file, whose records are its segments or its crops.
+/// The file's name is its id.
 fn as_rows(mut chunk: Chunk) -> Chunk {
+    chunk.annotations.ids = None;
     if let Some([rows, rest @ ..]) = chunk.schema.sizes().filter(|sizes| sizes.len() > 1) {
         chunk.annotations = chunk.annotations.keep(&vec![0; *rows]);
         chunk.schema.shape = Shape::Fixed(rest.to_vec());
@@ -172,7 +182,7 @@ impl ReadOptions {
     /// Pools each video into one record, of f32 unless `dtype` says otherwise.
     ///
     /// A video is a folder of clips, a file with a record for each clip, or a run of records with
-    /// one source in a container.
+    /// one source in a container. Its name is its record's id.
     ///
     /// ```
     /// use featio::{Input, Pooling, ReadOptions, Recipe};
@@ -199,7 +209,7 @@ impl ReadOptions {
             let queue =
                 queue.get_or_insert_with(|| RecordQueue::new(&chunk.schema).with_room(room));
             self.limits.check_memory(queue.bytes() as u64)?;
-            queue.push(chunk)
+            queue.push(&chunk)
         })?;
         Ok(Records { warnings, ..queue.expect("a run without videos is an error").into_records() })
     }

@@ -40,6 +40,8 @@ pub enum Crops {
     Mean,
     /// Pools each alone, so that a video's record has an axis for them.
     Keep,
+    /// Joins them into one vector.
+    Join,
     /// Takes this one, counted from 0.
     One(usize),
 }
@@ -48,10 +50,12 @@ impl FromStr for Crops {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let refused = |_| Error::option("--crops takes mean, keep, or a crop's number from 0");
+        let refused =
+            |_| Error::option("--crops takes mean, keep, join, or a crop's number from 0");
         match text.to_lowercase().as_str() {
             "mean" => Ok(Self::Mean),
             "keep" => Ok(Self::Keep),
+            "join" => Ok(Self::Join),
             number => number.parse().map(Self::One).map_err(refused),
         }
     }
@@ -62,6 +66,7 @@ impl fmt::Display for Crops {
         match self {
             Self::Mean => f.write_str("mean"),
             Self::Keep => f.write_str("keep"),
+            Self::Join => f.write_str("join"),
             Self::One(number) => number.fmt(f),
         }
     }
@@ -88,7 +93,7 @@ options! {
         recipe: Recipe,
         /// Segments for each video. Default: 32, for the recipes that have segments.
         segments: Option<usize>,
-        /// What to do with each clip's crops. Default: join them into one vector, with a warning.
+        /// What to do with each clip's crops. Clips of several rows are refused without it.
         crops: Option<Crops>,
         /// The axis of a video's array that counts its clips: 0, or 1 for (crops, clips, dim).
         clip_axis: usize,

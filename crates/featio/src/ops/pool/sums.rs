@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::recipes::{Crops, Pooling};
-use crate::base::error::{Error, Result, Warning};
+use crate::base::error::{Error, Result};
 use crate::base::limits::Limits;
 use crate::base::memory::no_memory;
 use crate::base::values::{Dtype, with_type};
@@ -61,6 +61,9 @@ impl<'a> Sums<'a> {
     }
 
     pub fn add(&mut self, chunk: &Chunk) -> Result<()> {
+        if chunk.schema.dtype.is_complex() {
+            return Err(Error::unsupported("pool takes real numbers, and these are complex"));
+        }
         let sizes = chunk.schema.sizes_for("a pooled video")?;
         if sizes.is_empty() {
             return Err(Error::corrupt("a flat list does not say where its clips end")
@@ -112,22 +115,20 @@ impl<'a> Sums<'a> {
         long_axes == 2 && self.clip[0] > 1
     }
 
-    /// What there is to say if the clips' shape and the option `crops` do not go together.
-    pub fn remark_on_crops(&self) -> Option<Warning> {
+    /// Fails unless the clips' shape and the option `crops` go together.
+    pub fn check_crops(&self) -> Result<()> {
         let shape = tuple(&self.clip);
         match self.pooling.crops {
-            None if self.looks_cropped() => Some(Warning::new(
-                "other",
-                phrase!(
-                    "each clip of shape {} was pooled as one vector; if its rows are crops, add [--crops mean] or [--crops keep]",
-                    shape
-                ),
+            None if self.looks_cropped() => Err(Error::ambiguous(format!(
+                "each clip has the shape {shape}, whose rows may be crops or parts of one vector"
+            ))
+            .with_hint(
+                "[--crops mean] averages them, [--crops keep] pools each alone, and [--crops join] makes one vector of them",
             )),
-            Some(_) if !self.may_have_crops() => Some(Warning::new(
-                "other",
-                phrase!("--crops does not apply to clips of shape {}, and was ignored", shape),
-            )),
-            _ => None,
+            Some(_) if self.clips > 0 && !self.may_have_crops() => {
+                Err(Error::option(phrase!("--crops does not apply to clips of shape {}", shape)))
+            }
+            _ => Ok(()),
         }
     }
 
@@ -143,7 +144,7 @@ impl<'a> Sums<'a> {
             }
         }
         // Means can be taken in any order, so the crops are dealt with once and not for each clip.
-        let choice = self.pooling.crops.filter(|_| self.may_have_crops());
+        let choice = self.pooling.crops.filter(|&own| own != Crops::Join && self.may_have_crops());
         let crops = if choice.is_some() { self.clip[0] } else { 1 };
         let dim = width / crops;
         let mut values = match choice {
@@ -164,6 +165,7 @@ fn of_crops(means: &[f64], crops: usize, dim: usize, choice: Crops) -> Result<Ve
     let crop = |number: usize| means.chunks_exact(dim).skip(number).step_by(crops).flatten();
     match choice {
         Crops::Keep => Ok((0..crops).flat_map(crop).copied().collect()),
+        Crops::Join => Ok(means.to_vec()),
         Crops::One(number) if number < crops => Ok(crop(number).copied().collect()),
         Crops::One(number) => Err(Error::option(phrase!(
             "[--crops {}] counts from 0, and each clip has {}",
