@@ -86,6 +86,54 @@ def test_pooled_videos():
             featio.Dataset("in", **options)
 
 
+@pytest.mark.parametrize(
+    "targets", [np.array([0, 4, 2]), np.array([0.5, -1.25, 10], "f4"), np.eye(3, dtype="f4")]
+)
+def test_an_item_has_its_target_unless_classes_are_given(targets):
+    np.savez("a.npz", x=np.ones((3, 2)), y=targets)
+    dataset = featio.Dataset("a.npz", key="x", label_key="y")
+    same(np.array([target for _, target in dataset]), targets)
+    same(dataset[[2, 0]][1], targets[[2, 0]])
+    classes = dataset.labels[::-1]
+    numbered = featio.Dataset("a.npz", key="x", label_key="y", classes=classes)
+    assert [label for _, label in numbered] == [2, 1, 0]
+
+
+def test_items_by_id_and_with_fields():
+    values, masks = random((3, 2)), np.eye(3, dtype=bool)
+    np.savez("a.npz", x=values, y=[5, 7, 9], name=["a", "b", "a"], mask=masks, by=["k", "l", "m"])
+    options = {"key": "x", "id_key": "name", "fields": ["mask", "by"]}
+    dataset = featio.Dataset("a.npz", label_key="y", **options)
+    one, batch = dataset["b"], dataset[[2, 0]]
+    assert list(one) == list(batch) == ["data", "label", "mask", "by"]
+    assert (one["label"], type(one["by"]), batch["by"]) == (7, str, ["m", "k"])
+    same(one["data"], values[1])
+    same(batch["mask"], masks[[2, 0]])
+    assert list(featio.Dataset("a.npz", **options)[0]) == ["data", "mask", "by"]
+    with pytest.raises(KeyError):
+        dataset["c"]
+    with pytest.raises(ValueError, match="several records"):
+        dataset["a"]
+
+
+def test_a_videos_field_has_a_row_for_each_clip():
+    boxes = {name: random((len(video), 4)) for name, video in VIDEOS.items()}
+    arrays = {f"{name}/feat": video for name, video in VIDEOS.items()}
+    np.savez("a.npz", **arrays, **{f"{name}/boxes": own for name, own in boxes.items()})
+    dataset = featio.Dataset("a.npz", key="*/feat", fields="*/boxes", per="video")
+    same(dataset["v20"]["data"], VIDEOS["v20"])
+    same(dataset["v20"]["boxes"], boxes["v20"])
+    same(dataset[[2, 0]]["boxes"][1], boxes["v9"])
+
+
+def test_sparse_records():
+    dense = np.array([[0, 1.5, 0], [0, 0, 0], [2, 0, 3]])
+    np.save("a.npy", dense)
+    dataset = featio.Dataset("a.npy", sparse=True)
+    same(dataset[[2, 1]].toarray(), dense[[2, 1]])
+    same(dataset[0], dense[0])
+
+
 def item(dataset, index):
     return dataset.__getitems__([index])[0]
 
@@ -224,6 +272,6 @@ def test_a_pickle_without_a_version_loads(store):
 def test_a_pickle_of_a_later_version_is_refused(plain, make):
     made = make(Path(plain))
     state = made.__getstate__()
-    assert state["_version"] == 2
-    with pytest.raises(ValueError, match="version 3.*upgrade featio"):
-        pickle.loads(pickle.dumps(Stored(type(made), [], state | {"_version": 3})))
+    assert state["_version"] == 3
+    with pytest.raises(ValueError, match="version 4.*upgrade featio"):
+        pickle.loads(pickle.dumps(Stored(type(made), [], state | {"_version": 4})))

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import _native
 from ._api import Crops, Recipe, pooling
@@ -26,21 +27,25 @@ _BATCH = 256
 class Dataset(Described):
     """Records that stay on disk, for PyTorch's `DataLoader` or any other sampler.
 
-    `ds[i]` is `(array, label id)`, or the array alone if there are no labels. A slice, a mask or a
-    list of indexes gives the same for a batch. `transform` is applied to each record's array.
+    `ds[i]` or `ds["id"]` is `(array, label)`, or the array alone if there are no labels. The label
+    is the stored number if the labels are numbers and `classes` is absent, and else its id. With
+    `fields` an item is a dict of `data`, `label` and each field. A slice, a mask or a list of
+    indexes or ids gives the same for a batch. `transform` is applied to each record's array.
 
     With `per="video"` an item is one video's (clips, ...) array, or with `recipe` as well what
-    `pool` makes of it. `sources` then names the videos.
+    `pool` makes of it. The videos' names are then the ids.
 
-    Making it reads the inputs once. Compressed, text and columnar inputs are decoded into one
-    cache file in `cache_dir` (default: the temporary folder), which workers share and which goes
-    with the dataset, however its process ends. Pooled videos are kept there too. All other records
-    are read in place.
+    Records are read in place wherever their layout allows. Others, such as text and compressed
+    streams, are decoded once into a cache, which workers share. So are pooled videos. In
+    `cache_dir` it stays, and is used again while the inputs and options are unchanged. By default
+    it lies in the temporary folder, and goes with the dataset however its process ends.
     """
 
-    # Pickles of version 0 have neither.
+    # The pickles of earlier versions lack some of these.
     _per_video: bool = False
     _pooling: str | None = None
+    _gives_targets: bool = False
+    _gives_fields: bool = False
 
     def __init__(
         self,
@@ -63,6 +68,8 @@ class Dataset(Described):
             raise ValueError("segments, crops and clip_axis say how to pool, and need a recipe")
         self.transform = transform
         self._per_video = per is not None or recipe is not None
+        self._gives_targets = options.get("classes") is None
+        self._gives_fields = bool(options.get("fields"))
         given = sources(inputs)
         for_reading = reading(options)
         cache = None if cache_dir is None else os.path.abspath(os.fsdecode(cache_dir))
@@ -71,6 +78,10 @@ class Dataset(Described):
         )
         self._columns = self._index.columns()
         self._recipe = (_lasting_inputs(given), reading(with_absolute_paths(options)), cache)
+        if self._gives_fields and len(self):
+            taken = {"data"} if self.classes is None else {"data", "label"}
+            for name in taken & self._fields_of([0]).keys():
+                raise ValueError(f"a field cannot be called {name!r}: an item has that key already")
         announce(said)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -83,7 +94,7 @@ class Dataset(Described):
             self._build_again()
 
     def _build_again(self) -> None:
-        """Makes a cache in place of one that has gone. The records must be the same as before."""
+        """Reads the headers again, or remakes a lost cache. The records must be as before."""
         inputs, options, cache = self._recipe
         if not inputs and "files_from" not in options:
             raise _native.FormatError(
@@ -95,20 +106,41 @@ class Dataset(Described):
         if _identity(self._index.columns()) != _identity(self._columns):
             raise _native.FormatError("the inputs have changed since the dataset was made")
 
-    def _items(self, indexes: Sequence[int]) -> list[Any]:
+    def _labels_of(self, positions: list[int]) -> NDArray[Any] | None:
+        is_numeric = self._gives_targets and self.targets is not None
+        labels = self.targets if is_numeric else self.label_ids
+        return None if labels is None else np.asarray(labels)[positions]
+
+    def _fields_of(self, positions: list[int]) -> dict[str, Any]:
+        """A row for each record. That of a whole video is an array with a row for each clip."""
+        if not self._per_video or self._pooling:
+            return {name: _plain(field[positions]) for name, field in self.fields.items()}
+        fields: dict[str, list[Any]] = {}
+        for position in positions:
+            for name, rows in self._index.clips(position).fields():
+                fields.setdefault(name, []).append(rows)
+        return fields
+
+    def _items(self, indexes: Sequence[int | str]) -> list[Any]:
         positions = [self._position(index) for index in indexes]
         arrays = list(records(self._index.get(positions)))
         if self.transform is not None:
             arrays = [self.transform(array) for array in arrays]
-        if self.label_ids is None:
-            return arrays
-        return list(zip(arrays, np.asarray(self.label_ids)[positions].tolist(), strict=True))
+        parts: dict[str, Any] = {"data": arrays}
+        if (labels := self._labels_of(positions)) is not None:
+            # PyTorch makes int64 of Python's ints, as its losses want, but float64 of its floats.
+            is_whole = labels.ndim == 1 and labels.dtype.kind in "iu"
+            parts["label"] = labels.tolist() if is_whole else labels
+        if not self._gives_fields:
+            return arrays if labels is None else list(zip(*parts.values(), strict=True))
+        parts |= self._fields_of(positions)
+        return [dict(zip(parts, item, strict=True)) for item in zip(*parts.values(), strict=True)]
 
     def _depth_of(self, method: str) -> int:
         """How far above this dataset's own class the method is defined."""
         return next(depth for depth, kind in enumerate(type(self).__mro__) if method in vars(kind))
 
-    def __getitems__(self, indexes: Sequence[int]) -> list[Any]:
+    def __getitems__(self, indexes: Sequence[int | str]) -> list[Any]:
         """One item for each index, read in one call. `DataLoader` uses this.
 
         If a subclass has its own `__getitem__`, each item comes from there instead.
@@ -127,7 +159,11 @@ class Dataset(Described):
         arrays: Any = batch.data if batch.shapes is None else list(batch)
         if self.transform is not None:
             arrays = _stacked([self.transform(array) for array in batch])
-        return arrays if self.label_ids is None else (arrays, np.asarray(self.label_ids)[positions])
+        labels = self._labels_of(positions)
+        if not self._gives_fields:
+            return arrays if labels is None else (arrays, labels)
+        labelled = {} if labels is None else {"label": labels}
+        return {"data": arrays} | labelled | self._fields_of(positions)
 
     def __iter__(self) -> Iterator[Any]:
         step = 1 if self._per_video else _BATCH
@@ -165,6 +201,11 @@ def _identity(columns: _native.Columns) -> tuple[object, ...]:
         columns.classes(),
         labels,
     )
+
+
+def _plain(rows: NDArray[Any]) -> Any:
+    """Strings as a list, since PyTorch collates no NumPy strings."""
+    return rows.tolist() if rows.dtype.kind == "U" else rows
 
 
 def _stacked(items: list[Any]) -> Any:

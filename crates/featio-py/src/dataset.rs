@@ -11,18 +11,24 @@ use crate::arrays::{Columns, Parts, parts};
 use crate::call::{Call, Source, Warnings, detached, exception, from_json, to_json, warnings};
 
 #[pyclass(frozen, module = "featio._native")]
-pub struct Dataset(featio::Dataset);
+pub struct Dataset {
+    index: featio::Dataset,
+    /// The call that made it, which hears of Ctrl-C whenever the index opens a file again.
+    call: Option<Call>,
+}
 
 #[pymethods]
 impl Dataset {
     #[new]
     fn from_state(state: &str) -> PyResult<Self> {
         let dataset = serde_json::from_str(state);
-        dataset.map(Self).map_err(|error| PyValueError::new_err(error.to_string()))
+        dataset
+            .map(|index| Self { index, call: None })
+            .map_err(|error| PyValueError::new_err(error.to_string()))
     }
 
     fn __getnewargs__(&self) -> PyResult<(String,)> {
-        Ok((to_json(&self.0)?,))
+        Ok((to_json(&self.index)?,))
     }
 
     /// It never changes, and sharing it keeps its cache for as long as any copy lives.
@@ -46,19 +52,27 @@ impl Dataset {
             true => options.video_dataset(inputs, pooling.as_ref(), cache.as_deref()),
             false => options.dataset(inputs, cache.as_deref()),
         })?;
-        Ok((Self(dataset), warnings(&said)))
+        Ok((Self { index: dataset, call: Some(call) }, warnings(&said)))
     }
 
     fn reopen(&self, py: Python) -> PyResult<bool> {
-        py.detach(|| self.0.reopen()).map_err(|error| exception(py, &error))
+        py.detach(|| self.index.reopen()).map_err(|error| exception(py, &error))
     }
 
     fn columns(&self) -> Columns {
-        Columns(Arc::new(self.0.columns().clone()))
+        Columns(Arc::new(self.index.columns().clone()))
     }
 
     fn get<'py>(&self, py: Python<'py>, records: Vec<usize>) -> PyResult<Parts<'py>> {
-        let records = detached(py, || self.0.get(&records));
-        parts(py, records.map_err(|error| exception(py, &error))?)
+        let get = || self.index.get(&records);
+        let records = match &self.call {
+            Some(call) => call.run(py, |_| get()),
+            None => detached(py, get).map_err(|error| exception(py, &error)),
+        };
+        parts(py, records?)
+    }
+
+    fn clips(&self, video: usize) -> Columns {
+        Columns(Arc::new(self.index.clips(video).unwrap_or_default()))
     }
 }

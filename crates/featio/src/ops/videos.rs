@@ -85,6 +85,7 @@ impl Shared {
         if let (Some(wanted), Some(labels)) = (first.label(0), &clips.labels) {
             self.is_mixed |= labels.map(|label| label != wanted).contains(&true);
         }
+        first.ids.take_if(|one| !clips.ids.iter().flatten().all(|id| *id == one[0]));
         let differs = |(name, one): &mut (String, SmallArray)| {
             !clips.field(name).is_some_and(|all| repeats(all, one))
         };
@@ -143,6 +144,11 @@ impl VideoPlan {
         if of_clips.shard.is_some() {
             return Err(Error::option("--shard would cut videos in two, so it does not apply"));
         }
+        for (flag, is_given) in [("ids", of_clips.ids.is_some()), ("sparse", of_clips.sparse)] {
+            if is_given {
+                return Err(Error::option(phrase!("--{} does not apply to videos", flag)));
+            }
+        }
         let transform = transform_for(of_videos)?;
         let of_clips = ReadOptions { sources_may_differ: true, ..of_clips.clone() };
         let selection = Selection::new(inputs.into_iter().map(Into::into).collect(), &of_clips)?;
@@ -181,8 +187,14 @@ impl VideoPlan {
         }
         let mut shared = Shared::default();
         let made = read(&mut shared, &mut warnings)?;
+        // The video has an id of its own, so those of its clips are not missed.
+        warnings
+            .retain(|own| own.kind != "partial-annotations" || !own.message.contains("the ids"));
         let first = shared.first.unwrap_or_default();
         record.chunk.annotations.names = first.names;
+        if self.plan.options.id_key.is_some() && first.ids.is_some() {
+            record.chunk.annotations.ids = first.ids;
+        }
         record.fields = (first.fields, shared.varying);
         if !labels_by_name {
             let unlabelled = shared.is_mixed.then(|| Labels::from_texts([gb::UNLABELLED]));

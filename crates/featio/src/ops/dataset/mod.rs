@@ -1,5 +1,7 @@
 //! Random access to records that stay on disk.
 
+mod indexer;
+mod lasting;
 mod storage;
 mod videos;
 
@@ -7,8 +9,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use self::storage::{Indexer, Storage};
+use self::indexer::Indexer;
+use self::lasting::LastingCache;
+use self::storage::Storage;
 use self::videos::VideoClips;
 use crate::base::error::{Error, Result, Warning};
 use crate::base::options::ReadOptions;
@@ -18,12 +23,11 @@ use crate::records::{Annotations, Chunk, Data, Records, Schema};
 use crate::source::Input;
 use crate::transform::Transform;
 
-/// An index of records, any of which can be read with one system call.
+/// An index of records, any of which can be read without the others.
 ///
-/// Building it reads the inputs once. Records that lie plainly in a file are then read in place.
-/// The others, such as those in a compressed archive or in text, are decoded into one cache file,
-/// which goes when the dataset is dropped. A serialised copy uses the same files; see
-/// [`reopen`](Self::reopen).
+/// Where a file's layout allows it, the index is made from its header and its labels, and records
+/// are read in place. The others, such as those in a compressed archive or in text, are decoded
+/// into one cache file. A serialised copy uses the same files; see [`reopen`](Self::reopen).
 #[derive(Serialize, Deserialize)]
 pub struct Dataset {
     /// The records as they are stored, before `options` casts or resizes them.
@@ -59,18 +63,46 @@ impl Delivery {
 fn types_may_differ(plan: &Plan) -> bool {
     let has_pattern = plan.options.key.as_ref().is_some_and(|key| key.contains('*'));
     let format = plan.file(0).format;
-    if has_pattern || plan.selection.files.len() == 1 || format.parses || format.extension_is_layer
+    if !has_pattern
+        && (plan.selection.files.len() == 1 || format.parses || format.extension_is_layer)
     {
-        return has_pattern;
+        return false;
     }
-    let mut types =
-        plan.files().into_iter().filter_map(|file| Some(plan.top_of(file)?.schema.dtype));
-    types.next().is_some_and(|first| types.any(|dtype| dtype != first))
+    // The matches of a pattern can be read in place only if they have one type.
+    let type_of = |file| {
+        let top = plan.top_of(file)?;
+        Some((!has_pattern || top.any_rows.is_some()).then_some(top.schema.dtype))
+    };
+    let mut types = plan.files().into_iter().filter_map(type_of);
+    types.next().is_some_and(|first| first.is_none() || types.any(|dtype| dtype != first))
+}
+
+type Made = Result<(Dataset, Vec<Warning>)>;
+
+/// Takes the dataset from `cache_folder` if an earlier run left it there, and else has it made.
+/// `how` is all that decides what it holds beside the inputs and options.
+fn reused_or_made(
+    (inputs, options): (Vec<Input>, &ReadOptions),
+    (cache_folder, how): (Option<&Path>, Value),
+    make: impl FnOnce(Vec<Input>) -> Made,
+) -> Made {
+    let lasting = cache_folder.and_then(|folder| LastingCache::of(folder, &inputs, options, how));
+    let Some(lasting) = lasting else { return make(inputs) };
+    if let Some((mut dataset, warnings)) = lasting.load() {
+        if dataset.storage.lacks_plan() {
+            dataset.storage.plan = Some(Arc::new(Plan::for_one_array(inputs, options)?));
+        }
+        return Ok((dataset, warnings));
+    }
+    let (mut dataset, warnings) = make(inputs)?;
+    lasting.store(&mut dataset, &warnings)?;
+    Ok((dataset, warnings))
 }
 
 impl ReadOptions {
-    /// Indexes the inputs for random access. The cache, if one is needed, goes into `cache_folder`
-    /// or else the system's temporary folder.
+    /// Indexes the inputs for random access. If a cache is needed and `cache_folder` is given, it
+    /// stays there, and serves later calls for as long as the inputs and options are unchanged.
+    /// Otherwise it lies in the system's temporary folder, and goes with the dataset.
     ///
     /// ```
     /// use featio::{Input, ReadOptions};
@@ -86,17 +118,33 @@ impl ReadOptions {
         inputs: impl IntoIterator<Item = impl Into<Input>>,
         cache_folder: Option<&Path>,
     ) -> Result<(Dataset, Vec<Warning>)> {
+        let inputs = inputs.into_iter().map(Into::into).collect();
+        let options = self.wanting_any_rows();
+        reused_or_made((inputs, &options), (cache_folder, Value::Null), |inputs| {
+            options.index(inputs, cache_folder)
+        })
+    }
+
+    /// The same options, which ask for records in place unless all must be read anyway. A shard
+    /// ends where a file's usual pieces do.
+    fn wanting_any_rows(&self) -> Self {
+        let wants_any_rows = self.shape.is_none() && !self.sparse && self.shard.is_none();
+        Self { wants_any_rows, ..self.clone() }
+    }
+
+    fn index(&self, inputs: Vec<Input>, cache_folder: Option<&Path>) -> Made {
         let plan = Arc::new(Plan::for_one_array(inputs, self)?);
-        // Records that are cut anew do not start where the old ones did, and those of several types
-        // have no one size. Either go through the cache, as they are to be delivered.
-        let is_converted =
-            self.shape.is_some() || (self.dtype.is_some() && types_may_differ(&plan));
+        // Records that are cut anew or made sparse do not start where the old ones did, and those of
+        // several types have no one size. They go through the cache, as they are to be delivered.
+        let is_converted = self.shape.is_some()
+            || self.sparse
+            || (self.dtype.is_some() && types_may_differ(&plan));
         let mut joiner = Joiner::new(&plan, if is_converted { Mode::Decode } else { Mode::Index })?;
-        let mut indexer = Indexer::new(cache_folder);
+        let mut indexer = Indexer::new(&plan, cache_folder);
         let mut annotations = Annotations::default();
         let mut schema = None;
-        joiner.run(usize::MAX, None, |chunk, in_file| {
-            indexer.add(&chunk, in_file)?;
+        joiner.run(usize::MAX, None, |mut chunk, in_file| {
+            indexer.add(&mut chunk, in_file)?;
             annotations.try_append(&chunk.annotations)?;
             schema.get_or_insert(chunk.schema);
             Ok(())
@@ -106,7 +154,7 @@ impl ReadOptions {
         let options =
             if is_converted { Delivery::default() } else { Delivery { dtype, resize, flatten } };
         options.transform().schema_after(&schema)?;
-        let storage = indexer.finish(plan.input_paths())?;
+        let storage = indexer.finish()?;
         Ok((Dataset::new(schema, annotations, options, storage), joiner.take_warnings()))
     }
 }
@@ -132,7 +180,7 @@ impl Dataset {
         self.len() == 0
     }
 
-    /// Labels, sources and frames of all records.
+    /// Labels, ids, sources and fields of all records.
     pub fn columns(&self) -> &Annotations {
         &self.annotations
     }
@@ -140,8 +188,9 @@ impl Dataset {
     /// Readies a deserialised copy. It takes hold of the cache, which it can then read even after
     /// the original has gone.
     ///
-    /// The result is `false` if the cache has gone already but its inputs are as they were, so
-    /// that the dataset can be made again. A file that is needed and has changed is an error.
+    /// The result is `false` if the dataset must be made again, and its inputs are as they were. That
+    /// is so if the cache has gone, or if records are read through an open container, whose headers
+    /// a copy does not have. A file that is needed and has changed is an error.
     pub fn reopen(&self) -> Result<bool> {
         self.storage.reopen()
     }
@@ -159,13 +208,21 @@ impl Dataset {
         let count = |record: usize| self.schema.values_in(&self.annotations, record..record + 1);
         let mut values = Values::zeros(dtype, records.iter().map(|&record| count(record)).sum())?;
         let mut rest = values.as_bytes_mut();
-        for &record in records {
-            let into = rest.split_off_mut(..count(record) * dtype.size()).unwrap_or_default();
-            self.storage.read(record, 1, into)?;
+        let are_alike = self.schema.sizes().is_some();
+        for run in records.chunk_by(|&one, &next| are_alike && one + 1 == next) {
+            let bytes = run.len() * count(run[0]) * dtype.size();
+            self.storage.read(
+                run[0],
+                run.len(),
+                rest.split_off_mut(..bytes).unwrap_or_default(),
+            )?;
         }
-        let shapes =
-            self.annotations.shapes.as_ref().map(|shapes| shapes.take(records.iter().copied()));
-        let annotations = Annotations { shapes, ..Annotations::new(records.len()) };
+        let Annotations { shapes, positions, .. } = &self.annotations;
+        let annotations = Annotations {
+            shapes: shapes.as_ref().map(|own| own.take(records.iter().copied())),
+            positions: positions.as_ref().map(|own| own.take(records.iter().copied())),
+            ..Annotations::new(records.len())
+        };
         let chunk =
             Chunk::new(self.schema.clone().labelled(false), Data::Owned(values), annotations);
         self.converted(chunk, records.first().map_or(0, |&record| record as u64))

@@ -1,35 +1,32 @@
 //! Where each record of a dataset lies: in an input file, or in the cache.
 
 use std::fs::File;
-use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::SystemTime;
 
-use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
 use crate::base::error::{Error, Result};
-use crate::base::memory::require_room_to_grow;
 use crate::base::scratch::Scratch;
-use crate::engine::groups::InFile;
-use crate::records::{Chunk, Data};
-use crate::source::{Disk, read_exact_at};
+use crate::engine::Plan;
+use crate::engine::in_place::MOST_OPEN;
+use crate::source::read_exact_at;
 
-const MOST_OPEN: usize = 16;
 /// How the name of a cache began. Pickles of versions 0 and 1 have no other sign of it.
 const CACHE_PREFIX: &str = ".featio-";
 
-/// Records at even distances in one file.
+/// Records at even distances in one store.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(from = "StoredRun", into = "StoredRun")]
-struct EvenRecords {
-    first_record: usize,
-    file: usize,
-    /// Where the first record starts.
-    offset: u64,
-    /// Bytes from one record's start to the next's.
-    step: u64,
+pub struct EvenRecords {
+    pub first_record: usize,
+    /// The store's number.
+    pub file: usize,
+    /// The byte at which the first record starts, or its row.
+    pub offset: u64,
+    /// Bytes or rows from one record's start to the next's.
+    pub step: u64,
 }
 
 type StoredRun = (usize, usize, u64, u64);
@@ -47,21 +44,21 @@ impl From<EvenRecords> for StoredRun {
 }
 
 impl EvenRecords {
-    fn offset_of(&self, record: usize) -> u64 {
+    pub fn offset_of(&self, record: usize) -> u64 {
         self.offset + (record - self.first_record) as u64 * self.step
     }
 }
 
 /// A file as it was when the dataset was made.
 #[derive(Serialize, Deserialize, PartialEq)]
-struct KnownFile {
+pub struct KnownFile {
     path: PathBuf,
     size: u64,
     modified: Option<SystemTime>,
 }
 
 impl KnownFile {
-    fn of(path: &Path) -> Result<Self> {
+    pub fn of(path: &Path) -> Result<Self> {
         let look = || {
             let about = path.metadata()?;
             let path = std::path::absolute(path)?;
@@ -90,55 +87,125 @@ impl KnownFile {
     }
 }
 
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Store {
+    /// A file that has the values as they are delivered.
+    Bytes(KnownFile),
+    /// One of the plan's files, whose format reads them.
+    Rows { file: usize, known: Option<KnownFile> },
+}
+
+impl Store {
+    fn known(&self) -> Option<&KnownFile> {
+        match self {
+            Self::Bytes(known) => Some(known),
+            Self::Rows { known, .. } => known.as_ref(),
+        }
+    }
+
+    fn require_unchanged(&self) -> Result<()> {
+        self.known().map_or(Ok(()), KnownFile::require_unchanged)
+    }
+}
+
 /// The fields' names are those of the serialised form.
 #[derive(Serialize, Deserialize)]
 pub struct Storage {
     /// The files that records lie in.
-    stores: Vec<KnownFile>,
+    stores: Vec<Store>,
     stretches: Vec<EvenRecords>,
-    /// The inputs, if a cache was made from them.
+    /// The inputs, if a copy may have to read them again.
     #[serde(default)]
     inputs: Vec<KnownFile>,
     /// The cache's number among the stores.
     #[serde(default)]
     cache: Option<usize>,
+    /// Reads the stores of rows.
+    #[serde(skip)]
+    pub plan: Option<Arc<Plan>>,
     #[serde(skip)]
     open: Mutex<Vec<(usize, Arc<File>)>>,
     /// The cache's number and its open file. It stays open, since it may have no name.
     #[serde(skip)]
     held: OnceLock<(usize, Arc<File>)>,
+    /// The cache, unless it has been made to last.
     #[serde(skip)]
-    _scratch: Option<Scratch>,
+    pub scratch: Option<Scratch>,
 }
 
 impl Storage {
-    /// See [`Dataset::reopen`](super::Dataset::reopen).
-    pub fn reopen(&self) -> Result<bool> {
-        let cache =
-            self.cache.or_else(|| self.stores.iter().position(KnownFile::is_named_as_cache));
-        let mut in_place = self.stores.iter().enumerate().filter(|(at, _)| Some(*at) != cache);
-        in_place.try_for_each(|(_, store)| store.require_unchanged())?;
-        let Some(cache) = cache else { return Ok(true) };
-        // The path of a cache without a name may by now lead to another process's pipe, and opening
-        // that could block.
-        let store = &self.stores[cache];
-        if let Ok(file) = store.require_unchanged().and_then(|()| store.open()) {
-            self.held.get_or_init(|| (cache, file));
+    /// `cache` is the cache's number among the stores, and its file.
+    pub fn new(
+        stores: Vec<Store>,
+        stretches: Vec<EvenRecords>,
+        cache: Option<(usize, Scratch)>,
+        plan: &Arc<Plan>,
+    ) -> Self {
+        let held = cache.as_ref().map(|(number, scratch)| (*number, scratch.file().clone()));
+        let (cache, scratch) = cache.unzip();
+        let held = held.map_or_else(OnceLock::new, OnceLock::from);
+        let (inputs, open) = Default::default();
+        let mut storage =
+            Self { stores, stretches, inputs, cache, plan: None, open, held, scratch };
+        if storage.lacks_plan() {
+            storage.plan = Some(plan.clone());
         }
-        if self.held.get().is_none() {
-            self.inputs.iter().try_for_each(KnownFile::require_unchanged)?;
+        if storage.plan.is_some() || cache.is_some() {
+            let lasting = plan.input_paths().into_iter().filter(|path| path.is_file());
+            storage.inputs = lasting.filter_map(|path| KnownFile::of(&path).ok()).collect();
         }
-        Ok(self.held.get().is_some())
+        storage
     }
 
-    fn file(&self, number: usize) -> Result<Arc<File>> {
+    pub fn lacks_plan(&self) -> bool {
+        self.plan.is_none() && self.stores.iter().any(|store| matches!(store, Store::Rows { .. }))
+    }
+
+    pub fn require_unchanged_inputs(&self) -> Result<()> {
+        self.inputs.iter().try_for_each(KnownFile::require_unchanged)
+    }
+
+    /// Takes the open `file` at `path` as the cache. Another process may have replaced it there.
+    pub fn use_cache(&mut self, path: &Path, file: Arc<File>) -> Result<()> {
+        let Some(cache) = self.cache else { return Ok(()) };
+        let about = file.metadata()?;
+        let path = std::path::absolute(path)?;
+        let known = KnownFile { path, size: about.len(), modified: about.modified().ok() };
+        self.stores[cache] = Store::Bytes(known);
+        self.held = (cache, file).into();
+        Ok(())
+    }
+
+    /// See [`Dataset::reopen`](super::Dataset::reopen).
+    pub fn reopen(&self) -> Result<bool> {
+        let is_named_as_cache =
+            |store: &Store| store.known().is_some_and(KnownFile::is_named_as_cache);
+        let cache = self.cache.or_else(|| self.stores.iter().position(is_named_as_cache));
+        let mut in_place = self.stores.iter().enumerate().filter(|(at, _)| Some(*at) != cache);
+        in_place.try_for_each(|(_, store)| store.require_unchanged())?;
+        // The path of a cache without a name may by now lead to another process's pipe, and opening
+        // that could block.
+        if let Some(cache) = cache
+            && let Store::Bytes(store) = &self.stores[cache]
+            && let Ok(file) = store.require_unchanged().and_then(|()| store.open())
+        {
+            self.held.get_or_init(|| (cache, file));
+        }
+        if self.lacks_plan() || (cache.is_some() && self.held.get().is_none()) {
+            return self.require_unchanged_inputs().map(|()| false);
+        }
+        Ok(true)
+    }
+
+    fn file(&self, number: usize, known: &KnownFile) -> Result<Arc<File>> {
         // Never waiting for the lock keeps a forked child safe from one that its parent held.
         let mut open = self.open.try_lock().ok();
         let mut at_hand = self.held.get().into_iter().chain(open.iter().flat_map(|open| &**open));
         if let Some((_, file)) = at_hand.find(|(own, _)| *own == number) {
             return Ok(file.clone());
         }
-        let file = self.stores[number].open()?;
+        let file = known.open()?;
         if let Some(open) = &mut open {
             open.insert(0, (number, file.clone()));
             open.truncate(MOST_OPEN);
@@ -155,101 +222,28 @@ impl Storage {
             let next = self.stretches.partition_point(|run| run.first_record <= record);
             let run = self.stretches[next - 1];
             let run_end = self.stretches.get(next).map_or(end, |next| next.first_record.min(end));
+            let store = &self.stores[run.file];
             // Records that lie end to end take one read.
-            let together = if run.step == size as u64 { run_end - record } else { 1 };
+            let end_to_end = if let Store::Bytes(_) = store { size as u64 } else { 1 };
+            let together = if run.step == end_to_end { run_end - record } else { 1 };
             let part = into.split_off_mut(..together * size).unwrap_or_default();
-            let file = self.file(run.file);
-            let read = file.and_then(|file| read_exact_at(&file, part, run.offset_of(record)));
-            read.map_err(|error| error.in_file(self.stores[run.file].path.display()))?;
+            let start = run.offset_of(record);
+            match (store, &self.plan) {
+                (Store::Bytes(known), _) => {
+                    let file = self.file(run.file, known);
+                    let read = file.and_then(|file| read_exact_at(&file, part, start));
+                    read.map_err(|error| error.in_file(known.path.display()))?;
+                }
+                (&Store::Rows { file, .. }, Some(plan)) => {
+                    let rows = start as usize..start as usize + together;
+                    plan.read_rows((file, rows), part, || store.require_unchanged())?;
+                }
+                (_, None) => {
+                    return Err(Error::option("this copy of a dataset must be made again"));
+                }
+            }
             record += together;
         }
         Ok(())
-    }
-}
-
-struct Cache {
-    out: BufWriter<Scratch>,
-    /// Its number among the stores.
-    number: usize,
-    len: u64,
-}
-
-/// Notes where records lie as they go by.
-pub struct Indexer<'a> {
-    cache_folder: Option<&'a Path>,
-    cache: Option<Cache>,
-    paths: IndexSet<PathBuf>,
-    runs: Vec<EvenRecords>,
-    pub records: usize,
-}
-
-impl<'a> Indexer<'a> {
-    pub fn new(cache_folder: Option<&'a Path>) -> Self {
-        Self { cache_folder, cache: None, paths: IndexSet::new(), runs: Vec::new(), records: 0 }
-    }
-
-    /// Takes the chunk's records in place if they lie in a file that will last, and else caches them.
-    pub fn add(&mut self, chunk: &Chunk, in_file: InFile) -> Result<()> {
-        let held = |indexer: &Self| indexer.runs.len() * size_of::<EvenRecords>();
-        let before = held(self);
-        let lasting = in_file.filter(|(disk, _)| matches!(**disk, Disk::Path(_)));
-        if let (Some((disk, start)), Data::Spans(..)) = (lasting, &chunk.data) {
-            let file = self.paths.insert_full(disk.path().to_owned()).0;
-            for span in chunk.record_spans() {
-                self.add_record(file, start + span.start as u64);
-            }
-        } else if chunk.value_count() > 0 || chunk.annotations.len > 0 {
-            self.add_to_cache(chunk)?;
-        }
-        require_room_to_grow(before, held(self))
-    }
-
-    fn add_record(&mut self, file: usize, offset: u64) {
-        let record = self.records;
-        match self.runs.last_mut().filter(|run| run.file == file) {
-            Some(run) if record == run.first_record + 1 && offset >= run.offset => {
-                run.step = offset - run.offset;
-            }
-            Some(run) if offset == run.offset_of(record) => {}
-            _ => self.runs.push(EvenRecords { first_record: record, file, offset, step: 0 }),
-        }
-        self.records += 1;
-    }
-
-    fn new_cache(&mut self) -> Result<Cache> {
-        let scratch = Scratch::private(self.cache_folder)?;
-        let number = self.paths.insert_full(scratch.shared_path()?).0;
-        Ok(Cache { out: BufWriter::with_capacity(1 << 18, scratch), number, len: 0 })
-    }
-
-    fn add_to_cache(&mut self, chunk: &Chunk) -> Result<()> {
-        let mut cache = self.cache.take().map_or_else(|| self.new_cache(), Ok)?;
-        chunk.parts().try_for_each(|part| cache.out.write_all(part))?;
-        for record in 0..chunk.annotations.len {
-            self.add_record(cache.number, cache.len);
-            let values = chunk.schema.values_in(&chunk.annotations, record..record + 1);
-            cache.len += (values * chunk.schema.dtype.size()) as u64;
-        }
-        self.cache = Some(cache);
-        Ok(())
-    }
-
-    /// `inputs` are the files that were read.
-    pub fn finish(self, inputs: Vec<PathBuf>) -> Result<Storage> {
-        let cache = self.cache.as_ref().map(|cache| cache.number);
-        let flushed = |cache: Cache| cache.out.into_inner().map_err(|error| error.into_error());
-        let scratch = self.cache.map(flushed).transpose()?;
-        let stores = self.paths.iter().map(|path| KnownFile::of(path)).collect::<Result<_>>()?;
-        let lasting = inputs.iter().filter(|path| cache.is_some() && path.is_file());
-        let held = cache.zip(scratch.as_ref().map(|scratch| scratch.file().clone()));
-        Ok(Storage {
-            stores,
-            stretches: self.runs,
-            inputs: lasting.filter_map(|path| KnownFile::of(path).ok()).collect(),
-            cache,
-            open: Mutex::default(),
-            held: held.map_or_else(OnceLock::new, OnceLock::from),
-            _scratch: scratch,
-        })
     }
 }

@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
-use super::storage::Indexer;
-use super::{Dataset, Delivery};
+use super::indexer::Indexer;
+use super::{Dataset, Delivery, Made, reused_or_made};
 use crate::base::error::{Error, Result, Warning};
 use crate::base::options::ReadOptions;
 use crate::base::values::{Dtype, Values};
@@ -13,7 +14,7 @@ use crate::engine::Mode;
 use crate::engine::groups::{Video, Videos};
 use crate::ops::pool::{Pool, Pooling};
 use crate::ops::videos::{Labelling, Shared, VideoPlan, concluded};
-use crate::records::{Annotations, Chunk, Data, Records, Schema, Table};
+use crate::records::{Annotations, Chunk, Data, Records, Schema, SmallArray, Table};
 use crate::source::Input;
 
 /// The stored records that are one video's clips.
@@ -23,10 +24,13 @@ pub struct VideoClips {
     count: usize,
     /// That of one clip. Only its number of axes and its type on delivery agree between videos.
     schema: Schema,
+    /// Those of the clips, if the options ask for any.
+    #[serde(default)]
+    fields: Vec<(String, SmallArray)>,
 }
 
 impl ReadOptions {
-    /// Like [`dataset`](Self::dataset), with a record for each video.
+    /// Like [`dataset`](Self::dataset), with a record for each video, whose name is its id.
     ///
     /// Without `pooling`, a record is the video's array of (clips, …), so that records vary in
     /// shape. With it, the videos are pooled at once, and the cache holds the results.
@@ -47,25 +51,33 @@ impl ReadOptions {
         pooling: Option<&Pooling>,
         cache_folder: Option<&Path>,
     ) -> Result<(Dataset, Vec<Warning>)> {
-        let indexer = Indexer::new(cache_folder);
-        match pooling {
-            Some(pooling) => pooled(&Pool::new(inputs, self, pooling, Dtype::F32)?, indexer),
-            None => whole(&VideoPlan::new(inputs, self, self)?, indexer),
-        }
+        let inputs = inputs.into_iter().map(Into::into).collect();
+        let options = Self { sources_may_differ: true, ..self.wanting_any_rows() };
+        let how = json!({ "videos": pooling });
+        reused_or_made((inputs, &options), (cache_folder, how), |inputs| match pooling {
+            Some(pooling) => pooled(&Pool::new(inputs, self, pooling, Dtype::F32)?, cache_folder),
+            None => whole(&VideoPlan::new(inputs, &options, self)?, cache_folder),
+        })
     }
 }
 
-fn pooled(pool: &Pool, mut indexer: Indexer) -> Result<(Dataset, Vec<Warning>)> {
+fn pooled(pool: &Pool, cache_folder: Option<&Path>) -> Made {
+    let mut indexer = Indexer::new(&pool.input.plan, cache_folder);
     let mut annotations = Annotations::default();
     let mut schema = None;
-    let warnings = pool.run(pool.videos()?, |chunk| {
+    let warnings = pool.run(pool.videos()?, |mut chunk| {
         annotations.try_append(&chunk.annotations)?;
         schema.get_or_insert_with(|| chunk.schema.clone());
-        indexer.add(&chunk, None)
+        indexer.add(&mut chunk, None)
     })?;
     let schema = schema.expect("a run without videos is an error");
-    let storage = indexer.finish(pool.input.plan.input_paths())?;
-    Ok((Dataset::new(schema, annotations, Delivery::default(), storage), warnings))
+    Ok((Dataset::new(schema, annotations, Delivery::default(), indexer.finish()?), warnings))
+}
+
+/// Clips that are cut anew or resized are cached, which makes those of a video alike.
+fn mode_for(options: &ReadOptions) -> Mode {
+    let changes_clips = options.shape.is_some() || options.resize.is_some();
+    if changes_clips { Mode::Decode } else { Mode::Index }
 }
 
 /// Indexes one video's clips.
@@ -73,55 +85,55 @@ fn index(
     input: &VideoPlan,
     video: &Video,
     indexer: &mut Indexer,
-    label: &mut Shared,
+    shared: &mut Shared,
     warnings: &mut Vec<Warning>,
 ) -> Result<VideoClips> {
     let options = &input.plan.options;
-    // Clips that are cut anew or resized are cached, which makes those of a video alike.
-    let changes_clips = options.shape.is_some() || options.resize.is_some();
-    let mode = if changes_clips { Mode::Decode } else { Mode::Index };
     let first = indexer.records;
     let mut schema = None;
-    *warnings = video.read(&input.plan, mode, options.threads, |chunk, in_file| {
-        chunk.schema.sizes_for("a video's array")?;
-        label.add(&chunk.annotations);
-        indexer.add(&chunk, in_file)?;
-        schema.get_or_insert(chunk.schema.labelled(false));
-        Ok(())
-    })?;
+    let mut all = Annotations::default();
+    *warnings =
+        video.read(&input.plan, mode_for(options), options.threads, |mut chunk, in_file| {
+            chunk.schema.sizes_for("a video's array")?;
+            indexer.add(&mut chunk, in_file)?;
+            shared.add(&chunk.annotations);
+            schema.get_or_insert(chunk.schema.labelled(false));
+            if options.fields.is_empty() { Ok(()) } else { all.try_append(&chunk.annotations) }
+        })?;
     let schema = schema.expect("every video gives a chunk");
-    Ok(VideoClips { first, count: indexer.records - first, schema })
+    Ok(VideoClips { first, count: indexer.records - first, schema, fields: all.fields })
 }
 
-fn whole(input: &VideoPlan, mut indexer: Indexer) -> Result<(Dataset, Vec<Warning>)> {
+fn whole(input: &VideoPlan, cache_folder: Option<&Path>) -> Made {
+    let mut indexer = Indexer::new(&input.plan, cache_folder);
     let mut all = Vec::new();
     let mut annotations = Annotations::default();
+    let mut keep = |chunk: Chunk| annotations.try_append(&chunk.annotations);
     let mut labelling = Labelling::default();
     let mut of_videos = Vec::new();
-    let mut warnings = Videos::new(&input.plan, true)?.in_turn(Mode::Decode, |videos| {
+    let videos = Videos::new(&input.plan, true)?;
+    let mut warnings = videos.in_turn(mode_for(&input.plan.options), |videos| {
         for video in videos {
             let video = video?;
             let read =
-                |label: &mut _, said: &mut _| index(input, &video, &mut indexer, label, said);
+                |shared: &mut _, said: &mut _| index(input, &video, &mut indexer, shared, said);
             let made = input.or_skip(&video, input.make(&video, read))?;
             of_videos.extend(made.warnings);
             if let Some((record, clips)) = made.result {
-                labelling.push(record, |chunk| annotations.try_append(&chunk.annotations))?;
+                labelling.push(record, &mut keep)?;
                 all.push(clips);
             }
         }
         Ok(())
     })?;
-    of_videos.extend(labelling.finish(|chunk| annotations.try_append(&chunk.annotations))?);
-    warnings.extend(of_videos);
+    warnings.extend(of_videos.into_iter().chain(labelling.finish(keep)?));
     let warnings = concluded(warnings, &input.transform, !all.is_empty())?;
     // A new shape and size are in the cache already.
     let reading = &input.plan.options;
     let flatten = reading.flatten && reading.shape.is_none();
     let options = Delivery { dtype: reading.dtype, resize: None, flatten };
     let schema = common_schema(&all, &annotations, &options)?;
-    let dataset =
-        Dataset::new(schema, annotations, options, indexer.finish(input.plan.input_paths())?);
+    let dataset = Dataset::new(schema, annotations, options, indexer.finish()?);
     Ok((Dataset { videos: Some(all), ..dataset }, warnings))
 }
 
@@ -154,6 +166,13 @@ fn common_schema(
 }
 
 impl Dataset {
+    /// If the records are whole videos: the annotations of one's clips, which have the fields that
+    /// the options asked for.
+    pub fn clips(&self, video: usize) -> Option<Annotations> {
+        let VideoClips { count, fields, .. } = self.videos.as_ref()?.get(video)?;
+        Some(Annotations { fields: fields.clone(), ..Annotations::new(*count) })
+    }
+
     fn clips_of(&self, video: &VideoClips) -> Result<Records> {
         let annotations = Annotations::new(video.count);
         let len = video.schema.values_in(&annotations, 0..video.count);

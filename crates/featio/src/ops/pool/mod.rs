@@ -38,9 +38,6 @@ impl Pool {
         dtype: Dtype,
     ) -> Result<Self> {
         pooling.check()?;
-        if options.sparse {
-            return Err(Error::option("--sparse does not apply to pooling, whose means are dense"));
-        }
         // Clips are summed in the type that they have.
         let of_clips = ReadOptions { dtype: None, flatten: false, ..options.clone() };
         let dtype = options.dtype.or(Some(dtype));
