@@ -13,6 +13,7 @@ from pathlib import Path
 
 import dask
 import featio
+import h5py
 import numpy as np
 import pytest
 from conftest import HANG, ROOT, run
@@ -64,10 +65,11 @@ def test_dataset_of_varying_unlabelled_filtered_or_reshaped_records():
     same(featio.Dataset("a.npy", shape=(-1, 750))[3999], ALL.reshape(-1, 750)[3999])
 
 
-def test_only_what_cannot_be_read_in_place_is_cached_and_only_while_needed(folder):
+def test_only_what_cannot_be_read_in_place_is_cached_and_only_while_needed(folder, monkeypatch):
     shutil.make_archive("in", "zip", "in")
     os.mkdir("cache")
-    plain, packed = (featio.Dataset(given, cache_dir="cache") for given in ["in", "in.zip"])
+    monkeypatch.setenv("TMPDIR", os.path.abspath("cache"))
+    plain, packed = (featio.Dataset(given) for given in ["in", "in.zip"])
     assert sizes_of_files_in("cache") == [ALL.nbytes]
     os.rename("in.zip", "away.zip")
     same(packed[4321][0], ALL[4321])
@@ -105,12 +107,45 @@ def test_workers_read_after_their_parent_has(folder, method):
     same(dataset[9][0], ALL[9])
 
 
-def test_the_pytorch_example_learns():
+def python_with_torch():
     python = os.environ.get("FEATIO_TORCH_PYTHON", sys.executable)
     if subprocess.run([python, "-c", "import torch"], capture_output=True).returncode:
         pytest.skip("PyTorch is absent; FEATIO_TORCH_PYTHON may name a Python that has it")
-    out = subprocess.check_output([python, ROOT / "examples/train.py"], text=True, timeout=HANG)
-    assert float(out.split()[-1]) > 0.9
+    return python
+
+
+def test_the_pytorch_example_learns():
+    command = [python_with_torch(), ROOT / "examples/train.py"]
+    assert float(subprocess.check_output(command, text=True, timeout=HANG).split()[-1]) > 0.9
+
+
+LOADING = """
+import featio, sys, torch
+
+if __name__ == "__main__":
+    dataset = featio.Dataset("a.h5", key="x", label_key="y", fields=["row", "name"])
+    loader = torch.utils.data.DataLoader(
+        dataset, batch_size=64, shuffle=True, num_workers=2, multiprocessing_context=sys.argv[1]
+    )
+    with featio.Writer("out.npz") as writer:
+        for batch in loader:
+            assert batch["label"].dtype == torch.float32
+            writer.add(batch["data"], batch["label"], batch["name"], {"row": batch["row"]})
+"""
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_a_data_loaders_workers_read_in_place_and_a_writer_takes_its_tensors(method):
+    python = python_with_torch()
+    values, targets, names = ALL[:500], random(500), [f"n{row}" for row in range(500)]
+    with h5py.File("a.h5", "w") as file:
+        file.create_dataset("x", data=values, chunks=(16, 400), compression="gzip")
+        file["y"], file["row"], file["name"] = targets, np.arange(500), names
+    subprocess.run([python, save("load.py", LOADING), method], check=True, timeout=HANG)
+    back = featio.read("out.npz")[names]
+    same(back.data, values)
+    same(back.fields["row"], np.arange(500))
+    same(back.targets.astype("f4"), targets)
 
 
 @pytest.mark.parametrize("extension", ["npz", "parquet", "h5"])
@@ -124,6 +159,21 @@ def test_shards_add_up_to_the_whole(folder, extension, count):
     whole, parts = featio.read("in"), featio.read("out")
     for name in ["data", "labels", "label_ids", "sources", "source_ids"]:
         same(getattr(parts, name), getattr(whole, name))
+
+
+@pytest.mark.parametrize("extension", ["npz", "parquet"])
+def test_shards_keep_ids_and_fields(extension):
+    ids, rows = [f"r{row}" for row in range(len(ALL))], np.arange(len(ALL))
+    np.savez("a.npz", x=ALL, row=rows)
+    options = {"key": "x", "fields": "row", "ids": save("ids.txt", "\n".join(ids)), "to": extension}
+    for index in range(3):
+        featio.convert("a.npz", "out", shard=(index, 3), **options)
+    back = featio.read("out")
+    assert back.ids == ids
+    same(back.fields["row"], rows)
+    save("ids.txt", "\n".join(reversed(ids)) + "\n")
+    with pytest.raises(FileExistsError, match="other options"):
+        featio.convert("a.npz", "out", shard=(0, 3), **options)
 
 
 def test_one_text_file_is_split_evenly():

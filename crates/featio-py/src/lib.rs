@@ -8,6 +8,7 @@ mod container;
 mod dataset;
 mod inputs;
 mod spelling;
+mod writer;
 
 #[pyo3::pymodule]
 mod _native {
@@ -35,6 +36,8 @@ mod _native {
     use crate::dataset::Dataset;
     #[pymodule_export]
     use crate::inputs::InMemory;
+    #[pymodule_export]
+    use crate::writer::Writer;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -1,4 +1,5 @@
-//! Folders of `part-I-of-N` files, which the shards of one run wrote.
+//! Folders of `part-I-of-N` files, which the shards of one run wrote, and of the `part-NNNNNNNN`
+//! files of a writer that resumes.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,13 +16,26 @@ fn part_of(name: &str) -> Option<(u64, u64)> {
 }
 
 impl Selection {
+    /// The name of a writer's part, without its extension.
+    pub fn name_of_part(number: u64) -> String {
+        format!("part-{number:08}")
+    }
+
+    /// The number of the writer's part that has this name.
+    pub fn number_of_part(name: &str) -> Option<u64> {
+        let stem = base_name(split_extension(name).0);
+        let number = stem.strip_prefix("part-")?.parse().ok()?;
+        (stem == Self::name_of_part(number)).then_some(number)
+    }
+
     /// Whether the files are the parts of one output, so that their stored sources are distinct.
     pub fn is_one_set_of_parts(&self) -> bool {
         let folder_of = |name: &str| name.len() - base_name(name).len();
         let first = &self.files[0].entry.name;
         let mut names = self.files.iter().map(|file| &file.entry.name);
         names.all(|name| {
-            part_of(name).is_some() && name[..folder_of(name)] == first[..folder_of(first)]
+            (part_of(name).is_some() || Self::number_of_part(name).is_some())
+                && name[..folder_of(name)] == first[..folder_of(first)]
         })
     }
 

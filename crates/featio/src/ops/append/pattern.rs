@@ -1,0 +1,56 @@
+//! What all batches of a writer have in common.
+
+use crate::base::error::{Error, Result};
+use crate::base::wording::{listed, tuple};
+use crate::records::{Chunk, ColumnNames, Schema, SmallArray};
+
+pub struct Pattern {
+    pub schema: Schema,
+    /// What describes each record, in words and in order.
+    pub annotations: Vec<String>,
+    pub names: Option<ColumnNames>,
+    /// Unknown for stored parts, which are their own sources if they name none.
+    pub has_sources: Option<bool>,
+}
+
+impl Pattern {
+    pub fn of(chunk: &Chunk) -> Self {
+        let describe = |(name, array): &(String, SmallArray)| match array {
+            SmallArray::Numbers(shape, values) => {
+                format!("the field \"{name}\" of {} {}", values.dtype(), tuple(&shape[1..]))
+            }
+            SmallArray::Strings(_) => format!("the field \"{name}\" of strings"),
+        };
+        let own = &chunk.annotations;
+        let mut annotations: Vec<_> = own.fields.iter().map(describe).collect();
+        annotations.extend(own.ids.as_ref().map(|_| "ids".to_owned()));
+        annotations.sort();
+        let has_sources = Some(!own.sources.is_empty());
+        Self { schema: chunk.schema.clone(), annotations, names: own.names.clone(), has_sources }
+    }
+
+    /// Fails unless a `batch` is like the earlier ones, whose pattern this is.
+    pub fn require_alike(&self, batch: &Self) -> Result<()> {
+        let all = |items: &[String], nothing: &str| match items {
+            [] => nothing.to_owned(),
+            _ => listed(items, 12),
+        };
+        let (found, expected) = if self.schema != batch.schema {
+            (batch.schema.to_string(), self.schema.to_string())
+        } else if self.annotations != batch.annotations {
+            let describe = |own: &Self| all(&own.annotations, "no ids or fields");
+            (describe(batch), describe(self))
+        } else if self.names != batch.names {
+            let describe = |own: &Self| all(own.names.as_deref().unwrap_or_default(), "no names");
+            (format!("columns with {}", describe(batch)), describe(self))
+        } else if self.has_sources.is_some() && self.has_sources != batch.has_sources {
+            let describe = |own: &Self| if own.has_sources == Some(true) { "some" } else { "no" };
+            (format!("{} sources", describe(batch)), format!("{} sources", describe(self)))
+        } else {
+            return Ok(());
+        };
+        Err(Error::option(format!(
+            "this batch has {found}, but the earlier ones have {expected}, so it was not added"
+        )))
+    }
+}
