@@ -2,20 +2,26 @@
 
 import re
 import runpy
+import subprocess
 import sys
 
 import numpy as np
 from conftest import ROOT
-from makers import same
+from makers import same, save
 
 
-def example(name, monkeypatch):
-    """Runs an example, whose middle the manual must quote, and returns its variables."""
+def quoted(name):
+    """The path of an example, whose middle the manual must quote."""
     path = ROOT / "examples" / name
     middle = re.split("\n\n+", path.read_text())[-2]
     assert middle in (ROOT / "docs" / "training.md").read_text(encoding="utf-8")
-    monkeypatch.setattr(sys, "argv", [name])
-    return runpy.run_path(str(path))
+    return str(path)
+
+
+def example(name, monkeypatch, *arguments):
+    """Runs an example, and returns its variables."""
+    monkeypatch.setattr(sys, "argv", [name, *arguments])
+    return runpy.run_path(quoted(name))
 
 
 def test_the_classifier_example_learns(monkeypatch):
@@ -29,3 +35,25 @@ def test_the_bags_example(monkeypatch):
     assert made["normal"].shape == made["anomalous"].shape == (2, 10, 32, 16)
     first_clip = np.load(ROOT / "examples/data/i3d/Normal003_x264.npy")[0]
     same(made["normal"][0, :, 0], first_clip)
+
+
+def test_an_extraction_is_killed_resumed_and_joined(monkeypatch, capsys):
+    save("photos.csv", "id,year\n" + "".join(f"p{n}.jpg,{1900 + n}\n" for n in range(80)))
+    command = [sys.executable, quoted("extract_and_resume.py"), "emb", "photos.csv"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        assert any("p8.jpg" in line for line in process.stdout)
+        process.kill()
+    made = example("extract_and_resume.py", monkeypatch, "emb", "photos.csv")
+    assert "p7.jpg" not in capsys.readouterr().out
+    joined = made["joined"]
+    assert joined["year"].tolist() == list(range(1900, 1980))
+    same(joined.iloc[7:9, :8].to_numpy(), made["model"](["p7.jpg", "p8.jpg"]).astype("f4"))
+
+
+def test_batches_from_three_sources_are_of_the_same_videos(monkeypatch, capsys):
+    made = example("three_sources.py", monkeypatch)
+    assert made["videos"] == ["v7", "v2", "v5", "v3"]
+    assert len(capsys.readouterr().out.splitlines()) == 2
+    for arrays in made["batch"].values():
+        assert [np.unique(clips).tolist() for clips in arrays] == [[5], [3]]
+    made["scratch"].cleanup()
