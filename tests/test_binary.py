@@ -44,7 +44,7 @@ def test_npy_of_many_pieces_or_none(shape):
 @pytest.mark.parametrize(
     "array, words",
     [
-        (np.zeros(2, "c8"), "complex"),
+        (np.zeros(2, "M8[s]"), "dates"),
         (np.array(["a"]), "strings"),
         (np.zeros(2, "i4,f4"), "structured"),
         (np.array([{}]), "pickled"),

@@ -1,4 +1,4 @@
-"""What other programs put into npy, npz and safetensors files."""
+"""npy, npz and safetensors files, against NumPy, SciPy and safetensors."""
 
 import contextlib
 import json
@@ -25,9 +25,34 @@ def test_sparse_npz_is_the_matrix(layout, dense):
     matrix = scipy.sparse.csr_array(dense)
     matrix = matrix.tobsr((2, 2)) if layout == "bsr" else matrix.asformat(layout)
     scipy.sparse.save_npz("a.npz", matrix)
-    expected = dense.astype("u1") if dense.dtype == bool else dense
-    same(featio.read("a.npz").data, expected)
-    same(featio.read("a.npz", key="*", transpose=True).data, expected.T)
+    same(featio.read("a.npz").data, dense)
+    same(featio.read("a.npz", key="*", transpose=True).data, dense.T)
+    same(featio.read("a.npz", sparse=True).data.toarray(), dense)
+    same(featio.open("a.npz")["data"].sparse().toarray(), dense)
+
+
+@pytest.mark.parametrize("compress", [False, True])
+@pytest.mark.parametrize("width", [8, 2**40])
+def test_scipy_reads_a_sparse_npz_and_the_rest_comes_back(width, compress):
+    narrow = scipy.sparse.csr_array(DENSE)
+    matrix = scipy.sparse.csr_array((narrow.data, narrow.indices, narrow.indptr), (6, width))
+    ids, row = list("uvwxyz"), np.arange(6)
+    options = {"labels": list("abcabc"), "ids": ids, "fields": {"row": row}, "compress": compress}
+    featio.write("a.npz", matrix, **options)
+    records = featio.read("a.npz", sparse=True)
+    for copy in scipy.sparse.load_npz("a.npz"), records.data:
+        assert copy.shape == matrix.shape
+        same(copy.data, matrix.data)
+        assert copy.indices.tolist() == matrix.indices.tolist()
+        assert copy.indptr.tolist() == matrix.indptr.tolist()
+    assert (records.labels, records.ids) == (list("abcabc"), ids)
+    same(records.fields["row"], row)
+
+
+def test_a_sparse_matrix_of_f16_is_widened_for_scipy():
+    np.save("a.npy", DENSE.astype("f2"))
+    featio.convert("a.npy", "b.npz", sparse=True)
+    same(scipy.sparse.load_npz("b.npz").toarray(), DENSE.astype("f2").astype("f4"))
 
 
 @pytest.mark.parametrize("layout", ["csr", "coo"])
@@ -40,7 +65,7 @@ def test_sparse_vectors(layout):
 def test_repeated_entries_add_up_as_in_scipy(dtype):
     matrix = scipy.sparse.coo_matrix((np.array([1, 2, 0, 4], dtype), ([1, 0, 0, 1], [2, 0, 1, 2])))
     scipy.sparse.save_npz("a.npz", matrix)
-    same(featio.read("a.npz").data, matrix.toarray().astype("u1" if dtype == "?" else dtype))
+    same(featio.read("a.npz").data, matrix.toarray())
 
 
 def parts(matrix):
@@ -54,9 +79,10 @@ def test_sparse_parts_that_were_saved_by_hand():
         same(records.data, DENSE)
         assert records.labels == list("012345")
         same(featio.read("a.npz", key="indptr").data, matrix.indptr)
-    np.savez("square.npz", **parts(scipy.sparse.csr_matrix(DENSE[:, :6])))
-    with pytest.warns(featio.FeatioWarning, match="taken for CSR"):
-        same(featio.read("square.npz").data, DENSE[:, :6])
+    for layout in "csr", "csc":
+        np.savez("square.npz", **parts(scipy.sparse.coo_matrix(DENSE[:, :6]).asformat(layout)))
+        assert f"--key data/{layout}" in run("convert", "square.npz", "-o", "b.npy", status=1).err
+        same(featio.read("square.npz", key=f"data/{layout}").data, DENSE[:, :6])
 
 
 @pytest.mark.parametrize("dtype", ["S", ">U3", "O"])
@@ -78,22 +104,92 @@ def test_bfloat16_in_safetensors():
     same(featio.read(path).data, np.array([1.5, -2], "f4"))
 
 
-def test_booleans_are_u8():
-    flags = DENSE != 0
-    np.save("a.npy", np.asfortranarray(flags))
-    np.savez("a.npz", x=flags)
-    safetensors.numpy.save_file({"x": flags}, "a.safetensors")
+@pytest.mark.parametrize("array", [DENSE != 0, (DENSE + 2j * DENSE).astype("c8")])
+def test_booleans_and_complex_numbers_keep_their_type(array):
+    np.save("a.npy", np.asfortranarray(array, array.dtype.newbyteorder(">")))
+    np.savez("a.npz", x=array)
+    safetensors.numpy.save_file({"x": array}, "a.safetensors")
     for path in ["a.npy", "a.npz", "a.safetensors"]:
-        same(featio.read(path).data, flags.astype("u1"))
+        same(featio.read(path).data, array)
+        featio.convert("a.npy", path.replace("a.", "b."))
+    same(np.load("b.npy"), array)
+    same(np.load("b.npz")["data"], array)
+    same(safetensors.numpy.load_file("b.safetensors")["data"], array)
 
 
-@pytest.mark.parametrize("name", ["label", "Labels", "Y"])
+def test_bfloat16_is_kept_by_safetensors_and_widened_for_numpy():
+    stored = b"\xc0\x3f\x00\xc0"
+    save("a.bin", stored)
+    for path in "a.safetensors", "a.npy":
+        featio.convert("a.bin", path, format="raw-bf16")
+    tensor = dict(safetensors.deserialize(Path("a.safetensors").read_bytes()))["data"]
+    assert (tensor["dtype"], bytes(tensor["data"])) == ("BF16", stored)
+    same(np.load("a.npy"), np.array([1.5, -2], "f4"))
+
+
+ARRAYS = {
+    "mask": DENSE != 0,
+    "layer.0/weight": np.asfortranarray(DENSE),
+    "step": np.array(7, "i2"),
+    "back\\slash": np.zeros((3, 0)),
+    "权重": np.array([1j, 2], "c8"),
+    "names": np.array(["a", "猫"]),
+}
+
+
+@pytest.mark.parametrize("compress", [False, True])
+def test_whole_containers_keep_their_names_types_and_shapes(compress):
+    np.savez("a.npz", **ARRAYS)
+    featio.convert("a.npz", "b.safetensors")
+    tensors = safetensors.numpy.load_file("b.safetensors")
+    assert set(tensors) == set(ARRAYS) - {"names"}
+    for name, tensor in tensors.items():
+        same(tensor, ARRAYS[name])
+    featio.convert("b.safetensors", "c.npz", compress=compress)
+    with np.load("c.npz") as copy:
+        assert set(copy) == set(ARRAYS)
+        for name, array in ARRAYS.items():
+            same(copy[name], array)
+
+
+@pytest.mark.parametrize("path, name", [("a.npz", "a\0b"), ("a.safetensors", "__metadata__")])
+def test_a_name_that_would_not_come_back_is_refused(path, name):
+    with pytest.raises(featio.FormatError, match="cannot hold the name"):
+        featio.write(path, {name: DENSE, "a": DENSE})
+    assert os.listdir() == []
+
+
+@pytest.mark.parametrize("path", ["a.npz", "a.safetensors"])
+def test_ids_and_fields_come_back_unchanged(path):
+    ids = ["007", "", "猫", "a,b", "1.0", "007"]
+    fields = {"mask": DENSE != 0, "score": np.arange(6.0), "tag": np.array(list("abcdef"))}
+    featio.write(path, DENSE, ids=ids, fields=fields)
+    records = featio.read(path)
+    assert records.ids == ids
+    assert {name: own.tolist() for name, own in records.fields.items()} == {
+        name: own.tolist() for name, own in fields.items()
+    }
+    same(records.fields["mask"], fields["mask"])
+
+
+def test_a_whole_read_of_a_stored_npz_checks_its_crc():
+    np.savez("a.npz", x=np.zeros((4000, 100), "f4"))
+    content = bytearray(Path("a.npz").read_bytes())
+    content[len(content) // 2] = 1
+    array = featio.open(save("a.npz", bytes(content)))["x"]
+    same(array[:3], np.zeros((3, 100), "f4"))
+    with pytest.raises(featio.FormatError, match="CRC"):
+        np.asarray(array)
+
+
+@pytest.mark.parametrize("name", ["target", "Y"])
 def test_labels_beside_data_are_not_dropped_in_silence(name):
     arrays = {"data": DENSE, name: np.arange(6)}
     np.savez("a.npz", **arrays)
     safetensors.numpy.save_file(arrays, "a.safetensors")
     for path in ["a.npz", "a.safetensors"]:
-        assert f"--label-key {name}" in run("convert", path, "-o", "-").err
+        with pytest.warns(featio.FeatioWarning, match=f'label_key="{name}"'):
+            featio.read(path)
         assert featio.read(path, label_key=name).labels == list("012345")
 
 

@@ -140,3 +140,46 @@ fn listing_stops_when_the_caller_asks() {
     let error = try_read("a.npz", &npz(&[("x.npy", integers(&[1]))]), &options).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Interrupted);
 }
+
+/// The parts of a square matrix with an entry in each line, saved without `format`.
+fn square(indices: &[i64], data: &[i64]) -> Vec<u8> {
+    npz(&[
+        ("data.npy", integers(data)),
+        ("indices.npy", integers(indices)),
+        ("indptr.npy", integers(&[0, 1, 2])),
+        ("shape.npy", integers(&[2, 2])),
+    ])
+}
+
+#[test]
+fn a_square_matrix_of_unstated_order_is_refused_unless_it_is_symmetric() {
+    let file = square(&[1, 0], &[5, 6]);
+    let says = ["--key data/csr", "--key data/csc"];
+    let error = assert_refused("a.npz", &file, &ReadOptions::new(), &says);
+    assert_eq!(error.kind(), ErrorKind::Ambiguous);
+    assert_values(&read_with("a.npz", &file, &key("data/csr")), &[2, 2], &[0i64, 5, 6, 0]);
+    assert_values(&read_with("a.npz", &file, &key("data/csc")), &[2, 2], &[0i64, 6, 5, 0]);
+    assert_values(&read_with("a.npz", &file, &key("indptr")), &[3], &[0i64, 1, 2]);
+    assert_values(&read("a.npz", &square(&[1, 0], &[5, 5])), &[2, 2], &[0i64, 5, 5, 0]);
+}
+
+#[test]
+fn the_bfloat16_of_ml_dtypes_is_read() {
+    let records = read("a.npy", &npy("<V2", "(2,)", b"\x80\x3f\x20\xc0"));
+    assert_values(&records, &[2], &[1.0, -2.5].map(half::bf16::from_f32));
+}
+
+#[test]
+fn a_damaged_member_does_not_block_the_others() {
+    let file = npz(&[
+        ("data.npy", integers(&[1])),
+        ("indices.npy", integers(&[1])),
+        ("shape.npy", b"\x93NUMPY".into()),
+        ("objects.npy", npy("|O", "(1,)", b"\x80")),
+        ("a\\b.npy", integers(&[7])),
+        ("a/b.npy", integers(&[8])),
+    ]);
+    assert_values(&read_with("a.npz", &file, &key("a\\b")), &[1], &[7i64]);
+    assert_values(&read_with("a.npz", &file, &key("a/b")), &[1], &[8i64]);
+    assert_refused("a.npz", &file, &key("data"), &["\"shape\"", "cut short"]);
+}

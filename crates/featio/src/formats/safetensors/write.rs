@@ -7,7 +7,7 @@ use std::io::{BufWriter, Write};
 use serde_json::json;
 
 use super::STRING_ARRAYS;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::memory::require_room;
 use crate::base::options::ReadOptions;
 use crate::base::values::Dtype;
@@ -121,12 +121,22 @@ impl<V> Contents<V> {
 pub fn write_arrays(file: File, items: Vec<(String, Item)>, setup: &ArraySetup) -> Result<()> {
     let mut contents = Contents::new();
     for (name, item) in items {
-        match item {
-            Item::Numbers(array) => {
-                contents.add_tensor(name, array.dtype, array.stored_shape().to_vec(), array)?;
+        let added = match item {
+            Item::Numbers(array) if array.is_sparse && setup.progress.sparse => {
+                let error = Error::unsupported("safetensors holds no sparse matrix").within(&name);
+                Err(error.with_hint("make it dense by leaving out --sparse"))
             }
-            Item::Strings(strings) => contents.add_strings(name, &strings)?,
-            Item::Other(what) => return Err(Error::unsupported(format!("\"{name}\" is {what}"))),
+            Item::Numbers(array) => {
+                contents.add_tensor(name.clone(), array.dtype, array.stored_shape().to_vec(), array)
+            }
+            Item::Strings(strings) => contents.add_strings(name.clone(), &strings),
+            Item::Other(what) => Err(Error::unsupported(format!("\"{name}\" is {what}"))),
+        };
+        match added {
+            Err(error) if error.kind() == ErrorKind::Unsupported => {
+                (setup.leave_out)(&name, error)?
+            }
+            added => added?,
         }
     }
     let (header, tensors) = contents.arranged()?;

@@ -211,7 +211,7 @@ pub fn open(reader: &mut Reader, context: &Context) -> Result<Arc<dyn Container>
     header_bytes(reader, 1, context)?;
     let options = context.options;
     let archive = reader.rest_with_progress(options)?;
-    let members = archive::members(&archive, context.names)?;
+    let members = archive::members_as_spelt(&archive, context.names)?;
     if pickle::is_torch_zip(&Vec::from_iter(members.iter().map(|(name, _)| name.as_str()))) {
         return pickle::open(&mut archive.into(), context);
     }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use crc32fast::Hasher;
 
 use super::sparse::DESCRIBING;
-use super::zipping::{Archive, STEP};
+use super::zipping::{Archive, STEP, check_name};
 use crate::base::error::{Error, Result};
 use crate::base::values::{Dtype, Values};
 use crate::base::wording::quoted;
@@ -27,6 +27,12 @@ fn sparse_type(dtype: Dtype) -> Dtype {
     if dtype == Dtype::F16 { Dtype::F32 } else { dtype }
 }
 
+fn check_strings(name: &str, strings: &[String]) -> Result<()> {
+    let Some(text) = strings.iter().find(|text| text.ends_with('\0')) else { return Ok(()) };
+    let cause = format!("NumPy would drop the NUL that ends {}", quoted(text.as_bytes()));
+    Err(Error::unsupported(cause).within(name).with_hint("write safetensors"))
+}
+
 impl Archive {
     fn add_numbers(&mut self, name: &str, shape: &[usize], values: &Values) -> Result<()> {
         self.start(name)?;
@@ -35,11 +41,7 @@ impl Archive {
     }
 
     fn add_strings(&mut self, name: &str, strings: &[String]) -> Result<()> {
-        if let Some(text) = strings.iter().find(|text| text.ends_with('\0')) {
-            let text = quoted(text.as_bytes());
-            let cause = format!("NumPy would drop the NUL that ends {text}");
-            return Err(Error::unsupported(cause).within(name).with_hint("write safetensors"));
-        }
+        check_strings(name, strings)?;
         let width = strings.iter().map(|text| text.chars().count()).max().unwrap_or(0).max(1);
         self.start(name)?;
         let mut out = BufWriter::new(self);
@@ -108,21 +110,27 @@ impl Archive {
 pub fn write_arrays(file: File, items: Vec<(String, Item)>, setup: &ArraySetup) -> Result<()> {
     let mut archive = Archive::new(file, setup.options.compress, setup.progress);
     let has_room = items.iter().all(|(name, _)| !OF_MATRIX.contains(&name.as_str()));
+    let stays_sparse = |array: &Array| array.is_sparse && setup.progress.sparse;
     for (name, item) in items {
         setup.progress.report(0, 0)?;
-        match item {
-            Item::Numbers(array) if !(array.is_sparse && setup.progress.sparse) => {
-                archive.add_dense(&name, array)?;
-            }
-            Item::Numbers(matrix) if name == DATA && has_room => archive.add_matrix(matrix)?,
-            Item::Numbers(_) => {
+        let is_held = check_name(&name).and_then(|()| match &item {
+            Item::Numbers(array) if stays_sparse(array) && !(name == DATA && has_room) => {
                 let cause = "npz holds only one sparse matrix, under SciPy's names";
-                return Err(Error::unsupported(cause)
+                Err(Error::unsupported(cause)
                     .within(&name)
-                    .with_hint(phrase!("write it by itself with [--key {}], or write MAT", name)));
+                    .with_hint(phrase!("write it by itself with [--key {}], or write MAT", name)))
             }
-            Item::Strings(strings) => archive.add_strings(&name, &strings)?,
-            Item::Other(what) => return Err(Error::unsupported(format!("\"{name}\" is {what}"))),
+            Item::Strings(strings) => check_strings(&name, strings),
+            _ => Ok(()),
+        });
+        match (is_held, item) {
+            (Err(error), _) => (setup.leave_out)(&name, error)?,
+            (_, Item::Numbers(matrix)) if stays_sparse(&matrix) => archive.add_matrix(matrix)?,
+            (_, Item::Numbers(array)) => archive.add_dense(&name, array)?,
+            (_, Item::Strings(strings)) => archive.add_strings(&name, &strings)?,
+            (_, Item::Other(what)) => {
+                (setup.leave_out)(&name, Error::unsupported(format!("\"{name}\" is {what}")))?;
+            }
         }
     }
     archive.finish().map(drop)

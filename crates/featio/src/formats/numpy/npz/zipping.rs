@@ -43,6 +43,17 @@ impl Seek for Quiet {
     }
 }
 
+/// Fails unless an array of this name would come back under it.
+pub fn check_name(name: &str) -> Result<()> {
+    let file_name = format!("{name}.npy");
+    // Python ends a member's name at a NUL, which could make two names one.
+    if name.contains('\0') || file_name.len() > u16::MAX.into() || !super::is_file(&file_name) {
+        return Err(Error::unsupported(format!("npz cannot hold the name \"{name}\""))
+            .with_hint("change it with --rename"));
+    }
+    Ok(())
+}
+
 /// Takes the bytes of one member after the other, and fails soon after the caller has asked to stop.
 pub struct Archive {
     zip: ZipWriter<Quiet>,
@@ -63,15 +74,10 @@ impl Archive {
 
     /// Starts the member for the array of this name.
     pub fn start(&mut self, name: &str) -> Result<()> {
-        let file_name = format!("{name}.npy");
-        // Python ends a member's name at a NUL, which could make two names one.
-        if name.contains('\0') || file_name.len() > u16::MAX.into() || !super::is_file(&file_name) {
-            return Err(Error::unsupported(format!("npz cannot hold the name \"{name}\""))
-                .with_hint("change it with --rename"));
-        }
+        check_name(name)?;
         let options = SimpleFileOptions::default().last_modified_time(zip::DateTime::default());
         let options = options.compression_method(self.method).large_file(true);
-        self.zip.start_file(file_name, options).map_err(foreign)
+        self.zip.start_file(format!("{name}.npy"), options).map_err(foreign)
     }
 
     pub fn finish(self) -> Result<BufWriter<File>> {
