@@ -1,20 +1,28 @@
-//! The second pass, which makes dense rows of the lines.
+//! The second pass, which makes dense or sparse rows of the lines.
 
+use std::borrow::Cow;
+
+use super::QUERY;
 use super::line::{Record, for_each_colon, index_before, is_record, pair};
+use super::survey::Queries;
 use crate::base::error::{Error, Result};
 use crate::base::names::NameDecoder;
-use crate::base::values::{Dtype, Plain, Values, with_vec};
+use crate::base::values::{Dtype, Plain, Values, with_type};
 use crate::base::wording::quoted;
 use crate::format::kit::fields::text::{
     Line, Lines, RecordLines, is_gap, number, push_clean_lines, require_room_for_tokens, tokens,
     tolerate,
 };
-use crate::records::{Annotations, Chunk, Data, Labels, Schema, Tally};
+use crate::records::{
+    Annotations, Chunk, Data, Labels, Positions, Schema, SmallArray, Tally, canonical_label,
+};
 
-pub struct DenseRows {
+pub struct RowDecoder {
     pub dtype: Dtype,
     pub width: usize,
     pub first_index: usize,
+    pub is_sparse: bool,
+    pub queries: Queries,
     pub lenient: bool,
     pub names: NameDecoder,
 }
@@ -22,14 +30,51 @@ pub struct DenseRows {
 /// The pairs of some lines.
 #[derive(Default)]
 struct Pairs<T> {
-    /// The place of each value among the dense rows, end to end.
-    cells: Vec<usize>,
+    positions: Positions,
     values: Vec<T>,
 }
 
-impl DenseRows {
+impl<T: Plain> Pairs<T> {
+    fn dense(self, width: usize) -> Result<Values> {
+        let starts = self.positions.starts();
+        let mut dense = Values::zeros(T::DTYPE, (starts.len() - 1) * width)?;
+        if self.values.is_empty() {
+            return Ok(dense);
+        }
+        let rows = bytemuck::cast_slice_mut::<u8, T>(dense.as_bytes_mut()).chunks_exact_mut(width);
+        for (row, ends) in rows.zip(starts.windows(2)) {
+            let own = ends[0]..ends[1];
+            for (&column, &value) in
+                self.positions.columns()[own.clone()].iter().zip(&self.values[own])
+            {
+                row[column as usize] = value;
+            }
+        }
+        Ok(dense)
+    }
+
+    /// Writers spell out a zero in the last column to state the width. It is not worth storing.
+    fn without_zeros(mut self) -> Self {
+        let is_zero = |value: &T| bytemuck::bytes_of(value) == bytemuck::bytes_of(&T::default());
+        if !self.values.iter().any(is_zero) {
+            return self;
+        }
+        let mut positions = Positions::default();
+        for ends in self.positions.starts().windows(2) {
+            let stored = (ends[0]..ends[1]).filter(|&at| !is_zero(&self.values[at]));
+            positions.push(stored.map(|at| self.positions.columns()[at]));
+        }
+        self.values.retain(|value| !is_zero(value));
+        Self { positions, ..self }
+    }
+}
+
+impl RowDecoder {
     pub fn schema(&self) -> Schema {
-        Schema::fixed(self.dtype, [self.width]).labelled(true)
+        match self.is_sparse {
+            true => Schema::sparse(self.dtype, self.width).labelled(true),
+            false => Schema::fixed(self.dtype, [self.width]).labelled(true),
+        }
     }
 
     fn column(&self, index: usize) -> Option<usize> {
@@ -41,7 +86,7 @@ impl DenseRows {
     fn clean_pairs<T: Plain>(&self, records: &[(Line, Record)]) -> Option<Pairs<T>> {
         let mut pairs = Pairs::default();
         let mut text = Vec::with_capacity(records.iter().map(|(_, own)| own.pairs.len() + 1).sum());
-        for (row, (_, record)) in records.iter().enumerate() {
+        for (_, record) in records {
             let line_start = text.len();
             text.extend_from_slice(record.pairs);
             text.push(b'\n');
@@ -55,7 +100,7 @@ impl DenseRows {
                 match found.filter(|&(column, _)| column >= next_column && copy[colon + 1] > b' ') {
                     Some((column, start)) => {
                         blank(&mut copy[..=colon], colon + 1 - start);
-                        pairs.cells.push(row * self.width + column);
+                        pairs.positions.columns.push(column as i64);
                         next_column = column + 1;
                     }
                     None => is_clean = false,
@@ -64,10 +109,12 @@ impl DenseRows {
             if !is_clean {
                 return None;
             }
+            pairs.positions.push([]);
         }
-        pairs.values.reserve(pairs.cells.len());
+        let count = pairs.positions.columns().len();
+        pairs.values.reserve(count);
         let is_whole = push_clean_lines(&mut pairs.values, &text, None) == text.len();
-        (is_whole && pairs.values.len() == pairs.cells.len()).then_some(pairs)
+        (is_whole && pairs.values.len() == count).then_some(pairs)
     }
 
     /// The columns and values of any line, or what is wrong with it.
@@ -83,7 +130,6 @@ impl DenseRows {
                 Error::corrupt(format!("{} is not index:value", quoted(token)))
                     .at(line.place_of(token))
             })?;
-            let changed = || Error::corrupt("the file changed while it was read");
             let column = self.column(index).ok_or_else(changed)?;
             pairs.push((column, number(value, tally, || line.place_of(value))?));
         }
@@ -97,30 +143,58 @@ impl DenseRows {
         }
     }
 
-    /// Puts the values into rows of zeros. Bad lines that are tolerated leave `records`.
-    fn fill<T: Plain>(
+    /// Bad lines that are tolerated leave `records`.
+    fn all_pairs<T: Plain>(
         &self,
-        dense: &mut Vec<T>,
         records: &mut Vec<(Line, Record)>,
         tally: &mut Tally,
-    ) -> Result<()> {
-        if let Some(Pairs { cells, values }) = self.clean_pairs(records) {
-            cells.into_iter().zip(values).for_each(|(cell, value)| dense[cell] = value);
-            return Ok(());
+    ) -> Result<Pairs<T>> {
+        if let Some(pairs) = self.clean_pairs(records) {
+            return Ok(pairs);
         }
+        let mut all = Pairs::default();
         for (line, record) in std::mem::take(records) {
-            let row = &mut dense[records.len() * self.width..];
-            match self.pairs_of(line, &record, tally) {
+            match self.pairs_of::<T>(line, &record, tally) {
                 Ok(pairs) => {
-                    pairs.into_iter().for_each(|(column, value)| row[column] = value);
+                    all.positions.push(pairs.iter().map(|&(column, _)| column as i64));
+                    all.values.extend(pairs.iter().map(|&(_, value)| value));
                     records.push((line, record));
                 }
                 Err(error) => tolerate(error, self.lenient, tally)?,
             }
         }
-        dense.truncate(records.len() * self.width);
-        Ok(())
+        Ok(all)
     }
+
+    /// The target with each of its numbers in the one spelling that labels have.
+    fn label<'a>(&self, record: &Record<'a>) -> Cow<'a, str> {
+        let target = self.names.decode(record.target);
+        if target.contains(',') {
+            return Vec::from_iter(target.split(',').map(canonical_label)).join(",").into();
+        }
+        match target {
+            Cow::Borrowed(target) => canonical_label(target),
+            escaped => escaped,
+        }
+    }
+
+    fn queries(&self, records: &[(Line, Record)]) -> Result<Option<SmallArray>> {
+        let records = records.iter().map(|(_, record)| record);
+        Ok(match self.queries {
+            Queries::Absent => None,
+            Queries::Numbers => {
+                let numbers: Option<Vec<_>> = records.map(Record::query_number).collect();
+                Some(SmallArray::list(numbers.ok_or_else(changed)?))
+            }
+            Queries::Words => Some(SmallArray::Strings(
+                records.map(|record| self.names.decode(record.query).into_owned()).collect(),
+            )),
+        })
+    }
+}
+
+fn changed() -> Error {
+    Error::corrupt("the file changed while it was read")
 }
 
 /// Turns the last `len` bytes into spaces, with one store if they are few.
@@ -138,13 +212,13 @@ fn blank(text: &mut [u8], len: usize) {
     }
 }
 
-impl RecordLines for DenseRows {
+impl RecordLines for RowDecoder {
     fn is_record(line: &[u8]) -> bool {
         is_record(line)
     }
 
     fn record_bytes(&self) -> usize {
-        self.width * self.dtype.size()
+        if self.is_sparse { 0 } else { self.width * self.dtype.size() }
     }
 
     fn decode(&self, lines: Lines) -> Result<Chunk> {
@@ -152,13 +226,22 @@ impl RecordLines for DenseRows {
         let lines = lines.filter(|line| is_record(line.text));
         let mut records: Vec<_> = lines.map(|line| (line, Record::of(line.text))).collect();
         let mut tally = Tally::default();
-        let mut values = Values::zeros(self.dtype, records.len() * self.width)?;
         // The pairs are in vectors that grow by doubling, and sorting them takes a copy.
-        require_room_for_tokens(text, 3 * size_of::<(usize, f64)>())?;
-        with_vec!(plain &mut values, dense => self.fill(dense, &mut records, &mut tally))?;
-        let targets = records.iter().map(|(_, own)| self.names.decode(own.target));
-        let labels = Some(Labels::from_texts(targets));
-        let columns = Annotations { labels, ..Annotations::new(records.len()) };
-        Ok(Chunk { tally, ..Chunk::new(self.schema(), Data::Owned(values), columns) })
+        require_room_for_tokens(text, 5 * size_of::<(usize, f64)>())?;
+        let (values, positions) = with_type!(plain self.dtype, T => {
+            let pairs = self.all_pairs::<T>(&mut records, &mut tally)?;
+            if self.is_sparse {
+                let Pairs { positions, values } = pairs.without_zeros();
+                (values.into(), Some(positions))
+            } else {
+                (pairs.dense(self.width)?, None)
+            }
+        });
+        let labels = Some(Labels::from_texts(records.iter().map(|(_, own)| self.label(own))));
+        let mut annotations = Annotations { labels, positions, ..Annotations::new(records.len()) };
+        if let Some(queries) = self.queries(&records)? {
+            annotations.set_field(QUERY, queries);
+        }
+        Ok(Chunk { tally, ..Chunk::new(self.schema(), Data::Owned(values), annotations) })
     }
 }

@@ -9,6 +9,8 @@ pub fn is_record(line: &[u8]) -> bool {
 pub struct Record<'a> {
     /// Empty if the line starts with a pair.
     pub target: &'a [u8],
+    /// What follows `qid:`, or nothing.
+    pub query: &'a [u8],
     /// What follows the target and the query, up to any comment.
     pub pairs: &'a [u8],
 }
@@ -21,8 +23,13 @@ impl<'a> Record<'a> {
             parts => parts,
         };
         let (next, after) = split_token(rest);
-        let is_query = next.strip_prefix(b"qid:").is_some_and(|query| !query.is_empty());
-        Self { target, pairs: if is_query { after } else { rest } }
+        let query = next.strip_prefix(b"qid:").unwrap_or_default();
+        Self { target, query, pairs: if query.is_empty() { rest } else { after } }
+    }
+
+    /// The query as a number. A record without one belongs to query 0, as in SVMlight.
+    pub fn query_number(&self) -> Option<i64> {
+        if self.query.is_empty() { Some(0) } else { str::from_utf8(self.query).ok()?.parse().ok() }
     }
 }
 

@@ -3,12 +3,12 @@
 //! | Part | Example | |
 //! | --- | --- | --- |
 //! | the target | `+1`, `0.5`, `1,3` | absent if the record has no label |
-//! | the query | `qid:7` | only in files for ranking |
+//! | the query | `qid:7` | only in files for ranking; it is the field `qid` |
 //! | a pair for each value that is not zero | `3:0.25 12:1` | indexes count from 1, or from 0 |
 //! | a comment | `# seen twice` | |
 //!
-//! Nothing states the width or the first index, so [`survey`] goes through the file for them before
-//! [`decode`] makes its rows dense.
+//! Nothing states the width or the first index, so [`survey`] goes through all files of a call for
+//! them before [`decode`] makes the rows.
 
 mod decode;
 mod encode;
@@ -19,17 +19,20 @@ mod tests;
 
 use serde_json::json;
 
-use self::decode::DenseRows;
+use self::decode::RowDecoder;
 use self::line::{Record, is_record, pair};
-use self::survey::{Survey, survey};
-use crate::base::error::{Error, Result, Warning};
+use self::survey::{Survey, Surveys, survey};
+use crate::base::error::{Error, Result};
 use crate::base::values::Dtype;
 use crate::format::kit::fields::text::{Lines, cut_records, is_number, tokens};
+use crate::format::kit::sparse::too_large_to_be_dense;
 use crate::format::*;
 use crate::records::{Header, meta, product};
 use crate::source::Reader;
 
 const EXTENSIONS: &[&str] = &["libsvm", "svm"];
+/// The field that has each record's query.
+const QUERY: &str = "qid";
 
 pub const FORMATS: &[Format] = &[
     Format {
@@ -37,15 +40,18 @@ pub const FORMATS: &[Format] = &[
         claims_extension: |extension| extension == "svmlight",
         detect,
         reading: Some(Reading::Records(|reader, context| scan(reader, context, false))),
+        survey_all: Some(Surveys::of),
         parses: true,
         expands: true,
         destination: Some(Destination::Stream(encode::begin)),
         labels: LabelStorage::IdsUnless(encode::are_numbers),
+        holds_sparse: true,
         ..Format::named("libsvm", EXTENSIONS, "sparse labelled rows")
     },
     Format {
         family: "libsvm",
         reading: Some(Reading::Records(|reader, context| scan(reader, context, true))),
+        survey_all: Some(Surveys::of),
         parses: true,
         expands: true,
         ..Format::named("libsvm-0", &[], "the same, counting from 0 even if no index is 0")
@@ -65,11 +71,14 @@ fn is_time_of_day(token: &[u8]) -> bool {
 
 /// A number with a pair after it is no row of any table, and no title.
 fn detect(probe: &Probe) -> Match {
+    let is_named = EXTENSIONS.contains(&probe.extension);
     // Every text file is asked, and most can be ruled out without looking at their lines.
     if memchr::memchr(b':', probe.head).is_none() {
-        return Match::No;
+        let records = || Lines::from_top(probe.head).filter(|line| is_record(line.text));
+        let is_cut_before_first_pair =
+            is_named && probe.is_whole() && !probe.head.ends_with(b"\n") && records().count() == 1;
+        return if is_cut_before_first_pair { Match::Maybe } else { Match::No };
     }
-    let is_named = EXTENSIONS.contains(&probe.extension);
     let is_pair = |token: &[u8]| pair(token).is_some_and(|(_, value)| is_number(value));
     let shows_pairs = |record: &Record| {
         let mut pairs = tokens(record.pairs);
@@ -112,26 +121,37 @@ fn width(survey: &Survey, first_index: usize, context: &Context) -> Result<usize
 
 fn scan(reader: &mut Reader, context: &Context, counts_from_zero: bool) -> Result<Scan> {
     let file = reader.rest_with_progress(context.options)?;
-    let survey = survey(&file, context)?;
+    let options = context.options;
+    let of_all = context.common.and_then(|common| common.downcast_ref::<Surveys>());
+    let shared = of_all.and_then(|surveys| surveys.of_file(&context.entry.name));
+    let survey = shared.map_or_else(|| survey(&file, options), Ok)?;
     let first_index = usize::from(!counts_from_zero && !survey.has_zero);
     let width = width(&survey, first_index, context)?;
-    let dtype = context.options.dtype.unwrap_or(Dtype::F64);
+    let dtype = options.dtype.unwrap_or(Dtype::F64);
     let widest = survey.largest.map(|(_, place)| place).unwrap_or_default();
-    let row_bytes = (width as u64).saturating_mul(dtype.size() as u64);
-    context.options.limits.check_record(row_bytes).map_err(|error| {
-        error.after("its largest index makes the dense rows too long: ").at(widest)
-    })?;
-    let names = context.names.clone();
-    let rows = DenseRows { dtype, width, first_index, lenient: context.lenient, names };
-    let mut scan =
-        Scan::new(rows.schema(), Some(survey.records as u64), cut_records(rows, 1, context));
-    scan.header = Header::with_fields(meta(json!({ "first_index": first_index })));
-    if survey.has_zero && !counts_from_zero && context.source_prefix.is_some() {
-        scan.warnings.push(Warning::note("other", 
-            "its indexes count from 0; [--from libsvm-0] says so of files that have no index 0, too",
-        ));
+    if i64::try_from(width).is_err() {
+        return Err(Error::unsupported("the largest index is beyond 2^63").at(widest));
+    } else if !options.sparse {
+        let row_bytes = (width as u64).saturating_mul(dtype.size() as u64);
+        options.limits.check_record(row_bytes).map_err(|error| {
+            let error = error.after("the largest index makes the dense rows too long: ");
+            too_large_to_be_dense(error).at(widest)
+        })?;
     }
-    Ok(scan)
+    let rows = RowDecoder {
+        dtype,
+        width,
+        first_index,
+        is_sparse: options.sparse,
+        queries: survey.queries,
+        lenient: context.lenient,
+        names: context.names.clone(),
+    };
+    Ok(Scan {
+        header: Header::with_fields(meta(json!({ "first_index": first_index }))),
+        is_stored_sparse: true,
+        ..Scan::new(rows.schema(), Some(survey.records as u64), cut_records(rows, 1, context))
+    })
 }
 
 #[cfg(test)]
@@ -150,7 +170,7 @@ pub fn samples() -> Vec<Sample> {
     );
     vec![
         unending(Sample::counting::<f64>("libsvm", &[3, 2]).labelled(&["1", "-1"])),
-        of_text("libsvm", ranked, [1, 0, 2, 0, 0, 0, 0, 3, 4], &["+1", "-1", "1.0"]),
+        of_text("libsvm", ranked, [1, 0, 2, 0, 0, 0, 0, 3, 4], &["1", "-1", "1"]),
         Sample { is_detected: false, ..shifted },
     ]
 }

@@ -1,19 +1,37 @@
 //! The first pass, which looks only at the indexes. It leaves bad pairs to the second.
 
+use std::any::Any;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
 use super::line::{Record, for_each_colon, index_before, is_record};
 use crate::base::error::{Place, Result};
+use crate::base::options::ReadOptions;
 use crate::base::parallel;
-use crate::format::Context;
 use crate::format::kit::fields::text::Lines;
 use crate::format::kit::lines::line_end;
-use crate::source::{Reader, Region};
+use crate::source::{Entry, Reader, Region};
 
-#[derive(Default)]
+/// The bytes that a thread looks through at a time.
+const PIECE: usize = 256 << 10;
+
+/// What the queries of a file are. A later kind holds all of an earlier one.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Queries {
+    #[default]
+    Absent,
+    Numbers,
+    Words,
+}
+
+#[derive(Clone, Copy, Default)]
 pub struct Survey {
     pub records: usize,
     pub has_zero: bool,
     /// The largest index, and the first line that has it.
     pub largest: Option<(usize, Place)>,
+    pub queries: Queries,
     lines: u64,
 }
 
@@ -27,7 +45,12 @@ impl Survey {
                 continue;
             }
             survey.records += 1;
-            let pairs = Record::of(line.text).pairs;
+            let record = Record::of(line.text);
+            if !record.query.is_empty() {
+                let kind = record.query_number().map_or(Queries::Words, |_| Queries::Numbers);
+                survey.queries = survey.queries.max(kind);
+            }
+            let pairs = record.pairs;
             let mut least = usize::MAX;
             let mut most = 0;
             for_each_colon(pairs, |colon| {
@@ -56,13 +79,13 @@ impl Survey {
         }
         self.records += next.records;
         self.has_zero |= next.has_zero;
+        self.queries = self.queries.max(next.queries);
         self.lines += next.lines;
     }
 }
 
-pub fn survey(file: &Region, context: &Context) -> Result<Survey> {
-    let options = context.options;
-    let target = context.piece;
+pub fn survey(file: &Region, options: &ReadOptions) -> Result<Survey> {
+    let target = options.piece_bytes.unwrap_or(PIECE);
     let mut reader = Reader::from(file.clone());
     let mut cut = || {
         let offset = reader.position();
@@ -81,4 +104,45 @@ pub fn survey(file: &Region, context: &Context) -> Result<Survey> {
     let pieces = std::iter::from_fn(|| Result::transpose(cut()));
     parallel::ordered(options.threads, pieces, |_| target, look, add)?;
     Ok(all)
+}
+
+/// The surveys of all files of a call, which share their first index and their width.
+#[derive(Default)]
+pub struct Surveys {
+    by_name: HashMap<String, Survey>,
+    all: Survey,
+}
+
+impl Surveys {
+    /// A file that cannot be read is left to fail in its turn.
+    pub fn of(entries: &[&Entry], options: &ReadOptions) -> Result<Arc<dyn Any + Send + Sync>> {
+        let mut surveys = Self::default();
+        for entry in entries {
+            entry.keep();
+            let file =
+                entry.open(&options.limits).and_then(|mut own| own.rest_with_progress(options));
+            match file.and_then(|file| survey(&file, options)) {
+                Ok(own) => {
+                    surveys.all.append(own);
+                    surveys.by_name.insert(entry.name.clone(), own);
+                }
+                Err(error) if error.is_about_one_file() => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(Arc::new(surveys))
+    }
+
+    /// The survey of one file, with the indexes of all. The largest has a place only in its own file.
+    pub fn of_file(&self, name: &str) -> Option<Survey> {
+        let (own, all) = (*self.by_name.get(name)?, self.all);
+        let index_of = |survey: Survey| survey.largest.map(|(index, _)| index);
+        let elsewhere = index_of(all).map(|index| (index, Place::default()));
+        Some(Survey {
+            has_zero: all.has_zero,
+            largest: if index_of(own) == index_of(all) { own.largest } else { elsewhere },
+            queries: if own.queries == Queries::Absent { own.queries } else { all.queries },
+            ..own
+        })
+    }
 }

@@ -1,12 +1,12 @@
 use std::io::Cursor;
 
 use crate::format::testing::*;
-use crate::{Column, Dtype, Input, ReadOptions};
+use crate::{Column, Dtype, Input, ReadOptions, Records, SmallArray, WriteOptions};
 
 #[test]
-fn targets_stay_as_they_are_spelt() {
-    let records = read("a", b"+1 2:1\n1.0\n1,3 1:5 # 7:7\n 2:4\n");
-    assert_eq!(labels(&records), ["+1", "1.0", "1,3", ""]);
+fn a_target_is_one_label_however_it_is_spelt() {
+    let records = read("a", b"+1 2:1\n1.0\n+1,3.0 1:5 # 7:7\n 2:4\n");
+    assert_eq!(labels(&records), ["1", "1", "1,3", ""]);
     assert_values(&records, &[4, 2], &[0.0, 1.0, 0.0, 0.0, 5.0, 0.0, 0.0, 4.0]);
 }
 
@@ -58,7 +58,7 @@ fn a_bad_line_is_refused_with_its_place() {
         ("1 1.5:3", "is not index:value"),
         ("1 99999999999999999999999:3", "is not index:value"),
         ("1 2:1 2:1", "index 2 occurs twice"),
-        ("1 2000000000:1", "line 51: its largest index makes the dense rows too long"),
+        ("1 2000000000:1", "line 51: the largest index makes the dense rows too long"),
         ("1 200000000:1", "81600000000 bytes, which is over the expansion limit"),
     ] {
         let text = "1 1:0.5 2:0.5 3:0.5\n".repeat(50) + line;
@@ -99,4 +99,47 @@ fn a_long_row_is_printed_as_one_line_with_its_last_index() {
     let text = write("a.svm", &[2, 70_000], &values, &["7", "8"]);
     assert_eq!(str::from_utf8(&text), Ok("7 1:1 32769:2 70000:0\n8 2:3 70000:0\n"));
     assert_eq!(write("a.svm", &[1, 70_000], &values[70_000..], &[]), b"0 2:3 70000:0\n");
+}
+
+fn copy_of(records: &Records) -> String {
+    let folder = tempfile::tempdir().unwrap();
+    crate::write(folder.path().join("b.svm"), records.view(), &WriteOptions::new()).unwrap();
+    std::fs::read_to_string(folder.path().join("b.svm")).unwrap()
+}
+
+#[test]
+fn the_files_of_one_call_share_their_first_index_and_width() {
+    let files = [("test.svm", "1 1:5\n"), ("train.svm", "0 0:1 2:3\n")];
+    let records = ReadOptions::new()
+        .read(files.map(|(name, text)| Input::from_reader(name, text.as_bytes())));
+    assert_values(&records.unwrap(), &[2, 3], &[0.0, 5.0, 0.0, 1.0, 0.0, 3.0]);
+}
+
+#[test]
+fn the_query_is_a_field_and_is_written_back() {
+    let numbers = SmallArray::list(vec![7i64, -2]);
+    let words = SmallArray::Strings(vec!["7".into(), "q9".into()]);
+    for (text, field) in
+        [("2 qid:7 1:5\n1 qid:-2 1:6\n", numbers), ("2 qid:7 1:5\n1 qid:q9 1:6\n", words)]
+    {
+        for is_sparse in [false, true] {
+            let options = ReadOptions::new().dtype(Dtype::I32).sparse(is_sparse);
+            let records = read_with("a.svm", text.as_bytes(), &options);
+            assert_eq!(records.columns().field("qid"), Some(&field));
+            assert_eq!(copy_of(&records), text);
+        }
+    }
+}
+
+#[test]
+fn sparse_records_may_be_of_any_width() {
+    let text = b"1,2 7:1 3:2\n 5:0\n3 1:4 9000000000000:5\n";
+    assert_refused("a.svm", text, &ReadOptions::new(), &["--sparse"]);
+    let records = read_with("a.svm", text, &ReadOptions::new().dtype(Dtype::I32).sparse(true));
+    assert_values(&records, &[3, 9_000_000_000_000], &[2, 1, 4, 5]);
+    let positions = records.columns().positions().unwrap();
+    assert_eq!(positions.starts(), [0, 2, 2, 4]);
+    assert_eq!(positions.columns(), [2, 6, 0, 8_999_999_999_999]);
+    let copy = "1,2 3:2 7:1 9000000000000:0\n 9000000000000:0\n3 1:4 9000000000000:5\n";
+    assert_eq!(copy_of(&records), copy);
 }
