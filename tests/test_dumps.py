@@ -117,3 +117,14 @@ def test_epsilon_none_leaves_out_the_comment_line():
     run("convert", "a.dat", "-o", "bare.dat", "--epsilon", "none")
     assert Path("kept.dat").read_text().startswith("#")
     assert Path("bare.dat").read_text().split() == ["1.5", "2.5"]
+
+
+@pytest.mark.parametrize("dtype", ["f4", "i8", "u8"])
+def test_scipy_reads_the_coordinates_of_a_sparse_matrix(dtype):
+    matrix = scipy.sparse.random_array((50_000, 10**9), density=2e-9, format="csr", rng=RANDOM)
+    matrix.data = (matrix.data * 1e18 + 1).astype(dtype) * 9
+    scipy.sparse.save_npz("a.npz", matrix)
+    featio.convert("a.npz", "b.mtx", sparse=True)
+    assert (scipy.io.mmread("b.mtx").tocsr() != matrix).nnz == 0
+    assert (featio.read("b.mtx", sparse=True, dtype=dtype).data != matrix).nnz == 0
+    assert featio.open("b.mtx", dtype=dtype)["data"].is_sparse

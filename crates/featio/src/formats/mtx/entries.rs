@@ -1,17 +1,16 @@
 //! The lines below the sizes, gathered into a matrix.
 
-use bytes::Bytes;
+use featio_numbers::Loss;
 
-use super::Banner;
-use crate::base::error::{Error, Place, Result, Warning};
+use super::{Banner, Twins};
+use crate::base::error::{Error, Place, Result};
 use crate::base::values::{Dtype, Values};
 use crate::base::wording::{counted, quoted};
-use crate::format::kit::array::Array;
+use crate::format::kit::array::{Array, region_of};
 use crate::format::kit::fields::text::{Line, push_number, tokens, whole_number};
-use crate::format::kit::sparse::Sparse;
+use crate::format::kit::sparse::{Sparse, list_for};
 use crate::format::kit::strided::Strided;
-use crate::records::Tally;
-use crate::source::Region;
+use crate::records::{Event, Tally};
 
 pub struct Entries {
     banner: Banner,
@@ -24,15 +23,6 @@ pub struct Entries {
     /// Whether an entry was stored below the diagonal, and whether one was above it.
     triangles: [bool; 2],
     tally: Tally,
-}
-
-/// Lends values as bytes, which saves a copy of a whole matrix.
-struct ValueBytes(Values);
-
-impl AsRef<[u8]> for ValueBytes {
-    fn as_ref(&self) -> &[u8] {
-        self.0.as_bytes()
-    }
 }
 
 impl Entries {
@@ -129,29 +119,89 @@ impl Entries {
         push_number(&mut self.matrix.values, mirrored, &mut Tally::default(), place)
     }
 
+    /// Fails if f64 has changed a number by more than rounding a fraction does.
+    pub fn require_exact(&self) -> Result<()> {
+        let is_changed = |event| matches!(event, Event::Lost(Loss::Inexact | Loss::Overflow));
+        let Some(&(event, _, place)) = self.tally.events.iter().find(|own| is_changed(own.0))
+        else {
+            return Ok(());
+        };
+        let (cause, hint) = match (event, self.banner.field) {
+            (Event::Lost(Loss::Overflow), _) => {
+                ("a number is too large for f64", "[--dtype f64] reads it as infinity")
+            }
+            (_, "unsigned-integer") => {
+                ("f64 would round a whole number", "[--dtype u64] keeps all digits")
+            }
+            _ => (
+                "f64 would round a whole number",
+                "[--dtype i64] keeps all digits, and [--dtype f64] rounds them",
+            ),
+        };
+        Err(Error::unsupported(cause).at(place).with_hint(hint))
+    }
+
+    /// The entries that are the mirror images of others, and lie where the file lists one too.
+    fn images_on_listed_cells(&self) -> Result<Vec<usize>> {
+        let cells = &self.matrix.cells;
+        // Off the diagonal, each entry is followed by its image.
+        let off_diagonal = || (0..cells.len()).filter(|&at| cells[at][0] != cells[at][1]);
+        let mut listed = list_for(cells.len() / 2)?;
+        listed.extend(off_diagonal().step_by(2).map(|at| cells[at]));
+        listed.sort_unstable();
+        let mut images = list_for(listed.len())?;
+        let is_listed = |&at: &usize| listed.binary_search(&cells[at]).is_ok();
+        images.extend(off_diagonal().skip(1).step_by(2).filter(is_listed));
+        Ok(images)
+    }
+
+    fn settle(&mut self, twins: Twins) -> Result<()> {
+        if self.triangles != [true; 2] || twins == Twins::Summed {
+            return Ok(());
+        }
+        let images = self.images_on_listed_cells()?;
+        let Sparse { cells, values, .. } = &mut self.matrix;
+        if let (Twins::Refused, Some(&first)) = (twins, images.first()) {
+            let [row, column] = cells[first].map(|index| index + 1);
+            return Err(Error::ambiguous(format!(
+                "a {} matrix should store one triangle, but it lists both {column} {row} and {row} {column}",
+                self.banner.symmetry
+            ))
+            .with_hint(
+                "[--from mtx-listed] takes such entries as they are listed, and \
+                 [--from mtx-summed] adds each to the other, as SciPy does",
+            ));
+        }
+        let size = values.dtype().size();
+        let mut kept = Values::new(values.dtype());
+        let mut entries = values.as_bytes().chunks_exact(size).enumerate();
+        let is_kept = |at: usize| images.binary_search(&at).is_err();
+        entries.try_for_each(
+            |(at, value)| if is_kept(at) { kept.push_bytes(value) } else { Ok(()) },
+        )?;
+        *values = kept;
+        let mut places = 0..;
+        cells.retain(|_| places.next().is_some_and(is_kept));
+        Ok(())
+    }
+
     /// `end` is where the file ends.
-    pub fn into_array(self, end: Place) -> Result<Array> {
+    pub fn into_array(mut self, end: Place, twins: Twins) -> Result<Array> {
         if self.seen < self.promised {
             let found = counted(self.seen, "value");
             let cause =
                 format!("cut short: it has {found}, and the sizes promise {}", self.promised);
             return Err(Error::corrupt(cause).at(end));
         }
+        self.settle(twins)?;
         let mut array = if self.banner.is_plain_array() {
             let Sparse { shape, values, .. } = self.matrix;
             let columns = Strided::fortran_order(values.dtype().into(), &shape);
-            columns.array(Region::from(Bytes::from_owner(ValueBytes(values))).into())?
+            columns.array(region_of(values).into())?
         } else {
             self.matrix.array()?
         };
         array.warnings.extend(self.tally.summary());
-        if self.triangles == [true; 2] {
-            array.warnings.push(Warning::new("other", format!(
-                "a {} matrix has entries on both sides of the diagonal; each was mirrored, so a \
-                 value that is stored on both counts twice",
-                self.banner.symmetry
-            )));
-        }
         Ok(array)
     }
 }

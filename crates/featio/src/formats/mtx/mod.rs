@@ -8,7 +8,8 @@
 //! | the rest, for `array` | the values, column after column |
 //! | the rest, for `coordinate` | `row column value` from 1, without the value for the field `pattern` |
 //!
-//! Unless the symmetry is `general`, only one triangle is stored.
+//! Unless the symmetry is `general`, only one triangle is stored. Some writers store both all the same,
+//! and the format's name then says what to make of that.
 
 mod encode;
 mod entries;
@@ -31,16 +32,44 @@ use crate::format::*;
 use crate::records::{Header, meta};
 use crate::source::Reader;
 
-pub const FORMATS: &[Format] = &[Format {
-    takes: &["decimals"],
-    detect,
-    reading: Some(Reading::Array(open)),
-    parses: true,
-    expands: true,
-    destination: Some(Destination::Stream(encode::begin)),
-    ..Format::named("mtx", &["mtx", "mm"], "Matrix Market, dense or sparse")
-}];
+pub const FORMATS: &[Format] = &[
+    Format {
+        takes: &["decimals"],
+        detect,
+        reading: Some(Reading::Array(|reader, context| open(reader, context, Twins::Refused))),
+        destination: Some(Destination::Stream(encode::begin)),
+        holds_sparse: true,
+        ..matrix_market("mtx", EXTENSIONS, "Matrix Market, dense or sparse")
+    },
+    Format {
+        reading: Some(Reading::Array(|reader, context| open(reader, context, Twins::AsListed))),
+        ..matrix_market("mtx-listed", &[], "the same, symmetric with both triangles listed")
+    },
+    Format {
+        reading: Some(Reading::Array(|reader, context| open(reader, context, Twins::Summed))),
+        ..matrix_market("mtx-summed", &[], "the same, adding the two triangles as SciPy does")
+    },
+];
 
+const fn matrix_market(
+    name: &'static str,
+    extensions: &'static [&'static str],
+    about: &'static str,
+) -> Format {
+    Format { family: "mtx", parses: true, expands: true, ..Format::named(name, extensions, about) }
+}
+
+/// What becomes of two entries of a symmetric matrix that are each other's mirror images.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Twins {
+    Refused,
+    /// Neither is mirrored.
+    AsListed,
+    /// Each is mirrored, and so added to the other.
+    Summed,
+}
+
+const EXTENSIONS: &[&str] = &["mtx", "mm"];
 const LAYOUTS: &[&str] = &["coordinate", "array"];
 const FIELDS: &[&str] = &["real", "double", "integer", "unsigned-integer", "pattern", "complex"];
 const SYMMETRIES: &[&str] = &["general", "symmetric", "skew-symmetric", "hermitian"];
@@ -65,7 +94,8 @@ fn is_banner(line: &[u8]) -> bool {
 
 fn detect(probe: &Probe) -> Match {
     let mut filled = Lines::from_top(probe.head).filter(|line| tokens(line.text).next().is_some());
-    Match::sure_if(filled.next().is_some_and(|line| is_banner(line.text)))
+    let is_cut = EXTENSIONS.contains(&probe.extension) && b"%%MatrixMarket".starts_with(probe.head);
+    Match::sure_if(is_cut || filled.next().is_some_and(|line| is_banner(line.text)))
 }
 
 impl Banner {
@@ -88,10 +118,10 @@ impl Banner {
         let field = next_among(FIELDS)?;
         let symmetry = next_among(SYMMETRIES)?;
         let refusal = match (layout, field) {
-            (_, "complex") => {
-                Error::unsupported("the matrix is complex, and featio has no such type")
-                    .with_hint("save its real and imaginary parts as two matrices")
-            }
+            (_, "complex") => Error::unsupported(
+                "the matrix is complex, and featio reads no such numbers from text",
+            )
+            .with_hint("save it as npy, or as SciPy's npz"),
             ("array", "pattern") => Error::corrupt("a dense array cannot be a pattern"),
             _ => return Ok(Self { layout, field, symmetry }),
         };
@@ -154,7 +184,7 @@ impl Parts {
 }
 
 /// No row is complete before the last line, so all entries are read here.
-fn open(reader: &mut Reader, context: &Context) -> Result<Array> {
+fn open(reader: &mut Reader, context: &Context, twins: Twins) -> Result<Array> {
     let limits = &context.options.limits;
     let mut budget = MemoryBudget::new(*limits);
     let mut parts = Parts::default();
@@ -174,7 +204,15 @@ fn open(reader: &mut Reader, context: &Context) -> Result<Array> {
     let end = Place::byte(reader.position());
     let (banner, entries) = (parts.banner.zip(parts.entries))
         .ok_or_else(|| Error::corrupt("cut short before the line with the sizes").at(end))?;
-    let mut array = entries.into_array(end)?;
+    if context.options.dtype.is_none() {
+        entries.require_exact()?;
+    }
+    let mut array = entries.into_array(end, twins)?;
+    // The triangle of a dense array is held as entries too.
+    array.is_sparse = banner.layout == "coordinate";
+    if array.is_sparse {
+        array = array.expanding_from(reader.position());
+    }
     array.header = Header::with_fields(meta(
         json!({ "layout": banner.layout, "field": banner.field, "symmetry": banner.symmetry }),
     ));
@@ -187,7 +225,11 @@ pub fn samples() -> Vec<Sample> {
         file: Some(format!("%%MatrixMarket matrix {text}").into_bytes()),
         ..Sample::new("mtx", &[3, 3], values.map(f64::from).to_vec())
     };
+    let both = "coordinate real symmetric\n3 3 3\n1 2 4\n3 1 5\n2 1 4\n";
+    let named = |format, sample| Sample { format, is_detected: false, ..sample };
     vec![
+        named("mtx-listed", of_text(both, [0, 4, 5, 4, 0, 0, 5, 0, 0])),
+        named("mtx-summed", of_text(both, [0, 8, 5, 8, 0, 0, 5, 0, 0])),
         Sample::counting::<f64>("mtx", &[3, 2]),
         of_text("array real symmetric\n3 3\n1\n2\n3\n4\n5\n6\n", [1, 2, 3, 2, 4, 5, 3, 5, 6]),
         of_text("array integer skew-symmetric\n3 3\n1\n-2\n3", [0, -1, 2, 1, 0, -3, -2, 3, 0]),

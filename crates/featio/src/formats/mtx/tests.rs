@@ -1,7 +1,7 @@
 use std::io::Cursor;
 
 use crate::format::testing::*;
-use crate::{Dtype, ErrorKind, Input, Limits, ReadOptions, Rows};
+use crate::{Dtype, ErrorKind, Input, Limits, ReadOptions, Rows, WriteOptions};
 
 fn file(rest: &str) -> Vec<u8> {
     format!("%%MatrixMarket matrix {rest}").into_bytes()
@@ -12,7 +12,7 @@ fn large_integers_keep_their_digits_in_an_integer_type() {
     let file = file("coordinate integer general\n1 2 1\n1 2 1152921504606846977\n");
     let records = read_with("a.mtx", &file, &ReadOptions::new().dtype(Dtype::I64));
     assert_values(&records, &[1, 2], &[0, (1i64 << 60) + 1]);
-    assert!(warnings(&read("a.mtx", &file)).contains("rounded"));
+    assert_refused("a.mtx", &file, &ReadOptions::new(), &["line 3, column 5", "--dtype i64"]);
 }
 
 #[test]
@@ -81,4 +81,29 @@ fn values_are_written_column_after_column() {
     assert_eq!(write("a.mtx", &[2, 2], &[1u8, 2, 3, 4], &[]), expected);
     let empty = file("array integer general\n0 2000000000\n");
     assert_eq!(write::<u8>("a.mtx", &[0, 2_000_000_000], &[], &[]), empty);
+}
+
+#[test]
+fn integers_beyond_i64_are_written_as_unsigned() {
+    let expected = file("array unsigned-integer general\n1 1\n18446744073709551615\n");
+    assert_eq!(write("a.mtx", &[1, 1], &[u64::MAX], &[]), expected);
+}
+
+#[test]
+fn a_symmetric_matrix_is_refused_only_if_it_lists_a_cell_on_both_sides() {
+    let mixed = file("coordinate real symmetric\n3 3 2\n1 2 4\n3 1 5\n");
+    assert_values(&read("a.mtx", &mixed), &[3, 3], &[0.0, 4.0, 5.0, 4.0, 0.0, 0.0, 5.0, 0.0, 0.0]);
+    let both = file("coordinate real symmetric\n2 2 3\n1 1 9\n1 2 4\n2 1 4\n");
+    let says = ["both 1 2 and 2 1", "--from mtx-listed", "--from mtx-summed"];
+    let error = assert_refused("a.mtx", &both, &ReadOptions::new(), &says);
+    assert_eq!(error.kind(), ErrorKind::Ambiguous);
+}
+
+#[test]
+fn sparse_records_are_written_as_coordinates() {
+    let text = file("coordinate integer general\n4 9000000000 3\n2 1 5\n2 9000000000 6\n4 3 -7\n");
+    let records = read_with("a.mtx", &text, &ReadOptions::new().dtype(Dtype::I32).sparse(true));
+    let folder = tempfile::tempdir().unwrap();
+    crate::write(folder.path().join("b.mtx"), records.view(), &WriteOptions::new()).unwrap();
+    assert_eq!(std::fs::read(folder.path().join("b.mtx")).unwrap(), text);
 }
