@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::Write;
 
-use super::BottomUp;
+use super::turned;
 use crate::base::error::{Error, Result};
 use crate::base::values::{Dtype, Values};
 use crate::format::kit::fields::deferred::Deferred;
@@ -108,7 +108,7 @@ impl Encoder for PfmEncoder {
         let step = ((1 << 20) / row_bytes).max(1);
         (0..all.len).step_by(step).try_for_each(|start| {
             let rows = start..all.len.min(start + step);
-            Ok(file.write_all(&BottomUp::turned(&values, row_bytes, rows)?)?)
+            Ok(file.write_all(&turned(&values, row_bytes, rows)?)?)
         })
     }
 }

@@ -11,6 +11,7 @@
 
 mod encode;
 mod header;
+mod series;
 #[cfg(test)]
 mod tests;
 
@@ -19,15 +20,15 @@ use std::ops::Range;
 use bytes::Bytes;
 
 use self::header::{Picture, Pixels};
-use crate::base::error::{Error, Place, Result, Warning};
+use crate::base::error::{Error, Place, Result};
 use crate::base::memory::no_memory;
 use crate::base::values::Dtype;
 use crate::base::wording::{counted, quoted, tuple};
-use crate::format::kit::array::{Array, RowCutter, Storage};
+use crate::format::kit::array::Array;
 use crate::format::kit::fields::text::{Lines, tokens, whole_number};
 use crate::format::kit::strided::{Encoding, Strided};
 use crate::format::*;
-use crate::records::{Data, Header, product};
+use crate::records::{Header, product};
 use crate::source::{Reader, Region};
 
 pub const FORMATS: &[Format] = &[
@@ -45,15 +46,24 @@ pub const FORMATS: &[Format] = &[
         dtype: Some(Dtype::F32),
         ..Format::named("pfm", &["pfm"], "a float picture's rows")
     },
+    Format {
+        reading: Some(Reading::Records(series::scan)),
+        is_picture: true,
+        ..Format::named("pnm-series", &[], "binary pictures end to end, each one record")
+    },
 ];
 
 fn detect(probe: &Probe, wants_floats: bool) -> Match {
-    let Some(picture) = Picture::parse(probe.head) else { return Match::No };
+    // A table may well have a title or a column that is called P2 or P5.
+    let is_named = FORMATS.iter().any(|format| format.extensions.contains(&probe.extension));
+    let Some(picture) = Picture::parse(probe.head) else {
+        let kinds: &[u8] = if wants_floats { b"fF" } else { b"2356" };
+        let has_magic = matches!(probe.head, [b'P', kind, ..] if kinds.contains(kind));
+        return if is_named && has_magic { Match::Maybe } else { Match::No };
+    };
     if wants_floats != (picture.dtype() == Dtype::F32) {
         return Match::No;
     }
-    // A table may well have a title or a column that is called P2 or P5.
-    let is_named = FORMATS.iter().any(|format| format.extensions.contains(&probe.extension));
     if matches!(picture.pixels, Pixels::Decimal(_)) {
         return Match::sure_if(is_named || (picture.has_usual_lines && holds_all(probe, &picture)));
     }
@@ -86,14 +96,7 @@ fn explain(probe: &Probe) -> Option<Error> {
 
 fn open(reader: &mut Reader, context: &Context) -> Result<Array> {
     let file = reader.rest_with_progress(context.options)?;
-    let picture = picture_at(&file, 0)?.ok_or_else(|| {
-        Error::corrupt(
-            "not a PGM, PPM or PFM picture: it does not start with P2, P3, P5, P6, Pf or PF, a \
-             width, a height, and a largest value up to 65535 or a scale",
-        )
-        .at(Place::byte(0))
-    })?;
-    let mut warnings = Vec::new();
+    let picture = picture_at(&file, 0)?.ok_or_else(|| no_picture(0))?;
     let encoding = Encoding::from(picture.dtype());
     let mut array = match picture.pixels {
         Pixels::Decimal(_) => {
@@ -103,35 +106,42 @@ fn open(reader: &mut Reader, context: &Context) -> Result<Array> {
             Strided::c_order(encoding, &picture.shape).array(bytes.into())?
         }
         Pixels::Binary(_) => {
-            let values = binary_values(&file, &picture, &mut warnings)?;
+            let values = binary_values(&file, &picture)?;
             Strided::c_order(encoding.big_endian_if(true), &picture.shape).array(values.into())?
         }
         Pixels::Floats(scale) => {
-            let rows = BottomUp {
-                values: binary_values(&file, &picture, &mut warnings)?,
-                encoding: encoding.big_endian_if(scale > 0.0),
-                row_bytes: product(&picture.shape[1..]) * encoding.size(),
-            };
-            Array::new(Dtype::F32, &picture.shape, Storage::Other(Box::new(rows)))
+            let values = binary_values(&file, &picture)?;
+            let encoding = encoding.big_endian_if(scale > 0.0);
+            let row_bytes = product(&picture.shape[1..]) * encoding.size();
+            Array::by_rows(Dtype::F32, &picture.shape, 1, move |rows| {
+                encoding.values(&turned(&values, row_bytes, rows)?)
+            })
         }
     };
     array.header = Header::with_fields(picture.fields());
-    array.warnings = warnings;
     Ok(array)
+}
+
+fn no_picture(offset: u64) -> Error {
+    Error::corrupt(
+        "not a PGM, PPM or PFM picture: it does not start with P2, P3, P5, P6, Pf or PF, a \
+         width, a height, and a largest value up to 65535 or a scale",
+    )
+    .at(Place::byte(offset))
 }
 
 fn picture_at(file: &Region, offset: u64) -> Result<Option<Picture>> {
     Ok(Picture::parse(&file.slice(offset, Probe::HEAD as u64).read()?))
 }
 
-/// The bytes of the first picture's values, after which only another picture may come.
-fn binary_values(file: &Region, picture: &Picture, warnings: &mut Vec<Warning>) -> Result<Region> {
+/// The bytes of the values of a file's only picture.
+fn binary_values(file: &Region, picture: &Picture) -> Result<Region> {
     let end = picture.end();
     let place = Place::byte(end.min(file.len()));
-    if file.len() > end && picture_at(file, end)?.is_some() {
-        warnings.push(
-            Warning::new("other", "more pictures follow, and only the first is read").at(place),
-        );
+    if picture_at(file, series::after_gap(file, end)?)?.is_some() {
+        return Err(Error::ambiguous("it holds several pictures, and the second starts here")
+            .at(place)
+            .with_hint("[--from pnm-series] makes each a record, among which --rows chooses"));
     } else if file.len() != end {
         let error = Error::corrupt(format!(
             "{}: {} values of shape {} need {end} bytes, and it has {}",
@@ -169,6 +179,9 @@ fn decimal_values(file: &[u8], picture: &Picture, context: &Context) -> Result<V
             let level = picture.pixels.level(token).ok_or_else(|| {
                 let fault = match whole_number(token) {
                     Some(_) => "is above the header's largest value",
+                    None if found == needed && matches!(token, b"P2" | b"P3") => {
+                        "starts another picture, and a file of plain ones holds only one"
+                    }
                     None => "is not a whole number",
                 };
                 Error::corrupt(format!("{} {fault}", quoted(token))).at(line.place_of(token))
@@ -188,39 +201,26 @@ fn decimal_values(file: &[u8], picture: &Picture, context: &Context) -> Result<V
     Ok(bytes)
 }
 
-/// Rows that are stored last first.
-struct BottomUp {
-    values: Region,
-    encoding: Encoding,
-    row_bytes: usize,
-}
-
-impl BottomUp {
-    /// The bytes of some rows, in the order that is opposite to the stored one.
-    fn turned(values: &Region, row_bytes: usize, rows: Range<usize>) -> Result<Vec<u8>> {
-        let start = values.len() - (rows.end * row_bytes) as u64;
-        let stored = values.slice(start, (rows.len() * row_bytes) as u64).read()?;
-        let mut turned = room_for(stored.len())?;
-        stored.rchunks(row_bytes).for_each(|row| turned.extend_from_slice(row));
-        Ok(turned)
-    }
-}
-
-impl RowCutter for BottomUp {
-    fn take(&mut self, rows: Range<usize>) -> Result<Piece<Data>> {
-        let Self { encoding, row_bytes, .. } = *self;
-        let values = self.values.clone();
-        Ok(Piece::computed(rows.len(), rows.len() * row_bytes, move || {
-            encoding.decode(Self::turned(&values, row_bytes, rows)?.into())
-        }))
-    }
+/// The bytes of some rows of a picture that stores its last row first.
+fn turned(values: &Region, row_bytes: usize, rows: Range<usize>) -> Result<Vec<u8>> {
+    let start = values.len() - (rows.end * row_bytes) as u64;
+    let stored = values.slice(start, (rows.len() * row_bytes) as u64).read()?;
+    let mut turned = room_for(stored.len())?;
+    stored.rchunks(row_bytes).for_each(|row| turned.extend_from_slice(row));
+    Ok(turned)
 }
 
 #[cfg(test)]
 pub fn samples() -> Vec<Sample> {
     let with_file = |file: &[u8], sample| Sample { file: Some(file.to_vec()), ..sample };
     let decimal = Sample { may_end_anywhere: true, ..Sample::counting::<u8>("pnm", &[3, 2]) };
+    let series = Sample {
+        is_detected: false,
+        may_end_anywhere: true,
+        ..Sample::counting::<u8>("pnm-series", &[3, 1, 2])
+    };
     vec![
+        with_file(b"P5 2 1 9\n\x01\x02P5 2 1 9\n\x03\x04\nP5\n2 1\n255\n\x05\x06", series),
         Sample::counting::<u8>("pnm", &[3, 2, 3]),
         with_file(b"P2\n# plain\n2 3\n15\n1 2 3\n4 5 6\n", decimal),
         with_file(

@@ -37,7 +37,16 @@ fn bytes_after_a_picture_are_never_dropped_in_silence() {
     let as_text = "P5\n2 1\n255\n\u{fffd}\u{fffd}";
     assert_refused("a.pgm", as_text.as_bytes(), &ReadOptions::new(), &["saved as text"]);
     assert_refused("a.pgm", &picture[..12], &ReadOptions::new(), &["cut short"]);
-    assert!(warnings(&read("a.pgm", &picture.repeat(2))).contains("only the first"));
+    let says = ["byte 13", "several pictures", "--from pnm-series"];
+    assert_refused("a.pgm", &picture.repeat(2), &ReadOptions::new(), &says);
+}
+
+#[test]
+fn the_pictures_of_a_series_keep_their_own_shapes() {
+    let file = [&b"Pf 1 2 -1\n"[..], &bytes_of(&[2f32, 1.0]), b"Pf 1 1 1\n\x40\x40\0\0"].concat();
+    let records = read_with("a.pfm", &file, &ReadOptions::new().format("pnm-series"));
+    assert_eq!(records.columns().shapes(), Some((2, &[2, 1, 1, 1][..])));
+    assert_eq!(records.as_slice(), Some(&[1f32, 2.0, 3.0][..]));
 }
 
 #[test]
