@@ -23,7 +23,7 @@ pub const FORMATS: &[Format] = &[
     Format {
         detect,
         explain,
-        reading: Some(Reading::Records(scan)),
+        reading: Some(Reading::Records(|reader, context| scan(reader, context, false))),
         destination: Some(Destination::Stream(encode::begin_binary)),
         dtype: Some(Dtype::F32),
         labels: LabelStorage::Texts,
@@ -35,6 +35,11 @@ pub const FORMATS: &[Format] = &[
         dtype: Some(Dtype::F32),
         labels: LabelStorage::Texts,
         ..Format::named("word2vec-text", &["vec"], "the same as text, which word2vec reads too")
+    },
+    Format {
+        family: "word2vec",
+        reading: Some(Reading::Records(|reader, context| scan(reader, context, true))),
+        ..Format::named("word2vec-phrases", &[], "the same, with words such as \"route 66\"")
     },
 ];
 
@@ -88,11 +93,18 @@ fn is_binary(body: &[u8], counts: Counts) -> bool {
 fn detect(probe: &Probe) -> Match {
     let Some((counts, len)) = Counts::of(probe.head) else { return Match::No };
     let body = &probe.head[len..];
-    Match::sure_if(if is_binary(body, counts) {
-        binary::is_evident(body, counts, probe.is_whole())
-    } else {
-        text::is_evident(probe, counts)
-    })
+    let is_evident = match is_binary(body, counts) {
+        true => binary::is_evident(body, counts, probe.is_whole()),
+        false => text::is_evident(probe, counts),
+    };
+    // Other programs call a list of numbers `.vec` too, but hardly one of just two whole numbers.
+    let is_named =
+        probe.extension == "w2v" || (probe.extension == "vec" && body.trim_ascii().is_empty());
+    match (is_evident, is_named) {
+        (true, _) => Match::Sure,
+        (_, true) => Match::Maybe,
+        _ => Match::No,
+    }
 }
 
 fn explain(probe: &Probe) -> Option<Error> {
@@ -102,9 +114,11 @@ fn explain(probe: &Probe) -> Option<Error> {
     })
 }
 
-fn scan(reader: &mut Reader, context: &Context) -> Result<Scan> {
+fn scan(reader: &mut Reader, context: &Context, has_phrases: bool) -> Result<Scan> {
     let head = reader.peek(Probe::HEAD)?;
-    let Some((counts, len)) = Counts::of(head) else { return text::scan(reader, context, None) };
+    let Some((counts, len)) = Counts::of(head) else {
+        return text::scan(reader, context, None, has_phrases);
+    };
     let is_binary = is_binary(&head[len..], counts);
     let record_bytes = counts.width.saturating_mul(size_of::<f32>());
     context.options.limits.check_record(record_bytes as u64).map_err(|e| e.at(Place::line(1)))?;
@@ -112,7 +126,7 @@ fn scan(reader: &mut Reader, context: &Context) -> Result<Scan> {
     if is_binary {
         Ok(binary::scan(counts, context))
     } else {
-        text::scan(reader, context, Some(counts))
+        text::scan(reader, context, Some(counts), has_phrases)
     }
 }
 
@@ -122,7 +136,10 @@ pub fn samples() -> Vec<Sample> {
     let with_file = |file: &[u8], sample| Sample { file: Some(file.to_vec()), ..sample };
     let one_each = Sample::counting::<f32>("word2vec", &[3, 1]).labelled(&["a", "é", "a"]);
     let glove = Sample { is_detected: false, may_end_anywhere: true, ..plain("word2vec") };
+    let phrases =
+        Sample { is_detected: false, ..plain("word2vec-phrases").labelled(&["a", "b 2"]) };
     vec![
+        with_file(b"3 2\na 1 2\nb 2 3 4\na 5 6", phrases),
         plain("word2vec"),
         plain("word2vec-text"),
         with_file(b"3 1\na \0\0\x80\x3f\xc3\xa9 \0\0\0\x40a \0\0\x40\x40", one_each),

@@ -25,10 +25,24 @@ fn words_may_hold_spaces_and_repeat() {
 }
 
 #[test]
-fn a_word_that_ends_in_a_whole_number_is_doubted() {
-    let records = read("a", b"2 2\na 1 2\nroute 66 3 4\n");
+fn a_word_that_ends_in_a_whole_number_must_be_asked_for() {
+    let text = b"2 2\na 1 2\nroute 66 3 4\n";
+    assert_refused(
+        "a",
+        text,
+        &ReadOptions::new(),
+        &["line 3", "\"route 66\"", "--from word2vec-phrases"],
+    );
+    let records = read_with("a", text, &ReadOptions::new().format("word2vec-phrases"));
     assert_eq!(labels(&records), ["a", "route 66"]);
-    assert!(warnings(&records).contains("line 3: \"route 66\""));
+}
+
+#[test]
+fn the_counts_alone_are_no_record() {
+    for name in ["a.w2v", "a.vec"] {
+        assert_eq!(read(name, b"0 3\n").shape(), [0, 3]);
+        assert_refused(name, b"5 3\n", &ReadOptions::new(), &["promises 5 words"]);
+    }
 }
 
 #[test]

@@ -2,7 +2,7 @@
 //! last fields are the vector, and all before them is the word.
 
 use super::Counts;
-use crate::base::error::{Error, Place, Result, Warning};
+use crate::base::error::{Error, Place, Result};
 use crate::base::names::NameDecoder;
 use crate::base::values::{Dtype, Plain, Values, with_vec};
 use crate::base::wording::{counted, quoted};
@@ -60,6 +60,8 @@ struct WordLines {
     counts: Option<Counts>,
     width: usize,
     dtype: Dtype,
+    /// Whether a word may end in a number after a space.
+    has_phrases: bool,
     lenient: bool,
     names: NameDecoder,
 }
@@ -90,15 +92,18 @@ impl WordLines {
         let word_fields = word_fields.ok_or_else(|| self.wrong_length(line, fields.len() - 1))?;
         let last = fields[word_fields - 1];
         let word = &line.text[line.start_of(fields[0])..line.start_of(last) + last.len()];
-        // "route 66" may be a word, but "the 0.25" is a word with a value too many.
-        if word_fields > 1 && whole_number(last).is_some() {
-            let doubt =
-                format!("{} is taken for one word, though it ends in a number", quoted(word));
-            tally.warnings.extend(
-                tally.warnings.is_empty().then(|| Warning::new("other", doubt).at(line.place())),
-            );
-        } else if word_fields > 1 && is_number(last) && last.iter().any(u8::is_ascii_digit) {
-            return Err(self.wrong_length(line, fields.len() - 1));
+        let ends_in_number =
+            word_fields > 1 && is_number(last) && last.iter().any(u8::is_ascii_digit);
+        if ends_in_number && !self.has_phrases {
+            let error = self.wrong_length(line, fields.len() - 1);
+            // "route 66" may be a word, but "the 0.25" is a word with a value too many.
+            return Err(match whole_number(last) {
+                Some(_) => error.with_hint(phrase!(
+                    "if {} is one word, use [--from word2vec-phrases]",
+                    quoted(word)
+                )),
+                None => error,
+            });
         }
         for token in &fields[word_fields..] {
             values.push(number(token, tally, || line.place_of(token))?);
@@ -158,7 +163,12 @@ impl RecordLines for WordLines {
 
 /// The reader stands below the counts, if there are any. They are not passed on as the number of
 /// records, so that even a look at the shape checks them.
-pub fn scan(reader: &mut Reader, context: &Context, counts: Option<Counts>) -> Result<Scan> {
+pub fn scan(
+    reader: &mut Reader,
+    context: &Context,
+    counts: Option<Counts>,
+    has_phrases: bool,
+) -> Result<Scan> {
     let number = 1 + u64::from(counts.is_some());
     let offset = reader.position();
     let len = line_end(reader, 1 << 10, &context.options.limits)?;
@@ -168,6 +178,7 @@ pub fn scan(reader: &mut Reader, context: &Context, counts: Option<Counts>) -> R
         counts,
         width: counts.map_or(found, |counts| counts.width),
         dtype: context.options.dtype.unwrap_or(Dtype::F32),
+        has_phrases,
         lenient: context.lenient,
         names: context.names.clone(),
     };
@@ -175,8 +186,8 @@ pub fn scan(reader: &mut Reader, context: &Context, counts: Option<Counts>) -> R
         let cause = "not word vectors: it starts with neither two counts nor a word with numbers";
         return Err(Error::corrupt(cause).at(Place::line(1)));
     }
-    // Otherwise a width that is too small would make every first value a part of its word.
-    if let Some(line) = first.filter(|_| found > entries.width) {
+    // A width that is too small shows at once, even to a look at the shape.
+    if let Some(line) = first.filter(|_| found > entries.width && !has_phrases) {
         return Err(entries.wrong_length(line, found));
     }
     Ok(Scan::new(entries.schema(), None, cut_records(entries, number, context)))
