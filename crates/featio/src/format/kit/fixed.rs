@@ -9,7 +9,7 @@ use crate::base::error::{Error, Place, Result};
 use crate::base::limits::Limits;
 use crate::base::wording::counted;
 use crate::format::{AnyRows, Context, Piece, Scan};
-use crate::records::{Chunk, Schema};
+use crate::records::{Annotations, Chunk, Schema};
 use crate::source::{Reader, Region};
 
 /// Fails if a header claims records that are too large, or too many that hold nothing.
@@ -125,5 +125,11 @@ pub fn scan_evenly(
         let decode = decode.clone();
         Ok(Some(Piece::new(bytes, Some(range.len()), move |bytes| decode(bytes, range))))
     });
-    Ok(Scan { any_rows, ..Scan::new(schema, Some(count), cutter) })
+    Ok(with_any_rows(Scan::new(schema, Some(count), cutter), any_rows))
+}
+
+/// Adds the means to get any records, of which nothing is known but their values and labels.
+pub fn with_any_rows(scan: Scan, any_rows: Option<AnyRows>) -> Scan {
+    let count = scan.count.filter(|_| any_rows.is_some() && !scan.schema.labelled);
+    Scan { any_rows, annotations: count.map(|count| Annotations::new(count as usize)), ..scan }
 }

@@ -23,7 +23,7 @@ use crate::base::error::{Error, Place, Result};
 use crate::base::options::ReadOptions;
 use crate::base::values::Dtype;
 use crate::base::wording::counted;
-use crate::format::kit::fixed::scan_evenly;
+use crate::format::kit::fixed::{scan_evenly, with_any_rows};
 use crate::format::kit::strided::Encoding;
 use crate::format::*;
 use crate::records::{Annotations, Chunk, Data, Schema};
@@ -165,7 +165,8 @@ fn scan(reader: &mut Reader, context: &Context) -> Result<Scan> {
         unverified.take().map_or(Ok(()), |(file, run)| verify_checksum(&file, fields, &run))?;
         frames(reader)
     });
-    Ok(Scan { header: fields.header(), any_rows, ..Scan::new(scan.schema, scan.count, cutter) })
+    let scan = with_any_rows(Scan::new(scan.schema, scan.count, cutter), any_rows);
+    Ok(Scan { header: fields.header(), ..scan })
 }
 
 #[cfg(test)]

@@ -14,7 +14,7 @@ use super::{is_id, named_type};
 use crate::base::error::{Error, Place, Result};
 use crate::base::values::{Dtype, Element};
 use crate::base::wording::counted;
-use crate::format::kit::fixed::any_rows;
+use crate::format::kit::fixed::{any_rows, with_any_rows};
 use crate::format::*;
 use crate::records::{Annotations, Chunk, Data, RecordsView, Schema, product};
 use crate::source::{Reader, Region};
@@ -158,7 +158,7 @@ fn scan(reader: &mut Reader, context: &Context, dtype: Dtype) -> Result<Scan> {
         move |bytes, rows: std::ops::Range<usize>| vectors.decode(bytes, rows.start as u64);
     let any_rows = any_rows(reader, stride as u64, decode)?;
     let count = reader.size().map(|size| size / stride as u64);
-    Ok(Scan { any_rows, ..Scan::new(vectors.schema(), count, cutter) })
+    Ok(with_any_rows(Scan::new(vectors.schema(), count, cutter), any_rows))
 }
 
 struct PrefixedEncoder {
