@@ -7,7 +7,7 @@ use std::cell::Cell;
 use std::io::Cursor;
 
 use super::{Case, cases};
-use crate::{ErrorKind, Input, Records};
+use crate::{ErrorKind, Input, Records, formats};
 
 /// The memory limit of these reads. An allocation may be a little larger, as vectors grow.
 const MEMORY: usize = 16 << 20;
@@ -98,6 +98,33 @@ fn every_cut_is_an_error_unless_the_rest_is_a_valid_file() {
             );
         }
     }
+}
+
+/// Without `--from`, no other format may take a cut file for one of its own.
+#[test]
+fn every_cut_under_its_own_extension_is_an_error_or_what_the_format_reads() {
+    let mut wrong = Vec::new();
+    let is_named = |case: &Case| case.sample.is_detected && !case.format.extensions.is_empty();
+    for case in cases().filter(is_named) {
+        let is_wrong = |&len: &usize| {
+            let bytes = case.bytes[..len].to_vec();
+            let input = || Input::from_reader(&case.name, Cursor::new(bytes.clone()));
+            let options = case.sample.options.clone().threads(1);
+            let Ok(detected) = options.read([input()]) else { return false };
+            // The cut may leave a whole file of a sibling, as half a blob of f64 is one of f32.
+            let mut family =
+                formats().iter().filter(|own| own.family == case.format.family && own.readable());
+            !family.any(|own| {
+                let named = options.clone().format(own.name).read([input()]);
+                named.is_ok_and(|named| named.values().as_bytes() == detected.values().as_bytes())
+            })
+        };
+        let lengths: Vec<_> = case.positions().filter(is_wrong).collect();
+        if !lengths.is_empty() {
+            wrong.push(format!("{} cut to {lengths:?}", case.format.name));
+        }
+    }
+    assert_eq!(wrong, [""; 0]);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use crate::base::error::{Error, Place, Result};
 use crate::base::options::ReadOptions;
 use crate::format::{Format, Match, Probe};
-use crate::formats::{for_extension, formats};
+use crate::formats::{for_extension, formats, usual};
 use crate::source::{Reader, archive, is_archive};
 
 pub enum Content {
@@ -69,6 +69,23 @@ fn unknown(probe: &Probe) -> Error {
     error.at(Place::byte(0))
 }
 
+/// Whether a format is one of the general forms of text.
+pub fn is_text(format: &Format) -> bool {
+    for_extension(usual::TEXT).is_some_and(|text| text.family == format.family)
+}
+
+/// Whether a match is too weak to overrule an extension that names another format. A file that is
+/// cut short may well fit a layout without a signature, and a few bytes may spell a number, or
+/// sizes that account for them.
+fn yields_to_name(probe: &Probe, found: Match, named: &Format) -> bool {
+    match found {
+        Match::Sure => probe.head.len() < 64 && (named.detect)(probe) == Match::Maybe,
+        Match::Maybe | Match::Fits => true,
+        Match::General => probe.head.len() < 16 && !probe.head.contains(&b'\n'),
+        Match::No | Match::WithoutData => false,
+    }
+}
+
 /// The best match. A format that would ignore one of the user's options yields to any that heeds
 /// them all, so that a file which is read with the options for text stays text.
 fn best(probe: &Probe) -> Option<(&'static Format, Match)> {
@@ -79,7 +96,13 @@ fn best(probe: &Probe) -> Option<(&'static Format, Match)> {
         let of_family = named.is_some_and(|named| named.family == format.family);
         (found >= Match::General && takes_all, found, of_family)
     };
+    let is_overruled = |format: &Format, found| {
+        named.is_some_and(|named| {
+            named.family != format.family && !is_text(named) && yields_to_name(probe, found, named)
+        })
+    };
     let matches = formats().iter().map(|format| (format, (format.detect)(probe)));
+    let matches = matches.filter(|&(format, found)| !is_overruled(format, found));
     // Of equals `max_by_key` takes the last, and the first row of the table is to win.
     let (format, found) = matches.rev().filter(|(_, found)| *found > Match::No).max_by_key(rank)?;
     // A general form says nothing about which member of its family a file is.
@@ -132,6 +155,13 @@ pub fn own_format(
     }
     Ok(match identify(reader, extension, options, true)? {
         Content::Format(own, Match::Sure) if own.family != presumed.family => own,
+        // One family may have both containers and plain files, as text does.
+        Content::Format(own, _)
+            if own.family == presumed.family
+                && own.takes_option("key") != presumed.takes_option("key") =>
+        {
+            own
+        }
         _ => presumed,
     })
 }

@@ -2,7 +2,8 @@
 
 use indexmap::IndexMap;
 
-use super::detect::{Content, document, identify};
+use super::detect::{Content, document, identify, is_text};
+use super::signs::{self, Signs};
 use crate::base::error::{Error, Result};
 use crate::base::options::ReadOptions;
 use crate::format::{Format, Match};
@@ -16,9 +17,17 @@ pub enum Verdict {
     Data(&'static Format),
     /// They have a general form but show no data, as a README does.
     WithoutData,
+    /// They are text that is mostly numbers, but do not start like a table.
+    FlawedTable,
     /// Pictures or videos.
     Media,
     Unknown(Error),
+}
+
+/// Whether a file is named like a README or a licence.
+fn is_about_the_others(entry: &Entry) -> bool {
+    let start = base_name(&entry.name).as_bytes().get(..6).unwrap_or_default();
+    start.eq_ignore_ascii_case(b"readme") || start.eq_ignore_ascii_case(b"licens")
 }
 
 /// Groups entries by extension. Those without one, and READMEs, stand alone.
@@ -27,11 +36,8 @@ pub fn by_extension(entries: &[Entry]) -> Vec<(String, Vec<usize>)> {
     // Neighbours nearly always share an extension, which saves hashing it for each of many files.
     let mut last = ("", 0);
     for (index, entry) in entries.iter().enumerate().filter(|(_, entry)| entry.broken().is_none()) {
-        let base = base_name(&entry.name).as_bytes();
         let extension = entry.extension();
-        let starts =
-            |word: &str| base.get(..6).is_some_and(|b| b.eq_ignore_ascii_case(word.as_bytes()));
-        let alone = extension.is_empty() || starts("readme") || starts("licens");
+        let alone = extension.is_empty() || is_about_the_others(entry);
         if alone || extension != last.0 {
             let group = groups.entry((extension.to_lowercase(), alone.then_some(index)));
             last = (if alone { "" } else { extension }, group.index());
@@ -67,47 +73,66 @@ pub fn judge<'a>(
 ) -> Result<Verdict> {
     let general = to_read(usual::TEXT)?;
     let named = for_extension(extension).filter(|format| format.readable());
-    let named_particular = named.filter(|format| format.family != general.family);
+    let named_particular = named.filter(|format| !is_text(format));
+    // Bare values may start like anything, and the user has said what unmarked files are.
+    let may_be_dump = options.fallback.is_some() && named.is_none();
     let is_alone = entries.len() == 1;
-    let mut likely = None;
-    let mut otherwise = None;
+    let (mut likely, mut unknown, mut without_data) = (None, None, None);
     for entry in entries.filter(|entry| entry.explicit || !MEDIA.contains(&extension)) {
         options.report(0, 0)?;
-        let is_trusted = entry.explicit && named_particular.is_none();
+        let is_trusted = entry.explicit && named_particular.is_none() && !may_be_dump;
         let seen = entry.inspect(&options.limits, |reader| {
-            Ok((look(reader, extension, options, is_trusted)?, reader.at_end()?))
+            let content = look(reader, extension, options, is_trusted)?;
+            let is_general =
+                matches!(content, Content::Format(_, found) if found <= Match::General);
+            Ok((content, Signs::of(if is_general { reader.peek(signs::HEAD)? } else { &[] })))
         });
-        let mut unknown = |error: Error| {
-            otherwise.get_or_insert(Verdict::Unknown(error.in_file(&entry.shown)));
+        let mut set_unknown = |error: Error| {
+            unknown.get_or_insert(Verdict::Unknown(error.in_file(&entry.shown)));
+        };
+        let is_dump = |found, signs: Signs| match found {
+            Match::Maybe | Match::Fits => true,
+            Match::General => !signs.has_gaps,
+            _ if entry.explicit => true,
+            _ => !(signs.is_empty || is_about_the_others(entry) || signs.is_utf8 && signs.has_gaps),
         };
         match seen {
             Ok((Content::Format(format, Match::Sure), _)) => return Ok(Verdict::Data(format)),
-            // An empty file says nothing about its neighbours.
-            Ok((Content::Format(format, Match::General), is_empty)) if is_alone || !is_empty => {
-                return Ok(Verdict::Data(likely.unwrap_or(format)));
+            Ok((Content::Format(_, found), signs)) if may_be_dump && is_dump(found, signs) => {
+                set_unknown(Error::unsupported("binary data of no format that featio knows"));
             }
-            // Bare values may start like anything, and the user has said what they are.
-            Ok((Content::Format(_, Match::Maybe), _)) if options.fallback.is_some() => {
-                unknown(Error::unsupported("binary data of no format that featio knows"))
+            // An empty file says nothing about its neighbours.
+            Ok((Content::Format(format, Match::General), signs)) if is_alone || !signs.is_empty => {
+                return Ok(Verdict::Data(likely.unwrap_or(format)));
             }
             Ok((Content::Format(format, Match::Maybe | Match::Fits), _)) => {
                 likely = likely.or(Some(format))
             }
-            Ok((Content::Format(..), _)) => otherwise = Some(Verdict::WithoutData),
-            Ok((Content::Archive, _)) => unknown(
+            Ok((Content::Format(..), signs))
+                if signs.is_mostly_numbers && !is_about_the_others(entry) =>
+            {
+                without_data = Some(Verdict::FlawedTable);
+            }
+            Ok((Content::Format(..), _)) => {
+                without_data = without_data.or(Some(Verdict::WithoutData))
+            }
+            Ok((Content::Archive, _)) => set_unknown(
                 Error::unsupported("this is an archive")
                     .with_hint("give it the extension .zip or .tar"),
             ),
-            Ok((Content::Unknown(error), _)) => unknown(error),
+            Ok((Content::Unknown(error), _)) => set_unknown(error),
             Err(error) if entry.is_stream() || !error.is_about_one_file() => {
                 return Err(error.in_file(&entry.shown));
             }
             // What cannot be opened may be data, so it must not vanish quietly.
-            Err(_) => likely = likely.or(named).or(entry.is_named_compressed().then_some(general)),
+            Err(error) => {
+                likely = likely.or(named).or(entry.is_named_compressed().then_some(general));
+                set_unknown(error);
+            }
         }
     }
     // The extension alone makes a damaged file an error, unless the user has said what such files are.
     let by_extension = named_particular.filter(|_| options.fallback.is_none());
     let unseen = if MEDIA.contains(&extension) { Verdict::Media } else { Verdict::WithoutData };
-    Ok(likely.or(by_extension).map(Verdict::Data).or(otherwise).unwrap_or(unseen))
+    Ok(likely.or(by_extension).map(Verdict::Data).or(unknown).or(without_data).unwrap_or(unseen))
 }

@@ -2,8 +2,8 @@
 
 use indexmap::IndexMap;
 
-use super::{DataFile, Selection};
-use crate::base::error::{Error, Result};
+use super::{DataFile, Reason, Selection};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::phrase::Phrase;
 use crate::base::wording::{counted, listed};
 
@@ -43,7 +43,18 @@ impl Selection {
         kinds
     }
 
+    /// Fails if a file was passed over that is data, and only lacks the option to be read with.
+    fn require_no_unread_data(&self) -> Result<()> {
+        self.passed_over.iter().try_for_each(|(_, reason)| match reason {
+            Reason::Unknown(error) if error.kind() == ErrorKind::Ambiguous => {
+                Err(error.clone().with_first_hint("leave it out with --glob"))
+            }
+            _ => Ok(()),
+        })
+    }
+
     pub fn require_one_kind(&self) -> Result<()> {
+        self.require_no_unread_data()?;
         let first = &self.files[0];
         let extension = first.entry.extension();
         // This usual case needs no key to be made for each of many files.

@@ -6,13 +6,14 @@ mod judge;
 mod kinds;
 mod part_record;
 mod parts;
+mod signs;
 
-use self::detect::{Content, document, identify};
+use self::detect::{Content, document, identify, is_text};
 use self::judge::{Verdict, by_extension, judge};
 pub use self::kinds::FileKind;
 pub use self::part_record::{PartRecord, state_of};
-use crate::base::error::{Error, Result, Warning};
-use crate::base::options::ReadOptions;
+use crate::base::error::{Error, ErrorKind, Result, Warning};
+use crate::base::options::{OnError, ReadOptions};
 use crate::base::wording::{counted, listed};
 use crate::format::kit::container::OPENED;
 use crate::format::{Format, Match};
@@ -52,12 +53,15 @@ impl DataFile {
 pub enum Reason {
     /// It has a general form but shows no data, as a README does.
     WithoutData,
+    /// It is text that is mostly numbers, but does not start like a table.
+    FlawedTable,
     /// It is a picture or a video.
     Media,
     /// It is a format's bookkeeping, such as a lock file.
     Companion,
     /// It is data, but not of the format that the user named.
     OtherFormat(&'static Format),
+    /// An `Ambiguous` error says that it is data, which an option would read.
     Unknown(Error),
 }
 
@@ -78,7 +82,7 @@ impl Reason {
     /// The reason as the error that reading the file would be.
     pub fn error(&self) -> Error {
         match self {
-            Self::WithoutData => {
+            Self::WithoutData | Self::FlawedTable => {
                 Error::corrupt("it is text that does not start with rows of numbers")
                     .with_hint("a table with words in it needs --label-column or --columns")
             }
@@ -149,6 +153,8 @@ struct Rules {
     fallback: Option<&'static Format>,
     general: &'static Format,
     found_data: bool,
+    found_text: bool,
+    skips_errors: bool,
 }
 
 impl Rules {
@@ -170,17 +176,32 @@ impl Rules {
             }
             (Verdict::Data(found), Some(_)) => Err(Reason::OtherFormat(found)),
             (Verdict::Data(found), None) => Ok(found),
-            (Verdict::Unknown(error), forced) => self
-                .fallback
-                .filter(|_| forced.is_none())
-                .ok_or_else(|| Reason::Unknown(error.clone())),
+            (Verdict::Unknown(error), forced) => {
+                self.fallback.filter(|_| forced.is_none()).ok_or_else(|| match error.kind() {
+                    // The user has said which files count, or that bad ones do not.
+                    ErrorKind::Ambiguous
+                        if !entry.explicit
+                            && self.found_data
+                            && (forced.is_some() || self.skips_errors) =>
+                    {
+                        Reason::Unknown(Error::unsupported(error.cause()))
+                    }
+                    _ => Reason::Unknown(error.clone()),
+                })
+            }
             (Verdict::Media, _) => Err(Reason::Media),
-            // Reading it will say what is wrong with it.
-            (Verdict::WithoutData, _) => (!self.found_data)
+            // Reading such a file will say what is wrong with it.
+            (Verdict::FlawedTable, forced) if self.found_text => {
+                Ok(forced.or_else(named).unwrap_or(self.general))
+            }
+            (Verdict::WithoutData | Verdict::FlawedTable, _) => (!self.found_data)
                 .then(named)
                 .flatten()
                 .or(entry.explicit.then_some(self.general))
-                .ok_or(Reason::WithoutData),
+                .ok_or(match verdict {
+                    Verdict::FlawedTable => Reason::FlawedTable,
+                    _ => Reason::WithoutData,
+                }),
         }
     }
 }
@@ -206,9 +227,19 @@ impl Selection {
             let verdict = judge(members.iter().map(|&index| &entries[index]), &extension, options)?;
             verdicts.push((verdict, members.len()));
         }
-        let mut rules =
-            Rules { forced, fallback, general: to_read(usual::TEXT)?, found_data: false };
-        rules.found_data = verdicts.iter().any(|(verdict, _)| rules.is_wanted(verdict));
+        let mut rules = Rules {
+            forced,
+            fallback,
+            general: to_read(usual::TEXT)?,
+            found_data: false,
+            found_text: false,
+            skips_errors: options.on_error == OnError::Skip,
+        };
+        let wanted = verdicts.iter().map(|(verdict, _)| verdict).filter(|own| rules.is_wanted(own));
+        let wanted: Vec<_> = wanted.collect();
+        rules.found_data = !wanted.is_empty();
+        rules.found_text =
+            wanted.iter().any(|own| matches!(own, Verdict::Data(format) if is_text(format)));
         for (entry, at) in entries.into_iter().zip(verdict_of) {
             selection.add(entry, at.map(|at| &verdicts[at]), &rules);
         }
@@ -263,16 +294,23 @@ impl Selection {
     /// What there is to say about the choice: the files that were passed over.
     pub fn warnings(&self) -> Vec<Warning> {
         let mut warnings = self.listing.warnings.clone();
-        let is_news = |(_, reason): &&(Entry, Reason)| !matches!(reason, Reason::Companion);
-        let names: Vec<_> =
-            self.passed_over.iter().filter(is_news).map(|(entry, _)| &entry.name).collect();
-        if !names.is_empty() {
+        let words = |wanted: fn(&Reason) -> bool, what: &str| {
+            let files = self.passed_over.iter().filter(|(_, reason)| wanted(reason));
+            let names: Vec<_> = files.map(|(entry, _)| &entry.name).collect();
             let count = counted(names.len(), "file");
-            warnings.push(Warning::note(
-                "other",
-                format!("passed over {count} with no data: {}", listed(names, 3)),
-            ));
-        }
+            (!names.is_empty()).then(|| format!("passed over {count} {what}: {}", listed(names, 3)))
+        };
+        let may_be_data = |own: &Reason| {
+            matches!(own, Reason::FlawedTable | Reason::OtherFormat(_) | Reason::Unknown(_))
+        };
+        warnings.extend(words(may_be_data, "that may hold data").map(|message| {
+            Warning::new("unread-files", message + "; `featio info --files` says why")
+        }));
+        let is_no_data = |own: &Reason| matches!(own, Reason::WithoutData | Reason::Media);
+        warnings.extend(
+            words(is_no_data, "with no data")
+                .map(|message| Warning::note("files-without-data", message)),
+        );
         warnings
     }
 }

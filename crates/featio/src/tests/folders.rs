@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::format::testing::{labels, warnings};
-use crate::{Column, OnError};
+use crate::{Column, OnError, Warning};
 
 /// Three MPF files of two records each, among files that hold no data.
 fn set() -> Folder {
@@ -87,6 +87,47 @@ fn source_names_are_never_repeated() {
 fn a_damaged_file_among_its_kind_is_never_passed_over() {
     let folder = Folder::with(&[("t/1.out", "oops\n"), ("t/2.out", "1 2\n")]);
     assert_says(folder.read("t", &ReadOptions::new()).unwrap_err(), &["t/1.out"]);
+}
+
+#[test]
+fn a_table_with_a_flaw_is_an_error_among_tables() {
+    let folder = Folder::with(&[("t/a.csv", "1.5,2\n"), ("t/b.out", "1.5 oops\n3.5 4 ? 5\n")]);
+    assert_says(folder.read("t", &ReadOptions::new()).unwrap_err(), &["t/b.out"]);
+}
+
+#[test]
+fn only_a_file_that_may_be_data_is_worth_a_warning() {
+    let folder = set();
+    let loud = || {
+        let records = folder.read("set", &ReadOptions::new()).unwrap();
+        Vec::from_iter(records.warnings().iter().filter(|own| !own.note).map(Warning::to_string))
+    };
+    assert_eq!(loud(), [""; 0]);
+    folder.put("set/dump.bin", [0xff; 4].map(|byte| [0, byte, 0, byte]).concat());
+    assert_says(loud().concat(), &["may hold data", "dump.bin"]);
+}
+
+#[test]
+fn data_that_only_lacks_its_type_is_an_error() {
+    let folder = set();
+    folder.put("set/more.bin", write("a.fbin", &[3, 2], &[0.5f32; 6], &[]));
+    let refusal = folder.read("set", &ReadOptions::new()).unwrap_err();
+    assert_says(refusal, &["more.bin", "--glob", "--from fbin"]);
+    let rest = folder.read("set", &ReadOptions::new().on_error(OnError::Skip)).unwrap();
+    assert_says(warnings(&rest), &["may hold data", "more.bin"]);
+}
+
+#[test]
+fn the_fallback_beats_a_guess_that_a_dump_is_text() {
+    let folder = Folder::with(&[("d/README", "Made by a kernel.\n")]);
+    // The bytes of the last two spell `333?` and `3333`.
+    let values = [0.1f32, 0.7, f32::from_le_bytes(*b"3333")];
+    for (name, value) in ["d/a.bin", "d/b.out", "d/c.raw"].into_iter().zip(values) {
+        folder.put(name, value.to_le_bytes());
+    }
+    let options = ReadOptions::new().fallback("raw-f32");
+    assert_eq!(folder.read("d", &options).unwrap().as_slice(), Some(&values[..]));
+    assert_eq!(folder.read("d/b.out", &options).unwrap().as_slice(), Some(&values[1..2]));
 }
 
 #[test]

@@ -127,7 +127,7 @@ pub fn explain(probe: &Probe) -> Option<Error> {
         counted(sizes.count, "vector"),
         counted(sizes.width, "value")
     );
-    Some(Error::unsupported(cause).with_hint(sizes.advice(probe.size?)?))
+    Some(Error::ambiguous(cause).with_hint(sizes.advice(probe.size?)?))
 }
 
 fn open(reader: &mut Reader, context: &Context, dtype: Dtype) -> Result<Array> {

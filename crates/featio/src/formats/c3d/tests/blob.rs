@@ -56,3 +56,11 @@ fn lookalikes_are_named() {
         assert!(error.to_string().contains(words), "{error}");
     }
 }
+
+#[test]
+fn a_cut_blob_is_not_taken_for_vectors() {
+    let blob = write("a.fc6", &[1, 4096, 1, 1, 1], &[0.5f32; 4096], &[]);
+    for len in [16, 24] {
+        assert_refused("a.fc6", &blob[..len], &ReadOptions::new(), &["cut short"]);
+    }
+}
