@@ -45,6 +45,7 @@ pub const FORMATS: &[Format] = &[
         expands: true,
         destination: Some(Destination::Stream(encode::begin)),
         labels: LabelStorage::IdsUnless(encode::are_numbers),
+        own_fields: &[QUERY],
         holds_sparse: true,
         ..Format::named("libsvm", EXTENSIONS, "sparse labelled rows")
     },
