@@ -3,6 +3,7 @@
 //! Each record has its place in a field, so that the place follows it through every step that
 //! labels, chooses or groups records.
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
@@ -84,11 +85,12 @@ fn store_of(plan: &Plan, file: usize, scan: &Scan) -> Option<(Store, u64)> {
 
 /// A video without clips is told from a source that is merely listed by having a chunk to itself.
 fn may_have_empty_videos(plan: &Plan, all: &Annotations) -> bool {
-    let mut runs = all.sources.runs();
-    let is_listing = all.sources.runs().next().is_some_and(|(first, _)| {
-        all.sources.runs().skip(1).any(|(source, _)| Arc::ptr_eq(first, source))
-    });
-    plan.options.sources_may_differ && !is_listing && runs.any(|(_, run)| run.is_empty())
+    let has_source_without_records = || {
+        let (sources, runs) = all.sources.table();
+        let filled = runs.into_iter().filter(|&(_, records)| records > 0).map(|(source, _)| source);
+        filled.collect::<HashSet<_>>().len() < sources.len()
+    };
+    plan.options.sources_may_differ && has_source_without_records()
 }
 
 /// Makes a scan give the places of its records instead of their values, if its layout allows that.

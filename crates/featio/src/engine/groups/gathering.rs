@@ -100,15 +100,8 @@ impl Sorter {
     fn close(&mut self, ends_file: bool) -> Result<()> {
         let Some(current) = self.current.take() else { return Ok(()) };
         let name = self.final_name(&current, ends_file);
-        let plan = Arc::new(current.records.into_plan(&name, &self.plan.options)?);
-        let held = plan.total_bytes() as usize;
-        self.complete.push_back(Video {
-            name,
-            file: current.first_file,
-            plan,
-            files: vec![0],
-            held,
-        });
+        let own_plan = Some(Arc::new(current.records.into_plan(&name, &self.plan.options)?));
+        self.complete.push_back(Video { name, file: current.first_file, own_plan, files: vec![0] });
         Ok(())
     }
 }

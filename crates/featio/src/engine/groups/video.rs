@@ -21,11 +21,9 @@ pub struct Video {
     pub name: String,
     /// The first of the run's files that holds it.
     pub file: usize,
-    /// The run's plan, or that of a video which was gathered from a container.
-    pub(super) plan: Arc<Plan>,
+    /// For a video that was gathered from a container: the plan whose file it is.
+    pub(super) own_plan: Option<Arc<Plan>>,
     pub(super) files: Vec<usize>,
-    /// The bytes that were gathered for it.
-    pub(super) held: usize,
 }
 
 impl Video {
@@ -33,15 +31,16 @@ impl Video {
     /// Returns the warnings.
     pub fn read(
         &self,
-        _run: &Arc<Plan>,
+        plan: &Arc<Plan>,
         mode: Mode,
         threads: Option<usize>,
         mut sink: impl FnMut(Chunk, InFile) -> Result<()>,
     ) -> Result<Vec<Warning>> {
-        self.require_distinct_frames()?;
-        let is_cut_anew = self.plan.options.shape.is_some() && mode != Mode::Skim;
+        let plan = self.own_plan.as_ref().unwrap_or(plan);
+        self.require_distinct_frames(plan)?;
+        let is_cut_anew = plan.options.shape.is_some() && mode != Mode::Skim;
         let mut waiting = None;
-        let mut joiner = Joiner::of(&self.plan, self.files.clone(), mode, threads)?;
+        let mut joiner = Joiner::of(plan, self.files.clone(), mode, threads)?;
         joiner.run(usize::MAX, None, |chunk, in_file| match is_cut_anew {
             true => sink(whole_records(chunk, &mut waiting)?, None),
             false => sink(chunk, in_file),
@@ -53,9 +52,9 @@ impl Video {
         Ok(joiner.take_warnings().into_iter().map(placed).collect())
     }
 
-    fn require_distinct_frames(&self) -> Result<()> {
+    fn require_distinct_frames(&self, plan: &Plan) -> Result<()> {
         let mut last = None;
-        for file in self.files.iter().map(|&file| self.plan.file(file)) {
+        for file in self.files.iter().map(|&file| plan.file(file)) {
             let Some(frame) = file.frame() else { continue };
             let name = file.entry.shown.as_str();
             if let Some((_, other)) = last.replace((frame, name)).filter(|own| own.0 == frame) {
@@ -66,14 +65,14 @@ impl Video {
     }
 
     /// The number of records, as far as it can be told without decoding them.
-    pub fn likely_len(&self) -> Result<usize> {
-        let first = self.plan.file(self.files[0]);
+    pub fn likely_len(&self, plan: &Arc<Plan>) -> Result<usize> {
+        let first = self.own_plan.as_ref().unwrap_or(plan).file(self.files[0]);
         // A clip's file is nearly always one record, and text has no header to ask.
         if first.frame().is_some() || first.format.parses {
             return Ok(self.files.len());
         }
         let mut records = 0usize;
-        self.read(&self.plan, Mode::Skim, Some(1), |chunk, _| {
+        self.read(plan, Mode::Skim, Some(1), |chunk, _| {
             records = records.saturating_add(chunk.annotations.len);
             Ok(())
         })?;
@@ -141,9 +140,9 @@ impl Videos {
         user: impl FnOnce(&mut (dyn Iterator<Item = Result<Video>> + Send)) -> Result<()>,
     ) -> Result<Vec<Warning>> {
         let Self { plan, listed, to_gather, mut warnings } = self;
-        let listed = listed.into_iter().map(|Group { name, files }| {
-            Ok(Video { name, file: files[0], plan: plan.clone(), files, held: 0 })
-        });
+        let listed = listed
+            .into_iter()
+            .map(|Group { name, files }| Ok(Video { name, file: files[0], own_plan: None, files }));
         let mut gathering = Gathering::new(&plan, to_gather, mode);
         user(&mut listed.chain(&mut gathering))?;
         warnings.extend(gathering.into_warnings());
@@ -161,7 +160,8 @@ impl Videos {
         let threads = self.plan.options.threads;
         let are_few = (1..parallel::thread_count(threads)).contains(&self.listed.len());
         let (across, within) = if are_few { (Some(1), threads) } else { (threads, Some(1)) };
-        let weigh = |video: &Result<Video>| video.as_ref().map_or(0, |own| WEIGHT + own.held);
+        let held = |video: &Video| video.own_plan.as_ref().map_or(0, |own| own.total_bytes());
+        let weigh = |video: &Result<Video>| WEIGHT + video.as_ref().map_or(0, held) as usize;
         let run = |_, video: Result<Video>| work(video?, within);
         self.in_turn(Mode::Decode, |videos| {
             parallel::ordered(across, videos, weigh, run, |result: Result<R>| sink(result?))

@@ -67,7 +67,7 @@ impl Pool {
             Ok(sums)
         };
         let needs_count = self.pooling.needs_count();
-        let expected = if needs_count { video.likely_len()? } else { 1 };
+        let expected = if needs_count { video.likely_len(plan)? } else { 1 };
         let mut sums = sum(expected)?;
         // If the number was wrong, that pass has counted the records for a second.
         if needs_count && sums.records != expected {
