@@ -198,6 +198,13 @@ def test_shards_need_classes_rerun_cheaply_and_are_missed(folder):
     assert "missing part-0-of-3, part-2-of-3" in run("info", "out", status=1).err
 
 
+@pytest.mark.parametrize("dtype", ["?", "c8"])
+def test_a_lazy_array_has_the_stored_type(dtype):
+    array = np.eye(4).astype(dtype)
+    np.save("a.npy", array)
+    same(featio.dask.read("a.npy", shards=2).compute(scheduler="sync"), array)
+
+
 @pytest.fixture
 def client():
     patient = {"distributed.comm.timeouts.connect": HANG, "distributed.comm.timeouts.tcp": HANG}

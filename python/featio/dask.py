@@ -39,6 +39,8 @@ __all__ = ["convert", "read"]
 _SHARD_BYTES = 128 << 20
 # Records to decode at a time while looking for labels.
 _BATCH = 1024
+# The types whose names do not tell NumPy's.
+_NUMPY_TYPES = {"bool": "?", "bf16": "f4"}
 
 
 def _portable(inputs: Any, options: Any) -> tuple[list[str], dict[str, Any]]:
@@ -87,13 +89,15 @@ def read(
     to be parsed. `shards` defaults to one for every 128 MiB of input.
     """
     paths, given = _portable(inputs, options)
+    if given.get("sparse"):
+        raise TypeError("sparse does not apply to a Dask array")
     each = [given | {"shard": shard} for shard in _shards(paths, given, shards)]
     summaries = [kinds[0] for kinds in compute(*(delayed(_summary)(paths, o) for o in each))]
     kinds = {(dtype, tuple(shape[1:])) for dtype, shape in summaries}
     if len(kinds) > 1:
         raise _native.FormatError(f"the inputs' records differ in type or shape: {sorted(kinds)}")
     name = summaries[0][0]
-    dtype = f"{name[0]}{int(name[1:]) // 8}"
+    dtype = _NUMPY_TYPES.get(name) or f"{name[0]}{int(name[1:]) // 8}"
     blocks = [
         dask.array.from_delayed(delayed(_data)(paths, o), tuple(shape), dtype)
         for o, (_, shape) in zip(each, summaries, strict=True)
