@@ -89,10 +89,19 @@ def test_a_later_run_goes_on_in_the_same_format(to):
     same(featio.Dataset("parts")[IDS[7]][0], X[7])
 
 
+def test_the_folders_of_several_jobs_read_as_one():
+    with featio.Writer("all/0", resume=True) as first, featio.Writer("all/1", resume=True) as last:
+        add(last, 5, 12)
+        add(first, 0, 5)
+    require_all("all")
+
+
 def test_single_values_and_numeric_labels_join_across_parts():
     for start in 0, 6:
         with featio.Writer("parts", resume=True) as writer:
             writer.add(X[start : start + 6, 0], labels=X[start : start + 6, 1])
+    with featio.Writer("parts", resume=True) as writer, pytest.raises(ValueError, match="targets"):
+        writer.add(X[:, 0], labels=X[:, :2])
     back = featio.read("parts")
     same(back.data, X[:, 0])
     np.testing.assert_array_equal(back.targets.astype("f4"), X[:, 1])

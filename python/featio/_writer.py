@@ -13,6 +13,7 @@ from ._call import announce
 from ._options import Path, reading_and_writing
 from ._records import Records
 from ._report import Report, report
+from ._sparse import is_sparse
 from ._values import native_array, text_of
 
 if TYPE_CHECKING:
@@ -47,6 +48,8 @@ class Writer:
         `ValueError` that leaves the writer as it was.
         """
         batch = Records(data, labels, ids, fields)
+        if is_sparse(batch.data):
+            raise TypeError("a Writer takes dense batches: featio.write keeps a matrix sparse")
         announce(self._writer.add(native_array(batch.data), batch._columns))
 
     def flush(self) -> None:

@@ -156,6 +156,10 @@ impl Writer {
         chunk.annotations.names.take_if(|names| batch.schema.sizes() != Some(&[names.len()]));
         self.transform.select(&mut chunk)?;
         self.transform.convert(&mut chunk, self.len() as u64)?;
+        // Parts are compared with what earlier runs stored, so a type is widened before that.
+        if let Sink::Parts(parts) = &self.sink {
+            chunk.cast(parts.format().stored_type(chunk.schema.dtype)?, 0)?;
+        }
         let left_out = Warning::outside_classes(chunk.tally.left_out);
         let warnings = chunk.tally.summary().chain(left_out).collect();
         let contents = &mut self.contents;

@@ -31,7 +31,12 @@ fn encode(
     answer: impl Fn(),
 ) -> Result<Written> {
     let guard = Guard::new(options.force, || lists_named_by(&origin.reading));
-    let mut writer = Writer::new(output, format, options, &guard, origin.clone())?;
+    // The caller may change its working directory before the end.
+    let lasting = output.path().map(std::path::absolute).transpose()?;
+    let lasting = lasting.map_or_else(Output::stdout, Output::from);
+    let writer = Writer::new(&lasting, format, options, &guard, origin.clone());
+    let mut writer = writer.map_err(|error| error.about(output.shown()))?;
+    writer.shown = output.shown();
     answer();
     let mut is_first = true;
     while let Some(chunk) = batches.recv().map_err(|_| Error::interrupted())? {

@@ -118,7 +118,7 @@ impl Folder {
         Joiner::new(&plan, Mode::Index)?.run_all(|mut chunk| {
             plan.stores.take_places(&mut chunk.annotations);
             if contents.pattern.is_none() && !chunk.annotations.is_empty() {
-                contents.pattern = Some(Pattern { has_sources: None, ..Pattern::of(&chunk) });
+                contents.pattern = Some(Pattern::of_stored(&chunk));
             }
             contents.records += chunk.annotations.len;
             contents.ids.extend(chunk.annotations.ids.take().into_iter().flatten());
@@ -151,6 +151,10 @@ impl Parts {
             waiting_bytes: 0,
             flushed_at: None,
         }
+    }
+
+    pub fn format(&self) -> &'static Format {
+        self.settings.format
     }
 
     /// The first batch of a run is written at once. What the format cannot hold is so refused before
