@@ -21,6 +21,13 @@ pub fn tuple(sizes: &[usize]) -> String {
     format!("({}{})", sizes.join(", "), if sizes.len() == 1 { "," } else { "" })
 }
 
+/// Lines of a name and a text. The texts start in one column, but for those of very long names.
+pub fn aligned<'a>(rows: impl Iterator<Item = (&'a str, String)>) -> impl Iterator<Item = String> {
+    let rows: Vec<_> = rows.map(|(name, text)| (printable(name).into_owned(), text)).collect();
+    let width = rows.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0).min(48);
+    rows.into_iter().map(move |(name, text)| format!("{name:<width$}  {}", printable(&text)))
+}
+
 pub struct Terminal {
     bar: ProgressBar,
     /// Whether the reader of standard output has gone.
@@ -96,18 +103,18 @@ impl Terminal {
     /// Gives the warnings, and tells a person at a terminal what was written.
     pub fn report(&self, written: &Written) {
         self.warn(&written.warnings);
-        let (Some(dtype), true) =
-            (written.dtype, io::stderr().is_terminal() && written.output != "stdout")
-        else {
+        if !io::stderr().is_terminal() || written.output == "stdout" {
             return;
-        };
-        let what = match &written.shape {
-            Some(shape) => format!("{dtype} {}", tuple(shape)),
-            None => format!(
+        }
+        let what = match (written.arrays, written.dtype, &written.shape) {
+            (Some(arrays), ..) => counted(arrays, "array"),
+            (_, Some(dtype), Some(shape)) => format!("{dtype} {}", tuple(shape)),
+            (_, Some(dtype), None) => format!(
                 "{} of {dtype} in {}",
                 counted(written.records, "record"),
                 counted(written.files, "file")
             ),
+            _ => return,
         };
         self.tell(format_args!("wrote {}: {what}", printable(&written.output)));
     }

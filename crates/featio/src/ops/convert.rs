@@ -7,18 +7,22 @@ use std::sync::Arc;
 use super::folder::{Target, write_each};
 use super::shard::write_shard;
 use super::videos::{Made, VideoPlan};
-use super::write::narrowing;
-use crate::base::error::{Error, Result, Warning};
+use super::whole::{self, Whole};
+use crate::base::error::{Error, Result};
 use crate::base::options::{Per, ReadOptions, WriteOptions};
+use crate::engine::classes::transform_for;
 use crate::engine::groups::{Group, Video, Videos};
 use crate::engine::{Joiner, Mode, Plan};
 use crate::format::Format;
 use crate::formats::usual;
-use crate::output::{Commit, Output, Writer, Written, format_for};
+use crate::output::{Commit, Output, Writer, Written, format_for, require_place_for_labels};
 use crate::source::{Input, split_extension};
 
 impl ReadOptions {
     /// Streams all inputs into one output, or with `per` or `shard` into a folder.
+    ///
+    /// A container of several arrays is copied array by array, if no option chooses among them and
+    /// the output has named arrays too.
     ///
     /// ```
     /// use featio::{Dtype, Input, ReadOptions, WriteOptions};
@@ -39,36 +43,48 @@ impl ReadOptions {
         let output = output.into();
         let default = self.shard.map(|_| usual::COMPLETE).or(options.per.map(|_| usual::ARRAY));
         let format = format_for(&output, options, default)?;
-        // Text is parsed straight to the one type that the format holds.
-        let mut reading = self.clone().dtype(self.dtype.or(format.dtype));
-        reading.sources_may_differ = options.per == Some(Per::Video);
-        reading.keeps_files_apart = options.per == Some(Per::File);
-        let plan = Arc::new(match options.per {
-            // Each file has its own output, so they need not be of one kind.
-            Some(Per::File) => Plan::new(inputs, &reading)?,
-            _ => Plan::for_one_array(inputs, &reading)?,
-        });
-        let narrowed = self.dtype.is_none().then(|| first_narrowed(&plan, format)).flatten();
         let to = Target { output: &output, format, options };
-        let written = match (options.per, self.shard) {
+        if self.asks_for_whole() {
+            whole::require_fit_for_copy(self, to)?;
+            return Whole::asked_for(inputs, self)?.copy(to);
+        }
+        require_place_for_labels(self, format, options).map_err(|e| e.in_file(output.shown()))?;
+        let plan = Arc::new(plan_for(inputs, self, to)?);
+        if whole::require_fit_for_copy(self, to).is_ok()
+            && let Some(whole) = Whole::if_several(&plan, self)?
+        {
+            return whole.copy(to);
+        }
+        match (options.per, self.shard) {
             (Some(_), Some(_)) => Err(Error::option("--per and --shard exclude each other")),
             (None, Some(shard)) => write_shard(&plan, to, shard),
             (Some(Per::File), None) => convert_each(&plan, each_file(&plan, format)?, to),
             (Some(Per::Video), None) => convert_each(&plan, Videos::new(&plan, false)?, to),
             (None, None) => stream(&plan, to, |_| Ok(Commit::default())),
-        };
-        Ok(written?.after(narrowed.into_iter().collect()))
+        }
     }
 }
 
-/// The warning for the first kind of file whose floats are wider than the only ones that `format` holds.
-fn first_narrowed(plan: &Plan, format: &Format) -> Option<Warning> {
-    format.dtype.filter(|only| only.is_float())?;
-    let of_kind = |files: Vec<usize>| {
-        let mut storing = files.into_iter().filter(|&file| !plan.file(file).format.parses);
-        narrowing(format, storing.find_map(|file| plan.top_of(file))?.schema.dtype)
+fn plan_for(
+    inputs: impl IntoIterator<Item = impl Into<Input>>,
+    reading: &ReadOptions,
+    Target { format, options, .. }: Target,
+) -> Result<Plan> {
+    let mut reading = ReadOptions {
+        sources_may_differ: options.per == Some(Per::Video),
+        keeps_files_apart: options.per == Some(Per::File),
+        carries_other_columns: format.holds_fields && options.layout.is_none(),
+        ..reading.clone()
     };
-    plan.selection.kinds().into_values().find_map(of_kind)
+    let mut plan = Plan::unmeasured(inputs, &reading)?;
+    // Text is parsed straight to the one type that the format holds, so that it is rounded once.
+    let is_text = plan.selection.files.iter().all(|file| file.format.parses);
+    if is_text && reading.dtype.is_none() && format.dtype.is_some() {
+        reading.dtype = format.dtype;
+        plan = Plan::of_selection(plan.selection, transform_for(&reading)?, &reading)?;
+    }
+    // With an output for each file, they need not be of one kind.
+    if reading.keeps_files_apart { plan.measured() } else { plan.of_one_array()?.measured() }
 }
 
 /// This names a whole command, which is spelt alike for the users of every face.

@@ -16,6 +16,7 @@ pub mod read;
 mod shard;
 pub mod stats;
 mod videos;
+mod whole;
 pub mod write;
 
 use std::path::PathBuf;

@@ -4,10 +4,9 @@ use std::borrow::Cow;
 
 use crate::base::error::{Error, Result, Warning};
 use crate::base::options::{ReadOptions, WriteOptions};
-use crate::base::values::{Dtype, Values};
+use crate::base::values::Values;
 use crate::engine::classes::transform_for;
-use crate::format::Format;
-use crate::output::{Guard, Origin, Output, Writer, Written, format_for};
+use crate::output::{Guard, Origin, Output, Writer, Written, format_for, refuse_dropping_labels};
 use crate::records::{Annotations, Chunk, Data, RecordsView};
 use crate::source::lists_named_by;
 
@@ -30,15 +29,6 @@ pub fn write(
     options: &WriteOptions,
 ) -> Result<Written> {
     ReadOptions::new().write(output, records, options)
-}
-
-/// The warning for a format that holds only narrower floats than the data's.
-pub(super) fn narrowing(format: &Format, found: Dtype) -> Option<Warning> {
-    let only = format.dtype.filter(|only| only.is_float() && only.size() < found.size())?;
-    Some(Warning::new(
-        "other",
-        format!("{} holds {only}, so {found} values were rounded", format.name),
-    ))
 }
 
 /// Columns may be lent to other values than they came with, whose names they then do not have.
@@ -71,6 +61,10 @@ impl ReadOptions {
             return Err(Error::option("--per applies to convert and pool"));
         }
         let format = format_for(&output, options, None)?;
+        // Labels without sources come from the caller, and are not just what a file happened to have.
+        if records.schema.labelled && records.annotations.sources.is_empty() {
+            refuse_dropping_labels(format, options).map_err(|e| e.in_file(output.shown()))?;
+        }
         let mut warnings = Vec::new();
         let annotations = without_misfit_names(&records);
         let mut records = RecordsView { annotations: &annotations, ..records };
@@ -84,11 +78,9 @@ impl ReadOptions {
         let origin = Origin { classes, root: "video".into(), reading: self.clone() };
         let guard = Guard::new(options.force, || lists_named_by(self));
         let mut writer = Writer::new(&output, format, options, &guard, origin)?;
-        let found = records.schema.dtype;
-        let wanted = self.dtype.or(format.dtype).filter(|&dtype| dtype != found);
+        let wanted = self.dtype.filter(|&dtype| dtype != records.schema.dtype);
         let cast = wanted.map(|dtype| records.cast(dtype)).transpose()?;
         warnings.extend(cast.iter().flat_map(|cast| cast.warnings.clone()));
-        warnings.extend(narrowing(format, found).filter(|_| self.dtype.is_none()));
         let records = cast.as_ref().map_or(records, |cast| cast.view());
         writer.write(&records, |done| self.report(done as u64, records.bytes.len() as u64))?;
         Ok(writer.finish()?.0.after(warnings))
@@ -103,11 +95,7 @@ impl ReadOptions {
             return Ok(None);
         }
         let Some(labels) = &records.annotations.labels else {
-            warnings.push(Warning::new(
-                "other",
-                "--classes was ignored, since the records have no labels",
-            ));
-            return Ok(None);
+            return Err(Error::option("--classes needs labels, and these records have none"));
         };
         let transform = transform_for(&ReadOptions::new().classes(self.classes.clone()))?;
         let ids = transform.classes.iter().flat_map(|classes| labels.ids(classes));

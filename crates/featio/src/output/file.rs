@@ -5,6 +5,7 @@ use std::io;
 use std::path::PathBuf;
 
 use super::commit::{Commit, Move};
+use super::compression::Compression;
 use super::{Guard, Output};
 use crate::base::error::{Error, Result};
 use crate::base::scratch::Scratch;
@@ -24,6 +25,13 @@ pub enum PendingFile {
     },
     /// A pipe or device that gets them as they come.
     Direct,
+    /// Bytes that are compressed into another output once they are complete, so that a writer may
+    /// go back in them.
+    Compressed {
+        plain: Scratch,
+        compression: Compression,
+        packed: Box<(Self, File)>,
+    },
 }
 
 fn stdout() -> io::Result<File> {
@@ -37,6 +45,16 @@ fn stdout() -> io::Result<File> {
 impl PendingFile {
     /// `streams` says that the writer never goes back.
     pub fn create(output: &Output, guard: &Guard, streams: bool) -> Result<(Self, File)> {
+        let Some(compression) = output.path().map(Compression::of).transpose()?.flatten() else {
+            return Self::uncompressed(output, guard, streams);
+        };
+        let packed = Box::new(Self::uncompressed(output, guard, false)?);
+        let plain = Scratch::private(packed.0.scratch().map(Scratch::folder))?;
+        let file = plain.file().try_clone()?;
+        Ok((Self::Compressed { plain, compression, packed }, file))
+    }
+
+    fn uncompressed(output: &Output, guard: &Guard, streams: bool) -> Result<(Self, File)> {
         let device = |device: File| {
             if streams {
                 return Ok((Self::Direct, device));
@@ -76,12 +94,18 @@ impl PendingFile {
     pub fn scratch(&self) -> Option<&Scratch> {
         match self {
             Self::Renamed { scratch, .. } | Self::Copied { scratch, .. } => Some(scratch),
+            Self::Compressed { plain, .. } => Some(plain),
             Self::Direct => None,
         }
     }
 
     /// What is left to do once all bytes are written.
     pub fn into_commit(self) -> Result<Commit> {
+        self.into_commit_while(&|| Ok(()))
+    }
+
+    /// Like [`into_commit`](Self::into_commit). Compressing takes long, and `go_on` may stop it.
+    pub fn into_commit_while(self, go_on: &dyn Fn() -> Result<()>) -> Result<Commit> {
         let mut commit = Commit::default();
         match self {
             Self::Renamed { scratch, target, force } => {
@@ -91,6 +115,11 @@ impl PendingFile {
             }
             Self::Copied { scratch, device, shown } => commit.copies.push((scratch, device, shown)),
             Self::Direct => {}
+            Self::Compressed { plain, compression, packed } => {
+                let (pending, file) = *packed;
+                compression.run(File::open(plain.path())?, file, go_on)?;
+                return pending.into_commit();
+            }
         }
         Ok(commit)
     }

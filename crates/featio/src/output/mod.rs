@@ -1,21 +1,26 @@
 //! Outputs that appear whole or not at all.
 
+mod choosing;
 mod commit;
+mod compression;
 mod file;
 mod folder;
 mod guard;
 mod lists;
+mod losses;
 mod writer;
 
 use std::path::{Path, PathBuf};
 
+pub(crate) use self::choosing::format_for;
 pub(crate) use self::commit::Commit;
 pub(crate) use self::file::PendingFile;
 pub(crate) use self::folder::PendingFolder;
 pub(crate) use self::guard::Guard;
 pub(crate) use self::lists::Lists;
+pub(crate) use self::losses::{refuse_dropping_labels, require_place_for_labels};
 pub use self::writer::Written;
-pub(crate) use self::writer::{Origin, Writer, format_for};
+pub(crate) use self::writer::{Origin, Writer};
 use crate::base::error::{Error, Result};
 use crate::source::folder_of;
 

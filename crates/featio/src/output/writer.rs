@@ -6,17 +6,16 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::commit::{Commit, closed_pipe};
+use super::losses::Losses;
 use super::{Guard, Lists, Output, PendingFile, PendingFolder};
 use crate::base::error::{Error, Result, Warning};
 use crate::base::options::{ReadOptions, WriteOptions};
-use crate::base::paths::{split_extension, without_compression};
-use crate::base::phrase::Phrase;
 use crate::base::scratch::Scratch;
-use crate::base::values::Dtype;
-use crate::format::{Destination, Encoder, Format, LabelStorage, Setup};
-use crate::formats::{self, usual};
+use crate::base::values::{Dtype, Values};
+use crate::format::{Destination, Encoder, Format, Setup};
+use crate::formats;
 use crate::records::RecordQueue;
-use crate::records::{Annotations, Chunk, Classes, Records, RecordsView, Schema};
+use crate::records::{Annotations, Chunk, Classes, RecordsView, Schema};
 
 /// Bytes to gather before an encoder gets them.
 const BATCH: usize = 4 << 20;
@@ -37,6 +36,9 @@ pub struct Written {
     pub dtype: Option<Dtype>,
     /// The array's shape, if there is just one.
     pub shape: Option<Vec<usize>>,
+    /// The number of arrays, if a whole container was copied. It has no records then.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub arrays: Option<usize>,
     /// What came up on the way.
     pub warnings: Vec<Warning>,
 }
@@ -46,44 +48,6 @@ impl Written {
     pub(crate) fn after(mut self, mut warnings: Vec<Warning>) -> Self {
         warnings.append(&mut self.warnings);
         Self { warnings, ..self }
-    }
-}
-
-/// The format that the options or the output's extension ask for, or else `default`.
-pub fn format_for(
-    output: &Output,
-    options: &WriteOptions,
-    default: Option<&str>,
-) -> Result<&'static Format> {
-    let shown = output.shown().to_lowercase();
-    let extension = split_extension(&shown).1;
-    // A format may read an index of its files, which is not what it writes.
-    let is_index =
-        |format: &Format| format.is_companion.is_some_and(|test| test(&format!("a.{extension}")));
-    let by_extension = formats::for_extension(extension)
-        .filter(|format| without_compression(&shown) == shown && !is_index(format));
-    let name = options.to.as_deref().or(default).or(output.path().is_none().then_some(usual::TEXT));
-    let name = name.or(by_extension.map(|format| format.name)).ok_or_else(|| {
-        Error::option("the extension names no format that featio writes")
-            .in_file(output.shown())
-            .with_hint("name one with --to; `featio formats` lists them")
-    })?;
-    let format = formats::to_write(name)?;
-    let given = options.given_for_some_formats().into_iter();
-    match given
-        .chain(options.epsilon.map(|_| "epsilon"))
-        .find(|&option| !format.takes_option(option))
-    {
-        Some(option) => {
-            Err(Error::option(phrase!("--{} does not apply to {}", option, format.name)))
-        }
-        None if options.decimals.is_some_and(|n| n > 1100) => {
-            Err(Error::option("--decimals is at most 1100"))
-        }
-        None if options.epsilon.is_some_and(|epsilon| !(0.0..f64::INFINITY).contains(&epsilon)) => {
-            Err(Error::option("--epsilon must be finite and at least 0"))
-        }
-        None => Ok(format),
     }
 }
 
@@ -112,6 +76,7 @@ pub struct Writer<'a> {
     options: &'a WriteOptions,
     guard: &'a Guard<'a>,
     queue: Option<RecordQueue>,
+    losses: Losses<'a>,
     all: Annotations,
     values: usize,
     /// The name that errors give.
@@ -148,6 +113,7 @@ impl<'a> Writer<'a> {
             options,
             guard,
             queue: None,
+            losses: Losses::new(format, options),
             all: Annotations::default(),
             values: 0,
             shown: output.shown(),
@@ -157,11 +123,6 @@ impl<'a> Writer<'a> {
 
     fn begin(&mut self, batch: &RecordsView) -> Result<Box<dyn Encoder>> {
         self.lists.check(batch.schema.labelled)?;
-        if let Some(only) = self.format.dtype.filter(|&only| only != batch.schema.dtype) {
-            let (name, found) = (self.format.name, batch.schema.dtype);
-            return Err(Error::unsupported(format!("{name} holds {only}, not {found}"))
-                .with_hint(phrase!("cast with [--dtype {}]", only)));
-        }
         let (file, path, scratch) = match &mut self.pending {
             Pending::File(pending, file) => {
                 let scratch = pending.scratch();
@@ -190,14 +151,35 @@ impl<'a> Writer<'a> {
         }
     }
 
+    /// The values in the type that the format stores them in, if that is another.
+    fn converted(&mut self, batch: &RecordsView) -> Result<Option<Values>> {
+        let found = batch.schema.dtype;
+        let stored = self.format.stored_type(found)?;
+        match self.format.dtype.filter(|&only| only != stored) {
+            Some(only) if self.origin.reading.dtype.is_some() => {
+                Err(Error::unsupported(format!("{} holds {only}, not {found}", self.format.name))
+                    .with_hint(phrase!("cast with [--dtype {}]", only)))
+            }
+            Some(only) => self.losses.narrow(batch, only, self.all.len).map(Some),
+            None if stored == found => Ok(None),
+            None => Ok(Some(batch.cast(stored)?.values)),
+        }
+    }
+
     fn encode(&mut self, batch: &RecordsView) -> Result<()> {
-        let stored = self.format.stored_type(batch.schema.dtype)?;
-        let widened = (stored != batch.schema.dtype).then(|| batch.cast(stored)).transpose()?;
-        let batch = &widened.as_ref().map_or_else(|| batch.clone(), Records::view);
+        self.losses.admit(batch, self.origin.classes.is_some())?;
+        let converted = self.converted(batch)?;
+        let mut batch = batch.clone();
+        if let Some(values) = &converted {
+            batch.schema.dtype = values.dtype();
+            batch.bytes = values.as_bytes();
+        }
+        let batch = &batch;
         if self.encoder.is_none() {
             self.encoder = Some((self.begin(batch)?, batch.schema.clone()));
         }
         self.all.try_append(batch.annotations)?;
+        self.losses.trim(&mut self.all);
         self.values += batch.bytes.len() / batch.schema.dtype.size();
         self.encoder.as_mut().map_or(Ok(()), |(encoder, _)| encoder.write(batch))
     }
@@ -233,34 +215,6 @@ impl<'a> Writer<'a> {
         written.map_err(|error| self.blame(error))
     }
 
-    /// Labels that a caller handed over are missed more than those that a file happened to have.
-    fn dropped_labels(&self, message: Phrase) -> Warning {
-        if self.queue.is_some() {
-            Warning::note("dropped-labels", message)
-        } else {
-            Warning::new("dropped-labels", message)
-        }
-    }
-
-    fn remarks(&self) -> Option<Warning> {
-        let labels = self.all.labels.as_ref()?;
-        let stores_ids = match self.format.labels {
-            LabelStorage::Nothing if self.options.labels_out.is_none() => {
-                let cause = phrase!(
-                    "{} holds no labels, so they were dropped; write npz, or add [--labels-out FILE]",
-                    self.format.name
-                );
-                return Some(self.dropped_labels(cause));
-            }
-            LabelStorage::Nothing | LabelStorage::Texts => false,
-            LabelStorage::Ids => true,
-            LabelStorage::IdsUnless(holds_them) => !holds_them(&labels.present()),
-        };
-        (stores_ids && self.all.classes.is_none()).then(|| Warning::note("other", 
-            "label ids number the labels present, so they differ between sets; --classes fixes them",
-        ))
-    }
-
     /// Completes the outputs and moves them into place. Also returns the columns of all records.
     pub fn finish(self) -> Result<(Written, Annotations)> {
         self.finish_with(|_| Ok(Commit::default()))
@@ -279,10 +233,10 @@ impl<'a> Writer<'a> {
         let named = |error: Error| closed_pipe(error, has_lists).in_file(&self.shown);
         encoder.finish(&self.all).map_err(named)?;
         self.lists.write(&self.all)?;
-        let mut warnings: Vec<_> = self.remarks().into_iter().collect();
+        let mut warnings = self.losses.warnings(&self.all);
         if self.options.epsilon.is_some_and(|epsilon| epsilon >= 1.0) {
             warnings.push(Warning::new(
-                "other",
+                "unused-epsilon",
                 "an --epsilon of 1 or more is not applied when the file is compared",
             ));
         }
@@ -290,7 +244,8 @@ impl<'a> Writer<'a> {
         self.origin.reading.report(0, 0)?;
         let (last, main) = match self.pending {
             Pending::File(pending, _) => {
-                (last(pending.scratch().map(|own| &**own.file()))?, pending.into_commit())
+                let last = last(pending.scratch().map(|own| &**own.file()))?;
+                (last, pending.into_commit_while(&|| self.origin.reading.report(0, 0)))
             }
             Pending::Folder(pending) => (last(None)?, pending.into_commit(self.options.force)),
         };
@@ -302,6 +257,7 @@ impl<'a> Writer<'a> {
             records: self.all.len,
             dtype: Some(schema.dtype),
             shape: Some(schema.array_shape(self.all.len, self.values)),
+            arrays: None,
             warnings,
         };
         Ok((written, self.all))

@@ -138,3 +138,69 @@ fn an_archive_is_not_written_under_the_name_of_its_index() {
     let refused = folder.convert("a.txt", "a.scp", &WriteOptions::new().force(true));
     assert_says(refused.unwrap_err(), &["names no format that featio writes"]);
 }
+
+fn kinds_of(written: &Written) -> Vec<&'static str> {
+    written.warnings.iter().map(|warning| warning.kind).collect()
+}
+
+#[test]
+fn labels_that_an_option_asks_for_need_a_place() {
+    let folder = Folder::with(&[("t.csv", "label,x\ncat,1\n")]);
+    let asking = ReadOptions::new().label_regex("^t");
+    let convert = |options: &WriteOptions| {
+        asking.convert([folder.path("t.csv")], folder.path("t.npy"), options)
+    };
+    assert_says(convert(&WriteOptions::new()).unwrap_err(), &["npy cannot hold", "--labels-out"]);
+    let beside = WriteOptions::new().labels_out(folder.path("labels.txt"));
+    assert_eq!(kinds_of(&convert(&beside).unwrap()), [""; 0]);
+    let unasked = folder.convert("t.csv", "u.npy", &WriteOptions::new()).unwrap();
+    assert_eq!(kinds_of(&unasked), ["dropped-labels"]);
+    assert_eq!(kinds_of(&folder.convert("t.csv", "u.npz", &WriteOptions::new()).unwrap()), [""; 0]);
+}
+
+#[test]
+fn class_ids_are_not_written_without_their_names() {
+    let folder = Folder::new();
+    folder.put_array("words.npz", &[2, 1], &[1.0f32, 2.0], &["dog", "cat"]);
+    folder.put_array("gap.npz", &[2, 1], &[1.0f32, 2.0], &["5", "\u{fffd}"]);
+    let listing = WriteOptions::new().classes_out(folder.path("classes.txt"));
+    assert_says(folder.convert("gap.npz", "a.libsvm", &listing).unwrap_err(), &["missing label"]);
+    let refused = folder.convert("words.npz", "a.libsvm", &WriteOptions::new());
+    assert_says(refused.unwrap_err(), &["--classes FILE", "--classes-out"]);
+    assert_eq!(kinds_of(&folder.convert("words.npz", "a.libsvm", &listing).unwrap()), [""; 0]);
+}
+
+#[test]
+fn a_formats_only_type_rounds_floats_and_changes_nothing_else() {
+    let folder = Folder::new();
+    folder.put_array("odd.npy", &[2, 1], &[1 << 24, (1i32 << 24) + 1], &[]);
+    folder.put_array("huge.npy", &[1, 1], &[1e60], &[]);
+    folder.put_array("tenth.npy", &[1, 1], &[0.1], &[]);
+    folder.put_array("half.npy", &[1, 2], &[0.5, f64::NAN], &[]);
+    let convert = |name| folder.convert(name, "a.fvecs", &forced("fvecs"));
+    assert_says(convert("odd.npy").unwrap_err(), &["record 1", "16777217", "--dtype f32"]);
+    assert_says(convert("huge.npy").unwrap_err(), &["infinity", "--dtype f32"]);
+    assert_eq!(kinds_of(&convert("tenth.npy").unwrap()), ["rounded-floats"]);
+    assert_eq!(kinds_of(&convert("half.npy").unwrap()), [""; 0]);
+    let asking = ReadOptions::new().dtype(crate::Dtype::F32);
+    asking.convert([folder.path("odd.npy")], folder.path("a.fvecs"), &forced("fvecs")).unwrap();
+}
+
+#[test]
+fn an_output_without_ids_fields_or_sparse_records_says_so() {
+    let folder = Folder::new();
+    let annotations = crate::Annotations::new(1).with_ids(["a"]).unwrap();
+    let annotations = annotations.with_field("score", crate::SmallArray::list(vec![1u8])).unwrap();
+    let write = |name: &str, annotations| {
+        let records = crate::RecordsView::new(&[1u8], &[1, 1], annotations).unwrap();
+        kinds_of(&crate::write(folder.path(name), records, &WriteOptions::new()).unwrap())
+    };
+    assert_eq!(write("a.npy", &annotations), ["dropped-ids", "dropped-fields"]);
+    assert_eq!(write("a.npz", &annotations), [""; 0]);
+    let like_sources = annotations.clone().with_sources(["a.npy"]).unwrap();
+    assert_eq!(write("b.npy", &like_sources), ["dropped-fields"]);
+    let sparse = ReadOptions::new().sparse(true);
+    let refused =
+        sparse.convert([folder.path("a.npy")], folder.path("c.npy"), &WriteOptions::new());
+    assert_says(refused.unwrap_err(), &["npy cannot hold sparse records", "npz"]);
+}
