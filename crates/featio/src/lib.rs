@@ -57,7 +57,7 @@ pub use crate::ops::append::*;
 pub use crate::ops::check::{Check, Finding, Unchecked};
 pub use crate::ops::compare::*;
 pub use crate::ops::dataset::Dataset;
-pub use crate::ops::info::{FileInfo, FileList, Info, InfoOptions, Kind};
+pub use crate::ops::info::{ArraySummary, FileInfo, FileList, Info, InfoOptions, Kind};
 pub use crate::ops::list::{read_list, write_list};
 pub use crate::ops::memory::MemoryArray;
 pub use crate::ops::open::{Array, Container, Item, open};

@@ -10,7 +10,7 @@ use crate::terminal::{Terminal, counted};
 pub struct Args {
     #[command(flatten)]
     inputs: Inputs,
-    /// The extractor's output list: every clip in it must be there
+    /// A list of files, clips, keys or ids, one a line, all of which must be there
     #[arg(long, value_name = "LIST")]
     expect: Option<PathBuf>,
     /// Print the findings as JSON
@@ -53,10 +53,14 @@ pub fn run(args: Args, terminal: &Terminal) -> featio::Result<bool> {
             format!("{}, {}", counted(errors, "error"), counted(warnings, "warning"))
         }
     };
-    terminal.print(format_args!(
-        "checked {} with {}: {verdict}{passed_over}",
-        counted(check.files, "file"),
-        counted(check.records, "record")
-    ))?;
+    let held = match (check.records, check.arrays) {
+        (records, 0) => counted(records, "record"),
+        (0, arrays) => counted(arrays, "array"),
+        (records, arrays) => {
+            format!("{} and {}", counted(records, "record"), counted(arrays, "array"))
+        }
+    };
+    let files = counted(check.files, "file");
+    terminal.print(format_args!("checked {files} with {held}: {verdict}{passed_over}"))?;
     Ok(check.ok)
 }

@@ -1,9 +1,9 @@
-use featio::{ArrayInfo, FileInfo, InfoOptions, Kind, Stats, printable};
+use featio::{ArraySummary, Dtype, FileInfo, InfoOptions, Kind, Stats, printable};
 use serde_json::Value;
 
 use crate::args::{Inputs, Reading};
 use crate::flags::Declared;
-use crate::terminal::{Terminal, counted, tuple};
+use crate::terminal::{Terminal, aligned, counted, tuple};
 
 /// Items of a long list that are shown. `--json` has all.
 const SHOWN: usize = 12;
@@ -38,19 +38,20 @@ fn plain(value: &Value) -> String {
     }
 }
 
-fn stats_rows(stats: &Stats, kind: &Kind) -> Vec<(String, String)> {
-    let number = |value: f64| match kind.dtype {
-        featio::Dtype::F64 => format!("{value:?}"),
-        dtype if dtype.is_float() => format!("{:?}", value as f32),
+/// The least and the greatest value, with the digits that their type has.
+fn range(stats: &Stats, dtype: Dtype) -> Option<String> {
+    let number = |value: f64| match dtype {
+        Dtype::F64 | Dtype::C128 => format!("{value:?}"),
+        _ if dtype.is_float() || dtype.is_complex() => format!("{:?}", value as f32),
         _ => value.to_string(),
     };
+    let what = if dtype.is_complex() { " in absolute value" } else { "" };
+    Some(format!("{} to {}{what}", number(stats.min?), number(stats.max?)))
+}
+
+fn stats_rows(stats: &Stats, kind: &Kind) -> Vec<(String, String)> {
     let mut rows = Vec::new();
-    rows.extend(
-        stats
-            .min
-            .zip(stats.max)
-            .map(|(min, max)| ("range", format!("{} to {}", number(min), number(max)))),
-    );
+    rows.extend(range(stats, kind.dtype).map(|range| ("range", range)));
     rows.extend(stats.mean.map(|mean| ("mean", format!("{mean:?}"))));
     rows.push((
         "zeros",
@@ -82,11 +83,16 @@ fn rows(kind: &Kind) -> Vec<(String, String)> {
             + if kind.varying { ", records of varying shape end to end" } else { "" },
     ));
     rows.extend(kind.videos.map(|videos| ("videos", videos.to_string())));
+    rows.extend(kind.stored_values.map(|count| ("stored values", count.to_string())));
     let labelled = if kind.labelled { ", labelled" } else { "" };
+    let ids = if kind.has_ids { ", with ids" } else { "" };
     rows.push((
         if kind.videos.is_some() { "clips" } else { "records" },
-        format!("{}{labelled}", kind.records),
+        format!("{}{labelled}{ids}", kind.records),
     ));
+    rows.extend(
+        (!kind.fields.is_empty()).then(|| ("fields", some_of(kind.fields.iter().cloned()))),
+    );
     rows.push(("files", kind.files.to_string()));
     rows.extend((kind.files > 1).then(|| ("first file", kind.first.clone())));
     let mut rows: Vec<_> = rows.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
@@ -100,10 +106,29 @@ fn rows(kind: &Kind) -> Vec<(String, String)> {
 /// A name, and what to say about it.
 type Row<'a> = (&'a str, String);
 
-fn array_row(array: &ArrayInfo) -> Row<'_> {
-    let shape = array.shape.as_deref().map(tuple);
-    let words = [array.dtype.map(|dtype| dtype.to_string()), shape, array.problem.clone()];
-    (&array.name, words.into_iter().flatten().collect::<Vec<_>>().join(" "))
+fn array_stats(stats: &Stats, dtype: Dtype) -> String {
+    let mut words = Vec::from_iter(range(stats, dtype));
+    words.extend(stats.mean.map(|mean| format!("mean {mean:.4e}")));
+    let counts = [(stats.zeros, "zero"), (stats.nan, "NaN"), (stats.infinite, "infinite")];
+    let counts = counts.into_iter().filter(|(count, _)| *count > 0);
+    words.extend(counts.map(|(count, what)| format!("{count} {what}")));
+    words.join(", ")
+}
+
+fn array_rows(arrays: &[ArraySummary]) -> impl Iterator<Item = Row<'_>> {
+    let header = |array: &ArraySummary| {
+        let shape = array.shape.as_deref().map(tuple);
+        let words = [array.dtype.map(|dtype| dtype.to_string()), shape, array.problem.clone()];
+        words.into_iter().flatten().collect::<Vec<_>>().join(" ")
+    };
+    let with_stats = arrays.iter().filter(|array| array.stats.is_some());
+    let width = with_stats.map(|array| header(array).len()).max().unwrap_or(0);
+    arrays.iter().map(move |array| match array.stats.as_ref().zip(array.dtype) {
+        Some((stats, dtype)) => {
+            (&*array.name, format!("{:<width$}  {}", header(array), array_stats(stats, dtype)))
+        }
+        None => (&*array.name, header(array)),
+    })
 }
 
 fn file_row(file: &FileInfo) -> Row<'_> {
@@ -114,13 +139,6 @@ fn file_row(file: &FileInfo) -> Row<'_> {
         _ => file.problem.clone().unwrap_or_default(),
     };
     (&file.name, text)
-}
-
-/// Lines whose texts start in one column, but for those of very long names.
-fn aligned<'a>(rows: impl Iterator<Item = Row<'a>>) -> impl Iterator<Item = String> {
-    let rows: Vec<_> = rows.map(|(name, text)| (printable(name).into_owned(), text)).collect();
-    let width = rows.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0).min(48);
-    rows.into_iter().map(move |(name, text)| format!("{name:<width$}  {}", printable(&text)))
 }
 
 pub fn run(args: Args, terminal: &Terminal) -> featio::Result<bool> {
@@ -160,8 +178,9 @@ pub fn run(args: Args, terminal: &Terminal) -> featio::Result<bool> {
             printable(file)
         ))?;
         // A file that reads as it is may have an array for each of thousands of videos.
-        let most = if info.kinds.is_empty() { usize::MAX } else { SHOWN };
-        aligned(arrays.iter().take(most).map(array_row))
+        let has_stats = arrays.iter().any(|array| array.stats.is_some());
+        let most = if info.kinds.is_empty() || has_stats { usize::MAX } else { SHOWN };
+        aligned(array_rows(arrays).take(most))
             .try_for_each(|line| terminal.print(format_args!("  {line}")))?;
         if arrays.len() > most {
             terminal

@@ -6,7 +6,8 @@ use serde::Serialize;
 use crate::base::values::{Values, with_vec};
 use crate::records::Scalar;
 
-/// A summary of the values of one kind of file.
+/// A summary of the values of one kind of file, or of one array. The range and the mean of complex
+/// numbers are those of their absolute values.
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Stats {
@@ -28,9 +29,29 @@ pub struct Stats {
     pub class_counts: IndexMap<String, u64>,
 }
 
+/// A value, or the absolute value if its type is complex.
+#[inline]
+pub fn real<T: Scalar>(value: T) -> f64 {
+    let real = value.exact().to_f64();
+    if T::DTYPE.is_complex() { real.abs() } else { real }
+}
+
 impl Stats {
     pub(crate) fn add(&mut self, values: &Values) {
         with_vec!(values, vec => self.add_slice(vec));
+    }
+
+    /// Adds the zeros that a sparse matrix leaves out, so that there are `total` values.
+    pub(crate) fn fill_with_zeros(&mut self, total: u64) {
+        let zeros = total.saturating_sub(self.values);
+        if zeros > 0 {
+            let before = (self.values - self.nan - self.infinite) as f64;
+            self.mean = Some(self.mean.unwrap_or(0.0) * (before / (before + zeros as f64)));
+            self.min = Some(self.min.unwrap_or(0.0).min(0.0));
+            self.max = Some(self.max.unwrap_or(0.0).max(0.0));
+            self.zeros += zeros;
+            self.values = total;
+        }
     }
 
     fn add_slice<T: Scalar>(&mut self, values: &[T]) {
@@ -38,7 +59,7 @@ impl Stats {
             (self.min.unwrap_or(f64::INFINITY), self.max.unwrap_or(f64::NEG_INFINITY));
         let before = self.values - self.nan - self.infinite;
         let mut sum = 0.0;
-        for value in values.iter().map(|value| value.exact().to_f64()) {
+        for value in values.iter().copied().map(real) {
             if value.is_finite() {
                 (min, max, sum) = (min.min(value), max.max(value), sum + value);
                 self.zeros += u64::from(value == 0.0);

@@ -118,7 +118,7 @@ impl Checker<'_> {
     }
 
     /// The list's paths are those of the machine that extracted, so a line need only end with a
-    /// file's path below the input folder.
+    /// file's path below the input folder. It may also be a key or an id.
     pub(super) fn expected(&mut self, list: &Path, files: &[usize]) -> Result<()> {
         let plan = self.plan;
         let root = plan.selection.listing.root_name();
@@ -126,11 +126,20 @@ impl Checker<'_> {
             .iter()
             .map(|&file| clip_key(split_extension(&plan.file(file).entry.name).0))
             .collect();
-        let ending = format!(".{}", plan.file(files[0]).entry.extension());
+        let names = self.present.clone().unwrap_or_default();
+        let is_named = |line: &str| {
+            tails(line).chain(tails(split_extension(line).0)).any(|tail| names.contains(tail))
+        };
+        let of_folder = files.first().filter(|_| !plan.selection.is_one_file());
+        let ending = of_folder.map(|&file| format!(".{}", plan.file(file).entry.extension()));
+        let ending = ending.unwrap_or_default();
         for (index, line) in
             read_lines(list)?.iter().enumerate().filter(|(_, line)| !line.trim().is_empty())
         {
             let path = line.trim().replace('\\', "/");
+            if names.contains(line.trim()) || is_named(&path) {
+                continue;
+            }
             let path = path.strip_suffix(&ending).unwrap_or(&path);
             let (video, frame) = clip_key(path);
             // The clips of a lone video have no folder in their names.

@@ -1,18 +1,20 @@
 //! Decoding every file whole, and listing all that is wrong.
 
+mod arrays;
 mod clips;
+mod report;
 
-use std::collections::HashMap;
-use std::fmt;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use serde::Serialize;
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::base::error::{Error, Place, Result, Warning, write_located};
+pub use self::report::{Check, Finding, Unchecked};
+use super::whole::Whole;
+use crate::base::error::{Error, Place, Result, Warning};
 use crate::base::memory::require_room_to_grow;
 use crate::base::options::ReadOptions;
 
@@ -28,62 +30,6 @@ use crate::source::{Entry, Input};
 const MOST_LISTED: usize = 100;
 /// About what a finding takes by the time that it has been printed.
 const FOR_A_FINDING: usize = 600;
-
-/// One thing that is wrong, or doubtful.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Finding {
-    /// `error` or `warning`.
-    pub severity: &'static str,
-    /// The type of finding, such as `damaged` or `gap`.
-    pub kind: &'static str,
-    /// The file, folder or video.
-    pub file: String,
-    /// Where in the file.
-    #[serde(flatten)]
-    pub place: Place,
-    /// What was found.
-    pub message: String,
-}
-
-impl fmt::Display for Finding {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}: ", self.severity)?;
-        write_located(f, Some(&self.file), self.place, &self.message)
-    }
-}
-
-/// The result of a check.
-#[derive(Clone, Debug, Default, Serialize)]
-#[non_exhaustive]
-pub struct Check {
-    /// Whether there are no errors.
-    pub ok: bool,
-    /// The data files that were checked.
-    pub files: usize,
-    /// The records that were decoded.
-    pub records: usize,
-    /// The files that are not data.
-    pub passed_over: usize,
-    /// The number of errors.
-    pub errors: usize,
-    /// The number of warnings.
-    pub warnings: usize,
-    /// Errors, then warnings.
-    pub findings: Vec<Finding>,
-    /// The files that were passed over.
-    pub unchecked: Vec<Unchecked>,
-}
-
-/// A file that a check passed over.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Unchecked {
-    /// The file.
-    pub file: String,
-    /// Why, and the option that would have it read if there is one.
-    pub reason: String,
-}
 
 const ERROR: &str = "error";
 const WARNING: &str = "warning";
@@ -108,6 +54,8 @@ struct Checker<'a> {
     /// Each file's family of formats and the schema of its records.
     schemas: Vec<Option<(&'static str, Schema)>>,
     clips: HashMap<(String, u128), usize>,
+    /// The keys and ids that were seen, if a list says which to expect.
+    present: Option<HashSet<String>>,
 }
 
 impl Checker<'_> {
@@ -194,6 +142,12 @@ impl Checker<'_> {
         if let Some(labels) = &chunk.annotations.labels {
             self.labels(labels, &file.entry.shown, current.records);
         }
+        if let Some(present) = self.present.as_mut().filter(|_| file.layer().is_none()) {
+            let prefix = format!("{}/", file.entry.name);
+            let sources = chunk.annotations.sources.runs().map(|(source, _)| &source.name);
+            present.extend(sources.map(|name| name.strip_prefix(&prefix).unwrap_or(name).into()));
+            present.extend(chunk.annotations.ids.take().into_iter().flatten());
+        }
         let values = chunk.take_values()?;
         if file.layer().is_some() {
             current.hash.update(values.as_bytes());
@@ -241,7 +195,8 @@ impl Checker<'_> {
                 vec[range].iter().filter(|value| !value.exact().to_f64().is_finite()).count()
             })
         };
-        if !values.dtype().is_float() || count_bad(0..values.len()) == 0 {
+        let may_be_bad = values.dtype().is_float() || values.dtype().is_complex();
+        if !may_be_bad || count_bad(0..values.len()) == 0 {
             return;
         }
         for (record, (_, range)) in (first..).zip(records.extents()) {
@@ -282,7 +237,7 @@ impl Checker<'_> {
 }
 
 impl<'a> Checker<'a> {
-    fn new(plan: &'a Arc<Plan>) -> Self {
+    fn new(plan: &'a Arc<Plan>, expect: Option<&Path>) -> Self {
         Self {
             plan,
             report: Check::default(),
@@ -290,6 +245,7 @@ impl<'a> Checker<'a> {
             current: None,
             schemas: vec![None; plan.selection.files.len()],
             clips: HashMap::new(),
+            present: expect.map(|_| HashSet::new()),
         }
     }
 
@@ -299,9 +255,8 @@ impl<'a> Checker<'a> {
         if options.shape.is_some() {
             plan.keep_streams(files);
         }
-        let mut warnings = plan.warnings();
         let decoding = Decoding::new(plan, files.to_vec(), Mode::Check);
-        warnings.extend(decoding.run_all(|outcome| self.outcome(outcome))?);
+        let mut warnings = decoding.run_all(|outcome| self.outcome(outcome))?;
         self.close_file();
         if options.shape.is_some() && self.report.findings.is_empty() {
             let joiner = Joiner::of(plan, files.to_vec(), Mode::Skim, options.threads);
@@ -314,14 +269,16 @@ impl<'a> Checker<'a> {
             Ok(closing) => warnings.extend(closing),
             Err(error) => self.add_error("missing", &error),
         }
-        if options.rows.is_some() {
-            warnings.push(Warning::new("other", "check reads all records, so --rows was ignored"));
-        }
+        self.add_warnings(warnings);
+        Ok(())
+    }
+
+    fn add_warnings(&mut self, warnings: Vec<Warning>) {
+        let plan = self.plan;
         for warning in warnings.into_iter().filter(|warning| !warning.note) {
             let file = warning.file.as_deref().unwrap_or(&plan.selection.listing.first);
             self.add((WARNING, "values"), file, warning.place, &warning.message);
         }
-        Ok(())
     }
 
     /// Checks what no single file shows.
@@ -337,9 +294,12 @@ impl<'a> Checker<'a> {
             if kind.layer.is_some() {
                 self.gaps(&plan.videos(files));
             }
-            if let Some(list) = expect.filter(|_| kind.layer.is_some() || !has_clips) {
+            if let Some(list) = expect.filter(|_| kind.layer.is_some()) {
                 self.expected(list, files)?;
             }
+        }
+        if let Some(list) = expect.filter(|_| !has_clips) {
+            self.expected(list, &plan.files())?;
         }
         if has_clips && options.globs.is_empty() {
             self.empty_folders();
@@ -383,8 +343,8 @@ fn unchecked(plan: &Plan) -> Vec<Unchecked> {
 }
 
 impl ReadOptions {
-    /// Decodes every file and reports all that is wrong. `expect` is a list of the clips that
-    /// should be there, one path a line, as the C3D extractor takes it.
+    /// Decodes every file and reports all that is wrong. A container of several arrays is decoded
+    /// array by array. `expect` is a list of the files, keys or ids that should be there, one a line.
     ///
     /// ```
     /// let table = featio::Input::from_reader("table.txt", &b"1 2\n3 x\n5 6\n"[..]);
@@ -398,11 +358,31 @@ impl ReadOptions {
         inputs: impl IntoIterator<Item = impl Into<Input>>,
         expect: Option<&Path>,
     ) -> Result<Check> {
+        if self.rows.is_some() {
+            return Err(Error::option("check reads all records, so --rows does not apply"));
+        } else if self.asks_for_whole() {
+            let whole = Whole::asked_for(inputs, self)?;
+            let plan = &whole.container.plan;
+            let mut checker = Checker::new(plan, expect);
+            checker.add_warnings(plan.warnings());
+            checker.whole(&whole)?;
+            expect.map_or(Ok(()), |list| checker.expected(list, &[]))?;
+            return Ok(Check { files: plan.files().len(), ..checker.into_report() });
+        }
         let plan = Arc::new(Plan::new(inputs, self)?);
-        let files = plan.files();
-        let mut checker = Checker::new(&plan);
-        checker.decode(&files)?;
+        let mut checker = Checker::new(&plan, expect);
+        checker.add_warnings(plan.warnings());
+        let mut of_records = Vec::new();
+        for file in plan.files() {
+            match Whole::of_file(&plan, file, self)? {
+                Some(whole) => checker.whole(&whole)?,
+                None => of_records.push(file),
+            }
+        }
+        if !of_records.is_empty() {
+            checker.decode(&of_records)?;
+        }
         checker.compare_files(expect)?;
-        Ok(Check { files: files.len(), ..checker.into_report() })
+        Ok(Check { files: plan.files().len(), ..checker.into_report() })
     }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::arrays::{self, has_named_arrays};
 use crate::base::error::{Error, Result, Warning};
 use crate::base::options::{OnError, ReadOptions};
 use crate::base::parallel;
@@ -11,6 +12,7 @@ use crate::base::values::Dtype;
 use crate::base::wording::natural_paths;
 use crate::engine::{Joiner, Mode, Plan};
 use crate::format::kit::container::ArrayInfo;
+use crate::ops::whole::not_by_name;
 use crate::select::{Reason, list};
 use crate::source::{Entry, Input, Listing, Neighbours};
 
@@ -109,10 +111,14 @@ fn lines_of(
     };
     let format = plan.file(0).format;
     let arrays =
-        format.has_arrays().then(|| plan.arrays(0, &mut Vec::new()).ok()).flatten().flatten();
+        has_named_arrays(&plan, 0).then(|| arrays::of_file(&plan, 0, &mut Vec::new()).ok());
     let mut lines = vec![own.unwrap_or_else(|error| with_problem(&entry.name, &error))];
     lines.extend(
-        arrays.into_iter().flatten().map(|array| of_array(&entry.name, format.name, array)),
+        arrays
+            .flatten()
+            .into_iter()
+            .flatten()
+            .map(|array| of_array(&entry.name, format.name, array)),
     );
     Ok(lines)
 }
@@ -124,6 +130,9 @@ impl ReadOptions {
         &self,
         inputs: impl IntoIterator<Item = impl Into<Input>>,
     ) -> Result<FileList> {
+        if self.asks_for_whole() {
+            return Err(not_by_name("files"));
+        }
         let Listing { mut entries, warnings, neighbours, .. } =
             list(inputs.into_iter().map(Into::into).collect(), self)?;
         entries.sort_by(|a, b| natural_paths(&a.name, &b.name));

@@ -1,5 +1,6 @@
 //! Summing up what inputs hold, reading as little as possible.
 
+mod arrays;
 mod files;
 
 use std::path::PathBuf;
@@ -8,8 +9,11 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use serde::Serialize;
 
+pub use self::arrays::ArraySummary;
+use self::arrays::has_named_arrays;
 pub use self::files::{FileInfo, FileList};
 use super::stats::Stats;
+use super::whole::{Whole, not_by_name};
 use crate::base::error::{Result, Warning};
 use crate::base::memory::require_room;
 use crate::base::options::{ReadOptions, WriteOptions, options};
@@ -19,6 +23,7 @@ use crate::base::wording::counted;
 use crate::engine::{Decoding, Joiner, Mode, Outcome, Plan};
 use crate::format::Format;
 use crate::format::kit::container::ArrayInfo;
+use crate::format::kit::stored::is_known_field;
 use crate::output::{Lists, Output};
 use crate::records::{Annotations, Chunk, Meta, Schema};
 use crate::select::FileKind;
@@ -46,6 +51,15 @@ pub struct Kind {
     pub videos: Option<usize>,
     /// Whether the records have labels.
     pub labelled: bool,
+    /// Whether the records have ids.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_ids: bool,
+    /// The names of the records' fields.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub fields: Vec<String>,
+    /// For sparse records: how many values they store.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stored_values: Option<usize>,
     /// The first file.
     pub first: String,
     /// The first file's header fields.
@@ -69,7 +83,7 @@ pub struct Info {
     container_format: Option<String>,
     /// The arrays of the first container among the inputs.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub arrays: Option<Vec<ArrayInfo>>,
+    pub arrays: Option<Vec<ArraySummary>>,
     /// That container.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub arrays_of: Option<String>,
@@ -88,6 +102,8 @@ struct KindSummary {
     files: Vec<usize>,
     records: usize,
     values: usize,
+    has_ids: bool,
+    fields: Vec<String>,
     meta: Option<Meta>,
     stats: Stats,
     labels: Annotations,
@@ -100,6 +116,8 @@ impl KindSummary {
             files: Vec::new(),
             records: 0,
             values: 0,
+            has_ids: false,
+            fields: Vec::new(),
             meta: None,
             stats: Stats::default(),
             labels: Annotations::default(),
@@ -109,6 +127,12 @@ impl KindSummary {
     fn add(&mut self, mut chunk: Chunk, stats: bool) -> Result<()> {
         self.records += chunk.annotations.len;
         self.values += chunk.value_count();
+        self.has_ids |= chunk.annotations.ids.is_some();
+        if self.fields.is_empty() {
+            let names = chunk.annotations.fields.iter().map(|(name, _)| name);
+            self.fields
+                .extend(names.filter(|own| !is_known_field(&chunk.annotations, own)).cloned());
+        }
         let header = || chunk.annotations.sources.first().map(|source| source.header.fields());
         self.meta.get_or_insert_with(|| header().unwrap_or_default());
         if stats {
@@ -131,17 +155,22 @@ impl KindSummary {
             self.stats.class_counts = classes.iter().map(|class| (class.clone(), 0)).collect();
             ids.into_iter().for_each(|id| self.stats.class_counts[id as usize] += 1);
         }
+        let width = schema.sparse_width();
+        self.stats.fill_with_zeros(self.records.saturating_mul(width.unwrap_or(0)) as u64);
         let first = plan.file(self.files[0]);
         Ok(Kind {
             format: self.format.name.into(),
             layer: first.layer().filter(|layer| !layer.is_empty()).map(str::to_owned),
             dtype: schema.dtype,
             shape: schema.array_shape(self.records, self.values),
-            varying: schema.sizes().is_none(),
+            varying: schema.sizes().is_none() && width.is_none(),
             records: self.records,
             files: self.files.len(),
             videos: first.layer().map(|_| plan.videos(&self.files).len()),
             labelled: schema.labelled,
+            has_ids: self.has_ids,
+            fields: self.fields,
+            stored_values: width.map(|_| self.values),
             first: first.entry.shown.clone(),
             meta: self.meta.unwrap_or_default(),
             stats: stats.then_some(self.stats),
@@ -208,17 +237,20 @@ fn summarise(plan: &Arc<Plan>, stats: bool) -> Result<Info> {
     let mut warnings = Vec::new();
     let files = plan.sound_files(&mut warnings)?;
     let bytes = files.iter().map(|&file| plan.file(file).entry.size).sum();
-    let container = files.iter().copied().find(|&file| plan.file(file).format.has_arrays());
+    let container = files.iter().copied().find(|&file| has_named_arrays(plan, file));
     plan.keep_streams(container.as_slice());
     let mut survey = Survey { plan, stats, kinds: IndexMap::new(), undecided: Vec::new() };
     warnings.extend(survey.read(files)?);
     warnings.extend(plan.closing_warnings()?);
     let Survey { kinds, undecided, .. } = survey;
-    if !undecided.is_empty() {
+    // For a single file, the list of its arrays says all that the two remarks would.
+    if plan.selection.is_one_file() {
+        warnings.retain(|warning| warning.kind != "unused-arrays");
+    } else if !undecided.is_empty() {
         let verb = if undecided.len() == 1 { "holds" } else { "hold" };
         let files = counted(undecided.len(), "file");
         warnings.push(Warning::note(
-            "other",
+            "several-arrays",
             phrase!("{} {} several arrays; --key picks one", files, verb),
         ));
     }
@@ -229,7 +261,14 @@ fn summarise(plan: &Arc<Plan>, stats: bool) -> Result<Info> {
     let only = kinds.first().filter(|_| kinds.len() == 1 && undecided.is_empty()).cloned();
     let listed = undecided.first().copied().or(container);
     let mut of_names = Vec::new();
-    let arrays = listed.map(|file| plan.arrays(file, &mut of_names)).transpose()?.flatten();
+    let whole = listed.filter(|_| stats).map(|file| Whole::of_file(plan, file, &plan.options));
+    let arrays = match (whole.transpose()?.flatten(), listed) {
+        (Some(whole), _) => Some(arrays::of_whole(&whole, true, &mut of_names)?),
+        (None, Some(file)) if has_named_arrays(plan, file) => {
+            Some(arrays::of_file(plan, file, &mut of_names)?.into_iter().map(Into::into).collect())
+        }
+        _ => None,
+    };
     of_names.retain(|warning| !warnings.contains(warning));
     warnings.extend(of_names);
     let file_count = undecided.len() + kinds.iter().map(|kind| kind.files).sum::<usize>();
@@ -248,6 +287,24 @@ fn summarise(plan: &Arc<Plan>, stats: bool) -> Result<Info> {
     })
 }
 
+/// The arrays that `--arrays` and `--rename` ask for, without any records.
+fn summarise_whole(whole: &Whole, stats: bool) -> Result<Info> {
+    let plan = &whole.container.plan;
+    let mut warnings = [plan.warnings(), whole.warnings()].concat();
+    let arrays = arrays::of_whole(whole, stats, &mut warnings)?;
+    Ok(Info {
+        only: None,
+        all_files: Some(plan.selection.files.len()),
+        container_format: Some(plan.file(0).format.name.into()),
+        arrays: Some(arrays),
+        arrays_of: Some(whole.shown().into()),
+        kinds: Vec::new(),
+        bytes: plan.selection.files.iter().map(|file| file.entry.size).sum(),
+        passed_over: plan.selection.passed_over.len(),
+        warnings: merged(warnings),
+    })
+}
+
 /// Goes through all records for their labels, and writes the lists that `options` names.
 fn write_lists(plan: &Arc<Plan>, options: &WriteOptions) -> Result<()> {
     let guard = plan.guard(options.force);
@@ -261,7 +318,8 @@ fn write_lists(plan: &Arc<Plan>, options: &WriteOptions) -> Result<()> {
 options! {
     /// What [`info`](ReadOptions::info) does beside reading headers. A `bool` stands for `stats`.
     InfoOptions {
-        /// Read all values, for their range, mean, zeros, NaN and counts per class.
+        /// Read all values, for their range, mean, zeros, NaN and counts per class. A container of
+        /// several arrays gets them for each.
         stats: bool = All("stats"),
         /// Also write each record's label to this file, one a line.
         labels_out: Option<PathBuf> = All("labels-out" "FILE"),
@@ -294,6 +352,12 @@ impl ReadOptions {
     ) -> Result<Info> {
         let InfoOptions { stats, labels_out, classes_out, force } = options.into();
         let has_lists = labels_out.is_some() || classes_out.is_some();
+        match self.asks_for_whole() {
+            true if labels_out.is_some() => return Err(not_by_name("labels-out")),
+            true if classes_out.is_some() => return Err(not_by_name("classes-out")),
+            true => return summarise_whole(&Whole::asked_for(inputs, self)?, stats),
+            false => {}
+        }
         let plan = Arc::new(match has_lists || needs_one_array(self) {
             true => Plan::for_one_array(inputs, self)?,
             false => Plan::new(inputs, self)?,

@@ -12,13 +12,14 @@ use serde::Serialize;
 
 use self::frames::Frames;
 use super::read::Chunks;
+use super::stats::real;
 use crate::base::error::{Error, Result, Warning};
 use crate::base::options::ReadOptions;
 use crate::base::values::with_vec;
 use crate::engine::Plan;
 use crate::format::kit::picture::encode;
 use crate::output::{Guard, Output, PendingFile};
-use crate::records::{Drawing, RecordQueue, Records, Scalar, Schema};
+use crate::records::{Drawing, RecordQueue, Records, Schema};
 use crate::source::Input;
 
 /// The most values that are read for a heat map, unless one record has more.
@@ -65,7 +66,7 @@ pub(super) fn write_png(
 }
 
 fn floats(records: &Records) -> Vec<f64> {
-    with_vec!(&records.values, vec => vec.iter().map(|value| value.exact().to_f64()).collect())
+    with_vec!(&records.values, vec => vec.iter().copied().map(real).collect())
 }
 
 /// The records that one picture shows: `count`, or as many as suit it, but no more than fit.
@@ -120,8 +121,9 @@ impl ReadOptions {
         output: impl Into<Output>,
         force: bool,
     ) -> Result<Preview> {
-        let plan =
-            Arc::new(Plan::for_one_array(inputs, &Self { stops_early: true, ..self.clone() })?);
+        // A picture shows the zeros of a sparse matrix too.
+        let options = Self { stops_early: true, sparse: false, ..self.clone() };
+        let plan = Arc::new(Plan::for_one_array(inputs, &options)?);
         let mut preview = Preview { start, ..Preview::default() };
         write_png(&output.into(), &plan.guard(force), || {
             let records = first_records(&plan, start, count)?;
