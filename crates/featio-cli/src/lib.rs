@@ -27,15 +27,15 @@ use crate::terminal::Terminal;
 enum Command {
     /// Say what inputs hold: format, type, shape, files and header fields
     Info(info::Args),
-    /// Print the label, shape and first values of some records
+    /// Print the id, label, shape and first values of some records
     Show(show::Args),
     /// Decode every file and list all that is wrong
     Check(check::Args),
-    /// Write inputs in another format
+    /// Write inputs in another format, or copy all arrays of a container
     Convert(convert::Args),
     /// Pool each video's clips into features
     Pool(pool::Args),
-    /// Compare a result with a reference
+    /// Compare a result with a reference, array by array if both are containers
     Compare(compare::Args),
     /// Draw what an input holds
     Preview(preview::Args),

@@ -1,11 +1,12 @@
 use std::path::PathBuf;
 
 use featio::{
-    Comparison, Comparisons, Difference, Operand, ReadOptions, Tolerance, Warning, printable,
+    ByName, Comparison, Comparisons, Difference, Operand, ReadOptions, Tolerance, Warning,
+    printable,
 };
 
 use crate::args::{Reading, input};
-use crate::terminal::{Terminal, counted, tuple};
+use crate::terminal::{Terminal, aligned, counted, tuple};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -46,7 +47,7 @@ pub struct Judging {
     /// Compare two folders file by file, paired by path without the extension
     #[arg(long)]
     each: bool,
-    /// Draw both arrays and where they differ
+    /// Draw both arrays and where they differ, and for containers the error of each array
     #[arg(long, value_name = "PNG", conflicts_with = "each")]
     picture: Option<PathBuf>,
     /// Replace an existing picture
@@ -107,7 +108,12 @@ impl Report {
 
     pub fn lines(&self) -> Vec<String> {
         let lines = match self {
-            Self::Whole(report) => [vec![verdict(report)], details(report)].concat(),
+            Self::Whole(report) => match &report.by_name {
+                Some(found) => {
+                    [lines_by_name(found), details(report), vec![verdict(report)]].concat()
+                }
+                None => [vec![verdict(report)], details(report)].concat(),
+            },
             Self::Each(reports) => lines_for_each(reports),
         };
         lines.iter().map(|line| printable(line).into_owned()).collect()
@@ -115,7 +121,10 @@ impl Report {
 }
 
 fn verdict(report: &Comparison) -> String {
-    let values = counted(report.count, "value");
+    let mut values = counted(report.count, "value");
+    if let Some(found) = &report.by_name {
+        values = format!("{} with {values}", counted(found.arrays.len(), "array"));
+    }
     match report.mismatches {
         _ if !report.ok => format!("different: {}", report.reasons.join("; ")),
         0 => format!("match: {values}"),
@@ -145,10 +154,18 @@ fn difference(difference: &Difference) -> String {
 
 /// The lines below the verdict.
 fn details(report: &Comparison) -> Vec<String> {
+    let has_values = report.ok || report.count > 0;
+    let tolerance = has_values.then(|| format!("tolerance: {}", tolerance(report)));
+    tolerance.into_iter().chain(findings(report)).collect()
+}
+
+fn hint(report: &Comparison) -> Option<String> {
+    report.hint.as_ref().map(|hint| format!("hint: {hint}"))
+}
+
+/// How large the errors are, and where.
+fn findings(report: &Comparison) -> Vec<String> {
     let mut lines = Vec::new();
-    if report.ok || report.count > 0 {
-        lines.push(format!("tolerance: {}", tolerance(report)));
-    }
     lines.extend(report.rel_l2_error.map(|error| format!("relative L2 error: {error:.3e}")));
     lines
         .extend(report.ulp.and(report.max_ulp).map(|steps| format!("worst distance: {steps} ulp")));
@@ -159,7 +176,50 @@ fn details(report: &Comparison) -> Vec<String> {
         lines.push(format!("mismatches: within {slices} of {}", tuple(&report.index_shape)));
     }
     lines.extend(report.first.iter().map(|first| format!("  at {}", difference(first))));
-    lines.extend(report.hint.iter().map(|hint| format!("hint: {hint}")));
+    lines.extend(hint(report));
+    lines
+}
+
+/// What stands beside an array's name.
+fn outcome(report: &Comparison) -> String {
+    let mut words = vec![if report.ok { "match    " } else { "DIFFERENT" }.to_owned()];
+    if report.count > 0 {
+        words.push(format!(
+            "{:<9}",
+            match report.max_abs_error {
+                0.0 => "0".to_owned(),
+                error => format!("{error:.3e}"),
+            }
+        ));
+        words.push(tuple(&report.expected_shape));
+    }
+    words.extend(report.rel_l2_error.map(|error| format!("relative L2 {error:.3e}")));
+    words.extend((!report.ok).then(|| report.reasons.join("; ")));
+    words.join("  ").trim_end().into()
+}
+
+/// A line for each array, with the details of the first that differs and the hints for the others.
+fn lines_by_name(found: &ByName) -> Vec<String> {
+    let paired = found.arrays.iter().map(|array| (&*array.name, outcome(&array.report)));
+    let alone = [(&found.only_expected, "reference"), (&found.only_actual, "result")];
+    let alone = alone.into_iter().flat_map(|(names, side)| {
+        names.iter().map(move |name| (&**name, format!("only in the {side}")))
+    });
+    let mut lines = Vec::new();
+    for (index, line) in aligned(paired.chain(alone)).enumerate() {
+        lines.push(line);
+        let Some(array) = found.arrays.get(index) else { continue };
+        let below = match found.first_different.as_ref() == Some(&array.name) {
+            true => findings(&array.report),
+            false => hint(&array.report).into_iter().collect(),
+        };
+        lines.extend(below.iter().map(|line| format!("    {line}")));
+    }
+    if let [first, ..] = &found.left_out[..] {
+        let arrays = counted(found.left_out.len(), "array");
+        let example = if found.left_out.len() > 1 { "such as" } else { "which is" };
+        lines.push(format!("left out as asked: {arrays}, {example} {first}"));
+    }
     lines
 }
 

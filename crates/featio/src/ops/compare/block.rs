@@ -3,7 +3,7 @@
 //! Each step is a short loop of its own over plain floats, which the compiler turns into vector
 //! instructions. One loop that did everything for each value took several times as long.
 
-use half::f16;
+use half::{bf16, f16};
 
 use crate::base::values::Dtype;
 use crate::records::{Exact, Scalar};
@@ -13,9 +13,10 @@ pub const OUT_OF_REACH: u64 = u64::MAX;
 
 #[derive(Default)]
 pub struct Block {
+    /// A complex number stands here with its absolute value, unless it is real.
     pub floats: Vec<f64>,
-    /// The same values, if they are 64-bit integers. An f64 holds every other type exactly.
-    integers: Vec<Exact>,
+    /// The same values, if they are 64-bit integers or complex. An f64 holds all others exactly.
+    exact: Vec<Exact>,
 }
 
 impl Block {
@@ -23,14 +24,21 @@ impl Block {
     pub fn fill<T: Scalar>(&mut self, values: impl Iterator<Item = T> + Clone) {
         self.floats.clear();
         self.floats.extend(values.clone().map(|value| value.exact().to_f64()));
-        self.integers.clear();
-        if matches!(T::DTYPE, Dtype::I64 | Dtype::U64) {
-            self.integers.extend(values.map(T::exact));
+        self.exact.clear();
+        if matches!(T::DTYPE, Dtype::I64 | Dtype::U64 | Dtype::C64 | Dtype::C128) {
+            self.exact.extend(values.map(T::exact));
         }
     }
 
     fn exact(&self, index: usize) -> Exact {
-        self.integers.get(index).copied().unwrap_or(Exact::Float(self.floats[index]))
+        self.exact.get(index).copied().unwrap_or(Exact::Float(self.floats[index]))
+    }
+
+    /// Whether both parts of the values at `index` are the same, with NaN the same as itself.
+    pub fn has_same_parts(&self, other: &Self, index: usize) -> bool {
+        let is_same = |a: f64, b: f64| a == b || (a.is_nan() && b.is_nan());
+        let (ours, theirs) = (self.exact(index).parts(), other.exact(index).parts());
+        is_same(ours.0, theirs.0) && is_same(ours.1, theirs.1)
     }
 
     pub fn pairs<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = (f64, f64)> + Clone + 'a {
@@ -43,7 +51,7 @@ impl Block {
             if are_finite(ours, theirs) { error } else { 0.0 }
         };
         errors.clear();
-        if self.integers.is_empty() && other.integers.is_empty() {
+        if self.exact.is_empty() && other.exact.is_empty() {
             errors.extend(self.pairs(other).map(|pair| if_finite(pair, (pair.0 - pair.1).abs())));
         } else {
             let exact = |index| distance(self.exact(index), other.exact(index));
@@ -56,6 +64,7 @@ impl Block {
     pub fn steps(&self, other: &Self, float: Dtype, steps: &mut Vec<u64>) {
         match float {
             Dtype::F16 => self.steps_in::<f16>(other, steps),
+            Dtype::BF16 => self.steps_in::<bf16>(other, steps),
             Dtype::F32 => self.steps_in::<f32>(other, steps),
             _ => self.steps_in::<f64>(other, steps),
         }
@@ -102,6 +111,7 @@ macro_rules! float {
     };
 }
 float!(f16, i16, f16::MAX.to_f64_const());
+float!(bf16, i16, bf16::MAX.to_f64_const());
 float!(f32, i32, f32::MAX as f64);
 float!(f64, i64, f64::MAX);
 
@@ -157,6 +167,7 @@ mod tests {
     #[test]
     fn a_binade_has_a_step_for_each_significand() {
         assert_eq!(floats_between(1.0, 2.0, Dtype::F16), 1 << 10);
+        assert_eq!(floats_between(1.0, 2.0, Dtype::BF16), 1 << 7);
         assert_eq!(floats_between(-2.0, -1.0, Dtype::F32), 1 << 23);
         assert_eq!(floats_between(1.0, 2.0, Dtype::F64), 1 << 52);
     }

@@ -60,10 +60,6 @@ fn partners(actual: Vec<Entry>, expected: Vec<Entry>) -> Vec<(String, Partners)>
     sorted
 }
 
-fn failure(reason: String, hint: Option<String>) -> Comparison {
-    Comparison { reasons: vec![reason], hint, tolerance: "exact", ..Comparison::default() }
-}
-
 impl ReadOptions {
     /// Compares the files of two folders or archives in pairs, by their paths without the extension.
     /// Each pair has its own epsilon. A file that is unreadable, or on one side only, fails.
@@ -80,7 +76,8 @@ impl ReadOptions {
             return Err(Error::corrupt("there are no files to compare"));
         }
         // The filters have had their say.
-        let for_one_file = Self { globs: Vec::new(), layer: None, ..self.clone() };
+        let for_one_file =
+            Self { globs: Vec::new(), layer: None, keeps_files_apart: true, ..self.clone() };
         let mut files = Vec::new();
         for (name, partners) in partners(actual, expected) {
             let report =
@@ -118,17 +115,12 @@ impl ReadOptions {
             (actual, expected) => {
                 let missing = if actual.is_some() { "reference" } else { "result" };
                 let present = actual.or(expected).map(|entry| entry.shown).unwrap_or_default();
-                return Ok(failure(format!("on one side only: {present} has no {missing}"), None));
+                let reason = format!("on one side only: {present} has no {missing}");
+                return Ok(Comparison::failure(reason, None));
             }
         };
-        let actual = Input::of_entry(actual, of_actual);
-        match self.compare(actual, Input::of_entry(expected, of_expected), tolerance) {
-            Err(error) if error.is_about_one_file() => {
-                let text = error.to_string();
-                let cause = text.lines().next().unwrap_or_default();
-                Ok(failure(format!("unreadable: {cause}"), error.hint().map(str::to_owned)))
-            }
-            compared => compared,
-        }
+        let actual = Input::of_entry(actual, of_actual).into();
+        let expected = Input::of_entry(expected, of_expected).into();
+        Comparison::unless_unreadable(self.judge(&actual, &expected, tolerance).map(|own| own.1))
     }
 }

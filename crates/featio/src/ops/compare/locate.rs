@@ -53,7 +53,8 @@ impl Bounds {
         }
     }
 
-    fn add(&mut self, offset: usize) {
+    /// Grows to hold the value at an offset.
+    pub fn add(&mut self, offset: usize) {
         self.axes.resize(self.record_shape.len() + 1, (usize::MAX, 0));
         let sizes = self.record_shape.iter().rev().chain(&[usize::MAX]);
         let mut rest = offset;

@@ -6,6 +6,7 @@ use super::memory::Slices;
 use crate::base::error::{Result, Warning};
 use crate::base::options::ReadOptions;
 use crate::engine::Plan;
+use crate::format::Reading;
 use crate::ops::read::Chunks;
 use crate::records::{Chunk, RecordsView, Schema};
 use crate::source::Input;
@@ -37,7 +38,11 @@ impl<'a> Operand<'a> {
         match self {
             Self::Records(records) => Ok(Prepared::Memory(records.clone(), options.clone().into())),
             Self::Input(input) => {
-                let options = ReadOptions { drops_unused_options: true, ..options.clone() };
+                let options = ReadOptions {
+                    drops_unused_options: true,
+                    carries_other_columns: true,
+                    ..options.clone()
+                };
                 let plan = Plan::for_one_array([input.clone()], &options)?;
                 plan.keep_streams(&plan.files());
                 Ok(Prepared::Files(Arc::new(plan)))
@@ -60,7 +65,7 @@ impl<'a> Prepared<'a> {
         }
     }
 
-    fn options(&self) -> &ReadOptions {
+    pub fn options(&self) -> &ReadOptions {
         match self {
             Self::Files(plan) => &plan.options,
             Self::Memory(_, options) => options,
@@ -69,6 +74,14 @@ impl<'a> Prepared<'a> {
 
     pub fn is_text(&self) -> bool {
         self.plan().is_some_and(|plan| plan.file(0).format.parses)
+    }
+
+    /// Whether its sources are the arrays that a pattern matches in containers.
+    pub fn is_keyed(&self) -> bool {
+        let has_names =
+            |plan: &Plan| matches!(plan.file(0).format.reading, Some(Reading::Container(_)));
+        self.plan().is_some_and(has_names)
+            && self.options().key.as_ref().is_some_and(|key| key.contains('*'))
     }
 
     pub fn file_count(&self) -> usize {

@@ -109,6 +109,64 @@ pub struct Comparison {
     pub hint: Option<String>,
     /// What came up while reading.
     pub warnings: Vec<Warning>,
+    /// The result for each array, if two containers were compared by name. The counts and the worst
+    /// error above are then those of all arrays. In JSON its fields stand at the top.
+    #[serde(flatten)]
+    pub by_name: Option<ByName>,
+    /// Whether any numbers were compared.
+    #[serde(skip)]
+    pub(super) has_numbers: bool,
+    /// Whether only the values that sparse records store were gone over.
+    #[serde(skip)]
+    pub(super) is_sparse: bool,
+    #[serde(skip)]
+    pub(super) would_match_transposed: bool,
+}
+
+impl Comparison {
+    /// The report for two things whose values could not be compared.
+    pub(super) fn failure(reason: String, hint: Option<String>) -> Self {
+        Self { reasons: vec![reason], hint, tolerance: "exact", ..Self::default() }
+    }
+
+    /// Makes a failure of an error that only one pair of files or arrays is to blame for.
+    pub(super) fn unless_unreadable(compared: Result<Self>) -> Result<Self> {
+        match compared {
+            Err(error) if error.is_about_one_file() => {
+                let text = error.to_string();
+                let cause = text.lines().next().unwrap_or_default();
+                Ok(Self::failure(format!("unreadable: {cause}"), error.hint().map(str::to_owned)))
+            }
+            compared => compared,
+        }
+    }
+}
+
+/// The comparison of the two arrays of one name.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ArrayComparison {
+    /// The name that the expected side has for it.
+    pub name: String,
+    /// If the pair could not be compared, `reasons` says why and `count` is 0.
+    #[serde(flatten)]
+    pub report: Comparison,
+}
+
+/// The arrays of two containers, paired by name.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct ByName {
+    /// The arrays that both have, in the expected side's order.
+    pub arrays: Vec<ArrayComparison>,
+    /// The first of those that does not match.
+    pub first_different: Option<String>,
+    /// The names that only the actual side has, as they are after renaming.
+    pub only_actual: Vec<String>,
+    /// The names that only the expected side has.
+    pub only_expected: Vec<String>,
+    /// The names on either side that the options left out.
+    pub left_out: Vec<String>,
 }
 
 /// The comparison of one pair of files.

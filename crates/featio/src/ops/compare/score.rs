@@ -45,8 +45,9 @@ pub struct Verdicts {
 /// The verdicts so far.
 pub struct Score {
     tolerance: Tolerance,
-    /// The narrower of the sides' float types, if either has one.
+    /// The narrower of the sides' float types, if either has one. Complex numbers have no steps.
     pub float: Option<Dtype>,
+    is_complex: bool,
     pub count: usize,
     pub mismatches: usize,
     pub max_ulp: u64,
@@ -56,10 +57,13 @@ pub struct Score {
 
 impl Score {
     pub fn new(tolerance: &Tolerance, types: [Dtype; 2]) -> Self {
-        let floats = types.into_iter().filter(|dtype| dtype.is_float());
+        let is_complex = types.iter().any(|dtype| dtype.is_complex());
+        let floats = types.into_iter().filter(|dtype| dtype.is_float() && !is_complex);
         Self {
             tolerance: tolerance.clone(),
-            float: floats.min_by_key(|dtype| dtype.size()),
+            // Of the two types of 16 bits, bf16 has fewer digits.
+            float: floats.min_by_key(|&dtype| (dtype.size(), dtype != Dtype::BF16)),
+            is_complex,
             count: 0,
             mismatches: 0,
             max_ulp: 0,
@@ -125,6 +129,12 @@ impl Score {
         };
         verdicts.matches.clear();
         verdicts.matches.extend(actual.pairs(expected).zip(&verdicts.errors).map(judge));
+        if self.is_complex {
+            for (index, (ours, theirs)) in actual.pairs(expected).enumerate() {
+                verdicts.matches[index] &=
+                    are_finite(ours, theirs) || actual.has_same_parts(expected, index);
+            }
+        }
     }
 
     fn judge_steps(&self, actual: &Block, expected: &Block, verdicts: &mut Verdicts) {

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use super::Pair;
 use super::block::Block;
+use super::columns::{order_for, reorder};
 use super::operand::{Feed, Prepared};
 use super::pairing::Waiting;
 use crate::base::error::{Result, Warning};
 use crate::base::values::{Dtype, Values, with_vec};
-use crate::records::{Chunk, Meta, Schema, Source};
+use crate::records::{Annotations, Chunk, Meta, Schema, Shape, Source};
 
 /// Values that are compared at a time. All that is worked out about them fits the nearest cache.
 const BLOCK: usize = 1024;
@@ -33,7 +34,12 @@ pub struct Side<'a> {
     pub position: usize,
     pub records_seen: usize,
     pub values_seen: usize,
-    pub first_source: Option<Arc<Source>>,
+    /// For sparse records: the offset that each value at hand would have if they were dense.
+    offsets: Vec<usize>,
+    /// The kinds of annotations that the records have, without those of any record.
+    pub described: Annotations,
+    /// For each column of the other side, this side's column of that name, if their orders differ.
+    order: Option<Vec<usize>>,
     /// The first source whose `# X` line is too large for an epsilon, and that number.
     pub unused_epsilon: Option<(String, f64)>,
     /// The records that are not paired yet, if they are to be.
@@ -57,7 +63,9 @@ impl<'a> Side<'a> {
             position: 0,
             records_seen: 0,
             values_seen: 0,
-            first_source: None,
+            offsets: Vec::new(),
+            described: Annotations::default(),
+            order: None,
             unused_epsilon: None,
             waiting,
         };
@@ -82,13 +90,27 @@ impl<'a> Side<'a> {
         self.values = chunk.take_values()?;
         self.used = 0;
         self.spans = self.spans_of(&chunk);
-        self.records_seen += chunk.annotations.len;
-        self.values_seen += self.values.len();
-        if self.first_source.is_none() {
-            self.first_source = chunk.annotations.sources.first().cloned();
+        if let Some(order) = &self.order {
+            reorder(&mut self.values, order);
         }
+        let mut annotations = chunk.annotations;
+        let width = chunk.schema.sparse_width();
+        self.offsets.clear();
+        if let Some((positions, width)) = annotations.positions.take().zip(width) {
+            for record in 0..annotations.len {
+                let start = (self.records_seen + record).saturating_mul(width);
+                let columns = positions.of_record(record).iter();
+                self.offsets.extend(columns.map(|&column| start.saturating_add(column as usize)));
+            }
+        }
+        if self.records_seen == 0 {
+            self.described = annotations.slice(0..0);
+        }
+        self.records_seen += annotations.len;
+        self.values_seen +=
+            width.map_or(self.values.len(), |own| own.saturating_mul(annotations.len));
         if let Some(waiting) = &mut self.waiting {
-            waiting.push(&chunk.annotations);
+            waiting.push(annotations);
         }
         self.schema = chunk.schema;
         Ok(())
@@ -114,6 +136,31 @@ impl<'a> Side<'a> {
         let last = spans.pop_back().unwrap_or(SourceSpan { end, source: None, epsilon: None });
         spans.push_back(SourceSpan { end: self.values.len(), ..last });
         spans
+    }
+
+    pub fn is_sparse(&self) -> bool {
+        self.schema.sparse_width().is_some()
+    }
+
+    pub fn is_varying(&self) -> bool {
+        matches!(self.schema.shape, Shape::Varying(_))
+    }
+
+    /// A name for each value of a record, if there are such.
+    pub fn column_names(&self) -> Option<&[String]> {
+        self.described.names().filter(|names| self.schema.sizes() == Some(&[names.len()]))
+    }
+
+    /// The offset in the dense array of the value `ahead` places on.
+    pub fn offset(&self, ahead: usize) -> usize {
+        self.offsets.get(self.used + ahead).copied().unwrap_or(self.position + ahead)
+    }
+
+    /// Like [`pick`](Self::pick), with a zero for each `None`.
+    pub fn pick_or_zero(&self, aheads: &[Option<usize>], block: &mut Block) {
+        with_vec!(&self.values, vec => {
+            block.fill(aheads.iter().map(|ahead| ahead.map(|at| vec[self.used + at]).unwrap_or_default()));
+        });
     }
 
     /// The epsilon of the next block's source.
@@ -171,11 +218,26 @@ impl<'a> Side<'a> {
 pub struct Sides<'a> {
     pub actual: Side<'a>,
     pub expected: Side<'a>,
+    /// Why the columns cannot be paired by their names, if they cannot.
+    pub other_names: Option<String>,
 }
 
 impl<'a> Sides<'a> {
     pub fn open(pair: &Pair<'a>) -> Result<Self> {
-        Ok(Self { actual: Side::open(&pair.actual)?, expected: Side::open(&pair.expected)? })
+        Ok(Self::of(Side::open(&pair.actual)?, Side::open(&pair.expected)?, pair))
+    }
+
+    /// Two sides that have just been opened. The actual one's columns get the other's order.
+    pub fn of(mut actual: Side<'a>, expected: Side<'a>, pair: &Pair) -> Self {
+        let options = pair.actual.options();
+        let is_by_name = !options.ignore_names && options.shape.is_none();
+        let names = actual.column_names().zip(expected.column_names()).filter(|_| is_by_name);
+        let order = names.filter(|(ours, theirs)| ours != theirs).map(order_for).transpose();
+        actual.order = order.clone().ok().flatten();
+        if let Some(order) = &actual.order {
+            reorder(&mut actual.values, order);
+        }
+        Self { actual, expected, other_names: order.err() }
     }
 
     /// The length of the next block of both. It is 0 once either has ended.

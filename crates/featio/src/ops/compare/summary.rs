@@ -4,13 +4,15 @@ use super::Pair;
 use super::block::Block;
 use super::locate::{Bounds, index_of, is_flat, long_axes, slices};
 use super::operand::Prepared;
-use super::pairing::{Waiting, unpaired};
+use super::pairing::{Pairing, Waiting, unpaired};
 use super::report::{Comparison, Difference, Tolerance};
 use super::score::{Score, Verdicts};
 use super::side::{Side, Sides};
+use super::sparse::Cells;
+use super::uncompared;
 use crate::base::error::{Result, Warning};
 use crate::base::values::Dtype;
-use crate::base::wording::{listed, tuple};
+use crate::base::wording::tuple;
 
 /// Mismatches that a report shows.
 const SHOWN: usize = 5;
@@ -18,6 +20,9 @@ const SHOWN: usize = 5;
 struct Summary<'a> {
     sides: Sides<'a>,
     score: Score,
+    pairing: Pairing,
+    /// The cells of the block at hand, if a side is sparse.
+    cells: Option<Cells>,
     report: Comparison,
     /// Which side's shape the positions will refer to is known only at the end, so each has a box.
     actual_bounds: Bounds,
@@ -33,18 +38,21 @@ struct Summary<'a> {
 /// Goes over all values. The report's `ok` is left for the caller, who may add reasons.
 pub fn summarize(pair: &Pair, tolerance: &Tolerance) -> Result<Comparison> {
     let mut summary = Summary::new(pair, tolerance)?;
-    summary.go_over_values()?;
-    summary.finish(tolerance)
+    if let Some(reason) = summary.sides.other_names.take() {
+        let hint =
+            "--columns picks the same ones of both, and --ignore-names pairs them by position";
+        return Ok(Comparison::failure(reason, Some(hint.into())));
+    }
+    match summary.sides.actual.is_sparse() || summary.sides.expected.is_sparse() {
+        true => summary.go_over_cells()?,
+        false => summary.go_over_values()?,
+    }
+    summary.finish(tolerance, pair)
 }
 
 fn bounds_for(operand: &Prepared, side: &Side) -> Bounds {
-    let unlisted = operand.shape_before_listing();
-    Bounds::new(unlisted.as_deref().or(side.schema.sizes()).unwrap_or_default())
-}
-
-fn column_names(side: &Side) -> Option<Vec<String>> {
-    let names = side.first_source.as_ref()?.header.fields().remove("columns")?;
-    serde_json::from_value(names).ok()
+    let shape = operand.shape_before_listing().unwrap_or_else(|| side.shape()[1..].to_vec());
+    Bounds::new(&shape)
 }
 
 impl<'a> Summary<'a> {
@@ -53,6 +61,13 @@ impl<'a> Summary<'a> {
         let expected = Side::open_with(&pair.expected, Some(Waiting::default()))?;
         Ok(Self {
             score: Score::new(tolerance, [actual.schema.dtype, expected.schema.dtype]),
+            pairing: Pairing {
+                tolerance: tolerance.clone(),
+                compares_keys: pair.actual.is_keyed() && pair.expected.is_keyed(),
+                skips_frames: pair.plans().any(|plan| plan.file(0).layer().is_some()),
+                paired: 0,
+            },
+            cells: None,
             report: Comparison::default(),
             actual_bounds: bounds_for(&pair.actual, &actual),
             expected_bounds: bounds_for(&pair.expected, &expected),
@@ -60,7 +75,7 @@ impl<'a> Summary<'a> {
             saw_epsilon: false,
             names_sources: pair.expected.file_count() > 1,
             same_as_f32: pair.is_text() && actual.schema.dtype == Dtype::F64,
-            sides: Sides { actual, expected },
+            sides: Sides::of(actual, expected, pair),
         })
     }
 
@@ -72,7 +87,7 @@ impl<'a> Summary<'a> {
         self.next_atol();
         loop {
             let count = self.sides.available()?;
-            self.report.reasons.extend(self.sides.pair_records());
+            self.report.reasons.extend(self.sides.pair_records(&mut self.pairing));
             if count == 0 {
                 return Ok(());
             }
@@ -88,6 +103,31 @@ impl<'a> Summary<'a> {
                 self.note_worst(&verdicts.errors);
             }
             self.sides.advance(count);
+        }
+    }
+
+    /// Like [`go_over_values`](Self::go_over_values), without the cells that neither side stores.
+    fn go_over_cells(&mut self) -> Result<()> {
+        let mut actual = Block::default();
+        let mut expected = Block::default();
+        let mut verdicts = Verdicts::default();
+        loop {
+            let cells = self.sides.next_cells()?;
+            self.report.reasons.extend(self.sides.pair_records(&mut self.pairing));
+            let atol = self.next_atol();
+            if cells.offsets.is_empty() {
+                let counts = [&self.sides.actual, &self.sides.expected].map(|own| own.values_seen);
+                self.score.count = counts[0].max(counts[1]);
+                return Ok(());
+            }
+            self.sides.actual.pick_or_zero(&cells.actual, &mut actual);
+            self.sides.expected.pick_or_zero(&cells.expected, &mut expected);
+            self.cells = Some(cells);
+            if self.score.add(&actual, &expected, atol, &mut verdicts) > 0 {
+                self.note_mismatches(&actual, &expected, &verdicts.matches);
+            }
+            self.note_worst(&verdicts.errors);
+            self.sides.pass(&self.cells.take().unwrap_or_default());
         }
     }
 
@@ -109,9 +149,12 @@ impl<'a> Summary<'a> {
         let same_as_f32 =
             |ahead: usize| actual.floats[ahead] as f32 == expected.floats[ahead] as f32;
         self.same_as_f32 = self.same_as_f32 && mismatches().all(same_as_f32);
-        let block = self.sides.expected.position;
-        self.actual_bounds.add_mismatches(block, matches);
-        self.expected_bounds.add_mismatches(block, matches);
+        for bounds in [&mut self.actual_bounds, &mut self.expected_bounds] {
+            match &self.cells {
+                Some(cells) => mismatches().for_each(|ahead| bounds.add(cells.offsets[ahead])),
+                None => bounds.add_mismatches(self.sides.expected.position, matches),
+            }
+        }
     }
 
     fn note_worst(&mut self, errors: &[f64]) {
@@ -128,28 +171,34 @@ impl<'a> Summary<'a> {
     }
 
     fn difference(&self, ahead: usize) -> Difference {
-        let Sides { actual, expected } = &self.sides;
+        let Sides { actual, expected, .. } = &self.sides;
+        let (offset, ours, theirs) = match &self.cells {
+            Some(cells) => (cells.offsets[ahead], cells.actual[ahead], cells.expected[ahead]),
+            None => (expected.position + ahead, Some(ahead), Some(ahead)),
+        };
+        let text = |side: &Side, at: Option<usize>| at.map_or("0".into(), |at| side.text(at));
         Difference {
-            offset: expected.position + ahead,
+            offset,
             index: Vec::new(),
-            actual: actual.text(ahead),
-            expected: expected.text(ahead),
+            actual: text(actual, ours),
+            expected: text(expected, theirs),
             source: expected.source_name().filter(|_| self.names_sources).map(str::to_owned),
         }
     }
 
-    fn finish(mut self, tolerance: &Tolerance) -> Result<Comparison> {
-        let has_labels_left = self.sides.has_labels_left();
+    fn finish(mut self, tolerance: &Tolerance, pair: &Pair) -> Result<Comparison> {
+        let has_records_left = self.sides.has_records_left();
         self.report.warnings.extend(self.sides.actual.finish()?);
         self.report.warnings.extend(self.sides.expected.finish()?);
-        self.report.warnings.extend(self.remarks(tolerance));
+        self.report.warnings.extend(self.unused_epsilon(tolerance));
+        uncompared::account_for(&self.sides, pair, &mut self.report);
         self.report.actual_shape = self.sides.actual.shape();
         self.report.expected_shape = self.sides.expected.shape();
         if self.shapes_differ() {
             let actual = tuple(&self.report.actual_shape);
             let expected = tuple(&self.report.expected_shape);
             self.report.reasons.insert(0, format!("shapes differ: {actual}, expected {expected}"));
-        } else if has_labels_left {
+        } else if has_records_left {
             self.report.reasons.push(unpaired());
         }
         self.state_score(tolerance);
@@ -157,53 +206,28 @@ impl<'a> Summary<'a> {
     }
 
     fn shapes_differ(&self) -> bool {
-        let Sides { actual, expected } = &self.sides;
+        let Sides { actual, expected, .. } = &self.sides;
         let either_flat = is_flat(&actual.shape()) || is_flat(&expected.shape());
         actual.values_seen != expected.values_seen
             || (self.sides.both_varying() && actual.records_seen != expected.records_seen)
             || (!either_flat && long_axes(&actual.shape()) != long_axes(&expected.shape()))
     }
 
-    /// What was left uncompared, or was asked for in vain.
-    fn remarks(&self, tolerance: &Tolerance) -> Vec<Warning> {
-        let Sides { actual, expected } = &self.sides;
-        let mut remarks = Vec::new();
-        if actual.schema.labelled != expected.schema.labelled {
-            remarks.push(Warning::note(
-                "other",
-                "only one side has labels, so they were not compared",
-            ));
-        }
-        if let Some((name, epsilon)) = &expected.unused_epsilon
-            && tolerance.takes_epsilon()
-        {
-            let message = phrase!(
-                "an epsilon of 1 or more is not applied, as it may be a count: use [--atol {}]",
-                epsilon
-            );
-            remarks.push(Warning::new("other", message).in_file(name));
-        }
-        if tolerance.ulp.is_some() && self.score.float.is_none() {
-            remarks
-                .push(Warning::new("other", "--ulp does not apply, as both sides hold integers"));
-        }
-        let names = column_names(actual).zip(column_names(expected));
-        if let Some((ours, theirs)) = names.filter(|(ours, theirs)| ours != theirs) {
-            remarks.push(Warning::new(
-                "other",
-                format!(
-                    "columns were compared by position, and their names differ: {}, expected {}",
-                    listed(ours, 8),
-                    listed(theirs, 8)
-                ),
-            ));
-        }
-        remarks
+    fn unused_epsilon(&self, tolerance: &Tolerance) -> Option<Warning> {
+        let unused = self.sides.expected.unused_epsilon.as_ref();
+        let (name, epsilon) = unused.filter(|_| tolerance.takes_epsilon())?;
+        let message = phrase!(
+            "an epsilon of 1 or more is not applied, as it may be a count: use [--atol {}]",
+            epsilon
+        );
+        Some(Warning::new("unused-epsilon", message).in_file(name))
     }
 
     fn state_score(&mut self, tolerance: &Tolerance) {
         let Self { report, score, .. } = self;
         report.reasons.extend(score.reasons());
+        report.is_sparse = self.sides.actual.is_sparse() || self.sides.expected.is_sparse();
+        report.has_numbers = score.count > 0;
         report.count = score.count;
         report.mismatches = score.mismatches;
         report.max_ulp = score.float.map(|_| score.max_ulp);

@@ -17,6 +17,16 @@ pub fn text_width(text: &str) -> usize {
     text.chars().count() * LETTER_WIDTH
 }
 
+/// The text, with dots in place of its middle if it is wider than `width` pixels.
+pub fn shortened(text: &str, width: usize) -> String {
+    let (letters, room) = (Vec::from_iter(text.chars()), width / LETTER_WIDTH);
+    if letters.len() <= room {
+        return text.into();
+    }
+    let kept = room.saturating_sub(2) / 2;
+    letters[..kept].iter().chain(&['.', '.']).chain(&letters[letters.len() - kept..]).collect()
+}
+
 pub struct Canvas {
     pixels: Vec<u8>,
     width: usize,
@@ -32,6 +42,12 @@ impl From<Canvas> for Image {
 impl Canvas {
     pub fn new(width: usize, height: usize) -> Self {
         Self { pixels: WHITE.repeat(width * height), width, height }
+    }
+
+    /// Adds a canvas of the same width at the foot.
+    pub fn append(&mut self, mut below: Self) {
+        self.pixels.append(&mut below.pixels);
+        self.height += below.height;
     }
 
     fn set(&mut self, x: usize, y: usize, colour: Colour) {

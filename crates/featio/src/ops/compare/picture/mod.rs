@@ -1,16 +1,19 @@
 //! A picture of a comparison, in four panels: both arrays, their difference, and a close-up of it.
+//! For containers, a chart of each array's error stands above the panels of one array.
 
 mod canvas;
+mod chart;
 mod grid;
 mod panel;
 mod scale;
 
-use self::canvas::{BLACK, Canvas, LINE_HEIGHT};
+use self::canvas::{BLACK, Canvas, LINE_HEIGHT, shortened};
 use self::grid::{Errors, Grid, Matrix, Mean};
 use self::panel::Panel;
 use self::scale::{ErrorScale, MISMATCH, TOLERATED, ValueScale};
 use super::Pair;
 use super::block::Block;
+use super::by_name::Containers;
 use super::locate::is_flat;
 use super::report::{Comparison, Tolerance};
 use super::score::{Score, Verdicts};
@@ -34,12 +37,43 @@ struct Grids {
     close_up: Grid<Errors>,
 }
 
-pub fn draw(pair: &Pair, tolerance: &Tolerance, report: &Comparison) -> Result<Image> {
+const WIDTH: usize = 2 * panel::WIDTH;
+const HEIGHT: usize = HEADING + 2 * panel::HEIGHT;
+
+/// The heading and the four panels. `name` is that of the array, if it is one of several.
+fn panels(pair: &Pair, tolerance: &Tolerance, report: &Comparison, name: &str) -> Result<Canvas> {
     let mut grids = Grids::new(report);
     grids.fill(Sides::open(pair)?, tolerance)?;
-    let mut canvas = Canvas::new(2 * panel::WIDTH, HEADING + 2 * panel::HEIGHT);
-    draw_heading(&mut canvas, report);
+    let mut canvas = Canvas::new(WIDTH, HEIGHT);
+    draw_heading(&mut canvas, report, name);
     grids.draw(&mut canvas, report);
+    Ok(canvas)
+}
+
+pub fn draw(pair: &Pair, tolerance: &Tolerance, report: &Comparison) -> Result<Image> {
+    panels(pair, tolerance, report, "").map(Into::into)
+}
+
+/// The close-up is of the first array of numbers that differs, or else of that with the worst error.
+pub fn draw_by_name(
+    containers: &Containers,
+    tolerance: &Tolerance,
+    report: &Comparison,
+) -> Result<Image> {
+    let arrays = report.by_name.as_ref().map_or(&[][..], |found| &found.arrays);
+    let drawable = || arrays.iter().filter(|own| own.report.has_numbers && !own.report.is_sparse);
+    let worst = || {
+        drawable().rev().max_by(|a, b| a.report.max_abs_error.total_cmp(&b.report.max_abs_error))
+    };
+    let shown = drawable().find(|array| !array.report.ok).or_else(worst);
+    let mut canvas = chart::draw(report, arrays, shown.map(|array| array.name.as_str()));
+    if let Some(array) = shown {
+        let [actual, expected] = [&containers.actual, &containers.expected].map(|side| {
+            side.arrays.iter().find(|own| own.name == array.name).expect("both sides have it")
+        });
+        let pair = containers.pair(actual, expected, false)?;
+        canvas.append(panels(&pair, tolerance, &array.report, &format!("{}: ", array.name))?);
+    }
     Ok(canvas.into())
 }
 
@@ -132,12 +166,17 @@ impl Grids {
     }
 }
 
-fn draw_heading(canvas: &mut Canvas, report: &Comparison) {
+fn draw_verdict(canvas: &mut Canvas, report: &Comparison, name: &str) {
     let verdict = match report.ok {
-        true => "match".to_owned(),
-        false => format!("different: {}", report.reasons.join("; ")),
+        true => format!("{name}match"),
+        false => format!("{name}different: {}", report.reasons.join("; ")),
     };
+    let verdict = shortened(&verdict, WIDTH - 2 * MARGIN);
     canvas.text(MARGIN, MARGIN, &verdict, if report.ok { BLACK } else { MISMATCH[1] });
+}
+
+fn draw_heading(canvas: &mut Canvas, report: &Comparison, name: &str) {
+    draw_verdict(canvas, report, name);
     let mut facts = format!("worst error {:.3e}", report.max_abs_error);
     if let Some(slices) = &report.mismatch_box {
         facts += &format!(", mismatches within {slices}");
@@ -150,9 +189,11 @@ fn draw_heading(canvas: &mut Canvas, report: &Comparison) {
         (WHITE, "equal"),
         (NOT_FINITE, "NaN or infinity"),
     ];
-    let top = MARGIN + 2 * LINE_HEIGHT;
-    let mut left = MARGIN;
-    for (colour, meaning) in legend {
+    draw_legend(canvas, MARGIN, MARGIN + 2 * LINE_HEIGHT, &legend);
+}
+
+fn draw_legend(canvas: &mut Canvas, mut left: usize, top: usize, legend: &[(Colour, &str)]) {
+    for &(colour, meaning) in legend {
         canvas.fill(left..left + 12, top + 2..top + 14, BLACK);
         canvas.fill(left + 1..left + 11, top + 3..top + 13, colour);
         canvas.text(left + 18, top, meaning, BLACK);
