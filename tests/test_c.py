@@ -14,7 +14,7 @@ from packaged import EXAMPLES, PROGRAMS, execute, needs, package
 pytestmark = [needs("cc", "gcc"), needs("pkg-config", "pkg-config")]
 
 STRICT = ["-Wall", "-Wextra", "-Werror", "-pedantic"]
-CASES = ["reading", "writing", "comparing", "bad_arguments", "threads"]
+CASES = ["reading", "writing", "comparing", "by_name", "bad_arguments", "threads"]
 
 
 def flags(*asked):
@@ -37,9 +37,14 @@ def inputs():
     save("empty.dat", "")
     save("table.csv", "mass,top speed\n1,2\n3,NA\n")
     np.save("cube.npy", np.arange(24, dtype="i2").reshape(2, 3, 4))
+    arrays = {"mask": [False, True], "z": [1 + 2j]}
+    np.savez("model.npz", **arrays)
+    np.savez("port.npz", **{f"net/{name}": array for name, array in arrays.items()})
 
 
-@pytest.mark.parametrize("case", ["reading", "comparing", "bad_arguments", "threads", "fast_math"])
+@pytest.mark.parametrize(
+    "case", ["reading", "comparing", "by_name", "bad_arguments", "threads", "fast_math"]
+)
 def test_calls_answer_as_the_header_says_and_print_nothing(calls, inputs, case):
     done = execute(calls, case)
     assert done.stdout + done.stderr == ""

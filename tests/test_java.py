@@ -75,6 +75,13 @@ def test_records_give_each_type(java, inputs):
     java("records")
 
 
+def test_containers_are_read_and_compared_by_name(java):
+    save("t.csv", "id,label,x\nr1,dog,1\nr2,cat,2\n")
+    np.savez("model.npz", **{"a.w": [[1.0], [2.0]], "b.w": [[3.0]]}, mask=[True], z=[1j])
+    np.savez("port.npz", b_w=[[3.0]], a_w=[[1.0], [2.0]])
+    java("byName")
+
+
 def test_a_comparison_prints_the_commands_report(java, inputs):
     report = java("comparing").stdout
     options = ["--shape", "-1", "--ulp", "4"]

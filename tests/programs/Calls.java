@@ -140,6 +140,26 @@ public class Calls {
         System.out.println(strict);
     }
 
+    static void byName() {
+        Records table = Featio.read("t.csv");
+        check(table.ids().equals(Arrays.asList("r1", "r2")));
+        check(table.classes().equals(Arrays.asList("cat", "dog")));
+        check(Arrays.equals(table.labelIds(), new int[] {1, 0}));
+        Records stacked = Featio.read("model.npz", "--key '*.w'");
+        check(stacked.sources().equals(Arrays.asList("a", "b")) && stacked.ids().isEmpty());
+        check(Arrays.equals(stacked.sourceIds(), new int[] {0, 0, 1}));
+
+        check(Featio.read("model.npz", "--key mask").dtype().equals("u8"));
+        Records half = Featio.read("model.npz", "--key b.w --dtype bf16");
+        check(half.dtype().equals("f32") && Arrays.equals(half.floats(), new float[] {3}));
+        fails("complex", () -> Featio.read("model.npz", "--key z"));
+        fails("--sparse", () -> Featio.read("model.npz", "--key a.w --sparse"));
+
+        check(Featio.compare(new float[] {1, 2}, "model.npz", "--key a.w").ok());
+        check(Featio.compare("port.npz", "model.npz", "--rename _=. --arrays '*.w'").ok());
+        check(!Featio.compare("port.npz", "model.npz", "--rename _=.").ok());
+    }
+
     /** The first calls race to load the library, too. */
     static void threads() {
         IntStream.range(0, 64).parallel().forEach(id -> {

@@ -130,6 +130,19 @@ static void threads(void) {
     CHECK(says("mine.dat"));
 }
 
+static void by_name(void) {
+    featio_array *a = featio_read("model.npz", "--key mask");
+    CHECK(a && strcmp(a->dtype, "u8") == 0 && a->count == 2 && ((uint8_t *)a->data)[1] == 1);
+    featio_free(a);
+    a = featio_read("model.npz", "--key z");
+    CHECK(a && strcmp(a->dtype, "c128") == 0 && a->count == 1 && ((double *)a->data)[1] == 2);
+    CHECK(featio_compare(a->data, "c128", 1, "model.npz", "--key z") == 0);
+    featio_free(a);
+    CHECK(featio_compare_files("port.npz", "model.npz", NULL) == 1 && says("--rename"));
+    CHECK(featio_compare_files("port.npz", "model.npz", "--rename ^net/=") == 0);
+    CHECK(featio_compare_files(NULL, "model.npz", NULL) == 2);
+}
+
 /* -ffast-math makes the processor flush subnormal numbers to zero, as this does. */
 static void fast_math(void) {
 #ifdef __x86_64__
@@ -151,6 +164,7 @@ int main(int argc, char **argv) {
         else if (!strcmp(argv[i], "writing")) writing();
         else if (!strcmp(argv[i], "comparing")) comparing();
         else if (!strcmp(argv[i], "bad_arguments")) bad_arguments();
+        else if (!strcmp(argv[i], "by_name")) by_name();
         else if (!strcmp(argv[i], "threads")) threads();
         else if (!strcmp(argv[i], "fast_math")) fast_math();
         else return 2;

@@ -6,6 +6,8 @@
  * NULL is no options.
  *
  * A type is named "u8", "i8", "u16", "i16", "u32", "i32", "u64", "i64", "f16", "f32" or "f64".
+ * "c64" and "c128" are pairs of floats or doubles, the real part first. "bool" (a byte each) and
+ * "bf16" can be written and compared, and featio_read gives them as "u8" and "f32".
  * Values are in C order: the last axis varies fastest. They must be in host memory.
  *
  * Any number of threads may call at once. No function prints, exits or keeps a pointer that it was
@@ -31,7 +33,8 @@ typedef struct featio_array {
 
 /* Reads a file, a folder or an archive. Returns NULL on failure.
  *
- * Text is read as "f64" and binary data in its own type, so give --dtype before casting `data`. */
+ * Text is read as "f64" and binary data in its own type, so give --dtype before casting `data`.
+ * --key names one array of a container, such as "--key fc.weight". */
 featio_array *featio_read(const char *path, const char *options);
 
 /* Releases an array. NULL is allowed. */
@@ -51,9 +54,13 @@ int featio_write(const char *path, const void *data, const char *dtype, size_t r
 int featio_compare(const void *data, const char *dtype, size_t count, const char *expected,
                    const char *options);
 
-/* What this thread's last featio_read, featio_write or featio_compare had to say: its error, or
+/* Like featio_compare, for a result in a file or a folder. Two containers of several arrays are
+ * compared by name, to which --arrays and --rename apply. */
+int featio_compare_files(const char *actual, const char *expected, const char *options);
+
+/* What this thread's last call that reads, writes or compares had to say: its error, or
  * else any report and then any warnings, a line each. It is UTF-8, has no final line end, is never
- * NULL, and lasts until the thread's next call of one of those three. */
+ * NULL, and lasts until the thread's next such call. */
 const char *featio_message(void);
 
 #ifdef __cplusplus

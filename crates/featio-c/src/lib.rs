@@ -6,6 +6,7 @@ mod array;
 
 use std::cell::RefCell;
 use std::ffi::{CString, c_char, c_int, c_void};
+use std::path::Path;
 
 use featio_cli::embedded::{self, Actual, Failure};
 
@@ -44,8 +45,7 @@ pub unsafe extern "C" fn featio_read(
         // SAFETY: the header asks for strings or NULL.
         let path = unsafe { arguments::path(path, "path") }?;
         let options = unsafe { arguments::options(options) }?;
-        let records = embedded::read(path, options)?;
-        let warnings = embedded::warning_lines(records.warnings());
+        let (records, warnings) = embedded::read(path, options)?;
         Ok((OwnedArray::new(records), warnings))
     });
     read.map_or(std::ptr::null_mut(), |array| Box::into_raw(Box::new(array)))
@@ -93,11 +93,34 @@ pub unsafe extern "C" fn featio_compare(
         let array = unsafe { arguments::array(data, dtype, &shape) }?;
         let expected = unsafe { arguments::path(expected, "expected") }?;
         let options = unsafe { arguments::options(options) }?;
-        let verdict = embedded::compare(Actual::Array(array), expected, options)?;
-        let lines = [vec![verdict.report], verdict.warnings].concat();
-        Ok((c_int::from(!verdict.ok), lines))
+        compare(Actual::Array(array), expected, options)
     });
     compared.unwrap_or_else(|status| status)
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn featio_compare_files(
+    actual: *const c_char,
+    expected: *const c_char,
+    options: *const c_char,
+) -> c_int {
+    let compared = call(|| {
+        // SAFETY: the header asks for strings or NULL.
+        let actual = unsafe { arguments::path(actual, "actual") }?;
+        let expected = unsafe { arguments::path(expected, "expected") }?;
+        let options = unsafe { arguments::options(options) }?;
+        compare(Actual::Path(actual), expected, options)
+    });
+    compared.unwrap_or_else(|status| status)
+}
+
+fn compare(
+    actual: Actual,
+    expected: &Path,
+    options: &str,
+) -> Result<(c_int, Vec<String>), Failure> {
+    let verdict = embedded::compare(actual, expected, options)?;
+    Ok((c_int::from(!verdict.ok), [vec![verdict.report], verdict.warnings].concat()))
 }
 
 #[unsafe(no_mangle)]

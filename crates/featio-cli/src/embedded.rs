@@ -102,9 +102,24 @@ fn on_own_thread<T: Send>(work: impl FnOnce() -> Result<T, Failure> + Send) -> R
     thread.join().unwrap_or_else(|_| Err(Failure::panicked()))
 }
 
-/// Reads a file, a folder or an archive, with the command's options for reading.
-pub fn read(path: &Path, options: &str) -> Result<Records, Failure> {
-    on_own_thread(|| Ok(parse::<Reading>(options)?.unwatched().read([path])?))
+/// Reads a file, a folder or an archive, with the command's options for reading. Truth values come
+/// as `u8` and `bf16` as `f32`, since neither language has an array of those. The second result has
+/// the warnings.
+pub fn read(path: &Path, options: &str) -> Result<(Records, Vec<String>), Failure> {
+    on_own_thread(|| {
+        let reading = parse::<Reading>(options)?.unwatched();
+        if reading.sparse {
+            return Err(Failure::could_not_run(
+                "--sparse does not apply, since the result is dense",
+            ));
+        }
+        let records = reading.read([path])?;
+        let warnings = warning_lines(records.warnings());
+        Ok(match records.dtype().as_plain().filter(|&plain| plain != records.dtype()) {
+            Some(plain) => (records.view().cast(plain)?, warnings),
+            None => (records, warnings),
+        })
+    })
 }
 
 /// Gives the values another type, by the rules of `--dtype`.

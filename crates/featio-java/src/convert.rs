@@ -2,7 +2,7 @@
 //!
 //! Java lacks the unsigned types and `f16`. Their bits travel in the signed type of the same size.
 
-use featio::{Annotations, Dtype, Values};
+use featio::{Dtype, Values};
 use featio_cli::embedded::{Array, Failure};
 use jni::Env;
 use jni::objects::{JLongArray, JObject, JObjectArray, JPrimitiveArray, JString};
@@ -105,25 +105,8 @@ pub fn string_array<'local>(env: &mut Env<'local>, texts: &[String]) -> Result<J
     for (index, text) in texts.iter().enumerate() {
         let string = env.new_string(text)?;
         array.set_element(env, index, &string)?;
-        // A native method may hold only a few references, and there may be a million labels.
+        // A native method may hold only a few references, and there may be a million ids.
         env.delete_local_ref(string);
-    }
-    Ok(array.into())
-}
-
-/// Each record's label, or an empty array if there are none. Equal labels share one string.
-pub fn label_array<'local>(
-    env: &mut Env<'local>,
-    columns: &Annotations,
-) -> Result<JObject<'local>> {
-    let ids = columns.label_ids().unwrap_or_default();
-    let classes = string_array(env, &columns.classes().unwrap_or_default())?;
-    let classes = env.cast_local::<JObjectArray<JString>>(classes)?;
-    let array = JObjectArray::<JString>::new(env, ids.len(), JString::null())?;
-    for (index, id) in ids.into_iter().enumerate() {
-        let label = classes.get_element(env, id as usize)?;
-        array.set_element(env, index, &label)?;
-        env.delete_local_ref(label);
     }
     Ok(array.into())
 }

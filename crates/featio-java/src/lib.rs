@@ -9,8 +9,8 @@ use featio_cli::embedded::{self, Actual, Failure};
 use jni::objects::{JLongArray, JObject, JString};
 use jni::{Env, EnvUnowned, JValue, jni_sig, jni_str};
 
-use crate::call::{Result, call};
-use crate::convert::{Copied, label_array, primitive_array, shape_array, string, string_array};
+use crate::call::{Result, Thrown, call};
+use crate::convert::{Copied, primitive_array, shape_array, string, string_array};
 
 #[unsafe(no_mangle)]
 pub extern "system" fn Java_featio_Native_read<'local>(
@@ -22,18 +22,37 @@ pub extern "system" fn Java_featio_Native_read<'local>(
     call(env, |env| {
         let path = string(env, &path, "the file name")?;
         let options = convert::options(env, &options)?;
-        let records = embedded::read(Path::new(&path), &options)?;
+        let (records, warnings) = embedded::read(Path::new(&path), &options)?;
+        if records.dtype().is_complex() {
+            return Err(Thrown::new(format!("{path}: Java has no array for its complex numbers")));
+        }
+        let annotations = records.columns();
         let values = primitive_array(env, records.values())?;
         let dtype = env.new_string(records.dtype().name())?;
         let shape = shape_array(env, &records.shape())?;
-        let labels = label_array(env, records.columns())?;
-        let warnings = string_array(env, &embedded::warning_lines(records.warnings()))?;
+        let classes = string_array(env, &annotations.classes().unwrap_or_default())?;
+        let label_ids = primitive_array(env, &annotations.label_ids().unwrap_or_default().into())?;
+        let sources = string_array(env, &annotations.sources())?;
+        let source_ids = primitive_array(env, &annotations.source_ids().into())?;
+        let ids = string_array(env, annotations.ids().unwrap_or_default())?;
+        let warnings = string_array(env, &warnings)?;
+        let parts = [
+            &values,
+            &*dtype,
+            &shape,
+            &classes,
+            &label_ids,
+            &sources,
+            &source_ids,
+            &ids,
+            &warnings,
+        ];
         Ok(env.new_object(
             jni_str!("featio/Records"),
             jni_sig!(
-                "(Ljava/lang/Object;Ljava/lang/String;[J[Ljava/lang/String;[Ljava/lang/String;)V"
+                "(Ljava/lang/Object;Ljava/lang/String;[J[Ljava/lang/String;[I[Ljava/lang/String;[I[Ljava/lang/String;[Ljava/lang/String;)V"
             ),
-            &[&values, &*dtype, &shape, &labels, &warnings].map(JValue::Object),
+            &parts.map(JValue::Object),
         )?)
     })
 }

@@ -95,7 +95,10 @@ public final class Featio {
         return Native.get().compareValues(result, "u8", expected, options);
     }
 
-    /** As {@link #compare(float[], String, String)}, for a result in a file or a folder. */
+    /**
+     * As {@link #compare(float[], String, String)}, for a result in a file or a folder. Two
+     * containers of several arrays are compared by name.
+     */
     public static Comparison compare(String result, String expected, String options) {
         return Native.get().compareFiles(result, expected, options);
     }

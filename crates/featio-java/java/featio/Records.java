@@ -1,12 +1,13 @@
 package featio;
 
+import java.util.AbstractList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 
 /**
- * An array whose first axis counts records, with their labels. It lives on Java's heap, never
- * changes and needs no closing.
+ * An array whose first axis counts records, with their labels, ids and sources. It lives on Java's
+ * heap, never changes and needs no closing.
  *
  * <p>Each method that gives values gives a new array of all of them, in C order. They are converted
  * as by {@code --dtype}: to the nearest float, or to an integer only if that is exact.
@@ -17,16 +18,37 @@ public final class Records {
 
     private final String dtype;
     private final long[] shape;
-    private final List<String> labels;
+    private final List<String> classes;
+    private final int[] labelIds;
+    private final List<String> sources;
+    private final int[] sourceIds;
+    private final List<String> ids;
     private final List<String> warnings;
 
     /** The native library calls this. */
-    private Records(Object values, String dtype, long[] shape, String[] labels, String[] warnings) {
+    private Records(
+            Object values,
+            String dtype,
+            long[] shape,
+            String[] classes,
+            int[] labelIds,
+            String[] sources,
+            int[] sourceIds,
+            String[] ids,
+            String[] warnings) {
         this.values = values;
         this.dtype = dtype;
         this.shape = shape;
-        this.labels = Collections.unmodifiableList(Arrays.asList(labels));
-        this.warnings = Collections.unmodifiableList(Arrays.asList(warnings));
+        this.classes = fixed(classes);
+        this.labelIds = labelIds;
+        this.sources = fixed(sources);
+        this.sourceIds = sourceIds;
+        this.ids = fixed(ids);
+        this.warnings = fixed(warnings);
+    }
+
+    private static List<String> fixed(String[] strings) {
+        return Collections.unmodifiableList(Arrays.asList(strings));
     }
 
     /** The size of each axis. Records of varying shape lie end to end on one axis. */
@@ -69,7 +91,45 @@ public final class Records {
 
     /** Each record's label, or an empty list if they have none. */
     public List<String> labels() {
-        return labels;
+        return new AbstractList<String>() {
+            @Override
+            public String get(int record) {
+                return classes.get(labelIds[record]);
+            }
+
+            @Override
+            public int size() {
+                return labelIds.length;
+            }
+        };
+    }
+
+    /**
+     * The labels that {@link #labelIds} index. Unless {@code --classes} or the file fixes them, they
+     * are the labels present, so ids differ from one set of files to the next.
+     */
+    public List<String> classes() {
+        return classes;
+    }
+
+    /** Each record's position in {@link #classes}, or an empty array if they have no labels. */
+    public int[] labelIds() {
+        return labelIds.clone();
+    }
+
+    /** The names of the files, or of a container's arrays, that {@link #sourceIds} index. */
+    public List<String> sources() {
+        return sources;
+    }
+
+    /** Each record's position in {@link #sources}. */
+    public int[] sourceIds() {
+        return sourceIds.clone();
+    }
+
+    /** Each record's id, or an empty list if they have none. */
+    public List<String> ids() {
+        return ids;
     }
 
     /** What came up while reading, as the command prints it. */
