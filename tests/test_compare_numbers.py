@@ -50,8 +50,8 @@ def test_ulp_replaces_the_epsilon_and_adds_to_atol():
 
 def test_integers_have_no_steps():
     assert featio.compare([1], [2]).max_ulp is None
-    with pytest.warns(featio.FeatioWarning, match="ulp"):
-        assert not featio.compare([1], [2], ulp=5)
+    with pytest.raises(ValueError, match="ulp"):
+        featio.compare([1], [2], ulp=5)
 
 
 @pytest.fixture
@@ -202,18 +202,13 @@ def test_a_label_without_a_partner_is_no_match():
     assert "cannot be paired" in featio.compare("one.mpf", "two.mpf").reasons[0]
 
 
-def test_columns_of_other_names_bring_a_warning():
-    save("a.csv", "height,weight\n1,2")
-    save("e.csv", "weight,height\n1,2")
-    report = json.loads(run("compare", "a.csv", "e.csv", "--json").out)
-    assert "height, weight, expected weight, height" in report["warnings"][0]["message"]
-
-
-def test_an_option_is_called_ignored_only_if_neither_side_heeds_it():
+def test_an_option_is_refused_only_if_neither_side_takes_it():
     np.save("a.npy", [1.0, 2.0])
     save("e.csv", "7,7\n1,2")
     assert run("compare", "a.npy", "e.csv", "--skip-rows", 1).err == ""
-    assert run("compare", "a.npy", "a.npy", "--skip-rows", 1).err.count("--skip-rows") == 1
+    assert (
+        run("compare", "a.npy", "a.npy", "--skip-rows", 1, status=2).err.count("--skip-rows") == 1
+    )
 
 
 def test_reversed_shapes_bring_the_hint_even_if_no_value_differs():

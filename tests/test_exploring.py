@@ -50,12 +50,11 @@ def test_arrays_is_a_read_only_mapping(kind, monkeypatch):
 
 
 def test_an_array_is_read_only_when_it_is_asked_for():
-    np.savez("a.npz", good=np.ones(2), words=["a", "bc"], odd=np.ones(2, complex), one=7)
+    np.savez("a.npz", good=np.ones(2), words=["a", "bc"], odd=np.ones(2, "M8[D]"), one=7)
     arrays = featio.arrays("a.npz")
     assert "odd" in arrays and "good, words, odd, one" in repr(arrays)
-    assert [arrays[name].tolist() for name in ("words", "one")] == [["a", "bc"], [7]]
+    assert [arrays[name].tolist() for name in ("words", "one")] == [["a", "bc"], 7]
     with pytest.raises(featio.FormatError, match="a.npz.*odd"):
         arrays["odd"]
     np.save("a.npy", np.ones(2))
-    with pytest.raises(featio.FormatError, match="no named arrays"):
-        featio.arrays("a.npy")
+    assert list(featio.arrays("a.npy")) == ["data"]

@@ -87,6 +87,7 @@ impl<'a> Losses<'a> {
         let says_more = |ids| !ids_repeat_sources(annotations, ids);
         self.has_ids = self.has_ids || annotations.ids().is_some_and(says_more);
         let names = annotations.fields.iter().map(|(name, _)| name);
+        let names = names.filter(|name| !self.format.own_fields.contains(&name.as_str()));
         self.fields.extend(names.filter(|name| !is_known_field(annotations, name)).cloned());
         Ok(())
     }

@@ -100,6 +100,10 @@ pub fn draw(report: &Comparison, arrays: &[ArrayComparison], shown: Option<&str>
     let step = ((widest + 16) * arrays.len()).div_ceil(2 * span.max(1)).max(1);
     let lines = if (widest + 16) * arrays.len() <= span { 1 } else { 2 };
     for (index, array) in arrays.iter().enumerate().step_by(step) {
+        // A name that had to be moved off an edge would run into its neighbour.
+        if !(widest / 2..WIDTH - widest / 2).contains(&middle(index)) {
+            continue;
+        }
         let top = FOOT + 6 + index / step % lines * LINE_HEIGHT;
         canvas.fill(middle(index)..middle(index) + 1, FOOT..top - 1, BLACK);
         centred(&mut canvas, middle(index), top, &shortened(&array.name, widest));
