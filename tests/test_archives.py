@@ -7,6 +7,7 @@ import json
 import lzma
 import os
 import shutil
+import struct
 import subprocess
 import sys
 import tarfile
@@ -292,3 +293,54 @@ def test_a_tiny_compressed_file_cannot_stand_for_endless_bytes():
 def test_archives_within_archives_cannot_multiply_without_end():
     content = nested_zip(b"0\n" * (1 << 23), levels=3)
     assert "expansion limit" in run("info", save("a.zip", content), status=1).err
+
+
+ROWS = b"".join(b"%d %d\n" % (row, row * row) for row in range(3000))
+SQUARES = [[row, row * row] for row in range(3000)]
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_members_in_bzip2_or_lzma(method):
+    with zipfile.ZipFile("a.zip", "w", method) as archive:
+        archive.writestr("a.txt", ROWS)
+    assert featio.read("a.zip").data.tolist() == SQUARES
+
+
+@pytest.mark.parametrize("rows", [2, 3000])
+def test_lzma_with_a_stated_size(rows):
+    text = b"".join(ROWS.splitlines(keepends=True)[:rows])
+    packed = lzma.compress(text, lzma.FORMAT_ALONE)
+    Path("a.lzma").write_bytes(packed[:5] + struct.pack("<Q", len(text)) + packed[13:])
+    assert featio.read("a.lzma").data.tolist() == SQUARES[:rows]
+
+
+@pytest.mark.parametrize("compress", [lz4.frame.compress, zstandard.compress])
+def test_frames_that_are_to_be_skipped(compress):
+    skipped = struct.pack("<II", 0x184D2A53, 5) + b"notes"
+    Path("a.txt").write_bytes(
+        skipped + compress(ROWS[:999]) + skipped + compress(ROWS[999:]) + skipped
+    )
+    assert featio.read("a.txt").data.tolist() == SQUARES
+
+
+def zstandard_stream(text):
+    parameters = zstandard.ZstdCompressionParameters(window_log=24)
+    stream = zstandard.ZstdCompressor(compression_params=parameters).compressobj()
+    return stream.compress(text) + stream.flush()
+
+
+@pytest.mark.parametrize(
+    "compress",
+    [lzma.compress, zstandard_stream, lambda text: lzma.compress(text, lzma.FORMAT_ALONE)],
+)
+def test_a_decoders_memory_cap_is_a_limit_with_a_name(compress):
+    Path("a.txt").write_bytes(compress(ROWS))
+    with pytest.raises(featio.FormatError, match="window limit"):
+        featio.read("a.txt", limits={"window": 2**20})
+    assert featio.read("a.txt", limits={"window": 2**31}).data.tolist() == SQUARES
+
+
+def test_a_file_that_only_starts_like_gzip_is_not_unpacked():
+    values = np.frombuffer(b"\x1f\x8b\x08\0\0\0\0\0" + b"\xff" * 8, "u1")
+    values.tofile("a.bin")
+    assert featio.read("a.bin", format="raw-u8").data.ravel().tolist() == values.tolist()

@@ -210,7 +210,7 @@ def _one_of(*words: str) -> "_Kind":
 
 # What turns a value into its JSON form or raises, and what the value must be.
 _Kind: TypeAlias = tuple[Callable[[Any], Any], str]
-_LIMITS = ("header", "token", "rank", "record", "nesting", "expansion", "memory")
+_LIMITS = ("header", "token", "rank", "record", "nesting", "expansion", "window", "memory")
 _KINDS: dict[str, _Kind] = {
     "format to layer key label_key fallback encoding delimiter crops": (os.fsdecode, "a string"),
     "files_from labels ids labels_out classes_out output expect picture cache_dir": (

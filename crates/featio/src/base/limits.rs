@@ -26,6 +26,9 @@ pub struct Limits {
     /// value or a repeated tensor stands for values that the file does not store. Default 100,000,
     /// which is more than deflate or Zstandard can reach.
     pub expansion: u64,
+    /// Bytes that a compressed stream may ask to keep of what it has unpacked. Default 130 MiB: the
+    /// strongest presets of xz and Zstandard need 64 and 128.
+    pub window: u64,
     /// Bytes in the result of `read`. Default: 80% of the machine's or container's memory.
     pub memory: Option<u64>,
 }
@@ -39,6 +42,7 @@ impl Default for Limits {
             record: 2 << 30,
             nesting: 4,
             expansion: 100_000,
+            window: 130 << 20,
             memory: None,
         }
     }
@@ -68,9 +72,10 @@ impl Limits {
             "record" => self.record = value,
             "nesting" => self.nesting = value,
             "expansion" => self.expansion = value,
+            "window" => self.window = value,
             "memory" => self.memory = Some(value),
             _ => {
-                let known = "header, token, rank, record, nesting, expansion, memory";
+                let known = "header, token, rank, record, nesting, expansion, window, memory";
                 return Err(Error::option(format!(
                     "unknown limit \"{name}\": choose from {known}"
                 )));

@@ -6,10 +6,12 @@ use zip::CompressionMethod;
 
 use super::buffer;
 use super::checked::{Checked, WRONG_CHECKSUM, WRONG_SIZE, damaged};
+use super::compression::{self, unreadable};
 use super::inflate::{Inflater, Wrapper, inflate_exactly};
 use super::reader::{Reader, Stream};
 use super::region::Region;
 use crate::base::error::{Error, Place, Result};
+use crate::base::limits::Limits;
 use crate::base::memory::{FOR_A_FILE, require_room};
 use crate::base::names::NameDecoder;
 use crate::base::options::ReadOptions;
@@ -166,6 +168,8 @@ impl Member {
         let region = self.stored(archive)?;
         let stored = region.reader();
         let buffered = |stored| BufReader::with_capacity(32 << 10, stored);
+        let packed = |stored| BufReader::new(Box::new(stored) as Stream);
+        let window = Limits::default().window;
         let stream: Stream = match self.method {
             CompressionMethod::STORE => Box::new(stored),
             CompressionMethod::DEFLATE => {
@@ -173,6 +177,16 @@ impl Member {
             }
             CompressionMethod::DEFLATE64 => {
                 Box::new(deflate64::Deflate64Decoder::with_buffer(buffered(stored)))
+            }
+            CompressionMethod::BZIP2 => {
+                compression::bzip2(packed(stored), window).map_err(unreadable)?
+            }
+            CompressionMethod::XZ => compression::xz(packed(stored), window).map_err(unreadable)?,
+            CompressionMethod::ZSTD => {
+                compression::frames(packed(stored), window).map_err(unreadable)?
+            }
+            CompressionMethod::LZMA => {
+                compression::lzma_in_zip(packed(stored), self.size, window).map_err(unreadable)?
             }
             other => {
                 return Err(Error::unsupported(format!(

@@ -11,10 +11,10 @@ pub fn inflate_exactly(wrapper: Wrapper, stored: &[u8], into: &mut [u8]) -> bool
     progress.is_ok_and(|progress| progress.done && progress.output.len() == size)
 }
 
-/// Whether `head` inflates as the start of a zlib stream. If it `is_whole`, the stream must end.
-pub(super) fn is_zlib(head: &[u8], is_whole: bool) -> bool {
+/// Whether `head` inflates as the start of a stream. If it `is_whole`, the stream must end.
+pub(super) fn inflates(wrapper: Wrapper, head: &[u8], is_whole: bool) -> bool {
     let mut unpacked = vec![0; 1 << 16];
-    match Decoder::new(Wrapper::Zlib).decompress(head, &mut unpacked, false) {
+    match Decoder::new(wrapper).decompress(head, &mut unpacked, false) {
         // A stream that has ended has passed its checksum, whatever follows it.
         Ok(progress) => progress.done || !is_whole || progress.full,
         Err(_) => false,

@@ -184,7 +184,7 @@ options! {
         /// Threads to use. Results never depend on it. Default: all cores.
         threads: Option<usize> = All("threads" "N"),
         /// Change a ceiling on what an input may ask for: header, token, rank, record, nesting,
-        /// expansion or memory.
+        /// expansion, window or memory.
         limits: Limits = All("limit" "NAME=N"),
         /// Pass over this many bytes at the start of a raw dump.
         skip_bytes: u64 = Some("skip-bytes" "N"),
