@@ -54,6 +54,18 @@ fn by_hand(format: &str) -> Option<String> {
         "kaldi" => {
             Some(as_text(|name, _, rows| format!("{name}  [\n{} ]\n", lines(rows).trim_end())))
         }
+        "json" => {
+            let members = as_text(|name, _, rows| {
+                let lists: Vec<_> = rows.iter().map(|row| row.join(", ")).collect();
+                format!(",\n\"{name}\": [[{}]]", lists.join("], ["))
+            });
+            Some(format!("{{{}}}", &members[1..]))
+        }
+        "jsonl" => Some(String::from_iter((0..3).map(|row| {
+            let members =
+                as_text(|name, _, rows| format!(",\"{name}\": [{}]", rows[row].join(", ")));
+            format!("{{{}}}\n", &members[1..])
+        }))),
         // Protocol 0: `(` starts a list or a dict, `l` or `d` ends it, `F` is a float, `V` a string.
         "pickle" => Some(format!(
             "({}d.",

@@ -17,6 +17,18 @@ type Lister = fn(&mut Reader, &Context) -> Result<Vec<ArrayInfo>>;
 type Surveyor = fn(&[&Entry], &ReadOptions) -> Result<Arc<dyn Any + Send + Sync>>;
 type PathLister = fn(&Entry, &ReadOptions) -> Result<Vec<PathBuf>>;
 
+/// How readily a file of a folder is taken for data. Only the files of the best standing are read.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Standing {
+    Data,
+    /// It may only describe the files beside it, as a list of their labels does.
+    MaybeMetadata,
+    /// It may only hold the settings of the program that wrote the others.
+    MaybeSettings,
+    /// Its name shows that it holds settings, so it is passed over even if there is nothing else.
+    Settings,
+}
+
 /// A file format that featio reads or writes.
 #[derive(Clone, Copy)]
 pub struct Format {
@@ -45,6 +57,8 @@ pub struct Format {
     pub(crate) survey_all: Option<Surveyor>,
     /// Whether a file, given its path within a folder or archive, is only the format's bookkeeping.
     pub(crate) is_companion: Option<fn(&str) -> bool>,
+    /// The standing of a file that the user did not name, given its path within a folder or archive.
+    pub(crate) standing: fn(&str) -> Standing,
     /// The files on disk that a file names. No output may replace one, even if `--rows`, `--shard`
     /// or an error keeps the run from reading it.
     pub(crate) named_files: Option<PathLister>,
@@ -108,6 +122,7 @@ impl Format {
             list: None,
             survey_all: None,
             is_companion: None,
+            standing: |_| Standing::Data,
             named_files: None,
             claims_zip: None,
             parses: false,

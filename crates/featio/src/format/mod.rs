@@ -12,7 +12,7 @@ mod sample;
 pub mod testing;
 mod writing;
 
-pub use self::descriptor::Format;
+pub use self::descriptor::{Format, Standing};
 pub use self::kit::fields::{field, header_bytes, le, patch};
 pub use self::reading::{
     AnyRows, Context, Cutter, Match, OpenEmbedded, Piece, Probe, Reading, Scan,

@@ -238,7 +238,12 @@ fn next_lzma(done: Lzma, states_its_size: bool, window: u64) -> io::Result<Optio
     packed.by_ref().take(END_MARK + 1).read_to_end(&mut unused)?;
     let is_at_most_a_mark = states_its_size && unused.len() as u64 <= END_MARK;
     let mut input = Cursor::new(unused).chain(packed);
-    (!is_at_most_a_mark && goes_on(&mut input)?).then(|| lzma_stream(input, window)).transpose()
+    if is_at_most_a_mark || !goes_on(&mut input)? {
+        return Ok(None);
+    } else if !input.fill_buf()?.starts_with(&[0x5d]) {
+        return Err(io::Error::other("other bytes follow the stream"));
+    }
+    lzma_stream(input, window).map(Some)
 }
 
 const LZ4: [u8; 4] = [0x04, 0x22, 0x4d, 0x18];

@@ -241,6 +241,9 @@ options! {
         /// Whether the caller stops after the first records, however many a header promises.
         #[serde(skip)]
         pub(crate) stops_early: bool,
+        /// Whether `dtype` is only that of the output's format, and not one that the user asked for.
+        #[serde(skip)]
+        pub(crate) dtype_is_implied: bool,
         /// Whether the caller will read records in any order, so that a scan is to offer that.
         #[serde(skip)]
         pub(crate) wants_any_rows: bool,
