@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::OnceLock;
 
 use super::{Mode, Plan};
-use crate::base::error::{Result, Warning};
+use crate::base::error::{Error, Result, Warning};
 use crate::base::values::with_vec;
 use crate::base::wording::listed;
 use crate::records::{Chunk, ColumnNames, Data};
@@ -21,8 +21,8 @@ pub struct ColumnOrder {
 /// How to bring one file's columns into that order.
 pub struct Alignment {
     names: ColumnNames,
-    /// For each column of the result, the file's column.
-    from: Vec<usize>,
+    /// For each column of the result, the file's column. It is an error if the names are others.
+    from: Result<Vec<usize>>,
 }
 
 /// Where each of `wanted` is among `own`, if they are the same names and none is there twice.
@@ -58,15 +58,17 @@ impl ColumnOrder {
         })
     }
 
-    /// The alignment of a file whose columns have `names`, if it needs one. Names that are
-    /// different ones bring a warning.
+    /// The alignment of a file whose columns have `names`, if it needs one.
     pub fn align(
         &self,
         plan: &Plan,
         file: usize,
         names: &ColumnNames,
-        warnings: &mut Vec<Warning>,
+        _: &mut Vec<Warning>,
     ) -> Option<Alignment> {
+        if plan.options.ignore_names {
+            return None;
+        }
         let (first, wanted) = self.first(plan, file, names);
         // Records of another width are refused later, with a message of their own.
         if wanted == names || wanted.len() != names.len() {
@@ -74,31 +76,33 @@ impl ColumnOrder {
         }
         let loosely = || positions(wanted, names, |name| name.trim().to_lowercase());
         if let Some(from) = positions(wanted, names, str::to_owned).or_else(loosely) {
-            return Some(Alignment { names: wanted.clone(), from });
+            return Some(Alignment { names: wanted.clone(), from: Ok(from) });
         }
         // Wide tables often agree in all the names that a message has room for.
         let same = wanted.iter().zip(names.iter()).take_while(|(a, b)| a == b).count();
         let skipped = if same < MOST_SHOWN { 0 } else { same };
         let shown = |names: &[String]| listed(&names[skipped..], MOST_SHOWN);
         let from = if skipped > 0 { format!(" from number {skipped} on") } else { String::new() };
-        warnings.push(Warning::new("other", format!(
-            "its columns{from} are named {}, but those of {} are named {}; they were stacked by position",
+        let error = Error::ambiguous(format!(
+            "its columns{from} are named {}, but those of {} are named {}",
             shown(names),
             plan.file(*first).entry.shown,
             shown(wanted)
-        )));
-        None
+        ));
+        let hint = "--ignore-names stacks them by position, and --glob picks files that are alike";
+        Some(Alignment { names: wanted.clone(), from: Err(error.with_hint(hint)) })
     }
 }
 
 impl Alignment {
     pub fn apply(&self, chunk: &mut Chunk) -> Result<()> {
+        let from = self.from.as_ref().map_err(Error::clone)?;
         let mut values = chunk.take_values()?;
         with_vec!(&mut values, vec => {
             let mut stored = Vec::new();
-            for row in vec.chunks_exact_mut(self.from.len()) {
+            for row in vec.chunks_exact_mut(from.len()) {
                 row.clone_into(&mut stored);
-                row.iter_mut().zip(&self.from).for_each(|(value, &from)| *value = stored[from]);
+                row.iter_mut().zip(from).for_each(|(value, &from)| *value = stored[from]);
             }
         });
         chunk.data = Data::Owned(values);

@@ -7,7 +7,7 @@ use crate::base::error::{Error, Place, Result};
 use crate::base::options::{ClassList, ReadOptions};
 use crate::engine::{Joiner, Mode, Plan};
 use crate::formats::for_extension;
-use crate::records::{Annotations, Classes, Names, gb};
+use crate::records::{Annotations, Classes, Names, canonical_label, gb};
 use crate::source::{read_lines, split_extension};
 use crate::transform::{LabelList, Transform};
 
@@ -35,7 +35,8 @@ fn load(list: &ClassList, options: &ReadOptions) -> Result<Classes> {
         return of_output(path, options);
     }
     let lines = read_lines(path)?;
-    if lines[0].starts_with("label,") || lines[0].starts_with("label\t") {
+    let headers = ["label,", "label\t", "id,label,", "id\tlabel\t"];
+    if headers.iter().any(|header| lines[0].starts_with(header)) {
         return of_output(path, options);
     }
     let labels = lines.iter().map(|line| line.trim_matches([' ', '\t'])).enumerate();
@@ -54,10 +55,11 @@ fn distinct<'a>(
         }
     }
     if classes.is_empty() {
-        Err((0, "the class list is empty".into()))
-    } else {
-        Ok(Arc::new(classes))
+        return Err((0, "the class list is empty".into()));
     }
+    // A list that tells `1.1` from `1.10` holds words, not numbers.
+    let numbers: Names = classes.iter().map(|label| canonical_label(label).into_owned()).collect();
+    Ok(Arc::new(if numbers.len() == classes.len() { numbers } else { classes }))
 }
 
 /// The classes that an earlier output stores, or else the labels that it holds.

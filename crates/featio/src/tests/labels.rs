@@ -9,6 +9,10 @@ fn labels_come_from_a_list_however_it_was_saved() {
         "Abuse/a.mp4,1\nb,0\ngone,1\n",
         "\u{feff}name;label\r\nin\\Abuse\\a.avi;1\r\n\r\n\"b\";0\r\ngone;1\r\n",
         "# videos\na 1\nNormal/b.npy   0\ngone 1",
+        "Labels of the study, March\n\nsplit,file,label,note\ntest,a,1.0,\"x, y\"\ntest,b,0,\ntest,gone,1,z\n",
+        "Study\nvideo_id,grade,note\na,+1,x\nb,0,y\ngone,1,z\n",
+        "name label split\na 1 train\nb 0 test\ngone 1 test\n",
+        ",clip,class\n0,a,1\n1,b,0\n2,gone,1\n",
     ];
     for list in lists {
         let folder = Folder::new();
@@ -47,4 +51,30 @@ fn labelled_files_that_give_whole_records_can_be_reshaped() {
     assert_values(&records, &[2, 2, 2], &[1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0]);
     assert_eq!(labels(&records), ["a", "b"]);
     assert_says(read(&[-1, 8]).unwrap_err(), &["a_C.txt", "whole records"]);
+}
+
+#[test]
+fn a_list_matches_accents_however_they_are_composed() {
+    for (file, listed) in [("cafe\u{301}", "caf\u{e9}"), ("caf\u{e9}", "cafe\u{301}")] {
+        let folder = Folder::with(&[(&*format!("in/{file}.txt"), "1 2\n")]);
+        let options = ReadOptions::new().labels(folder.put("list", format!("{listed},x\n")));
+        assert_eq!(labels(&folder.read("in", &options).unwrap()), ["x"]);
+    }
+}
+
+#[test]
+fn a_class_that_is_a_number_may_be_spelt_in_any_way() {
+    let folder = Folder::with(&[("a.csv", "label,x\n1.0,5\n-1,6\n")]);
+    let classes = crate::ClassList::Labels(vec!["+1".into(), "-1.0".into()]);
+    let records = folder.read("a.csv", &ReadOptions::new().classes(classes)).unwrap();
+    assert_eq!(records.columns().label_ids(), Some(vec![0, 1]));
+}
+
+#[test]
+fn files_whose_columns_have_other_names_are_stacked_only_on_request() {
+    let folder = Folder::with(&[("in/a.csv", "x,y\n1,2\n"), ("in/b.csv", "z,x\n3,4\n")]);
+    let error = folder.read("in", &ReadOptions::new()).unwrap_err();
+    assert_says(error, &["b.csv", "z, x", "x, y", "--ignore-names"]);
+    let records = folder.read("in", &ReadOptions::new().ignore_names(true)).unwrap();
+    assert_values(&records, &[2, 2], &[1.0, 2.0, 3.0, 4.0]);
 }
