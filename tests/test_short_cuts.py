@@ -9,7 +9,7 @@ from makers import random, same
 
 
 def described(r):
-    columns = r.frames, r.labels, r.sources, r.source_ids
+    columns = r.frames, r.labels, r.ids, r.sources, r.source_ids
     return (
         r.data.dtype,
         r.data.shape,
@@ -34,5 +34,5 @@ def test_many_alike_arrays(shape, spell, tmp_path):
     for index, array in enumerate(arrays):
         np.save(f"in/{index}.npy", spell(array))
     r = featio.read("in")
-    same(r.data, np.concatenate(arrays))
+    same(r.data, arrays if len(shape) == 1 else np.concatenate(arrays))
     assert described(r) == described(featio.read(zipped("in", tmp_path)))

@@ -48,7 +48,7 @@ def test_labels_stay_text_in_a_spreadsheet_and_read_back(name, delimiter):
 def test_column_names_travel_between_pandas_and_featio():
     pandas.DataFrame(TABLE, index=list("abc"), columns=["x", "y, z", "=w"]).to_csv("a.csv")
     featio.convert("a.csv", "b.tsv")
-    frame = pandas.read_csv("b.tsv", sep="\t", index_col="label")
+    frame = pandas.read_csv("b.tsv", sep="\t", index_col="id")
     assert (list(frame.index), list(frame.columns)) == (list("abc"), ["x", "y, z", "'=w"])
     assert featio.read("b.tsv").meta == [{"columns": ["x", "y, z", "=w"]}]
 
@@ -69,3 +69,28 @@ def test_libsvm_is_read_by_scikit_learn(labels, classes, targets):
     matrix, found = load_svmlight_file("a.libsvm", zero_based=False)
     assert (matrix.toarray().tolist(), found.tolist()) == (array.tolist(), targets)
     assert Path("a.libsvm").read_text().splitlines()[1].endswith(" 3:0.0")
+
+
+@pytest.mark.parametrize("name, separator", [("a.csv", ","), ("a.tsv", "\t")])
+def test_a_data_frame_with_text_reads_as_pandas_wrote_it(name, separator):
+    notes = ["take #2", 'two\n"lines", or 3\n', "1;2"] * 9_000
+    array = random((len(notes), 2))
+    frame = pandas.DataFrame({"Na": array[:, 0], "note": notes, "ch #1": array[:, 1]})
+    frame["label"] = np.arange(len(notes)) % 3 * 2.0
+    frame.index = [f"v{number}" for number in frame.index]
+    frame.to_csv(name, sep=separator)
+    records = featio.read(name, fields=["note"], dtype=array.dtype)
+    same(records.data, array)
+    assert (records.ids, list(records.fields["note"])) == (list(frame.index), notes)
+    assert (records.labels[:3], list(records.column_names)) == (["0", "2", "4"], ["Na", "ch #1"])
+
+
+@pytest.mark.parametrize("name, separator", [("a.csv", ","), ("a.tsv", "\t")])
+def test_ids_are_the_first_column_and_read_back(name, separator):
+    ids = ["007", "#1", "a,\nb"]
+    featio.write(name, TABLE, ids=ids)
+    frame = pandas.read_csv(name, sep=separator, dtype={"id": str})
+    assert (list(frame.columns), list(frame["id"])) == (["id", "0", "1", "2"], ids)
+    back = featio.read(name)
+    same(back.data, TABLE)
+    assert back.ids == ids

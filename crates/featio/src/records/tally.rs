@@ -2,15 +2,17 @@
 
 use featio_numbers::Loss;
 
-use crate::base::error::{Error, Place, Warning};
+use crate::base::error::{Error, Place, Result, Warning};
 use crate::base::wording::counted;
+
+const FOR_AN_OVERFLOW: &str = "a float --dtype accepts infinity in its place";
+const FOR_ROUNDING: &str =
+    "[--dtype i64] or [--dtype u64] keeps all digits, and [--dtype f64] rounds";
 
 /// Something that is counted, and reported once for a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Event {
     Missing,
-    /// A value that the user has declared to be missing.
-    DeclaredMissing,
     MissingLabel,
     Lost(Loss),
     /// A row of bare separators with data after it.
@@ -106,33 +108,62 @@ impl Tally {
         self.lines += next.lines;
     }
 
+    /// The error for `what`, which overflows or loses digits in a type that nobody asked for.
+    pub fn refusal(what: &str, loss: Loss) -> Error {
+        let (cause, hint) = match loss {
+            Loss::Inexact => ("has more digits than a float keeps", FOR_ROUNDING),
+            _ => ("is too large for a float", FOR_AN_OVERFLOW),
+        };
+        Error::unsupported(format!("{what} {cause}")).with_hint(hint)
+    }
+
+    /// Whether an error is the [`refusal`](Self::refusal) of a whole number that would be rounded.
+    pub fn is_loss(error: &Error) -> bool {
+        error.hint().is_some() && error.hint() == Self::refusal("", Loss::Inexact).hint()
+    }
+
+    /// Fails if a number has overflowed or lost digits, which only `--dtype` may bring about.
+    pub fn refuse_losses(&self) -> Result<()> {
+        self.events.iter().try_for_each(|&(event, _, first)| match event {
+            Event::Lost(loss @ (Loss::Overflow | Loss::Inexact)) => {
+                Err(Self::refusal("a number", loss).at(first))
+            }
+            _ => Ok(()),
+        })
+    }
+
     /// One warning for each kind of event, at its first place.
     pub fn summary(&self) -> impl Iterator<Item = Warning> {
         let of_events = self.events.iter().filter_map(|&(event, count, first)| {
-            let (noun, outcome) = match event {
-                Event::Missing => ("missing value", "read as NaN"),
-                Event::DeclaredMissing => ("value", "read as NaN, as --missing asks"),
-                Event::MissingLabel => {
-                    ("missing label", "read as U+FFFD, which stands for no label")
+            let say =
+                |noun, outcome: &'static str| phrase!("{} ", counted(count, noun)).then(outcome);
+            let warning = match event {
+                Event::Missing => {
+                    Warning::new("missing-values", say("missing value", "read as NaN"))
                 }
-                Event::Lost(Loss::Overflow) => ("number", "overflowed to infinity"),
-                Event::Lost(Loss::Underflow) => ("number", "underflowed to zero"),
-                Event::Lost(Loss::Inexact) => {
-                    ("whole number", "rounded to fit a float; an integer --dtype keeps all digits")
+                Event::MissingLabel => Warning::new(
+                    "missing-labels",
+                    say("missing label", "read as U+FFFD, which stands for no label"),
+                ),
+                Event::Lost(Loss::Overflow) => {
+                    Warning::new("overflow", say("number", "overflowed to infinity"))
                 }
-                Event::EmptyRow => ("row", "of bare separators skipped"),
+                Event::Lost(Loss::Underflow) => {
+                    Warning::new("underflow", say("number", "underflowed to zero"))
+                }
+                Event::Lost(Loss::Inexact) => Warning::new(
+                    "rounded-integers",
+                    say(
+                        "whole number",
+                        "rounded to fit a float; an integer --dtype keeps all digits",
+                    ),
+                ),
+                Event::EmptyRow => {
+                    Warning::new("empty-rows", say("row", "of bare separators skipped"))
+                }
                 Event::LastEmptyRow => return None,
             };
-            let kind = match event {
-                Event::Lost(Loss::Inexact) => "rounded-integers",
-                _ => "other",
-            };
-            let message = phrase!("{} ", counted(count, noun)).then(outcome);
-            let warning = match event {
-                Event::DeclaredMissing => Warning::note(kind, message),
-                _ => Warning::new(kind, message).at(first),
-            };
-            Some(warning)
+            Some(warning.at(first))
         });
         of_events.chain(self.escaped_names.as_deref().cloned())
     }

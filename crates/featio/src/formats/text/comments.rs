@@ -8,10 +8,18 @@ use super::fields::{is_blank, is_comment};
 /// Whether the `#` at this offset begins a comment, where the text before it is numbers.
 #[inline(always)]
 fn begins_comment(text: &[u8], at: usize, separator: Option<u8>) -> bool {
-    let ends_token =
-        |&byte: &u8| is_blank(byte) || Some(byte) == separator || b"\r\n".contains(&byte);
     let is_plain = text.get(at + 1) == Some(&b' ');
-    text[..at].last().is_none_or(ends_token) && (is_plain || is_comment(&text[at..]))
+    let before = &text[..at];
+    let padding = before.iter().rev().take_while(|&&b| is_blank(b) && Some(b) != separator).count();
+    let stands_apart = match before[..at - padding] {
+        // At the start of a field it may be text, which only the token-by-token way can tell.
+        [.., last] if Some(last) == separator => {
+            is_plain && before[..at - padding - 1].last().is_some_and(u8::is_ascii_digit)
+        }
+        [] | [.., b'\r' | b'\n'] => true,
+        _ => padding > 0,
+    };
+    stands_apart && (is_plain || is_comment(&text[at..]))
 }
 
 /// Fields without the comment after them. Text in quotes is left as it is.

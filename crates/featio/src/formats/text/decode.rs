@@ -3,7 +3,7 @@
 use super::cut::LONG_LINE;
 use super::dialect::Dialect;
 use super::faults::Faults;
-use super::fields::{Field, first_line, is_blank, is_comment, is_comment_line};
+use super::fields::{Field, count_line_ends, is_blank, is_comment, is_comment_line};
 use super::rows::RowParser;
 use super::short_cuts::ShortCuts;
 use crate::base::error::{Error, Result};
@@ -51,7 +51,7 @@ pub fn decode(text: &[u8], dialect: &Dialect, place: PiecePlace) -> Result<Chunk
     // After lines that the vector parser refused at once, it is asked less and less often.
     let mut pause = 0;
     while at < text.len() {
-        if let Some(short_cuts) = &mut short_cuts {
+        if let Some(short_cuts) = short_cuts.as_mut().filter(|_| !rows.has_met_code) {
             let taken = short_cuts.read(&mut rows, &text[at..], place.offset + at as u64)?;
             pause = if taken == 0 { (pause * 2 + 1).min(64) } else { 1 };
             at += taken;
@@ -78,10 +78,11 @@ fn read_line(
     at: usize,
     place: PiecePlace,
 ) -> Result<usize> {
-    let (len, next) = first_line(&text[at..]);
+    let (len, next) = rows.dialect.first_row(&text[at..]);
     let line = &text[at..at + len];
     let values = rows.values.len();
     let labels = rows.label_keys.len();
+    let count = rows.count;
     rows.offset = place.offset + at as u64;
     let mut read = rows.line(line, place.open_start && at == 0);
     if place.open_end && len == next && (is_comment_line(line) || ends_in_comment(line)) {
@@ -94,9 +95,10 @@ fn read_line(
         }
         rows.values.truncate(values);
         rows.label_keys.truncate(labels);
+        rows.cells.iter_mut().for_each(|cells| cells.truncate(count));
         faults.add(fault);
     }
-    rows.tally.lines += u64::from(next > len);
+    rows.tally.lines += count_line_ends(&text[at..at + next]);
     Ok(next)
 }
 

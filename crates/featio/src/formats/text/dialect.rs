@@ -1,11 +1,13 @@
 //! The rules by which the rows of one file are read.
 
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
 use featio_numbers::{LabelSide, Unlabeller};
 
+use super::carried::Carried;
+use super::contents::Contents;
 use super::encoding::Words;
-use super::fields::Splitter;
+use super::fields::{Splitter, first_line};
 use super::labels::KnownLabels;
 use super::tokens::Markers;
 use crate::base::error::{Error, Result};
@@ -21,8 +23,15 @@ pub struct Dialect {
     pub padding: usize,
     /// Fields in a row, the label included. `None` for a flat list.
     pub fields: Option<usize>,
-    /// The fields to deliver, if not all but the label. Negative ones count from the row's end.
+    /// The fields to deliver, if not all but the label and the carried ones. Negative ones count
+    /// from the row's end.
     pub columns: Option<Vec<i64>>,
+    /// The ids and the fields, in the order of their columns.
+    pub carried: Vec<Carried>,
+    /// Whether a token such as `2019D2` is an error instead of a number.
+    pub refuses_codes: bool,
+    /// Whether the type was asked for, so that a number may overflow or lose digits in it.
+    pub may_round: bool,
     /// For `numpy.loadtxt`'s rules: the marks that begin a comment.
     pub literal: Option<Vec<String>>,
     pub markers: Markers,
@@ -40,13 +49,15 @@ pub struct Dialect {
 }
 
 /// What messages about a bad line need to know of the top of the file.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Landmarks {
     /// Where the first row starts, in bytes.
     pub first_offset: u64,
     pub first_line: u64,
-    /// The first two rows, which show what a column holds.
-    pub rows: Vec<Vec<u8>>,
+    /// The text of the first rows.
+    pub rows: Vec<u8>,
+    /// What each column holds in those rows, once a message has needed it.
+    pub contents: OnceLock<Vec<Contents>>,
     /// A name for each field, if there is a header.
     pub names: Vec<String>,
 }
@@ -60,6 +71,9 @@ impl Dialect {
             padding: 0,
             fields: None,
             columns: None,
+            carried: Vec::new(),
+            refuses_codes: false,
+            may_round: options.dtype.is_some() || options.literal.is_some(),
             literal: None,
             markers: Markers::new(&options.missing),
             words,
@@ -76,12 +90,42 @@ impl Dialect {
     /// Values in a row.
     pub fn width(&self) -> Option<usize> {
         let all = self.fields? - usize::from(self.splitter.label.is_some());
-        Some(self.columns.as_ref().map_or(all, Vec::len))
+        Some(self.columns.as_ref().map_or_else(|| all - self.carried.len(), Vec::len))
     }
 
-    /// For the commonest labelled rows: a label at one end, and a separator between the fields.
+    /// The fields of a table's row that give its values, in their order.
+    pub fn value_columns(&self) -> impl Iterator<Item = usize> {
+        let is_value = |column: &usize| {
+            self.splitter.label != Some(*column)
+                && self.carried.binary_search_by_key(column, |own| own.column).is_err()
+        };
+        let all = self.fields.filter(|_| self.columns.is_none()).unwrap_or(0);
+        self.columns
+            .iter()
+            .flatten()
+            .map(|&column| column as usize)
+            .chain((0..all).filter(is_value))
+    }
+
+    /// Whether a row may have a field of text, and so a line break within quotes.
+    pub fn may_span_lines(&self) -> bool {
+        let has_text =
+            self.splitter.label.is_some() || self.columns.is_some() || !self.carried.is_empty();
+        has_text && self.splitter.separator.is_some() && self.literal.is_none()
+    }
+
+    /// The first row's length, and where the next one starts.
+    pub fn first_row(&self, text: &[u8]) -> (usize, usize) {
+        if self.may_span_lines() { self.splitter.first_row(text) } else { first_line(text) }
+    }
+
+    /// For the commonest rows with text: a label or an id at one end, and a separator between the fields.
     pub fn unlabeller(&self) -> Option<Unlabeller> {
-        let side = match self.splitter.label? {
+        let column = match (self.splitter.label, &self.carried[..]) {
+            (Some(column), []) | (None, &[Carried { column, .. }]) => column,
+            _ => return None,
+        };
+        let side = match column {
             _ if self.padding > 0 || self.columns.is_some() || self.literal.is_some() => {
                 return None;
             }

@@ -1,34 +1,34 @@
-//! What the user should hear about a table that can be read in more than one way.
+//! Tables that can be read in more than one way, which are refused with the option for each.
 
 use super::explain::not_a_value;
 use super::fields::Field;
 use super::head::Line;
-use super::header::{Body, SAMPLE, count_fields, is_prose, is_rule};
+use super::header::{Body, SAMPLE, count_fields, is_index_name, is_prose, is_rule};
 use super::sniff::{count_up, is_directive};
 use super::table::Table;
 use super::tokens::*;
-use crate::base::error::{Result, Warning};
+use crate::base::error::{Error, Result, Warning};
 use crate::base::wording::{counted, quoted};
 
 impl<'a> Table<'_, 'a> {
-    pub fn doubts(&self) -> Result<Vec<Warning>> {
+    pub fn refuse_doubts(&self) -> Result<()> {
         self.refuse_numeric_titles()?;
         let doubts = [
-            self.broken_names().or_else(|| self.units()).or_else(|| self.passed_titles()),
-            self.numeric_names(),
-            self.row_for_names(),
-            self.halves().or_else(|| self.row_numbers()),
-            self.counted_names(),
-            self.index_columns(),
-            self.codes(),
+            Self::units,
+            Self::numeric_names,
+            Self::row_for_names,
+            Self::halves,
+            Self::printed_frame,
+            Self::row_numbers,
         ];
-        Ok(doubts.into_iter().flatten().collect())
+        doubts.into_iter().find_map(|doubt| doubt(self)).map_or(Ok(()), Err)
     }
 
     /// Whether each value of a line starts like a number, or is missing.
     fn looks_numeric(&self, line: Line<'a>) -> bool {
         let fields = self.body.splitter.split(line.text).enumerate();
-        let mut values = fields.filter(|(index, _)| self.is_value(*index)).map(|(_, f)| f.text);
+        let mut values =
+            fields.filter(|(index, _)| self.roles.is_value(*index)).map(|(_, f)| f.text);
         !is_directive(line.text)
             && values.clone().any(starts_like_number)
             && values.all(|value| starts_like_number(value) || is_missing(value))
@@ -50,92 +50,109 @@ impl<'a> Table<'_, 'a> {
         Ok(())
     }
 
-    fn passed_titles(&self) -> Option<Warning> {
+    pub fn passed_titles(&self) -> Option<Warning> {
+        let head = self.body.head;
+        if let Some(line) = self.line_of_units() {
+            let message = format!("left out the row of units {}", quoted(line.text));
+            return Some(Warning::new("row-of-units", message).at(head.place(line)));
+        }
         let first = self.titles.first()?;
         let titles = counted(self.titles.len(), "title line");
-        let note = Warning::note("other", format!("passed over {titles}: {}", quoted(first.text)));
-        Some(note.at(self.body.head.place(first)))
+        let note = format!("passed over {titles}: {}", quoted(first.text));
+        Some(Warning::note("title-lines", note).at(head.place(first)))
     }
 
-    /// `400nm,410nm` may be names or values with their unit, and `n.a.,n.a.` missing values.
-    fn numeric_names(&self) -> Option<Warning> {
+    /// A line of words between the header and the rows, which stands where data should.
+    fn line_of_units(&self) -> Option<&Line<'a>> {
+        let header = self.header.as_ref()?.line;
+        self.titles.iter().find(|title| {
+            title.start > header.start
+                && count_fields(self.body.splitter, title.text).0 >= self.fields
+                && !is_rule(title.text)
+                && !is_directive(title.text)
+        })
+    }
+
+    fn units(&self) -> Option<Error> {
+        let head = self.body.head;
+        let line = self.line_of_units().filter(|_| head.options.header.is_none())?;
+        let cause = format!("{} below the header may be units, names or a row", quoted(line.text));
+        let hint = phrase!(
+            "use --header to pass over it as a row of units, [--skip-rows {}] if it has the names, \
+             or --missing for words that stand for missing values",
+            head.number(line) - 1
+        );
+        Some(Error::ambiguous(cause).at(head.place(line)).with_hint(hint))
+    }
+
+    /// `12kg,13kg` may be names or values with their unit, and `n.a.,n.a.` missing values.
+    fn numeric_names(&self) -> Option<Error> {
+        let Body { head, splitter, .. } = self.body;
         let line = self.header.as_ref()?.line;
-        let is_guess = self.body.head.options.header.is_none()
-            && !self.body.splitter.split(line.text).any(|field| is_surely_value(field.text));
-        let has_letters = self.names.iter().any(|name| name.contains(char::is_alphabetic));
-        let are_alike =
-            self.names.len() > 1 && self.names.iter().all(|name| *name == self.names[0]);
-        let is_odd = (!has_letters && !is_rule(line.text))
-            || are_alike
-            || self.names.iter().all(|name| is_boolean(name.as_bytes()))
-            || self.looks_numeric(line);
-        (is_guess && is_odd).then(|| {
-            let doubt = phrase!(
-                "{} was read as the columns' names, although it looks like data; \
-                 say which it is with --header or --no-header",
-                quoted(line.text)
-            );
-            Warning::new("other", doubt).at(self.body.head.place(&line))
+        let is_guess = head.options.header.is_none()
+            && !self.body.is_quoted(&line)
+            && !splitter.split(line.text).any(|own| is_surely_value(own.text) && own.text != b"Na");
+        let has_heading = self.names.iter().enumerate().any(|(at, name)| {
+            is_index_name(name.as_bytes(), at) || name.eq_ignore_ascii_case("label")
+        });
+        let names: Vec<_> = self.values_in(line).map(|(_, field)| field.text).collect();
+        let is_name = |name: &&[u8]| {
+            name.iter().any(|byte| byte.is_ascii_alphabetic() || !byte.is_ascii())
+                || is_date_or_time(name)
+        };
+        let is_odd = (!names.iter().any(is_name) && !is_rule(line.text))
+            || (names.len() > 1 && names.iter().all(|name| *name == names[0]))
+            || names.iter().all(|name| is_boolean(name))
+            || are_measures(&names);
+        (is_guess && !has_heading && is_odd && !names.is_empty()).then(|| {
+            Error::ambiguous(format!("{} may name the columns or be a row", quoted(line.text)))
+                .at(head.place(&line))
+                .with_hint(match names.iter().all(|name| is_boolean(name)) {
+                    true => "use --header for the first, or --no-header for the second",
+                    false => {
+                        "use --header for the first; for the second, name words that stand \
+                              for missing values with --missing, and save numbers without a unit"
+                    }
+                })
         })
     }
 
     /// The header that was asked for may be a comment whose names do not fit the columns.
-    fn row_for_names(&self) -> Option<Warning> {
+    fn row_for_names(&self) -> Option<Error> {
         let Body { head, splitter, .. } = self.body;
         let line = self.header.as_ref().filter(|_| head.options.header == Some(true))?.line;
         let comment = self.body.comment_above(&line)?;
         let mut fields = splitter.split(line.text);
         let is_row = !count_up(fields.clone(), 0) && fields.all(|field| is_any_number(field.text));
         is_row.then(|| {
-            let doubt = phrase!(
-                "--header made names of the numbers {}, since {} has no name for each column",
+            let cause = format!(
+                "the header may be the numbers {}, or {}, which has no name for each column",
                 quoted(line.text),
                 quoted(comment.text)
             );
-            Warning::new("other", doubt).at(head.place(&line))
+            let hint = phrase!(
+                "add [--skip-rows {}] for the first, or use --no-header for the second",
+                head.number(&line) - 1
+            );
+            Error::ambiguous(cause).at(head.place(&line)).with_hint(hint)
         })
     }
 
-    /// A name in quotes that runs over two lines leaves half a header on each.
-    fn broken_names(&self) -> Option<Warning> {
-        let above = self.titles.iter().chain(self.header.as_ref().map(|header| &header.line));
-        let broken = above.filter(|line| self.body.splitter.stray_quote(line.text).is_some());
-        broken.clone().nth(1)?;
-        let doubt = "the header has a line break within quotes, so its names are not whole; \
-                     --skip-rows passes over it";
-        Some(
-            Warning::new("other", doubt)
-                .at(self.body.head.place(broken.min_by_key(|line| line.start)?)),
-        )
-    }
-
-    /// A line of words between the header and the rows stands where data should.
-    fn units(&self) -> Option<Warning> {
-        let header = self.header.as_ref()?.line;
-        let is_units = |title: &&Line| {
-            title.start > header.start
-                && count_fields(self.body.splitter, title.text).0 >= self.fields
-                && !is_rule(title.text)
-                && !is_directive(title.text)
-        };
-        let line = self.titles.iter().find(is_units)?;
-        let doubt = phrase!(
-            "{} below the header has no plain numbers, and was passed over as a row of units; \
-             --skip-rows confirms that. If its words stand for missing values, name them with --missing",
-            quoted(line.text)
-        );
-        Some(Warning::new("other", doubt).at(self.body.head.place(line)))
+    /// The title just above the rows.
+    fn last_title(&self) -> Option<&Line<'a>> {
+        let is_next = |title: &&Line| title.next_index == self.body.first.index;
+        self.titles.last().filter(is_next).filter(|title| !is_directive(title.text))
     }
 
     /// Pairs of whole numbers may be the halves of numbers with a decimal comma.
-    fn halves(&self) -> Option<Warning> {
+    fn halves(&self) -> Option<Error> {
         let Body { head, splitter, first, .. } = self.body;
         let is_guess = splitter.separator == Some(b',') && head.options.delimiter.is_none();
         if !is_guess || !self.names.is_empty() || !self.fields.is_multiple_of(2) {
             return None;
         }
         let mut odd_row = None;
-        for row in head.whole_rows(first).take(8 * SAMPLE) {
+        for row in head.whole_rows(first, splitter).take(8 * SAMPLE) {
             let mut fields = row.text.trim_ascii().split(|&byte| byte == b',');
             while let Some(whole) = fields.next() {
                 let whole = whole.trim_ascii_start();
@@ -144,114 +161,73 @@ impl<'a> Table<'_, 'a> {
                 if !is_digits(without_sign(whole)) || has_leading_zero(whole) {
                     return None;
                 }
-                let is_odd = has_leading_zero(digits) || whole == b"-0" || digits != fraction;
-                odd_row = odd_row.or(is_odd.then_some(row));
+                // In a wider table, `2020,01,15,07` is more often a date.
+                let is_odd = self.fields == 2 && (has_leading_zero(digits) || digits != fraction);
+                odd_row = odd_row.or((is_odd || whole == b"-0").then_some(row));
             }
         }
-        let is_short = |title: &Line| {
-            2 * count_fields(splitter, title.text).0 == self.fields && !is_directive(title.text)
-        };
-        let row = odd_row.or(self.titles.last().is_some_and(is_short).then_some(first))?;
-        let doubt = phrase!(
-            "the commas in {} were read as separators, but may be decimal commas or mark thousands; \
-             say which with --decimal-comma or [--delimiter ,]",
+        let is_short = |title: &Line| 2 * count_fields(splitter, title.text).0 == self.fields;
+        let row = odd_row.or(self.last_title().is_some_and(is_short).then_some(first))?;
+        let cause = format!(
+            "the commas in {} may separate numbers, be decimal commas or mark thousands",
             quoted(row.text)
         );
-        Some(Warning::new("other", doubt).at(head.place(&row)))
-    }
-
-    /// A column that counts the rows may be no feature, although nothing proves it.
-    fn row_numbers(&self) -> Option<Warning> {
-        let Body { head, splitter, first, .. } = self.body;
-        let is_short = |title: &Line| {
-            title.index + 1 == first.index
-                && count_fields(splitter, title.text).0 + 1 == self.fields
-                && !is_directive(title.text)
+        let hint = match self.fields {
+            2 => "use [--delimiter ,] for the first, or --decimal-comma for the second",
+            _ => "use [--delimiter ,] for the first; else save the table with semicolons",
         };
-        let is_suspect = match self.names.first() {
-            Some(name) => ["index", "level_0"].contains(&name.as_str()) && self.body.counts_rows(0),
-            None => self.titles.last().is_some_and(|title| {
-                is_short(title) && (self.body.counts_rows(0) || self.may_be_subset(title))
-            }),
-        };
-        let is_guess = self.is_value(0) && head.options.columns.is_none() && !head.is_flat;
-        (is_suspect && is_guess).then(|| {
-            let doubt = "column 0 may only number the rows, but was read as values; \
-                         use [--columns 1:] to leave it out, or [--columns 0:] to keep it";
-            Warning::new("other", doubt).at(head.place(&first))
-        })
+        Some(Error::ambiguous(cause).at(head.place(&row)).with_hint(hint))
     }
 
-    /// Whether names stand above fractions and a first column of whole numbers, as where R has
-    /// saved some rows of a table with their old numbers.
-    fn may_be_subset(&self, title: &Line) -> bool {
-        let is_whole = |index| self.body.column(index).all(|field| is_digits(field.text));
-        self.body.names_in(title).is_some_and(|names| names.len() > 1 && !is_prose(&names))
-            && is_whole(0)
-            && !(1..self.fields.min(SAMPLE)).all(is_whole)
-    }
-
-    /// pandas names columns 0, 1, 2 and so on.
-    fn counted_names(&self) -> Option<Warning> {
-        let Body { head, splitter, first, .. } = self.body;
-        let is_guess = self.names.is_empty() && head.options.header.is_none() && !head.is_flat;
-        let counts = count_up(splitter.split(first.text).take(self.fields), 0);
-        (is_guess && splitter.separator.is_some() && self.fields > 1 && counts).then(|| {
-            let doubt = "the first row counts 0, 1, … and was read as data; \
-                         use --header if it names the columns, or --no-header";
-            Warning::new("other", doubt).at(head.place(&first))
-        })
-    }
-
-    fn index_columns(&self) -> Option<Warning> {
+    fn may_hide_an_index(&self) -> bool {
         let head = self.body.head;
-        let header = self.header.as_ref().filter(|_| head.options.columns.is_none())?;
-        let is_label = |index: &usize| Some(*index) == self.label;
-        let is_chosen = |index: &usize| is_label(index) && head.options.label_column.is_some();
-        let mut indexes = self.indexes.iter().filter(|index| !is_chosen(index));
-        let warning = match indexes.clone().find(|&&index| !self.names[index].is_empty()) {
-            Some(&index) => Warning::new(
-                "other",
-                phrase!(
-                    "the column {} is an index that pandas saved, so it is not among the values; \
-                 choose them with --columns",
-                    quoted(self.names[index].as_bytes())
-                ),
-            ),
-            None => {
-                let index = indexes.find(|index| header.is_short || !is_label(index))?;
-                Warning::note(
-                    "other",
-                    format!("column {index} has no name, so it was taken for row names"),
-                )
-            }
-        };
-        Some(warning.at(head.place(&header.line)))
+        self.fields > 1 && self.roles.is_value(0) && head.options.columns.is_none() && !head.is_flat
     }
 
-    /// `2019D2` is a number to Fortran, and `3F` to Java, but neither would print it so.
-    fn codes(&self) -> Option<Warning> {
-        let Body { head, first, .. } = self.body;
-        let text = &head.text[first.start..];
-        let letters = memchr::memchr3_iter(b'D', b'E', b'F', text);
-        let mut letters = letters.chain(memchr::memchr2_iter(b'd', b'f', text));
-        let follows_whole_number = |at: usize| {
-            let digits = text[..at].iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
-            digits > 0 && !text[..at - digits].ends_with(b".")
+    /// pandas prints the index flush left, and the names flush right above the other columns. A name
+    /// with a space in it leaves that line with a wrong number of words.
+    fn printed_frame(&self) -> Option<Error> {
+        let Body { head, splitter, first, .. } = self.body;
+        let index = splitter.split(first.text).next().filter(|field| field.start == 0)?;
+        let is_printed = |line: &Line| {
+            let indent = line.text.iter().take_while(|&&byte| byte == b' ').count();
+            indent >= index.text.len() + 2 && line.text.trim_ascii_end().len() == first.text.len()
         };
-        if !letters.any(follows_whole_number) {
-            return None;
-        }
-        let is_named = !self.names.is_empty();
-        head.whole_rows(first).find_map(|row| {
-            let (index, field) = self.values_in(row).find(|(_, f)| is_code(f.text, is_named))?;
-            let doubt = phrase!(
-                "{} was read as a number, but may be a code; \
-                 if so, use [--label-column {}] or --columns",
-                quoted(field.text),
-                index
+        let is_open = splitter.separator.is_none()
+            && self.may_hide_an_index()
+            && self.body.column(0).all(|field| is_digits(field.text));
+        let mut above = self.titles.iter().chain(self.header.as_ref().map(|header| &header.line));
+        let line = above.find(|line| is_open && is_printed(line))?;
+        let cause = format!(
+            "the names in {} do not fit the columns, so column 0 may be the index of a printed frame",
+            quoted(line.text.trim_ascii())
+        );
+        let hint = phrase!(
+            "use [--skip-rows {}] [--columns 1:] to leave it out, or [--columns 0:] to keep it",
+            head.number(&first) - 1
+        );
+        Some(Error::ambiguous(cause).at(head.place(line)).with_hint(hint))
+    }
+
+    /// Below a line that is one name short, a first column of whole numbers may be the rows' numbers,
+    /// as where R has saved some rows of a table.
+    fn row_numbers(&self) -> Option<Error> {
+        let Body { head, first, .. } = self.body;
+        let title =
+            self.last_title().filter(|_| self.names.is_empty() && self.may_hide_an_index())?;
+        let names = self.body.names_in(title).filter(|names| names.len() + 1 == self.fields)?;
+        let is_whole = |index| self.body.column(index).all(|field| is_digits(field.text));
+        let is_subset =
+            || names.len() > 1 && is_whole(0) && !(1..self.fields.min(SAMPLE)).all(is_whole);
+        let are_names = !is_prose(&names) && names[0].starts_with(char::is_alphabetic);
+        (are_names && (self.body.counts_rows(0) || is_subset())).then(|| {
+            let cause = format!(
+                "{} is one name short, so column 0 may hold values or number the rows",
+                quoted(title.text)
             );
-            Some(Warning::new("other", doubt).at(head.field_place(&row, &field)))
+            Error::ambiguous(cause).at(head.place(&first)).with_hint(
+                "use [--columns 0:] for the first, or [--id-key 0] or [--columns 1:] for the second",
+            )
         })
     }
 }
@@ -260,28 +236,14 @@ fn has_leading_zero(digits: &[u8]) -> bool {
     digits.len() > 1 && digits[0] == b'0'
 }
 
-/// Whether a token is digits, a letter and perhaps more digits, and yet a number. `1E5` and `1f`
-/// are usual enough in programs, so they count only in a table whose columns have names.
-fn is_code(token: &[u8], is_named: bool) -> bool {
-    let digits = token.iter().take_while(|byte| byte.is_ascii_digit()).count();
-    let is_odd = match &token[digits..] {
-        [b'D' | b'F'] => true,
-        [b'd' | b'f'] => is_named,
-        [b'D' | b'd', rest @ ..] => is_digits(rest),
-        [b'E', rest @ ..] => is_digits(rest) && (is_named || digits > 1),
-        _ => false,
-    };
-    is_odd && is_number(token, b'.')
-}
-
-/// Such as `2024-01-15`, `15.1.2024`, `2024-01` or `12:30`.
-fn is_date_or_time(token: &[u8]) -> bool {
-    let count = |mark: u8| token.iter().filter(|&&byte| byte == mark).count();
-    let parts = token.split(|byte| !byte.is_ascii_digit());
-    let has_year = parts.clone().any(|part| part.len() == 4);
-    let is_short = parts.into_iter().all(|part| part.len() <= 4);
-    let marks = [b'-', b'/', b'.'].map(count);
-    let is_date =
-        marks.iter().filter(|&&count| count > 0).count() == 1 && (marks.contains(&2) || has_year);
-    count(b':') > 0 || (is_short && is_date)
+/// Whether all tokens are numbers with the same unit, and not large and rising as wavelengths are.
+fn are_measures(tokens: &[&[u8]]) -> bool {
+    let parts = tokens.iter().map(|token| {
+        let end = token.iter().position(|byte| !byte.is_ascii_digit() && !b"+-.,".contains(byte));
+        let (number, unit) = token.split_at(end?);
+        Some((value_of(number)?, unit))
+    });
+    let Some(parts) = parts.collect::<Option<Vec<_>>>() else { return false };
+    let are_steps = parts.len() > 1 && parts[0].0 >= 100.0 && parts.is_sorted_by(|a, b| a.0 < b.0);
+    !are_steps && parts.iter().all(|(_, unit)| *unit == parts[0].1)
 }

@@ -8,12 +8,12 @@ use featio_numbers::print_rows;
 
 use super::fields::cell;
 use super::labels::MISSING_AMONG_NUMBERS;
-use super::tokens::{is_surely_value, may_be_value};
+use super::tokens::{is_surely_value, stands_for_value};
 use crate::base::error::{Error, Result};
 use crate::base::memory::require_room;
-use crate::base::options::ReadOptions;
 use crate::base::values::with_type;
 use crate::format::kit::printing::{VALUES_PER_TASK, print_in_parallel};
+use crate::format::kit::stored::column::{ID, LABEL};
 use crate::format::*;
 use crate::records::{Annotations, Coding, ColumnNames, RecordsView, product};
 
@@ -25,6 +25,7 @@ struct TextEncoder {
     row_end: &'static [u8],
     /// Values in a line. `None` for a flat list, which is one line.
     width: Option<usize>,
+    with_ids: bool,
     with_labels: bool,
     decimals: Option<usize>,
     threads: Option<usize>,
@@ -42,36 +43,30 @@ pub fn begin_tsv(file: File, setup: &Setup) -> Result<Box<dyn Encoder>> {
     begin(file, setup, b'\t')
 }
 
-fn one_line(text: &str) -> Result<&str> {
-    if !text.contains(['\n', '\r']) {
-        return Ok(text);
-    }
-    Err(Error::unsupported(format!("\"{text}\" does not fit on one line"))
-        .with_hint("write npz or Parquet"))
-}
-
-/// What a header says of the values, after the word `label` if there are labels.
+/// What a header says of the values, after the words `id` and `label` if there are such columns.
 enum Header {
     Names(ColumnNames),
+    /// Names such as `400`, which only their quotes tell from a row.
+    QuotedNames(ColumnNames),
     /// This many numbers, from 0.
     Numbers(usize),
 }
 
-/// The header of a separated file, if its records have labels or their values names.
-fn header(setup: &Setup, width: usize) -> Result<Option<Header>> {
-    let is_labelled = setup.schema.labelled;
-    let options = ReadOptions::default();
-    // Without the word `label` before them, names that are numbers would read back as a row.
-    let is_row = |names: &[String]| {
-        names.iter().any(|name| name.is_empty() || is_surely_value(name.as_bytes()))
-            || names.iter().all(|name| may_be_value(name.as_bytes(), &options))
+/// The header of a separated file, if its records have ids or labels, or their values names.
+fn header(setup: &Setup, width: usize) -> Option<Header> {
+    let has_text = setup.schema.labelled || setup.first.ids.is_some();
+    let Some(names) = setup.first.names.clone().filter(|names| names.len() == width) else {
+        return has_text.then_some(Header::Numbers(width));
     };
-    match &setup.first.names {
-        Some(names) if names.len() == width && (is_labelled || !is_row(names)) => {
-            names.iter().try_for_each(|name| one_line(name).map(drop))?;
-            Ok(Some(Header::Names(names.clone())))
-        }
-        _ => Ok(is_labelled.then_some(Header::Numbers(width))),
+    let is_row = names.iter().any(|name| is_surely_value(name.as_bytes()))
+        || names.iter().all(|name| stands_for_value(name.as_bytes()));
+    // A first column without a name would read back as ids, and a count says nothing.
+    let is_useless = names.iter().any(String::is_empty)
+        || names.iter().enumerate().all(|(at, name)| *name == at.to_string());
+    match (has_text, is_useless, is_row) {
+        (false, true, _) => None,
+        (false, false, true) => Some(Header::QuotedNames(names)),
+        _ => Some(Header::Names(names)),
     }
 }
 
@@ -82,7 +77,7 @@ fn begin(mut file: File, setup: &Setup, separator: u8) -> Result<Box<dyn Encoder
     if width == Some(0) {
         return Err(Error::unsupported("text cannot hold empty records"));
     }
-    let header = if separated { header(setup, product(sizes))? } else { None };
+    let header = if separated { header(setup, product(sizes)) } else { None };
     let epsilon = setup.options.epsilon.or(setup.first.epsilon());
     if let Some(epsilon) = epsilon.filter(|_| !setup.options.no_epsilon) {
         file.write_all(format!("# {}\n", crate::Values::from(vec![epsilon]).text(0)).as_bytes())?;
@@ -93,15 +88,26 @@ fn begin(mut file: File, setup: &Setup, separator: u8) -> Result<Box<dyn Encoder
         separator,
         row_end: if setup.options.space_after_last && !separated { b" \n" } else { b"\n" },
         width,
+        with_ids: separated && setup.first.ids.is_some(),
         with_labels: separated && setup.schema.labelled,
         decimals: setup.options.decimals,
         threads: setup.threads,
     }))
 }
 
+/// Fails for a text whose first line would read back as a whole row of a tab-separated file.
+fn check_cell(text: &str, separator: u8) -> Result<()> {
+    if separator == b'\t' && text.contains('\t') && text.contains(['\n', '\r']) {
+        return Err(Error::unsupported(format!("{text:?} has both a tab and a line break"))
+            .with_hint("write CSV, npz or Parquet"));
+    }
+    Ok(())
+}
+
 /// A label with the separator after it. Quotes keep one such as `NA` from reading back as missing.
 fn label_cell(label: &str, separator: u8) -> Result<String> {
-    let cell = cell(one_line(label)?, separator);
+    check_cell(label, separator)?;
+    let cell = cell(label, separator);
     let quote = if MISSING_AMONG_NUMBERS.contains(&&*cell) { "\"" } else { "" };
     Ok(format!("{quote}{cell}{quote}{}", char::from(separator)))
 }
@@ -112,17 +118,24 @@ impl TextEncoder {
         let Some(header) = self.header.take() else { return Ok(()) };
         let separator = char::from(self.separator);
         let mut out = BufWriter::new(&self.file);
-        out.write_all(if self.with_labels { b"label" } else { b"" })?;
-        match header {
+        let mut before = None;
+        let mut add = |text: &str| {
+            before.replace(separator).map_or(Ok(()), |before| write!(out, "{before}"))?;
+            out.write_all(text.as_bytes())
+        };
+        let words = [(self.with_ids, ID), (self.with_labels, LABEL)];
+        words.into_iter().filter(|(is_there, _)| *is_there).try_for_each(|(_, word)| add(word))?;
+        match &header {
             Header::Numbers(count) => {
-                (0..count).try_for_each(|number| write!(out, "{separator}{number}"))?;
+                (0..*count).try_for_each(|number| add(itoa::Buffer::new().format(number)))?;
             }
-            Header::Names(names) => {
-                for (index, name) in names.iter().enumerate() {
-                    if index > 0 || self.with_labels {
-                        out.write_all(&[self.separator])?;
-                    }
-                    out.write_all(cell(name, self.separator).as_bytes())?;
+            Header::Names(names) | Header::QuotedNames(names) => {
+                for name in names.iter() {
+                    check_cell(name, self.separator)?;
+                    let cell = cell(name, self.separator);
+                    let needs_quotes =
+                        matches!(header, Header::QuotedNames(_)) && !cell.starts_with('"');
+                    add(&if needs_quotes { format!("\"{cell}\"").into() } else { cell })?;
                 }
             }
         }
@@ -160,11 +173,24 @@ impl Encoder for TextEncoder {
             })
         });
         let cells = cells.into_iter().collect::<Result<Vec<_>>>()?;
-        let label = |row: usize| keys.as_ref().map_or("", |keys| &cells[keys[row]]).as_bytes();
+        let ids = batch.annotations.ids().filter(|_| self.with_ids);
+        if self.with_ids && ids.is_none() && batch.len() > 0 {
+            return Err(Error::unsupported("only some of the records have ids"));
+        }
+        ids.into_iter().flatten().try_for_each(|id| check_cell(id, separator))?;
+        let start_row = |row: usize, text: &mut Vec<u8>| {
+            if let Some(ids) = ids {
+                text.extend(cell(&ids[row], separator).as_bytes());
+                text.push(separator);
+            }
+            text.extend(keys.as_ref().map_or("", |keys| &cells[keys[row]]).as_bytes());
+        };
         if width > VALUES_PER_TASK {
             // A very long row is printed in parts, so that its text is never held whole.
             return (0..batch.len()).try_for_each(|row| {
-                self.file.write_all(label(row))?;
+                let mut start = Vec::new();
+                start_row(row, &mut start);
+                self.file.write_all(&start)?;
                 print_in_parallel(&mut self.file, threads, (width, 1), |part, text| {
                     let end = if part.end == width { row_end } else { &[separator] };
                     print(row * width + part.start..row * width + part.end, part.len(), end, text);
@@ -172,11 +198,11 @@ impl Encoder for TextEncoder {
             });
         }
         print_in_parallel(&mut self.file, threads, (batch.len(), width), |rows, text| {
-            if keys.is_none() {
+            if keys.is_none() && ids.is_none() {
                 return print(rows.start * width..rows.end * width, width, row_end, text);
             }
             for row in rows {
-                text.extend(label(row));
+                start_row(row, text);
                 print(row * width..(row + 1) * width, width, row_end, text);
             }
         })

@@ -2,12 +2,15 @@
 
 use featio_numbers::Refusal;
 
+use super::contents::{Contents, survey};
 use super::dialect::Dialect;
 use super::faults::Fault;
+use super::fields::is_comment_line;
+use super::head::{HEAD, rows};
 use super::tokens::*;
 use crate::base::error::Error;
 use crate::base::phrase::Phrase;
-use crate::base::wording::{counted, quoted};
+use crate::base::wording::{counted, listed, quoted};
 
 const WIDER: &str = "choose a --dtype that holds it";
 const ABOVE: &str = "for a header, a title or a row of units, --header or --skip-rows";
@@ -89,10 +92,18 @@ pub fn not_a_value(token: &[u8]) -> Error {
 }
 
 pub fn unclosed_quote(column: usize) -> Error {
-    Error::corrupt(format!(
-        "the quote in column {column} has no partner on its line: a field cannot hold a line break"
-    ))
-    .with_hint("save the table without line breaks in its cells; --skip-rows passes over a header")
+    Error::corrupt(format!("the quote in column {column} has no partner")).with_hint(
+        "the file may be cut short; a line break within quotes needs a separator such as a comma",
+    )
+}
+
+/// Numbers of columns as `--columns` takes them, such as `0,2:5`.
+fn as_ranges(columns: &[usize]) -> String {
+    let range = |run: &[usize]| match run {
+        [first, .., last] => format!("{first}:{}", last + 1),
+        _ => run[0].to_string(),
+    };
+    columns.chunk_by(|a, b| a + 1 == *b).map(range).collect::<Vec<_>>().join(",")
 }
 
 /// A line that is being read, as far as messages depend on it.
@@ -107,7 +118,7 @@ impl BadLine<'_> {
     fn split_wrongly(&self) -> Option<Fault> {
         let splitter = self.dialect.splitter;
         if let Some((column, _)) = splitter.separator.and(splitter.stray_quote(self.text)) {
-            return Some(Fault::general("line break", 0, unclosed_quote(column)));
+            return Some(Fault::general("open quote", 0, unclosed_quote(column)));
         }
         let open = memchr::memchr(b'(', self.text)?;
         let len = memchr::memchr(b')', &self.text[open..])? + 1;
@@ -155,8 +166,7 @@ impl BadLine<'_> {
     }
 
     fn word(&self, token: &[u8], column: usize) -> Fault {
-        let Dialect { landmarks, splitter, .. } = self.dialect;
-        let name = landmarks.names.get(column);
+        let name = self.dialect.landmarks.names.get(column);
         let cause = match token {
             _ if is_typeset(token) => {
                 "is not a plain number: it has a thousands separator or another mark"
@@ -167,12 +177,8 @@ impl BadLine<'_> {
             _ if !token.is_ascii() => "is not a number: it has characters outside ASCII",
             _ => "is not a number",
         };
-        let has_word = |row: &Vec<u8>| {
-            let field = splitter.split(row).nth(column);
-            field.is_some_and(|field| !is_any_number(field.text) && !is_missing(field.text))
-        };
         let error = about(token, cause);
-        if !landmarks.rows.is_empty() && landmarks.rows.iter().all(has_word) {
+        if self.contents().get(column).is_some_and(Contents::is_only_words) {
             return Fault::general("words", column, error.with_hint(self.for_all_words(column)));
         }
         let error = match token {
@@ -181,7 +187,7 @@ impl BadLine<'_> {
                     .then("; for a missing value, --missing; ")
                     .then(self.for_words(column)),
             ),
-            _ if starts_like_number(token) => error,
+            _ if starts_like_number(token) => error.with_hint(self.for_words(column)),
             _ => error.with_hint(self.for_words(column).then(
                 "; for a missing value, --missing; for lines below the table, --skip-footer",
             )),
@@ -189,25 +195,63 @@ impl BadLine<'_> {
         Fault::stray("token", column, error)
     }
 
+    /// For a token such as `2019D2`.
+    pub fn code(&self, token: &[u8], column: usize) -> Fault {
+        let cause =
+            format!("{} may be a code, or a number as Fortran or Java reads it", quoted(token));
+        let mut hint = self.for_words(column);
+        hint = hint.then(match self.dialect.width() {
+            Some(width) => phrase!("; if it is a number, use [--shape -1,{}]", width),
+            None => phrase!("; if it is a number, use [--shape -1]"),
+        });
+        Fault::general("code", column, Error::ambiguous(cause).with_hint(hint))
+    }
+
+    /// The contents of the first columns of some rows.
+    fn survey<'t>(&self, rows: impl Iterator<Item = &'t [u8]>) -> Vec<Contents> {
+        let Dialect { fields, splitter, markers, .. } = self.dialect;
+        survey(rows, *splitter, &Vec::from_iter(0..fields.unwrap_or(0).min(HEAD)), markers)
+    }
+
+    /// What the columns hold at the top of the file.
+    fn contents(&self) -> &[Contents] {
+        let Dialect { landmarks, splitter, .. } = self.dialect;
+        let top = rows(&landmarks.rows, *splitter).map(|row| row.text);
+        landmarks.contents.get_or_init(|| self.survey(top.filter(|row| !is_comment_line(row))))
+    }
+
+    /// Names this column and all others that have words here or at the top, and how to do without.
     fn for_words(&self, column: usize) -> Phrase {
-        let landmarks = &self.dialect.landmarks;
-        let name =
-            landmarks.names.get(column).map(|name| format!(", {},", quoted(name.as_bytes())));
-        phrase!(
-            "if column {}{} holds words, use --label-column or --columns",
-            column,
-            name.unwrap_or_default()
-        )
+        let here = self.survey(std::iter::once(self.text));
+        let has_words = |&at: &usize| {
+            let is_so = |all: &[Contents]| all.get(at).is_some_and(|own| own.has_words);
+            at == column || is_so(self.contents()) || is_so(&here)
+        };
+        let (words, numbers): (Vec<_>, Vec<_>) =
+            self.dialect.value_columns().take(HEAD + 1).partition(has_words);
+        let named = |&at: &usize| match self.dialect.landmarks.names.get(at) {
+            Some(name) => format!("{at} ({})", quoted(name.as_bytes())),
+            None => at.to_string(),
+        };
+        let hint = match &words[..] {
+            [] | [_] => phrase!("if column {} holds words", named(&column)),
+            all => phrase!("if the columns {} hold words", listed(all.iter().map(named), 100)),
+        };
+        hint.then(match numbers.is_empty() || words.len() + numbers.len() > HEAD {
+            true => phrase!(", use --label-column or --columns"),
+            false => phrase!(", use --label-column or [--columns {}]", as_ranges(&numbers)),
+        })
     }
 
     /// For a column that has words in all of the first rows.
     fn for_all_words(&self, column: usize) -> Phrase {
         let Dialect { landmarks, splitter, .. } = self.dialect;
-        let mut hint = self.for_words(column);
-        if column == 0 && splitter.separator.is_none() && landmarks.names.is_empty() {
-            hint = hint.then("; for word vectors, [--from word2vec]");
+        let hint = self.for_words(column);
+        match splitter.separator {
+            _ if !landmarks.names.is_empty() => hint,
+            None if column == 0 => hint.then("; for word vectors, [--from word2vec]"),
+            _ => hint.then("; if the first row names the columns, --header"),
         }
-        if self.is_first && landmarks.rows.len() == 1 { hint.then("; ").then(ABOVE) } else { hint }
     }
 
     pub fn wrong_length(&self, found: usize, expected: usize) -> Fault {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::convert::Infallible;
 
-use super::tokens::is_spreadsheet_error;
+use super::tokens::{is_any_number, is_spreadsheet_error, stands_for_value};
 use crate::base::names::escaped;
 use crate::format::kit::cells::needs_guard;
 pub use crate::format::kit::cells::{cell, is_blank};
@@ -26,6 +26,22 @@ pub fn is_comment_line(line: &[u8]) -> bool {
     line.starts_with(b"%") || is_comment(line)
 }
 
+/// The line ends in a text, of which CR LF is one.
+pub fn count_line_ends(text: &[u8]) -> u64 {
+    let is_second_half = |&at: &usize| text[..=at].ends_with(b"\r\n");
+    memchr::memchr2_iter(b'\n', b'\r', text).filter(|at| !is_second_half(at)).count() as u64
+}
+
+/// Whether the text of a field, with any quotes, opens a quote that it does not close.
+#[inline]
+pub fn leaves_quote_open(text: &[u8]) -> bool {
+    match text.trim_ascii_start() {
+        [b'"', .., last, b'"'] if *last != b'"' => false,
+        [b'"', rest @ ..] => memchr::memchr_iter(b'"', rest).count() % 2 == 0,
+        _ => false,
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Field<'a> {
     /// Without the blanks and quotes around it.
@@ -37,7 +53,7 @@ pub struct Field<'a> {
 
 impl<'a> Field<'a> {
     /// Whether nothing at all stands there, not even quotes.
-    pub fn values_need_no_checks(&self) -> bool {
+    pub fn is_bare(&self) -> bool {
         self.text.is_empty() && !self.quoted
     }
 
@@ -75,15 +91,15 @@ pub struct Splitter {
     /// `None` for runs of blanks.
     pub separator: Option<u8>,
     pub quote: Option<u8>,
-    /// Whether `#` at the start of a token begins a comment.
-    pub comments: bool,
+    /// The first field in which `#` can begin a comment.
+    pub comments_from: usize,
     /// The field that is free text, in which `#` is an ordinary character.
     pub label: Option<usize>,
 }
 
 impl Splitter {
     pub fn new(separator: Option<u8>, label: Option<usize>) -> Self {
-        Self { separator, quote: Some(b'"'), comments: true, label }
+        Self { separator, quote: Some(b'"'), comments_from: 0, label }
     }
 
     pub fn split<'a>(&self, line: &'a [u8]) -> Fields<'a> {
@@ -97,6 +113,57 @@ impl Splitter {
         self.split(line).enumerate().find(|(_, field)| {
             !field.quoted && (field.text.starts_with(&[quote]) || field.text.ends_with(&[quote]))
         })
+    }
+
+    /// The first row's length, and where the next one starts. Between separators, a field in quotes
+    /// may have line breaks.
+    pub fn first_row(&self, text: &[u8]) -> (usize, usize) {
+        let mut end = first_line(text);
+        let (Some(separator), Some(quote)) = (self.separator, self.quote) else { return end };
+        let mut from = 0;
+        while let Some(open) = memchr::memchr(quote, &text[from..end.0]).map(|at| from + at) {
+            let before = text[..open].iter().rfind(|&&byte| !self.is_padding(byte));
+            let opens = before.is_none_or(|&byte| byte == separator);
+            from = opens.then(|| self.closing_quote(text, open)).flatten().unwrap_or(open) + 1;
+            if from > end.0 {
+                // Tab-separated files often use no quotes at all, so there `"` may be a label.
+                let mut after = text[open..end.0].split(|&byte| byte == separator).skip(1);
+                if is_comment_line(text) || (separator == b'\t' && after.any(is_any_number)) {
+                    break;
+                }
+                let (len, next) = first_line(&text[from..]);
+                end = (from + len, from + next);
+            }
+        }
+        end
+    }
+
+    fn is_padding(&self, byte: u8) -> bool {
+        is_blank(byte) && Some(byte) != self.separator
+    }
+
+    fn skip_padding(&self, text: &[u8], from: usize) -> usize {
+        from + text[from..].iter().take_while(|&&byte| self.is_padding(byte)).count()
+    }
+
+    /// Where the quote that opens at `start` closes, if that also ends the field.
+    fn closing_quote(&self, text: &[u8], start: usize) -> Option<usize> {
+        let quote = text[start];
+        let mut end = start + 1;
+        loop {
+            end += memchr::memchr(quote, &text[end..])?;
+            if text.get(end + 1) != Some(&quote) {
+                break;
+            }
+            end += 2;
+        }
+        let after = self.skip_padding(text, end + 1);
+        let ends_field = match self.separator {
+            _ if matches!(text.get(after), None | Some(b'\n' | b'\r' | &END_MARK)) => true,
+            Some(separator) => text[after] == separator || is_comment(&text[after..]),
+            None => after > end + 1,
+        };
+        ends_field.then_some(end)
     }
 
     /// The fields from the one of this `index` on, which starts `at` this offset.
@@ -120,32 +187,16 @@ impl<'a> Fields<'a> {
         self.line.get(self.at..).unwrap_or_default()
     }
 
-    fn is_padding(&self, byte: u8) -> bool {
-        is_blank(byte) && Some(byte) != self.rules.separator
-    }
-
-    fn skip_padding(&self, from: usize) -> usize {
-        from + self.line[from..].iter().take_while(|&&byte| self.is_padding(byte)).count()
-    }
-
-    /// Where the quote that opens at `start` closes, if that also ends the field.
-    fn closing_quote(&self, start: usize) -> Option<usize> {
-        let quote = self.line[start];
-        let mut end = start + 1;
-        loop {
-            end += memchr::memchr(quote, &self.line[end..])?;
-            if self.line.get(end + 1) != Some(&quote) {
-                break;
-            }
-            end += 2;
+    /// Whether the `#` at this offset, in a separated field from `start` on, follows a value. After
+    /// a word it is text, as in `take #2`, and so it is in `1,#f00`.
+    fn follows_value(&self, start: usize, at: usize) -> bool {
+        if at > start {
+            return stands_for_value(&self.line[start..at]);
         }
-        let after = self.skip_padding(end + 1);
-        let ends_field = match self.rules.separator {
-            _ if after == self.line.len() => true,
-            Some(separator) => self.line[after] == separator || is_comment(&self.line[after..]),
-            None => after > end + 1,
-        };
-        ends_field.then_some(end)
+        let before = self.line[..at].rsplit(|&byte| Some(byte) == self.rules.separator);
+        let previous = before.map(<[u8]>::trim_ascii).find(|text| !text.is_empty());
+        self.line.get(at + 1).is_none_or(|&byte| byte == b' ')
+            && previous.is_some_and(is_any_number)
     }
 }
 
@@ -158,13 +209,14 @@ impl<'a> Iterator for Fields<'a> {
             return None;
         }
         let line = self.line;
-        let start = self.skip_padding(self.at);
-        let comments = self.rules.comments && self.rules.label != Some(self.index);
+        let start = self.rules.skip_padding(line, self.at);
+        let comments =
+            self.index >= self.rules.comments_from && self.rules.label != Some(self.index);
         // A line that is all comment is never split, so a `#` that starts this one is text.
         let is_first = self.index == 0;
         self.index += 1;
         let opens = self.rules.quote.is_some_and(|quote| line.get(start) == Some(&quote));
-        let closing = opens.then(|| self.closing_quote(start)).flatten();
+        let closing = opens.then(|| self.rules.closing_quote(line, start)).flatten();
         let from = closing.map_or(start, |quote| quote + 1);
         let end = match self.rules.separator {
             Some(separator) => {
@@ -186,6 +238,7 @@ impl<'a> Iterator for Fields<'a> {
                 && is_comment(&line[at..])
         };
         let comment = comments.then(|| (from..end).find(starts_comment)).flatten();
+        let comment = comment.filter(|&at| closing.is_some() || self.follows_value(start, at));
         if comment.is_some() {
             self.at = usize::MAX;
         }

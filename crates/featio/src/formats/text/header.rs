@@ -9,6 +9,7 @@ use super::sniff::{Reading, count_up, is_directive};
 use super::tokens::{fraction_digits, is_any_number, is_digits, is_surely_value, may_be_value};
 use crate::base::error::{Error, Result};
 use crate::base::wording::counted;
+use crate::format::kit::stored::column::USUAL_IDS;
 
 /// The rows that show what a column holds.
 pub const SAMPLE: usize = 32;
@@ -17,8 +18,6 @@ pub struct Header<'a> {
     pub line: Line<'a>,
     /// Empty for a column of row names that the line does not name.
     pub names: Vec<String>,
-    /// Whether the line has one name less than the rows have fields.
-    pub is_short: bool,
 }
 
 /// The rows that a header has to suit.
@@ -36,9 +35,13 @@ pub struct Body<'h, 'a> {
     pub ends_bare: bool,
 }
 
-/// Whether a column of this name and position is an index that pandas or R has saved.
+/// Whether a column of this name and position names or numbers the rows, as the index does that
+/// pandas or R has saved.
 pub fn is_index_name(name: &[u8], position: usize) -> bool {
-    (name.is_empty() && position == 0) || name == b"Unnamed: 0" || name.starts_with(b"Unnamed: 0.")
+    (name.is_empty() && position == 0)
+        || USUAL_IDS.iter().any(|usual| usual.as_bytes() == name)
+        || name == b"level_0"
+        || name.starts_with(b"Unnamed: 0.")
 }
 
 /// Whether words read like the title `Sensor log`, more than like the names `Height Weight`.
@@ -60,9 +63,7 @@ pub fn is_rule(line: &[u8]) -> bool {
 
 /// A line's fields, and how many of them at its end are empty.
 pub fn count_fields(splitter: Splitter, line: &[u8]) -> (usize, usize) {
-    let add = |(count, bare), field: Field| {
-        (count + 1, if field.values_need_no_checks() { bare + 1 } else { 0 })
-    };
+    let add = |(count, bare), field: Field| (count + 1, if field.is_bare() { bare + 1 } else { 0 });
     splitter.split(line).fold((0, 0), add)
 }
 
@@ -70,7 +71,7 @@ impl<'h, 'a> Body<'h, 'a> {
     pub fn new(head: &'h Head<'a>, splitter: Splitter, first: Line<'a>) -> Self {
         let (count, bare) = count_fields(splitter, first.text);
         let mut used = count - bare;
-        for row in head.whole_rows(first) {
+        for row in head.whole_rows(first, splitter) {
             if used >= count {
                 break;
             }
@@ -81,7 +82,7 @@ impl<'h, 'a> Body<'h, 'a> {
                 used = used.max(own - bare).min(count);
             }
         }
-        let sample = head.whole_rows(first).take(SAMPLE).collect();
+        let sample = head.whole_rows(first, splitter).take(SAMPLE).collect();
         Self { head, splitter, first, sample, count, used, ends_bare: bare > 0 }
     }
 
@@ -121,24 +122,25 @@ impl<'h, 'a> Body<'h, 'a> {
     /// A title's fields as names, unless one is lacking above a column of numbers.
     pub fn names_in(&self, title: &Line) -> Option<Vec<String>> {
         let (count, bare) = count_fields(self.splitter, title.text);
-        if count == bare || count - bare > self.count + 1 {
+        // Instruments pad a title with NULs.
+        if count == bare || count - bare > self.count + 1 || title.text.contains(&0) {
             return None;
         }
         let fields: Vec<_> = self.splitter.split(title.text).take(count - bare).collect();
-        let unnamed = fields.iter().take_while(|field| field.values_need_no_checks()).count();
+        let unnamed = fields.iter().take_while(|field| field.is_bare()).count();
         let has_unnamed_number = |row: &Line| {
             let mut below = self.splitter.split(row.text).take(unnamed).skip(1);
             below.any(|field| is_any_number(field.text))
         };
-        let is_lacking = fields[unnamed..].iter().any(Field::values_need_no_checks)
+        let is_lacking = fields[unnamed..].iter().any(Field::is_bare)
             || (unnamed > 1 && self.sample.iter().any(has_unnamed_number));
         let name = |field: &Field| field.name(self.splitter.separator.is_some());
         (!is_lacking).then(|| fields.iter().map(name).collect())
     }
 
     /// Whether every name is in quotes, as R writes them.
-    fn is_quoted(&self, title: &Line) -> bool {
-        self.splitter.split(title.text).all(|field| field.quoted || field.values_need_no_checks())
+    pub fn is_quoted(&self, title: &Line) -> bool {
+        self.splitter.split(title.text).all(|field| field.quoted || field.is_bare())
     }
 
     /// Whether the first column holds the row names that R and pandas write under a short header.
@@ -159,7 +161,7 @@ impl<'h, 'a> Body<'h, 'a> {
         // One word above separated numbers is a title, as is a date or anything in brackets.
         let are_plain = (is_sure || !is_separated)
             && header.names.iter().all(|name| name.starts_with(char::is_alphabetic));
-        let is_title = header.line.index + 1 < self.first.index
+        let is_title = header.line.next_index < self.first.index
             || (is_prose(&header.names) && !is_quoted)
             || self.head.options.columns.is_some()
             || self.head.is_flat
@@ -180,16 +182,14 @@ impl<'h, 'a> Body<'h, 'a> {
         let is_spaced = self.splitter.separator.is_none();
         let headers = || {
             let titles = titles.iter().filter(|title| !(is_spaced && is_directive(title.text)));
-            titles.filter_map(|&line| {
-                Some(Header { line, names: self.names_in(&line)?, is_short: false })
-            })
+            titles.filter_map(|&line| Some(Header { line, names: self.names_in(&line)? }))
         };
         let mut full =
             headers().filter(|h| (self.used..=self.count).contains(&h.names.len())).peekable();
         while let Some(header) = full.next() {
             // A title may have as many words as there are columns.
             let yields =
-                |next: &Header| is_prose(&header.names) || next.line.index > header.line.index + 1;
+                |next: &Header| is_prose(&header.names) || next.line.index > header.line.next_index;
             if !full.peek().is_some_and(yields) {
                 return Some(header);
             }
@@ -206,16 +206,33 @@ impl<'h, 'a> Body<'h, 'a> {
         short.rfind(|header| self.has_row_names(header)).map(Header::with_row_names)
     }
 
+    /// A line with a field for each column, most of which are names. The other columns go by their
+    /// numbers.
+    fn with_gaps(&self, line: Line<'a>) -> Option<Header<'a>> {
+        let fields = self.splitter.split(line.text);
+        let named = fields.clone().filter(|field| !field.is_bare()).count();
+        let fits = fields.clone().count() == self.count && 2 * named > self.used.max(2);
+        let name = |(at, field): (usize, Field)| match field.is_bare() && at > 0 {
+            true => at.to_string(),
+            false => field.name(true),
+        };
+        (fits && self.splitter.separator.is_some() && !line.text.contains(&0))
+            .then(|| Header { line, names: fields.take(self.used).enumerate().map(name).collect() })
+    }
+
     pub fn header(&self, reading: &Reading<'a>) -> Result<Option<Header<'a>>> {
-        let Some(line) = reading.header else { return Ok(self.best_of(&reading.titles)) };
-        let header = self.best_of(&[line]);
+        let Some(line) = reading.header else {
+            let last = reading.titles.last().filter(|last| last.next_index == self.first.index);
+            return Ok(self.best_of(&reading.titles).or_else(|| self.with_gaps(*last?)));
+        };
+        let header = self.best_of(&[line]).or_else(|| self.with_gaps(line));
         if header.is_some() || self.head.is_flat {
-            return Ok(header.or(Some(Header { line, names: Vec::new(), is_short: false })));
+            return Ok(header.or(Some(Header { line, names: Vec::new() })));
         }
         if let Some((column, field)) = self.splitter.stray_quote(self.first.text) {
             return Err(unclosed_quote(column).at(self.head.field_place(&self.first, &field)));
         }
-        let names = self.splitter.split(line.text).filter(|field| !field.values_need_no_checks());
+        let names = self.splitter.split(line.text).filter(|field| !field.is_bare());
         let names = counted(names.count(), "name");
         let row = self.head.number(&self.first);
         let fields = counted(self.count, "field");
@@ -257,6 +274,6 @@ impl<'h, 'a> Body<'h, 'a> {
 impl Header<'_> {
     fn with_row_names(mut self) -> Self {
         self.names.insert(0, String::new());
-        Self { is_short: true, ..self }
+        self
     }
 }

@@ -4,12 +4,15 @@
 //! | --- | --- |
 //! | Convert the file to UTF-8 | [`encoding`] |
 //! | Find the part of the file that counts | [`footer`], [`octave`] |
-//! | Decide its [`Dialect`](dialect::Dialect), once | [`top`] leads. [`sniff`] finds the separator, [`header`] the names, [`table`] what each column holds, and [`doubts`] what to warn of |
+//! | Decide its [`Dialect`](dialect::Dialect), once | [`top`] leads. [`sniff`] finds the separator, [`header`] and [`first_row`] the names, [`table`] the rows, [`roles`] what each column becomes, seeing its [`contents`], and [`doubts`] what is open to two readings |
 //! | Cut the rest into pieces | [`cut`] between lines, [`long_row`] within one, [`printed`] between brackets |
-//! | Decode a piece | [`decode`] tries the [`short_cuts`] to the vector parser, which rewrite lines with [`tidy`] and [`comments`]. [`rows`] reads the lines that they stop at, by [`fields`] and [`tokens`] |
+//! | Decode a piece | [`decode`] tries the [`short_cuts`] to the vector parser, which rewrite lines with [`tidy`] and [`comments`]. [`rows`] reads the lines that they stop at, by [`fields`], [`tokens`] and [`codes`]. Ids and fields are [`carried`] along |
 //! | Say what is wrong | [`explain`], [`faults`] |
 
+mod carried;
+mod codes;
 mod comments;
+mod contents;
 mod cut;
 mod decode;
 mod dialect;
@@ -19,6 +22,7 @@ mod encoding;
 mod explain;
 mod faults;
 mod fields;
+mod first_row;
 mod footer;
 mod head;
 mod header;
@@ -26,6 +30,7 @@ mod labels;
 mod long_row;
 mod octave;
 mod printed;
+mod roles;
 mod rows;
 mod short_cuts;
 mod sniff;
@@ -56,10 +61,12 @@ pub const FORMATS: &[Format] = &[
     },
     Format {
         labels: LabelStorage::Texts,
+        holds_ids: true,
         ..text("csv", &["csv"], "comma-separated table", Destination::Stream(begin_csv))
     },
     Format {
         labels: LabelStorage::Texts,
+        holds_ids: true,
         ..text("tsv", &["tsv"], "tab-separated table", Destination::Stream(begin_tsv))
     },
     octave::FORMAT,
@@ -82,6 +89,8 @@ const fn text(
             "header",
             "columns",
             "label-column",
+            "id-key",
+            "with",
             "epsilon",
             "decimals",
         ],

@@ -1,12 +1,15 @@
 //! Reading lines token by token. This defines what a line means.
 
+use std::borrow::Cow;
 use std::cell::LazyCell;
 
 use featio_numbers::{Layout, Loss, Progress, Refusal, parse, parse_lines};
 
+use super::carried::Cells;
+use super::codes::is_code;
 use super::decode::PiecePlace;
 use super::dialect::Dialect;
-use super::explain::BadLine;
+use super::explain::{BadLine, unclosed_quote};
 use super::faults::Fault;
 use super::fields::*;
 use super::header::count_fields;
@@ -16,8 +19,10 @@ use crate::base::error::{Error, Place, Result};
 use crate::base::memory::MemoryBudget;
 use crate::base::parallel::lock;
 use crate::base::values::{Plain, Values, with_type};
-use crate::base::wording::counted;
-use crate::records::{Annotations, Chunk, Coding, Data, Event, Labels, Tally, gb, intern};
+use crate::base::wording::{counted, quoted};
+use crate::records::{
+    Annotations, Chunk, Coding, Data, Event, Labels, Tally, canonical_label, gb, intern,
+};
 
 /// The memory that a label takes in a table, beside its text.
 const FOR_A_LABEL: usize = 96;
@@ -69,6 +74,10 @@ pub struct RowParser<'a> {
     pub count: usize,
     pub labels: KnownLabels,
     pub label_keys: Vec<u32>,
+    /// For each of the dialect's carried columns.
+    pub cells: Vec<Cells>,
+    /// Whether the vector parser has taken what may be a code, and so is given no more lines.
+    pub has_met_code: bool,
     /// Counts the labels that this piece is the first to meet.
     new_labels: MemoryBudget,
     pub tally: Tally,
@@ -87,6 +96,8 @@ impl<'a> RowParser<'a> {
             count: 0,
             labels: lock(&dialect.known_labels).clone(),
             label_keys: Vec::new(),
+            cells: vec![Cells::default(); dialect.carried.len()],
+            has_met_code: false,
             new_labels: MemoryBudget::new(dialect.limits),
             tally: Tally { lines: place.lines, ..Tally::default() },
             offset: place.offset,
@@ -96,21 +107,22 @@ impl<'a> RowParser<'a> {
     pub fn finish(mut self) -> Chunk {
         let dialect = self.dialect;
         let mut values = self.values.finish();
-        if let Values::F64(values) = &mut values
-            && let count @ 1.. = dialect.markers.replace_numbers(values)
-        {
-            self.tally.count(Event::DeclaredMissing, count, Place::default());
+        if let Values::F64(values) = &mut values {
+            dialect.markers.replace_numbers(values);
         }
         lock(&dialect.known_labels).learn_from(&self.labels);
         let labels = Labels { coding: Coding::Table(self.labels.classes), keys: self.label_keys };
-        let columns = Annotations {
+        let mut annotations = Annotations {
             labels: dialect.splitter.label.map(|_| labels),
             ..Annotations::new(if dialect.fields.is_some() { self.count } else { values.len() })
         };
+        for (cells, carried) in self.cells.into_iter().zip(&dialect.carried) {
+            cells.add_to(&mut annotations, carried);
+        }
         Chunk {
             schema: dialect.schema(),
             data: Data::Owned(values),
-            annotations: columns,
+            annotations,
             tally: self.tally,
         }
     }
@@ -133,7 +145,7 @@ impl<'a> RowParser<'a> {
     fn push(&mut self, token: &[u8]) -> Result<Option<Event>, Refusal> {
         let dialect = self.dialect;
         let missing = if dialect.markers.contains(token) {
-            Event::DeclaredMissing
+            None
         } else {
             match self.values.push(token, dialect.point) {
                 Err(Refusal::NotANumber) if dialect.literal.is_none() => {}
@@ -143,10 +155,10 @@ impl<'a> RowParser<'a> {
                 let plain = respelt(token).ok_or(Refusal::NotANumber)?;
                 return Ok(self.values.push(plain.as_bytes(), dialect.point)?.map(Event::Lost));
             }
-            Event::Missing
+            Some(Event::Missing)
         };
         self.values.push(b"NaN", b'.').map_err(|_| Refusal::NotANumber)?;
-        Ok(Some(missing))
+        Ok(missing)
     }
 
     fn value(&mut self, line: &[u8], column: usize, field: &Field) -> Result<(), Fault> {
@@ -156,36 +168,50 @@ impl<'a> RowParser<'a> {
             .limits
             .check_token(token.len())
             .map_err(|error| error.at(self.place(start)))?;
-        match self.push(token) {
-            Ok(None) => {}
-            Ok(Some(event)) => self.tally.count(event, 1, self.place(start)),
-            Err(refusal) => {
-                return Err(self
-                    .bad_line(line)
-                    .refused(token, refusal, column)
-                    .at(self.place(start)));
+        let Dialect { refuses_codes, may_round, landmarks, .. } = self.dialect;
+        let fault = match self.push(token) {
+            _ if *refuses_codes && is_code(token, !landmarks.names.is_empty()) => {
+                self.bad_line(line).code(token, column)
             }
-        }
-        Ok(())
+            Ok(Some(Event::Lost(loss @ (Loss::Overflow | Loss::Inexact)))) if !may_round => {
+                Fault::general("loss", 0, Tally::refusal(&quoted(token), loss))
+            }
+            Ok(event) => {
+                event.into_iter().for_each(|event| self.tally.count(event, 1, self.place(start)));
+                return Ok(());
+            }
+            Err(refusal) => self.bad_line(line).refused(token, refusal, column),
+        };
+        Err(fault.at(self.place(start)))
+    }
+
+    /// A field as a label, an id or a string.
+    #[inline]
+    pub fn text_of<'t>(&self, field: &Field<'t>) -> Result<Cow<'t, str>> {
+        let Dialect { limits, splitter, words, .. } = self.dialect;
+        let text = limits
+            .check_token(field.text.len())
+            .and_then(|()| field.word(splitter.separator.is_some(), |bytes| words.decode(bytes)));
+        text.map_err(|error| error.at(self.place(Some(field.start))))
     }
 
     /// Adds a label. Tells whether there was nothing to report about it.
     pub fn label(&mut self, field: &Field) -> Result<bool> {
         let dialect = self.dialect;
         let start = Some(field.start);
-        dialect
-            .limits
-            .check_token(field.text.len())
-            .map_err(|error| error.at(self.place(start)))?;
-        let mut word = field
-            .word(dialect.splitter.separator.is_some(), |bytes| dialect.words.decode(bytes))
-            .map_err(|error| error.at(self.place(start)))?;
+        let mut word = self.text_of(field)?;
         let is_missing = (!field.quoted && dialect.missing_labels.contains(&&*word))
             || dialect.markers.contains(field.text);
         if is_missing {
             word = gb::UNLABELLED.into();
             self.tally.count(Event::MissingLabel, 1, self.place(start));
         }
+        // In a list of word vectors, where no label is missing, `1` and `1.0` are two words.
+        let is_vocabulary = dialect.missing_labels.is_empty();
+        if dialect.point == b',' && !is_vocabulary && is_number(word.as_bytes(), b',') {
+            word = word.replace(',', ".").into();
+        }
+        let word = if is_vocabulary { Cow::from(&*word) } else { canonical_label(&word) };
         let known = self.labels.classes.len();
         let key = intern(&mut self.labels.classes, &word);
         if key as usize == known {
@@ -206,7 +232,7 @@ impl<'a> RowParser<'a> {
         let dialect = self.dialect;
         match dialect.fields {
             _ if dialect.literal.is_some() => false,
-            Some(fields) if index == fields => rest.all(|field| field.values_need_no_checks()),
+            Some(fields) if index == fields => rest.all(|field| field.is_bare()),
             Some(fields) if index < fields && dialect.padding == 0 => false,
             Some(_) => rest.next().is_none(),
             None if dialect.padding <= 1 => rest.next().is_none(),
@@ -221,17 +247,27 @@ impl<'a> RowParser<'a> {
         let dialect = self.dialect;
         let mut fields = dialect.splitter.split(line);
         let mut count = 0;
+        let mut carried = 0;
         let mut all = Vec::new();
+        let needs_closed_quotes =
+            dialect.may_span_lines() && dialect.splitter.separator != Some(b'\t');
         let counted_once = LazyCell::new(|| count_fields(dialect.splitter, line));
         while let Some(field) = fields.next() {
-            if field.values_need_no_checks()
-                && self.is_padding(count, fields.clone(), || *counted_once)
-            {
+            if field.is_bare() && self.is_padding(count, fields.clone(), || *counted_once) {
                 break;
+            }
+            if needs_closed_quotes && !field.quoted && leaves_quote_open(field.text) {
+                let error = unclosed_quote(count).at(self.place(Some(field.start)));
+                return Err(Fault::general("open quote", 0, error));
+            }
+            let carried_before = carried;
+            while dialect.carried.get(carried).is_some_and(|own| own.column == count) {
+                self.carry(carried, &field)?;
+                carried += 1;
             }
             if dialect.splitter.label == Some(count) {
                 self.label(&field)?;
-            } else if dialect.columns.is_none() {
+            } else if dialect.columns.is_none() && carried == carried_before {
                 self.value(line, count, &field)?;
             }
             if dialect.columns.is_some() {
@@ -287,9 +323,7 @@ impl<'a> RowParser<'a> {
             line = without_end_mark(line);
             if is_comment_line(line) && !self.is_row_after_all(line) {
                 return Ok(());
-            } else if !is_continued
-                && splitter.split(line).all(|field| field.values_need_no_checks())
-            {
+            } else if !is_continued && splitter.split(line).all(|field| field.is_bare()) {
                 if splitter.separator.is_some_and(|separator| line.contains(&separator)) {
                     self.tally.count(Event::LastEmptyRow, 1, self.place(None));
                 }

@@ -1,13 +1,14 @@
 //! Giving lines to the vector parser, as they are or rewritten.
 //!
-//! Each short cut stops at the first line that is at all unusual, and leaves it to [`Rows::line`].
+//! Each short cut stops at the first line that is at all unusual, and leaves it to [`RowParser::line`].
 
 use featio_numbers::{LONGEST_TOKEN, LabelledLine, Layout, Progress, Unlabeller};
 use memchr::{memchr, memchr2};
 
+use super::codes::may_have_code;
 use super::comments::Uncommenter;
 use super::dialect::Dialect;
-use super::fields::{first_line, is_comment_line};
+use super::fields::{Field, first_line, is_comment_line, leaves_quote_open};
 use super::labels::Spelling;
 use super::rows::RowParser;
 use super::tidy::Tidier;
@@ -70,7 +71,7 @@ impl<'t> ShortCuts<'t> {
         let mut at = 0;
         if let Some(unlabeller) = &mut self.unlabeller {
             at = rows.labelled_lines(unlabeller, text, offset)?;
-        } else if dialect.splitter.label.is_none() {
+        } else if dialect.splitter.label.is_none() && dialect.carried.is_empty() {
             at = rows.clean_lines(text, kept).bytes;
             if let Some(uncommenter) = &mut self.uncommenter {
                 at += rows.commented_lines(uncommenter, &text[at..], kept);
@@ -103,10 +104,15 @@ impl RowParser<'_> {
         closing: bool,
         kept: Option<&[usize]>,
     ) -> Progress {
-        let Dialect { splitter, point, .. } = self.dialect;
+        let Dialect { splitter, point, refuses_codes, .. } = self.dialect;
         let before = self.values.len();
         let layout = Layout { separator: splitter.separator, point: *point, width, closing };
-        let progress = self.values.push_lines(text, &layout);
+        let mut progress = self.values.push_lines(text, &layout);
+        if *refuses_codes && may_have_code(&text[..progress.bytes], *point) {
+            self.has_met_code = true;
+            self.values.truncate(before);
+            (progress.bytes, progress.lines) = (0, 0);
+        }
         if self.values.len() > before {
             self.tally.saw_data();
             self.count += (self.values.len() - before) / width.unwrap_or(1);
@@ -149,8 +155,8 @@ impl RowParser<'_> {
         }
     }
 
-    /// Reads the lines at the start of `text` that are clean but for their label, and returns their
-    /// length. The text starts at `offset` in the file.
+    /// Reads the lines at the start of `text` that are clean but for their label or id, and returns
+    /// their length. The text starts at `offset` in the file.
     fn labelled_lines(
         &mut self,
         unlabeller: &mut Unlabeller,
@@ -164,8 +170,10 @@ impl RowParser<'_> {
             let rest = &text[at..];
             unlabeller.take(&rest[..run.min(rest.len())]);
             let lines = unlabeller.lines();
-            let comment = lines.iter().find(|line| is_comment_line(&rest[line.start..]));
-            let end = comment.map_or(unlabeller.text().len(), |line| line.start);
+            let unusual = lines.iter().find(|line| {
+                is_comment_line(&rest[line.start..]) || leaves_quote_open(&rest[line.label.clone()])
+            });
+            let end = unusual.map_or(unlabeller.text().len(), |line| line.start);
             let rows_before = self.count;
             let values_before = self.values.len();
             let clean = self.parse(&unlabeller.text()[..end], self.dialect.width(), false, None);
@@ -176,7 +184,12 @@ impl RowParser<'_> {
                 return Ok(at);
             }
             for line in &lines[..clean.lines] {
-                self.label_by_spelling(rest, line, offset + at as u64)?;
+                if self.cells.is_empty() {
+                    self.label_by_spelling(rest, line, offset + at as u64)?;
+                } else {
+                    self.offset = offset + (at + line.start) as u64;
+                    self.carry(0, &self.blanked_field(rest, line, self.dialect.carried[0].column))?;
+                }
                 self.tally.lines += 1;
             }
             at += clean.bytes;
@@ -184,6 +197,14 @@ impl RowParser<'_> {
                 return Ok(at);
             }
         }
+    }
+
+    /// The field that was blanked in a line of `text`, and has this `index`.
+    fn blanked_field<'t>(&self, text: &'t [u8], line: &LabelledLine, index: usize) -> Field<'t> {
+        let row = &text[line.start..line.label.end];
+        let mut fields =
+            self.dialect.splitter.split_from(row, line.label.start - line.start, index);
+        fields.next().expect("where there is a separator, no bytes are still a field")
     }
 
     /// Adds the label of a line of `text`, which starts at `offset` in the file.
@@ -194,11 +215,7 @@ impl RowParser<'_> {
             self.label_keys.push(key);
             return Ok(());
         }
-        let splitter = self.dialect.splitter;
-        let row = &text[line.start..line.label.end];
-        let index = splitter.label.unwrap_or(0);
-        let field = splitter.split_from(row, line.label.start - line.start, index).next();
-        let field = field.expect("where there is a separator, no bytes are still a field");
+        let field = self.blanked_field(text, line, self.dialect.splitter.label.unwrap_or(0));
         self.offset = offset + line.start as u64;
         // A label that is missing is counted each time.
         if self.label(&field)?
@@ -228,6 +245,9 @@ impl RowParser<'_> {
                 self.offset = offset + line.span.start as u64;
                 if let Some(label) = &line.label {
                     self.label(label)?;
+                }
+                for (position, cell) in tidier.cells[line.cells.clone()].iter().enumerate() {
+                    self.carry(position, cell)?;
                 }
                 if let (count @ 1.., start) = line.missing {
                     self.tally.count(Event::Missing, count, self.place(Some(start)));

@@ -2,7 +2,7 @@
 
 use super::dialect::chosen_separator;
 use super::fields::*;
-use super::head::{Line, lines};
+use super::head::{Line, lines, rows};
 use super::header::is_index_name;
 use super::tokens::*;
 use crate::base::error::{Error, Place, Result};
@@ -26,14 +26,19 @@ pub struct Reading<'a> {
     pub rows: Vec<Line<'a>>,
 }
 
-/// The label's field, where that is known before the header is.
+/// The field of the labels or else the ids, where that is known before the header is.
 fn numbered_label(options: &ReadOptions) -> Option<usize> {
-    if let Some(Column::Index(index)) = options.label_column { index.try_into().ok() } else { None }
+    let number = |column| if let Column::Index(at) = column { at.try_into().ok() } else { None };
+    let id = || options.id_key.as_deref().map(Column::from).and_then(number);
+    options.label_column.clone().and_then(number).or_else(id)
 }
 
 /// Whether the user has said which columns hold text, or which do not.
 pub fn columns_are_chosen(options: &ReadOptions) -> bool {
-    options.label_column.is_some() || options.columns.is_some()
+    options.label_column.is_some()
+        || options.columns.is_some()
+        || options.id_key.is_some()
+        || !options.fields.is_empty()
 }
 
 /// Whether these fields are `start`, `start + 1` and so on.
@@ -53,13 +58,11 @@ impl<'a> Reading<'a> {
         let splitter = Splitter::new(separator, numbered_label(options));
         let mut reading = Self { splitter, titles: Vec::new(), header: None, rows: Vec::new() };
         let mut budget = MemoryBudget::new(options.limits);
-        for (passed, line) in lines(head).enumerate() {
+        for (passed, line) in rows(head, splitter).enumerate() {
             if passed % (1 << 16) == (1 << 16) - 1 {
                 options.report(0, 0)?;
             }
-            if is_comment_line(line.text)
-                || splitter.split(line.text).all(|f| f.values_need_no_checks())
-            {
+            if is_comment_line(line.text) || splitter.split(line.text).all(|f| f.is_bare()) {
                 continue;
             }
             let at_top = reading.rows.is_empty()
@@ -95,16 +98,41 @@ impl<'a> Reading<'a> {
         count_up(numbers.map(|(_, field)| field), 0) && fields.enumerate().any(|f| is_name(&f))
     }
 
-    /// Whether a line has `true` or `false` above a number that is neither, and so names columns.
-    fn has_boolean_name(&self, head: &[u8], line: &Line) -> bool {
-        let below = lines(&head[line.next..]).find(|below| !is_comment_line(below.text));
-        let below = self.splitter.split(below.map_or(&[], |below| below.text));
-        self.splitter.split(line.text).zip(below).any(|(own, below)| {
-            is_boolean(own.text) && is_any_number(below.text) && !is_one_of(below.text, &["0", "1"])
-        })
+    /// Each field of a line that stands above a number, with that number.
+    fn above_numbers(
+        &self,
+        head: &'a [u8],
+        line: &Line<'a>,
+    ) -> impl Iterator<Item = (&'a [u8], &'a [u8])> {
+        let splitter = self.splitter;
+        let below = rows(&head[line.next..], splitter).find(|below| !is_comment_line(below.text));
+        let pairs =
+            splitter.split(line.text).zip(splitter.split(below.map_or(&[], |own| own.text)));
+        let pairs = pairs.enumerate().filter(move |(index, _)| Some(*index) != splitter.label);
+        pairs
+            .map(|(_, (own, below))| (own.text, below.text))
+            .filter(|(_, below)| is_any_number(below))
     }
 
-    fn is_row(&self, head: &[u8], whole: &Line, options: &ReadOptions) -> bool {
+    /// Whether a line has `true` or `false` above a number that is neither, and so names columns.
+    fn has_boolean_name(&self, head: &'a [u8], line: &Line<'a>) -> bool {
+        self.above_numbers(head, line)
+            .any(|(own, below)| is_boolean(own) && !is_one_of(below, &["0", "1"]))
+    }
+
+    /// Whether a line without a number names columns although `NA` or `Inf` is among its words.
+    /// `Na` is sodium.
+    fn has_missing_name(&self, head: &'a [u8], line: &Line<'a>, options: &ReadOptions) -> bool {
+        let is_odd = |own: &[u8]| is_surely_value(own) && !own.iter().all(u8::is_ascii_alphabetic);
+        if self.splitter.split(line.text).any(|field| is_odd(field.text)) {
+            return false;
+        }
+        let vote =
+            |(own, _): (&[u8], _)| if own == b"Na" || !may_be_value(own, options) { 1 } else { -1 };
+        self.above_numbers(head, line).map(vote).sum::<i64>() > 0
+    }
+
+    fn is_row(&self, head: &'a [u8], whole: &Line<'a>, options: &ReadOptions) -> bool {
         let line = whole.text;
         let mut fields = self.splitter.split(line);
         let is_value = |(index, field): (usize, Field)| {
@@ -116,8 +144,10 @@ impl<'a> Reading<'a> {
             .filter(|part| !part.is_empty())
             .skip(usize::from(self.splitter.label == Some(0)))
             .peekable();
-        fields.clone().enumerate().any(is_value)
-            || (parts.peek().is_some() && parts.all(|part| is_number(part, b'.')))
+        if fields.clone().enumerate().any(is_value) {
+            return !self.has_missing_name(head, whole, options);
+        }
+        (parts.peek().is_some() && parts.all(|part| is_number(part, b'.')))
             || (fields.all(|field| may_be_value(field.text, options))
                 && !self.has_boolean_name(head, whole))
     }
@@ -137,15 +167,11 @@ impl<'a> Reading<'a> {
         if !is_told && header.is_none() {
             return None;
         }
-        let splitter = Splitter { comments: false, ..self.splitter };
+        let splitter = Splitter { comments_from: usize::MAX, ..self.splitter };
         let is_value = |field: &Field| may_be_value(field.text, options);
         let is_row = |line: &Line| {
             let fields = splitter.split(line.text);
-            let values = fields
-                .clone()
-                .filter(|field| !field.values_need_no_checks())
-                .filter(is_value)
-                .count();
+            let values = fields.clone().filter(|field| !field.is_bare()).filter(is_value).count();
             let words = fields.filter(|field| !is_value(field)).count();
             values > 0 && (words == 1 || (options.columns.is_some() && !is_comment_line(line.text)))
         };
@@ -168,9 +194,7 @@ impl<'a> Reading<'a> {
     fn suits(&self, options: &ReadOptions, between_two: bool) -> bool {
         let has_second = |row: &Line| self.splitter.split(row.text).nth(1).is_some();
         let splits = |row: &Line| match between_two {
-            true => {
-                self.splitter.split(row.text).skip(1).any(|field| !field.values_need_no_checks())
-            }
+            true => self.splitter.split(row.text).skip(1).any(|field| !field.is_bare()),
             false => has_second(row),
         };
         let is_value = |field: Field| !field.text.is_empty() && may_be_value(field.text, options);
@@ -225,9 +249,28 @@ impl<'a> Reading<'a> {
         };
         // A header that starts with `label` outweighs separators that labels happen to hold.
         let headed = readings.iter().position(|reading| reading.header.is_some() && suits(reading));
+        let first = readings.iter().position(suits);
+        // A separator that only words hold, as in `1;2`, does not split the header like the rows.
+        let is_plain = |&at: &usize| {
+            readings[at].values().flatten().all(|own| may_be_value(own.text, options))
+        };
+        let named = || readings.iter().position(|own| own.fits_title(2) && suits(own));
+        let has_number = |own: &Self| own.values().flatten().any(|field| is_any_number(field.text));
         headed
-            .or_else(|| readings.iter().position(suits))
+            .or_else(|| first.filter(is_plain))
+            .or_else(named)
+            .or(first)
+            .or_else(|| readings.iter().position(|own| own.fits_title(3) && has_number(own)))
             .or_else(|| readings.iter().position(closes_one_column))
+    }
+
+    /// Whether the last title and all rows have the same number of fields, and at least `least`.
+    fn fits_title(&self, least: usize) -> bool {
+        let count = |line: &Line| self.splitter.split(line.text).count();
+        let fits = |names: usize| {
+            names >= least && self.rows.iter().all(|row| !row.is_ended || count(row) == names)
+        };
+        self.titles.last().map(count).is_some_and(fits)
     }
 }
 
@@ -240,7 +283,9 @@ fn has_several_numbers(field: &Field) -> bool {
         is_any_number(inner.unwrap_or(part))
     };
     let spaced = parts.clone().nth(1).is_some() && parts.all(is_numeric);
-    !field.quoted && (spaced || (field.text.ends_with(b",") && is_numeric(field.text)))
+    let mut cells = field.text.split(|&byte| byte == b'\t');
+    let tabbed = field.text.contains(&b'\t') && cells.any(is_any_number);
+    !field.quoted && (spaced || tabbed || (field.text.ends_with(b",") && is_numeric(field.text)))
 }
 
 /// Whether a file in a folder is numeric text, as opposed to a README or a list of paths.
@@ -250,9 +295,10 @@ pub fn starts_with_numbers(head: &[u8], complete: bool, options: &ReadOptions) -
     if columns_are_chosen(options) || options.header == Some(true) {
         return true;
     }
-    let has_index = |title: &Line| {
-        reading.splitter.split(title.text).next().is_some_and(|f| is_index_name(f.text, 0))
-    };
+    // A table of words headed `id` more often describes the data files than it is one of them.
+    let is_saved_index = |own: Field| own.text.is_empty() || own.text.starts_with(b"Unnamed: 0");
+    let has_index =
+        |title: &Line| reading.splitter.split(title.text).next().is_some_and(is_saved_index);
     let skipped = usize::from(reading.titles.iter().any(has_index)).min(first.len());
     let is_cut = !complete && first.len() > skipped + 1;
     let whole = &first[skipped..first.len() - usize::from(is_cut)];

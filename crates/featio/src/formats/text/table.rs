@@ -4,18 +4,16 @@ use super::dialect::{Dialect, Landmarks};
 use super::encoding::Words;
 use super::explain::{misspelling, unclosed_quote};
 use super::fields::{Field, Splitter};
-use super::head::{HEAD, Head, Line};
-use super::header::{Body, Header, count_fields, is_index_name};
+use super::first_row;
+use super::head::{HEAD, Head, Line, whole_tokens};
+use super::header::{Body, Header, count_fields};
 use super::labels::{MISSING_AMONG_NUMBERS, MISSING_AMONG_WORDS};
+use super::roles::Roles;
 use super::sniff::{Reading, count_up, decimal_mark};
 use super::tokens::*;
 use crate::base::error::{Error, Place, Result};
 use crate::base::options::Column;
 use crate::base::wording::quoted;
-use crate::format::kit::columns::resolve;
-
-/// The columns that are looked at to find the label. Each look splits the first rows anew.
-const MOST_CANDIDATES: usize = 64;
 
 pub struct Table<'h, 'a> {
     pub body: Body<'h, 'a>,
@@ -26,13 +24,9 @@ pub struct Table<'h, 'a> {
     pub names: Vec<String>,
     /// Fields in a row, without the padding.
     pub fields: usize,
-    pub label: Option<usize>,
-    /// The columns that number or name the rows, in rising order.
-    pub indexes: Vec<usize>,
-    /// The fields to deliver, if not all but the label.
-    pub kept: Option<Vec<usize>>,
-    /// The same in rising order, to look one up.
-    sorted_kept: Option<Vec<usize>>,
+    pub roles: Roles,
+    /// How the rows split, now that it is known which columns hold text.
+    splitter: Splitter,
 }
 
 impl<'h, 'a> Table<'h, 'a> {
@@ -46,7 +40,11 @@ impl<'h, 'a> Table<'h, 'a> {
             body.check_room()?;
             let header = body.header(&reading)?;
             let is_wanted = header.is_none() && head.options.header == Some(true);
-            if is_wanted && is_header_itself(&body) {
+            let may_be_first =
+                header.is_none() && head.may_have_header() && body.names_in_comment().is_none();
+            if (is_wanted && is_header_itself(&body))
+                || (may_be_first && first_row::is_header(&body, !reading.titles.is_empty())?)
+            {
                 reading.header = Some(reading.rows.remove(0));
                 continue;
             }
@@ -69,106 +67,56 @@ impl<'h, 'a> Table<'h, 'a> {
         if !names.is_empty() {
             names.extend((names.len()..fields).map(|index| index.to_string()));
         }
-        let unnamed = names.iter().take_while(|name| name.is_empty()).count();
-        // A column that the user can name is delivered if asked for.
-        let is_index = |&index: &usize| {
-            index < unnamed
-                || (options.columns.is_none() && is_index_name(names[index].as_bytes(), index))
-        };
-        let indexes = (0..names.len()).filter(is_index).collect();
         let is_title = |title: &&Line| header.as_ref().is_none_or(|h| h.line.start != title.start);
         let titles = titles.iter().filter(is_title).copied().collect();
-        let mut table = Self {
-            body,
-            header,
-            titles,
-            names,
-            fields,
-            label: None,
-            indexes,
-            kept: None,
-            sorted_kept: None,
+        let roles = Roles::find(&body, &names, fields)?;
+        // Between separators, a `#` within a column of text is a part of it.
+        let ends_in_strings =
+            roles.carried.iter().any(|own| own.column + 1 == fields && !own.is_numeric);
+        let is_text = |&index: &usize| {
+            !roles.is_value(index)
+                && (index + 1 < fields || ends_in_strings || body.holds_words(index))
         };
-        table.label = table.find_label()?;
-        table.kept = table.find_kept()?;
-        table.sorted_kept = table.kept.clone();
-        table.sorted_kept.iter_mut().for_each(|kept| kept.sort_unstable());
-        Ok(table)
-    }
-
-    fn find_label(&self) -> Result<Option<usize>> {
-        let options = self.body.head.options;
-        if let Some(column) = &options.label_column {
-            return Ok(Some(resolve(column, &self.names, self.fields)?[0]));
-        }
-        let first = if options.columns.is_some() { 0 } else { self.indexes.len() };
-        let is_word = |field: Field| !is_any_number(field.text) && !is_unavailable(field.text);
-        let is_named_so = |&index: &usize| self.names[index].eq_ignore_ascii_case("label");
-        let is_label = |&index: &usize| {
-            (index == first && self.header.is_some()) || self.body.column(index).any(is_word)
-        };
-        let named = (0..self.names.len()).filter(is_named_so).take(MOST_CANDIDATES).find(is_label);
-        let is_filled =
-            |index: &usize| self.body.column(*index).any(|field| !field.values_need_no_checks());
-        let filled = self.indexes.iter().copied().take(MOST_CANDIDATES).find(is_filled);
-        Ok(named.or(filled).or(self.indexes.first().copied()))
-    }
-
-    fn find_kept(&self) -> Result<Option<Vec<usize>>> {
-        let is_no_label = |index: &usize| Some(*index) != self.label;
-        let Some(columns) = &self.body.head.options.columns else {
-            let values =
-                (0..self.fields).filter(|index| self.indexes.binary_search(index).is_err());
-            let has_others = self.indexes.iter().any(is_no_label);
-            return Ok(has_others.then(|| values.filter(is_no_label).collect()));
-        };
-        let mut kept = Vec::new();
-        for column in columns {
-            kept.extend(resolve(column, &self.names, self.fields)?.into_iter().filter(is_no_label));
-        }
-        Ok((!columns.is_empty()).then_some(kept))
-    }
-
-    pub fn is_value(&self, index: usize) -> bool {
-        Some(index) != self.label
-            && self.sorted_kept.as_ref().is_none_or(|kept| kept.binary_search(&index).is_ok())
-    }
-
-    fn splitter(&self) -> Splitter {
-        Splitter { label: self.label, ..self.body.splitter }
+        let last_text = body.splitter.separator.and_then(|_| (0..fields).rfind(is_text));
+        let comments_from = last_text.map_or(0, |last| last + 1);
+        let splitter = Splitter { label: roles.label, comments_from, ..body.splitter };
+        Ok(Self { body, header, titles, names, fields, roles, splitter })
     }
 
     /// The fields of a line that are delivered, with their positions.
     pub fn values_in(&self, line: Line<'a>) -> impl Iterator<Item = (usize, Field<'a>)> + Clone {
-        let fields = self.splitter().split(line.text).take(self.fields.min(HEAD)).enumerate();
-        fields.filter(|(index, _)| self.is_value(*index))
+        let fields = self.splitter.split(line.text).take(self.fields.min(HEAD)).enumerate();
+        fields.filter(|(index, _)| self.roles.is_value(*index))
     }
 
     /// A line above the first row that is a row too, seeing which columns hold values.
     fn row_among_titles(&self) -> Option<Line<'a>> {
         let options = self.body.head.options;
+        let header = self.header.as_ref().map(|header| header.line);
+        let is_below_header = |line: &Line| header.is_some_and(|header| line.start > header.start);
         let fits = |line: &Line<'a>| {
-            let (count, bare) = count_fields(self.splitter(), line.text);
+            let (count, bare) = count_fields(self.splitter, line.text);
             let mut values = self.values_in(*line);
             (count - bare..=count).contains(&self.fields)
-                && values.clone().any(|(_, field)| !field.values_need_no_checks())
+                && (values.clone().any(|(_, field)| !field.is_bare()) || is_below_header(line))
                 && values.all(|(_, field)| may_be_value(field.text, options))
         };
         let mut given = options.label_column.iter().chain(options.columns.iter().flatten());
         let needs_names = options.header == Some(true)
-            || (self.label.is_some() && options.label_column.is_none())
+            || (self.roles.carried.iter().any(|own| own.field.is_none())
+                && options.id_key.is_none())
             || self.names.iter().any(|name| name.eq_ignore_ascii_case("label"))
             || given.any(|column| matches!(column, Column::Name(name) if !name.contains(':')));
         // `id,true` above `7,0.5` is a header, since it has words where the rows have numbers.
         let is_like_rows = |line: &Line| {
             let pairs =
-                self.splitter().split(line.text).zip(self.splitter().split(self.body.first.text));
+                self.splitter.split(line.text).zip(self.splitter.split(self.body.first.text));
             pairs.into_iter().all(|(own, below)| {
-                !is_any_number(below.text) || is_missing(own.text) || starts_like_number(own.text)
+                let is_gap = is_missing(own.text) && own.text != b"Na";
+                !is_any_number(below.text) || is_gap || starts_like_number(own.text)
             })
         };
-        let header = self.header.as_ref().map(|header| header.line);
-        let below = |title: &Line| header.is_none_or(|header| title.start > header.start);
+        let below = |title: &Line| header.is_none() || is_below_header(title);
         let header_as_row = header.filter(|line| !needs_names && fits(line) && is_like_rows(line));
         header_as_row.or_else(|| self.titles.iter().copied().filter(below).find(fits))
     }
@@ -176,9 +124,11 @@ impl<'h, 'a> Table<'h, 'a> {
     /// The names of the values that are delivered.
     pub fn value_names(&self) -> Option<Vec<String>> {
         let name = |index: usize| self.names[index].clone();
-        (!self.names.is_empty()).then(|| match &self.kept {
+        (!self.names.is_empty()).then(|| match &self.roles.kept {
             Some(kept) => kept.iter().copied().map(name).collect(),
-            None => (0..self.fields).filter(|&index| self.is_value(index)).map(name).collect(),
+            None => {
+                (0..self.fields).filter(|&index| self.roles.is_value(index)).map(name).collect()
+            }
         })
     }
 
@@ -215,9 +165,7 @@ impl<'h, 'a> Table<'h, 'a> {
     }
 
     fn missing_labels(&self) -> &'static [&'static str] {
-        let Some(label) = self.label.filter(|label| !self.indexes.contains(label)) else {
-            return &[];
-        };
+        let Some(label) = self.roles.label else { return &[] };
         let is_missing = |field: &Field| is_one_of(field.text, MISSING_AMONG_NUMBERS);
         let mut present = self.body.column(label).filter(|field| !is_missing(field)).peekable();
         if present.peek().is_some() && present.all(|field| is_any_number(field.text)) {
@@ -237,9 +185,9 @@ impl<'h, 'a> Table<'h, 'a> {
         } else if memchr::memchr(inner_comma, &head.text[first.start..]).is_none() {
             return Ok(b'.');
         }
-        let fields = head.rows(first).flat_map(|row| {
-            let fields = self.splitter().split(row.text).take(HEAD).enumerate();
-            let values = fields.filter(|(index, _)| self.is_value(*index));
+        let fields = head.rows(first, splitter).flat_map(|row| {
+            let fields = self.splitter.split(row.text).take(HEAD).enumerate();
+            let values = fields.filter(|(index, _)| self.roles.is_value(*index));
             values.map(move |(_, field)| (head.number(&row), field))
         });
         decimal_mark(fields)
@@ -247,21 +195,25 @@ impl<'h, 'a> Table<'h, 'a> {
 
     pub fn describe(&self, dialect: &mut Dialect) -> Result<()> {
         let Body { head, first, count, ends_bare, .. } = self.body;
-        let is_list = head.is_flat && self.label.is_none();
+        let is_list = head.is_flat && self.roles.are_all_values();
         dialect.point = self.decimal_mark()?;
-        dialect.splitter = self.splitter();
+        dialect.splitter = self.splitter;
         dialect.padding = (count - self.fields).max(usize::from(is_list && ends_bare));
         dialect.fields = (!is_list).then_some(self.fields);
-        dialect.columns = self.kept.as_ref().map(|kept| kept.iter().map(|&at| at as i64).collect());
+        let Roles { label, kept, carried, .. } = &self.roles;
+        dialect.columns = kept.as_ref().map(|kept| kept.iter().map(|&at| at as i64).collect());
+        dialect.carried.clone_from(carried);
         dialect.missing_labels = self.missing_labels();
+        dialect.refuses_codes = head.options.shape.is_none();
         dialect.starts_with_text =
-            self.label == Some(0) || (!self.is_value(0) && self.body.holds_words(0));
-        let start_of = |row: Line| row.text[..row.text.len().min(HEAD)].to_vec();
+            *label == Some(0) || (!self.roles.is_value(0) && self.body.holds_words(0));
+        let rows = &head.text[first.start..];
         dialect.landmarks = Landmarks {
             first_offset: head.offset + first.start as u64,
             first_line: head.number(&first),
-            rows: head.rows(first).take(2).map(start_of).collect(),
+            rows: rows.get(..HEAD).map_or(rows, whole_tokens).to_vec(),
             names: self.names.clone(),
+            ..Landmarks::default()
         };
         Ok(())
     }

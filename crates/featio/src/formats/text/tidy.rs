@@ -1,5 +1,5 @@
-//! Rewriting rows so that the vector parser takes them: without their label, their unwanted outer
-//! fields and their quotes, and with `nan` for a missing value.
+//! Rewriting rows so that the vector parser takes them: without their label, id and fields, their
+//! unwanted outer fields and their quotes, and with `nan` for a missing value.
 //!
 //! A line is rewritten only if the vector parser then reads what the token-by-token way would, or
 //! refuses it. That way has the last word on every other line.
@@ -11,7 +11,9 @@ use memchr::{memchr, memmem, memrchr};
 
 use super::comments::before_comment;
 use super::dialect::Dialect;
-use super::fields::{END_MARK, Field, Splitter, first_line, is_blank, is_comment_line};
+use super::fields::{
+    END_MARK, Field, Splitter, first_line, is_blank, is_comment_line, leaves_quote_open,
+};
 use super::tokens::is_missing;
 
 /// Unwanted columns this near to either end of a row are cut off, since they often hold text.
@@ -24,6 +26,8 @@ pub struct Line<'t> {
     /// Its length without its end.
     pub len: usize,
     pub label: Option<Field<'t>>,
+    /// Where its id and fields are in [`Tidier::cells`].
+    pub cells: Range<usize>,
     /// The number of missing values, and the offset of the first in the line.
     pub missing: (u64, usize),
 }
@@ -36,9 +40,11 @@ pub struct Tidier<'t> {
     body: Range<usize>,
     /// The fields that a rewritten row has, in rising order.
     copied: Vec<usize>,
-    fields: usize,
     /// Which of them to deliver, if not all in order.
     pub kept: Option<Vec<usize>>,
+    fields: usize,
+    /// The columns of the ids and fields, in rising order.
+    carried: Vec<usize>,
     /// Finds two separators in a row.
     empty: Option<memmem::Finder<'static>>,
     /// Whether to look for missing values and comments, which takes time.
@@ -47,22 +53,25 @@ pub struct Tidier<'t> {
     has_markers: bool,
     pub text: Vec<u8>,
     pub lines: Vec<Line<'t>>,
+    pub cells: Vec<Field<'t>>,
 }
 
 impl<'t> Tidier<'t> {
-    /// `wanted` lists the fields to deliver, if not all but the label.
+    /// `wanted` lists the fields to deliver, if not all but the label and the carried ones.
     pub fn new(dialect: &Dialect, wanted: Option<&[usize]>) -> Option<Self> {
         let fields = dialect.fields?;
         let splitter = dialect.splitter;
+        let carried: Vec<_> = dialect.carried.iter().map(|own| own.column).collect();
         let mut sorted = wanted.map(<[usize]>::to_vec);
         sorted.iter_mut().for_each(|sorted| sorted.sort_unstable());
         let is_wanted = |field: &usize| match &sorted {
             Some(sorted) => sorted.binary_search(field).is_ok(),
-            None => splitter.label != Some(*field),
+            None => splitter.label != Some(*field) && carried.binary_search(field).is_err(),
         };
         let outer = (0..OUTER.min(fields)).flat_map(|field| [field, fields - 1 - field]);
         let mut cut: Vec<_> =
             outer.filter(|field| !is_wanted(field)).chain(splitter.label).collect();
+        cut.extend(&carried);
         cut.sort_unstable();
         let starts = std::iter::once(0).chain(cut.iter().map(|field| field + 1));
         let gaps = starts.zip(cut.iter().chain([&fields])).map(|(start, &end)| start..end);
@@ -79,11 +88,13 @@ impl<'t> Tidier<'t> {
             fields,
             kept,
             empty: splitter.separator.map(|byte| memmem::Finder::new(&[byte; 2]).into_owned()),
-            // Without a label, the vector parser has already refused a line.
-            mends: splitter.label.is_none(),
+            // Without a column of text, the vector parser has already refused a line.
+            mends: splitter.label.is_none() && carried.is_empty(),
+            carried,
             has_markers: dialect.markers.has_words(),
             text: Vec::new(),
             lines: Vec::new(),
+            cells: Vec::new(),
         })
     }
 
@@ -97,11 +108,13 @@ impl<'t> Tidier<'t> {
     pub fn rewrite(&mut self, text: &'t [u8], mut at: usize, bytes: usize) -> bool {
         self.text.clear();
         self.lines.clear();
+        self.cells.clear();
         let end = text.len().min(at + bytes);
         while at < end {
             let (len, next) = first_line(&text[at..]);
             let before = self.text.len();
-            let mut line = Line { span: at..at + next, len, label: None, missing: (0, 0) };
+            let cells = self.cells.len()..self.cells.len();
+            let mut line = Line { span: at..at + next, len, label: None, cells, missing: (0, 0) };
             if len > 0 && self.row(&text[at..at + len], &mut line).is_none() {
                 self.text.truncate(before);
                 return false;
@@ -156,9 +169,16 @@ impl<'t> Tidier<'t> {
         (tail.next().is_none() && line.missing.0 < self.body.len() as u64).then_some(())
     }
 
-    /// Notes a label, and copies a value. Tells whether the field is one.
+    /// Notes a label or a carried cell, and copies a value. Tells whether the field is one.
     #[inline(always)]
     fn outer_field(&mut self, index: usize, field: Field<'t>, line: &mut Line<'t>) -> Option<bool> {
+        if !field.quoted && leaves_quote_open(field.text) {
+            return None;
+        }
+        while self.carried.get(line.cells.len()) == Some(&index) {
+            self.cells.push(field);
+            line.cells.end += 1;
+        }
         if self.splitter.label == Some(index) {
             // The vector parser is used only if the limit on tokens allows this many bytes.
             line.label = Some(Some(field).filter(|label| label.text.len() <= LONGEST_TOKEN)?);

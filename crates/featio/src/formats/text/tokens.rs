@@ -149,15 +149,44 @@ pub fn is_surely_value(token: &[u8]) -> bool {
 
 /// Whether a token can stand for a value. `None`, `true` and `-` can also be names, or words of a
 /// title, so it takes a whole line of these to make a row.
-pub fn may_be_value(token: &[u8], options: &ReadOptions) -> bool {
+pub fn stands_for_value(token: &[u8]) -> bool {
     let token = token.trim_ascii();
     is_surely_value(token)
         || is_missing(token)
-        || options.missing.iter().any(|marker| is_one_of(token, &[marker.trim()]))
         || respelt(token).is_some_and(|plain| is_any_number(plain.as_bytes()))
         || is_complex(token)
         || is_repeat(token)
         || is_wrapped(token)
+}
+
+/// The same, or one of the missing values that the user has named.
+pub fn may_be_value(token: &[u8], options: &ReadOptions) -> bool {
+    stands_for_value(token)
+        || options.missing.iter().any(|marker| is_one_of(token.trim_ascii(), &[marker.trim()]))
+}
+
+/// Whether a token is text, a date or a time, and so not even a number that is spelt wrongly.
+pub fn is_word(token: &[u8]) -> bool {
+    // A date with two points would pass for a number with grouped digits.
+    let groups = || token.split(|&byte| byte == b'.');
+    let is_date = || {
+        groups().count() == 3
+            && groups().all(is_digits)
+            && groups().skip(1).any(|own| own.len() != 3)
+    };
+    !stands_for_value(token) || is_date()
+}
+
+/// Such as `2024-01-15`, `15.1.2024`, `2024-01` or `12:30`.
+pub fn is_date_or_time(token: &[u8]) -> bool {
+    let count = |mark: u8| token.iter().filter(|&&byte| byte == mark).count();
+    let parts = token.split(|byte| !byte.is_ascii_digit());
+    let has_year = parts.clone().any(|part| part.len() == 4);
+    let is_short = parts.into_iter().all(|part| part.len() <= 4);
+    let marks = [b'-', b'/', b'.'].map(count);
+    let is_date =
+        marks.iter().filter(|&&count| count > 0).count() == 1 && (marks.contains(&2) || has_year);
+    count(b':') > 0 || (is_short && is_date)
 }
 
 /// The spellings of a missing value that the user has added.
@@ -187,16 +216,13 @@ impl Markers {
         !self.numbers.is_empty()
     }
 
-    /// Turns the values that are markers into NaN, and counts them.
-    pub fn replace_numbers(&self, values: &mut [f64]) -> u64 {
-        let mut count = 0;
+    /// Turns the values that are markers into NaN.
+    pub fn replace_numbers(&self, values: &mut [f64]) {
         for &number in &self.numbers {
             for value in values.iter_mut() {
-                count += u64::from(*value == number);
                 *value = if *value == number { f64::NAN } else { *value };
             }
         }
-        count
     }
 
     pub fn contains(&self, token: &[u8]) -> bool {
@@ -206,7 +232,7 @@ impl Markers {
 }
 
 /// A number's value, however it is spelt.
-fn value_of(token: &[u8]) -> Option<f64> {
+pub fn value_of(token: &[u8]) -> Option<f64> {
     let read = |token: &[u8]| {
         let parsed =
             featio_numbers::parse(token, b'.').or_else(|_| featio_numbers::parse(token, b','));

@@ -98,7 +98,7 @@ impl Top {
         }
         self.meta.insert("unused_epsilon".into(), epsilon.into());
         let note = format!("{epsilon} is not taken for the file's epsilon, which must be below 1");
-        self.warnings.push(Warning::note("other", note).at(Place::line(1)));
+        self.warnings.push(Warning::note("unused-epsilon", note).at(Place::line(1)));
         false
     }
 
@@ -114,8 +114,12 @@ impl Top {
             .quote
             .map(|quote| u8::try_from(quote).map_err(|_| Error::option("the quote must be ASCII")));
         let separator = chosen_separator(options)?.flatten();
-        dialect.splitter =
-            Splitter { separator, quote: quote.transpose()?, comments: false, label: None };
+        dialect.splitter = Splitter {
+            separator,
+            quote: quote.transpose()?,
+            comments_from: usize::MAX,
+            label: None,
+        };
         dialect.literal = Some(literal.comments.clone());
         let index = |column: &Column| match column {
             Column::Index(index) => Ok(*index),
@@ -145,8 +149,9 @@ impl Top {
     fn sniff(&mut self, reader: &mut Reader, context: &Context) -> Result<bool> {
         let options = context.options;
         // To JCuda and C, tabs are white space like any other.
-        let tabs = !is_flat(options) || context.entry.extension().eq_ignore_ascii_case("tsv");
-        let needed = if options.header == Some(true) { 2 } else { 1 };
+        let is_called = |extension| context.entry.extension().eq_ignore_ascii_case(extension);
+        let tabs = !is_flat(options) || is_called("tsv");
+        let is_in_csv = is_called("csv") || is_called("tsv");
         let mut size = HEAD;
         let mut is_long = false;
         loop {
@@ -157,9 +162,20 @@ impl Top {
             let is_complete = bytes.len() < size;
             let text = if is_complete { bytes } else { whole_tokens(bytes) };
             let is_flat = is_flat(options) || is_long;
-            let head =
-                Head { text, is_complete, offset, lines_above: self.lines, is_flat, options };
+            let head = Head {
+                text,
+                is_complete,
+                offset,
+                lines_above: self.lines,
+                is_flat,
+                is_in_csv,
+                options,
+            };
             let reading = Reading::choose(text, options, tabs)?;
+            // The first row may yet prove to be the header, and the second must then be whole.
+            let may_be_header =
+                reading.rows.len() > 1 && reading.header.is_none() && head.may_have_header();
+            let needed = if options.header == Some(true) || may_be_header { 2 } else { 1 };
             let row = reading.rows.get(needed - 1).map(|row| (row.start, row.is_ended));
             // A line that has to be cut into pieces has no title with as many names.
             let may_be_cut = reading.header.is_none() && needed == 1 && size == HEAD;
@@ -195,12 +211,13 @@ impl Top {
         table.check_quotes()?;
         table.check_names(&self.dialect.words)?;
         table.describe(&mut self.dialect)?;
-        self.warnings.extend(table.doubts()?);
+        table.refuse_doubts()?;
+        self.warnings.extend(table.passed_titles().into_iter().chain(table.roles.warning()));
         self.names = table.value_names();
         let first = table.body.first;
         let (bytes, lines) = match table.last_above() {
             _ if up_to_row => (first.start, first.index),
-            Some(line) => (line.next, line.index + 1),
+            Some(line) => (line.next, line.next_index),
             None => (0, 0),
         };
         self.lines += lines;

@@ -61,7 +61,10 @@ pub fn find(head: &[u8], options: &ReadOptions) -> Option<Start> {
             Some((column, style)) if !is_title(head, &line, column) => {
                 let note = |first: &Line| {
                     let count = counted(titles.len(), "title line");
-                    Warning::note("other", format!("passed over {count}: {}", quoted(first.text)))
+                    Warning::note(
+                        "title-lines",
+                        format!("passed over {count}: {}", quoted(first.text)),
+                    )
                 };
                 let titles = titles.first().map(note);
                 return Some(Start {
@@ -201,8 +204,13 @@ struct Records {
 impl Records {
     fn new(shape: Vec<usize>, dialect: &Dialect, options: &ReadOptions) -> Result<Self> {
         let kept = match (&options.columns, &shape[..]) {
-            _ if options.label_column.is_some() => {
-                return Err(Error::unsupported("--label-column does not apply to a printed array"));
+            _ if options.label_column.is_some()
+                || options.id_key.is_some()
+                || !options.fields.is_empty() =>
+            {
+                return Err(Error::unsupported(
+                    "--label-column, --id-key and --with do not apply to a printed array",
+                ));
             }
             (None, _) => None,
             (Some(columns), &[width]) => {

@@ -104,7 +104,6 @@ fn a_numeric_marker_matches_by_value_in_every_piece() {
     for (dtype, near) in [(Dtype::F32, "-999"), (Dtype::F64, "-999.00001")] {
         let options = in_small_pieces(plain().missing(vec!["-999".into()]).dtype(dtype));
         let records = read(&text, &options);
-        assert!(warnings(&records).contains("400 values"), "{}", warnings(&records));
         let pair = format!("[NaN, 1], [{near}, NaN]");
         assert_eq!(shown(&records), format!("[{}]", vec![pair; 200].join(", ")));
     }

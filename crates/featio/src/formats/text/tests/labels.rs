@@ -1,4 +1,4 @@
-//! Labels and row names.
+//! Labels.
 
 use super::*;
 
@@ -6,9 +6,16 @@ use super::*;
 fn the_label_may_be_in_any_column_and_hold_any_text() {
     let cases: &[(&str, ReadOptions, &[&str])] = &[
         ("# 1 2\n\" 1 2\n, 1 2\n% 1 2\n# a b c\n", labelled("0"), &["#", "\"", ",", "%"]),
-        ("\"x\" \"y\"\n\"1\" 1 2\n\"2\" 1 2\n", plain(), &["1", "2"]),
+        ("x,y,label\n1,2,7\n1,2,0\n", plain(), &["7", "0"]),
         ("x;kind;y\n1;big, old cat;2\n", labelled("kind"), &["big, old cat"]),
-        ("1,2,-1\n1,2,+1\n", labelled("-1"), &["-1", "+1"]),
+        ("1,2,-1\n1,2,+1\n", labelled("-1"), &["-1", "1"]),
+        (
+            "label,x,y\n1.0,1,2\n1.000e+00,1,2\n0.50,1,2\n007,1,2\n",
+            plain(),
+            &["1", "1", "0.5", "007"],
+        ),
+        ("x;y;label\n1,0;2;1,0\n1;2;0,5\n", plain(), &["1", "0.5"]),
+        ("of 1 2\n1.0 1 2\n1 1 2\n", labelled("0"), &["of", "1.0", "1"]),
         ("label,x,y\n\"5;6\",1,2\n\"7\t8\",1,2\n", plain(), &["5;6", "7\t8"]),
         ("x,label,y\n1,cat,2\n", plain(), &["cat"]),
         ("Label\tx\ty\nNA\t1\t2\n", plain(), &["NA"]),
@@ -21,15 +28,11 @@ fn the_label_may_be_in_any_column_and_hold_any_text() {
 }
 
 #[test]
-fn row_names_and_labels_are_no_features() {
+fn labels_are_no_features() {
     for (text, options, expected) in [
-        ("a b\n1 0.5 7\n2 1.5 8\n", plain(), ["1", "2"]),
-        ("   a  b\n0  0.5  7\n1  1.5  8\n", plain(), ["0", "1"]),
-        ("a,b\n17,0.5,7\n4,1.5,8\n", plain(), ["17", "4"]),
-        ("\"a\" \"b\"\n17 0.5 7\n4 1.5 8\n", plain(), ["17", "4"]),
-        ("V1\tV2\nTP53\t0.5\t7\nMYC\t1.5\t8\n", plain(), ["TP53", "MYC"]),
         ("\"\",\"a\",\"b\",\"label\"\n\"1\",0.5,7,\"x\"\n\"2\",1.5,8,\"y\"\n", plain(), ["x", "y"]),
         (",label,a,b\n0,3,0.5,7\n1,4,1.5,8\n", plain(), ["3", "4"]),
+        (",a,b,label\n0,0.5,7,3\n1,1.5,8,4\n", plain(), ["3", "4"]),
         (",0,1,label\n0,0.5,7,x\n1,1.5,8,y\n", plain(), ["x", "y"]),
         (",a,kind,b\n0,0.5,x,7\n1,1.5,y,8\n", labelled("kind"), ["x", "y"]),
         ("# a b label\n0.5 7 x\n1.5 8 y\n", plain(), ["x", "y"]),

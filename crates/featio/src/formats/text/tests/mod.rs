@@ -1,10 +1,12 @@
 //! Tests of text, a file for each subject, and what they share.
 
 mod bounds;
+mod columns;
 mod dialects;
 mod doubts;
 mod encodings;
 mod labels;
+mod line_breaks;
 mod long_lines;
 mod octave;
 mod printed;
@@ -107,6 +109,10 @@ fn shown(records: &Records) -> String {
 /// The names of the columns.
 fn names(records: &Records) -> &[String] {
     records.columns().names().unwrap_or_default()
+}
+
+fn ids(records: &Records) -> &[String] {
+    records.columns().ids().unwrap_or_default()
 }
 
 fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {

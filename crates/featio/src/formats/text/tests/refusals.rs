@@ -44,10 +44,9 @@ fn what_only_looks_like_a_number_names_its_cause() {
         ("1,2\n#####,4\n", "too narrow"),
         ("1 2\n... ...\n3 4\n", "elided"),
         ("t,rate,n\ns,1/s,1\n1,2,3\n", "line 2.*\n.*row of units.*--skip-rows"),
-        ("x,kind\n1,cat\n2,dog\n", "column 1, \"kind\", holds words.*--label-column"),
+        ("x,kind\n1,cat\n2,3\n", r#"column 1 \("kind"\) holds words.*--label-column"#),
         ("the 0.5 1\nof 2 3\n", "--label-column.*--from word2vec"),
-        ("label,x\n\"two\nlines\",1\n", "line break"),
-        ("x,label\n1,\"two\nlines\"\n", "line break"),
+        ("x,label\n1,a\n2,\"cut sho", "line 3.*no partner"),
         ("x,y\n1,2\nx,y\n3,4\n", "line 3.*header is repeated"),
         ("length\n2\n1,5\n", "--decimal-comma"),
         ("1,2\n3,4\nTotal,6\n", "--skip-footer"),
@@ -63,7 +62,7 @@ fn a_decimal_comma_below_the_head_names_its_option() {
 
 #[test]
 fn half_a_quoted_label_is_no_title() {
-    refused("\"two\nlines\",1,2\nb,3,4\n", &labelled("0"), "line 1.*line break");
+    refused("\"two\nlines\" 1 2\nb 3 4\n", &labelled("0"), "line 1.*\n.*line break");
 }
 
 #[test]

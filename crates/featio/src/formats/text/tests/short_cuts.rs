@@ -52,9 +52,8 @@ fn a_long_table_may_have_its_labels_in_any_column() {
             for place in [0, 1, 10, 20] {
                 let line = |(row, label): (&[String], &&str)| {
                     let is_needed = label.contains(separator) || label.contains('"');
-                    let values_need_no_checks = quoting == Quoting::WhereNeeded && !is_needed;
-                    let label =
-                        if values_need_no_checks { label.to_string() } else { quoted(label) };
+                    let is_bare = quoting == Quoting::WhereNeeded && !is_needed;
+                    let label = if is_bare { label.to_string() } else { quoted(label) };
                     [&row[..place], &[label], &row[place..]].concat().join(separator) + "\r\n"
                 };
                 let text: String = cells.chunks(20).zip(&expected).map(line).collect();
@@ -110,7 +109,7 @@ fn a_label_may_be_longer_than_a_number() {
 fn odd_table(dice: &mut Dice) -> (String, ReadOptions) {
     const ODD: &[&str] = &[
         "", " ", "NA", "#N/A", "1 NA", "NAN", "\"1\"", "\"\"", "\"1,2\"", "\"", "x", "1e999",
-        "2 # c",
+        "2 # c", "#c", "# c", "NA #c", "3F",
     ];
     const LABELS: &[&str] = &["a", "b", "\"a b\"", "\"a,\"\"b\"", "#", "%", "3", ""];
     let (width, separator) = (2 + dice.below(6), dice.pick(&[",", ",", ";", "\t", " "]));
@@ -135,6 +134,9 @@ fn odd_table(dice: &mut Dice) -> (String, ReadOptions) {
     let end = dice.pick(&["\n", "\r\n", "\r"]);
     let column = |index: usize| Column::Index(index as i64);
     let mut options = plain().label_column(label.map(column)).header(false).delimiter(separator);
+    if dice.below(3) == 0 {
+        options.id_key = options.label_column.take().and(label).map(|index| index.to_string());
+    }
     if dice.below(5) < 2 {
         let count = 1 + dice.below(width);
         let mut columns = dice.sample(width, count);
@@ -157,7 +159,8 @@ fn rewritten_rows_agree_with_reading_token_by_token() {
             let read = testing::try_read("a.txt", text.as_bytes(), options);
             read.map_err(|error| error.to_string()).map(|records| {
                 let bytes = records.values().as_bytes().to_vec();
-                (records.shape(), bytes, records.columns().labels(), warnings(&records))
+                let texts = (records.columns().labels(), ids(&records).to_vec());
+                (records.shape(), bytes, texts, warnings(&records))
             })
         };
         let expected = outcome(&options.clone().limits(no_short_cuts));

@@ -26,6 +26,9 @@ fn the_header_has_the_names_or_else_numbers_beside_labels() {
         ("x label y\n1 a 2\n", plain(), "label,x,y\na,1,2\n"),
         ("a 1 2\n", labelled("0"), "label,0,1\na,1,2\n"),
         ("1 2\n", plain(), "1,2\n"),
+        ("x label id\n1 a =b\n", plain(), "id,label,x\n'=b,a,1\n"),
+        ("a 1 2\n", plain().id_key("0"), "id,0,1\na,1,2\n"),
+        ("400 410\n1 2\n", plain().header(true), "\"400\",\"410\"\n1,2\n"),
     ] {
         assert_eq!(converted(text, &options.dtype(Dtype::U8), "a.csv"), written);
     }
