@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import pickle
 import re
 import struct
 import sys
@@ -102,29 +103,74 @@ def test_booleans_and_strings_of_every_kind():
         "free_bytes": np.array(encoded, h5py.string_dtype("ascii")),
     }
     save("a.h5", data=MATRIX > 0, **strings)
-    same(read().data, (MATRIX > 0).astype("u1"))
     for name in strings:
-        assert list(read(label_key=name).labels) == labels
+        records = read(key="data", label_key=name)
+        same(records.data, MATRIX > 0)
+        assert list(records.labels) == labels
+
+
+@pytest.mark.parametrize("filters", [{}, {"compression": "gzip", "shuffle": True}])
+def test_complex_numbers_and_scalars(filters):
+    with h5py.File("a.h5", "w") as file:
+        for dtype in ["c8", "c16"]:
+            file.create_dataset(dtype, data=(MATRIX + 1j / 3).astype(dtype), **filters)
+        file.update(one=2 - 1j, flag=True, compound=np.zeros(2, "i4,f4"))
+        expected = {name: np.asarray(file[name][()]) for name in ["c8", "c16", "one", "flag"]}
+    with featio.open("a.h5") as file:
+        for name, values in expected.items():
+            same(np.asarray(file[name]), values)
+        with pytest.raises(featio.FormatError, match="fields f0"):
+            file["compound"]
+
+
+def test_the_booleans_of_pytables_are_single_bits():
+    kind = h5py.h5t.decode(bytes.fromhex("0300140000000100000000000100"))
+    with h5py.File("a.h5", "w") as file:
+        made = h5py.h5d.create(file.id, b"data", kind, h5py.h5s.create_simple((3,)))
+        made.write(h5py.h5s.ALL, h5py.h5s.ALL, np.array([1, 0, 1], "u1"), kind)
+    same(read().data, np.array([True, False, True]))
+
+
+def test_an_enumeration_gives_its_names_in_the_order_of_their_codes():
+    kind = h5py.enum_dtype({"ant": 2, "cat": 1, "zebra": 0}, ">i2")
+    save("a.h5", x=MATRIX, y=np.array([2, 0, 0, 1], kind))
+    records = read(key="x", label_key="y")
+    assert records.labels == ["ant", "zebra", "zebra", "cat"]
+    assert list(records.label_ids) == [2, 0, 0, 1]
+    assert "zebra" in warning("a.h5", "--key", "y")
+
+
+NAN = np.nan
 
 
 @pytest.mark.parametrize(
-    ("name", "value", "warns"),
+    ("stored", "attributes", "dtype", "expected"),
     [
-        ("scale_factor", 0.01, True),
-        ("add_offset", np.float32(273), True),
-        ("_FillValue", np.int16(-999), True),
-        ("missing_value", [-1, -2], True),
-        ("_Unsigned", "true", True),
-        ("scale_factor", 1.0, False),
-        ("_FillValue", np.nan, False),
-        ("units", "K", False),
+        ("i2", {"scale_factor": 0.5, "add_offset": 20.0, "_FillValue": -99}, "f8", [95, NAN, 19]),
+        ("i2", {"scale_factor": np.float32(0.5)}, "f4", [75, -49.5, -1]),
+        ("i4", {"scale_factor": np.float32(0.5)}, "f8", [75, -49.5, -1]),
+        ("i2", {"missing_value": [-99, -2]}, "f4", [150, NAN, NAN]),
+        ("i2", {"valid_range": [-2, 149]}, "f4", [NAN, NAN, -2]),
+        ("f4", {"valid_min": -2.0}, "f4", [150, NAN, -2]),
+        ("i2", {"_Unsigned": "true"}, "u2", [150, 65437, 65534]),
+        ("i2", {"_Unsigned": "true", "_FillValue": np.int16(-2)}, "f4", [150, 65437, NAN]),
+        ("i2", {"scale_factor": 1.0, "units": "K", "scale": 3}, "i2", [150, -99, -2]),
+        ("f4", {"_FillValue": NAN}, "f4", [150, -99, -2]),
     ],
 )
-def test_attributes_that_change_the_meaning_bring_a_warning(name, value, warns):
+def test_netcdfs_attributes_are_applied(stored, attributes, dtype, expected):
+    values = np.array([150, -99, -2], stored)
     with h5py.File("a.h5", "w") as file:
-        file.create_dataset("t", data=MATRIX).attrs[name] = value
-    assert (name in warning("a.h5")) == warns
-    same(np.load("out.npy"), MATRIX)
+        file.create_dataset("t", data=values).attrs.update(attributes)
+    same(read().data, np.array(expected, dtype))
+    same(read(as_stored=True).data, values)
+
+
+@pytest.mark.parametrize("attributes", [{"_FillValue": -1}, {"scale_factor": [1.0, 2.0]}])
+def test_attributes_that_cannot_be_applied_are_refused(attributes):
+    with h5py.File("a.h5", "w") as file:
+        file.create_dataset("t", data=[2**53 + 1, -1]).attrs.update(attributes)
+    assert "--as-stored" in refusal("a.h5")
 
 
 def put_sparse(group, matrix, **attributes):
@@ -143,11 +189,40 @@ def test_anndata_gives_its_matrix_and_categories(form):
         )
         kinds = file.create_group("obs/kind")
         kinds.attrs["encoding-type"] = "categorical"
-        kinds.update(codes=np.array([1, 0, 1], "i1"), categories=["B", "T"])
-        file["obs/size"] = np.ones(3)
-    records = read("a.h5ad", label_key="obs/kind")
+        kinds.update(codes=np.array([1, 0, 1], "i1"), categories=["T", "B"])
+        file["obs"].attrs["_index"] = "cell"
+        file["obs/cell"] = ["c1", "c2", "c3"]
+    records = read("a.h5ad", key="X", label_key="obs/kind")
     same(records.data, square)
-    assert list(records.labels) == ["T", "B", "T"]
+    assert (records.labels, records.classes) == (["B", "T", "B"], ["T", "B"])
+    assert records.ids == ["c1", "c2", "c3"]
+    same(read("a.h5ad", label_key="obs/kind", sparse=True).data.toarray(), square)
+
+
+def test_anndatas_old_categories_and_masked_columns():
+    with h5py.File("a.h5ad", "w") as file:
+        file["X"] = MATRIX
+        obs = file.create_group("obs")
+        obs.attrs.update({"encoding-type": "dataframe", "_index": "_index"})
+        obs.update({"__categories/kind": ["T", "B"], "kind": np.array([1, 0, 0, 1], "i1")})
+        obs["kind"].attrs["categories"] = obs["__categories/kind"].ref
+        obs.update({"age/values": [7, 1, 9, 8], "age/mask": [False, True, False, False]})
+        obs["age"].attrs["encoding-type"] = "nullable-integer"
+        obs.update({"_index/values": list("abcd"), "_index/mask": [False] * 4})
+        obs["_index"].attrs["encoding-type"] = "nullable-string-array"
+    records = read("a.h5ad", label_key="obs/kind", fields=["obs/age"])
+    assert (records.labels, records.ids) == (["B", "T", "T", "B"], list("abcd"))
+    same(records.fields["age"], np.array([7, NAN, 9, 8]))
+
+
+@pytest.mark.parametrize("form", ["csr", "csc"])
+@pytest.mark.parametrize(("group", "name"), [("m", "m"), ("/", "data")])
+def test_a_square_matrix_of_unstated_order_needs_the_users_word(form, group, name):
+    with h5py.File("a.h5", "w") as file:
+        matrix = scipy.sparse.coo_array(SPARSE[1:]).asformat(form)
+        put_sparse(file.require_group(group), matrix, shape=(3, 3))
+    assert f"--key {name}/{form}" in refusal("a.h5")
+    same(read(key=f"{name}/{form}").data, SPARSE[1:])
 
 
 @pytest.mark.parametrize("name", ["matrix", "/"])
@@ -162,17 +237,56 @@ def test_scipys_members_are_one_matrix(name):
     same(read(key="*").data, SPARSE)
 
 
-def test_the_axes_of_a_pandas_frame_are_not_data():
+def put_frame(file, name, columns, index, *blocks):
+    """Stores a frame as pandas' `to_hdf` does. A block is its columns' names and their values."""
+    frame = file.create_group(name)
+    frame.attrs.update(pandas_type=np.bytes_("frame"), nblocks=len(blocks))
+    frame.update(axis0=columns, axis1=index)
+    for number, (items, values) in enumerate(blocks):
+        frame[f"block{number}_items"] = items
+        name = f"block{number}_values"
+        if values.dtype == object:
+            made = frame.create_dataset(name, (1,), h5py.vlen_dtype("u1"))
+            made[0] = np.frombuffer(pickle.dumps(values), "u1")
+            made.attrs["PSEUDOATOM"] = np.bytes_("object")
+        else:
+            frame[name] = values
+
+
+def test_a_pandas_frame_is_a_table():
+    counts = np.array([[5], [6], [7], [8]])
+    words = np.array([["cat", "p"], ["dog", "q"], ["cat", "r"], ["ox", "s"]], object)
+    blocks = ([b"z", b"x", b"y"], MATRIX), ([b"n"], counts), ([b"label", b"note"], words)
     with h5py.File("a.h5", "w") as file:
-        frame = file.create_group("df")
-        frame.attrs["pandas_type"] = np.bytes_("frame")
-        frame.update(axis0=range(3), axis1=range(4), block0_items=range(3), block0_values=MATRIX)
-    same(read().data, MATRIX)
-    same(read(key="*").data, MATRIX)
-    assert "bookkeeping" in warning("a.h5", "--key", "df/axis1")
-    with h5py.File("a.h5", "r+") as file:
-        file["df/block1_values"] = np.ones((4, 1), "i8")
-    assert "only the columns" in warning("a.h5", "--key", "df/block0_values")
+        columns = [b"z", b"n", b"label", b"x", b"note", b"y"]
+        put_frame(file, "df", columns, [b"r1", b"r2", b"r3", b"r4"], *blocks)
+    records = read(fields=["note"])
+    same(records.data, np.hstack([MATRIX[:, :1], counts, MATRIX[:, 1:]]))
+    assert records.column_names == ["z", "n", "x", "y"]
+    assert (records.labels, records.ids) == (list(words[:, 0]), ["r1", "r2", "r3", "r4"])
+    assert list(records.fields["note"]) == list("pqrs")
+    same(read(key="df", columns=["y", "z"]).data, MATRIX[:, [2, 0]])
+    same(read(key="df/n").data, counts[:, 0])
+    assert list(featio.open("a.h5")) == [f"df/{name.decode()}" for name in [*columns, b"index"]]
+    assert "--key df" in warning("a.h5", "--key", "df/block0_values")
+
+
+def test_frames_of_bare_matrices_stay_arrays():
+    with h5py.File("a.h5", "w") as file:
+        for number in range(2):
+            put_frame(file, f"v{number}", range(3), range(4), (range(3), MATRIX + number))
+    same(read(key="*").data, np.vstack([MATRIX, MATRIX + 1]))
+    records = read(key="v1")
+    same(records.data, MATRIX + 1)
+    assert records.ids is None
+
+
+def test_each_column_of_a_wide_frame():
+    wide = np.arange(600.0).reshape(30, 20)
+    names = [f"c{number}".encode() for number in range(20)]
+    with h5py.File("a.h5", "w") as file:
+        put_frame(file, "df", names, range(30), (names, wide))
+    same(np.stack(list(featio.arrays("a.h5").values()), 1), wide)
 
 
 @pytest.mark.parametrize("libver", ["earliest", "latest"])
@@ -269,7 +383,8 @@ def test_a_huge_chunk_shape_is_an_error_under_a_memory_cap():
 def test_a_link_name_that_is_not_utf8_is_an_error_and_not_left_out():
     with h5py.File("a.h5", "w") as file:
         file["data"] = file["group/x"] = file[b"group/\xb6\xfe"] = MATRIX
-    same(read().data, MATRIX)
+    same(read(key="data").data, MATRIX)
+    same(read(key="group/x").data, MATRIX)
     assert "UTF-8" in refusal("a.h5", "--key", "group/*")
 
 
@@ -318,3 +433,50 @@ def test_the_names_of_the_root_are_counted_before_they_are_listed(libver):
         file.update({f"another name {n}": h5py.SoftLink("/data") for n in range(200)})
     said = refusal("a.h5", "--limit", "memory=10000")
     assert int(re.search(r"in memory: (\d+)", said)[1]) > 100_000
+
+
+def test_a_name_is_found_without_a_walk_through_the_file():
+    save("a.h5", **{f"v{number}/x": MATRIX for number in range(100)})
+    same(read(key="v7/x", limits={"header": 500}).data, MATRIX)
+    assert "header" in refusal("a.h5", "--key", "*/x", "--limit", "header=500")
+
+
+@pytest.mark.parametrize("compress", [False, True])
+def test_h5py_reads_whole_containers(compress):
+    arrays = {
+        "net/0/weight": MATRIX.astype("f2"),
+        "net/mask": MATRIX > 0,
+        "z": (MATRIX * 1j).astype("c8"),
+        "step": np.array(7),
+        "none": np.zeros((3, 0), "u2"),
+        "tall": np.arange(600_000.0).reshape(-1, 3, 2),
+    }
+    words = ["猫", "", *map(str, range(600))]
+    featio.write("a.h5", arrays | {"words": words}, compress=compress)
+    with h5py.File("a.h5") as file:
+        for name, values in arrays.items():
+            same(file[name][()], values)
+        assert list(file["words"].asstr()) == words
+
+
+@pytest.mark.parametrize("other", ["/a/b", "a", "a/b/c", "a//c", "."])
+def test_names_never_merge(other):
+    with pytest.raises(featio.FormatError, match="cannot hold"):
+        featio.write("a.h5", {"a/b": MATRIX, other: MATRIX})
+    assert not Path("a.h5").exists()
+
+
+def test_bfloat16_keeps_its_two_bytes():
+    featio.write("a.h5", MATRIX, dtype="bf16")
+    with h5py.File("a.h5") as file:
+        assert file["data"].id.get_type().get_size() == 2
+        same(file["data"][:], MATRIX.astype("f4"))
+    assert "bf16" in run("info", "a.h5").out
+
+
+def test_h5py_appends_to_written_records():
+    featio.write("a.h5", MATRIX)
+    with h5py.File("a.h5", "r+") as file:
+        file["data"].resize(8, 0)
+        file["data"][4:] = MATRIX
+    same(read().data, np.vstack([MATRIX, MATRIX]))

@@ -57,7 +57,7 @@ def test_external_storage_lies_beside_the_file_and_is_whole():
         file.create_dataset("data", (4, 3), "f8", external=[("a.raw", 8, 40), ("b.raw", 0, 56)])
     Path("in/a.raw").write_bytes(bytes(8) + MATRIX.tobytes()[:40])
     Path("in/b.raw").write_bytes(MATRIX.tobytes()[40:])
-    same(read("in/a.h5").data, MATRIX)
+    same(read("in/a.h5", key="data").data, MATRIX)
     os.truncate("in/b.raw", 48)
     assert "b.raw" in refusal("in/a.h5")
 
@@ -73,7 +73,7 @@ def test_every_kind_of_link_is_a_name():
         file["soft"] = h5py.SoftLink("/a/x")
         file["data"] = h5py.ExternalLink("b.h5", "/group/x")
         file["c"] = h5py.ExternalLink("b.h5", "/group")
-    same(read("in/a.h5").data, MATRIX + 1)
+    same(read("in/a.h5", key="data").data, MATRIX + 1)
     assert read("in/a.h5", key="*").sources == ["a/x", "b/x", "c/x", "data", "hard", "soft"]
     os.rename("in/b.h5", "b.h5")
     assert "b.h5" in refusal("in/a.h5")
@@ -82,7 +82,8 @@ def test_every_kind_of_link_is_a_name():
 
 def test_one_dataset_with_two_names_needs_no_key():
     save("a.h5", x=MATRIX, alias=h5py.SoftLink("/x"))
-    same(read().data, MATRIX)
+    with pytest.warns(featio.FeatioWarning, match="alias"):
+        same(featio.read("a.h5").data, MATRIX)
 
 
 def test_a_dangling_link_is_not_replaced_by_a_neighbour():
@@ -135,7 +136,7 @@ def test_a_file_outside_the_folder_needs_permission(kind, way):
         assert "p.h5" in said and "--allow-path" in said
     assert "secret" not in str(list(featio.arrays("in/a.h5")))
     same(read("in/a.h5", key="own").data, MATRIX + 1)
-    same(read("in/a.h5", allow_path=["private"]).data, MATRIX)
+    same(read("in/a.h5", key="data", allow_path=["private"]).data, MATRIX)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -233,7 +234,7 @@ def test_a_virtual_dataset_of_several_pieces(shape):
     with h5py.File("a.h5", "w") as file:
         file["source"] = source
         file.create_virtual_dataset("data", layout)
-    same(read().data, source[1::2].reshape(shape))
+    same(read(key="data").data, source[1::2].reshape(shape))
 
 
 def test_virtual_datasets_that_each_take_the_next_many_times_name_a_limit():

@@ -1,5 +1,6 @@
 //! The attributes of a group or dataset.
 
+use rust_hdf5::format::messages::datatype::ReferenceKind;
 use rust_hdf5::{DatatypeMessage as Type, H5Attribute, H5Dataset, H5Group};
 
 use crate::base::error::Result;
@@ -54,6 +55,16 @@ impl Attributes {
             Ok(whole) => whole.into_iter().map(Exact::Int).collect(),
             Err(_) => attribute.read_numeric_as().into_iter().flatten().map(Exact::Float).collect(),
         }
+    }
+
+    /// The path of what an attribute refers to. The newer kinds of reference can name other files,
+    /// which the crate would open, and so are not followed.
+    pub fn reference(&self, name: &str) -> Option<String> {
+        let attribute = self.get(name)?;
+        let Ok(Type::Reference { kind: ReferenceKind::Object1, .. }) = attribute.datatype() else {
+            return None;
+        };
+        Some(attribute.read_references().ok()?.first()?.path()?.to_owned())
     }
 
     /// Whether an attribute holds floats of 32 bits.

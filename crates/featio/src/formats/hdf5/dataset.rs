@@ -182,7 +182,7 @@ impl Dataset {
                 let bytes = self.h5.read_raw_bytes().map_err(foreign)?;
                 (bytes.chunks_exact(size.max(1) as usize).map(unpadded).collect(), charset)
             }
-            Type::VarLenString { charset, .. } => (self.strings_of_any_length()?, charset),
+            Type::VarLenString { charset, .. } => (self.bytes_of_any_length()?, charset),
             _ => return Err(Error::unsupported("it holds no strings")),
         };
         let input = &self.location.input;
@@ -193,7 +193,7 @@ impl Dataset {
     }
 
     /// Each value is a u32 length and the place of the bytes, which any number of values may share.
-    fn strings_of_any_length(&self) -> Result<Vec<Vec<u8>>> {
+    pub fn bytes_of_any_length(&self) -> Result<Vec<Vec<u8>>> {
         let places = self.h5.read_raw_bytes().map_err(foreign)?;
         let places = places.chunks_exact(self.h5.element_size().max(4));
         let lengths = places.map(|place| le::<u32>(place, 0) as usize);
@@ -259,10 +259,7 @@ impl Dataset {
 
     fn number_type(&self) -> Result<NumberType> {
         let number = NumberType::of(&self.datatype)?;
-        // PyTables, whose datasets all have a class, keeps booleans as bit fields.
-        let is_bits =
-            matches!(self.datatype, Type::BitField { .. }) && self.attributes.has("CLASS");
-        let is_bool = number.dtype == Dtype::U8 && (is_bits || is_logical(&self.attributes));
+        let is_bool = number.dtype == Dtype::U8 && is_logical(&self.attributes);
         Ok(if is_bool && number.is_plain { NumberType::BOOL } else { number })
     }
 

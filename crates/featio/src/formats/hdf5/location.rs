@@ -25,6 +25,8 @@ pub struct Location {
     pub home: Option<Found>,
     /// The path within that file, of hard links only. The root's is empty.
     path: String,
+    /// Whether every group above it was listed, and has no link with a slash in its name.
+    is_vouched_for: bool,
 }
 
 pub enum Object {
@@ -45,7 +47,7 @@ fn dataset_in(file: &H5File, path: &str) -> Result<H5Dataset> {
 
 impl Location {
     pub fn root(input: Arc<Input>) -> Self {
-        Self { input, home: None, path: String::new() }
+        Self { input, home: None, path: String::new(), is_vouched_for: true }
     }
 
     pub fn limits(&self) -> &Limits {
@@ -65,7 +67,17 @@ impl Location {
     /// The object of this file whose path of hard links is `path`, as that of a reference is.
     pub fn at(&self, path: &str) -> Self {
         let path = path.trim_end_matches('/').to_owned();
-        Self { input: self.input.clone(), home: self.home.clone(), path }
+        let is_vouched_for = path.is_empty() || (self.is_vouched_for && path == self.path);
+        Self { input: self.input.clone(), home: self.home.clone(), path, is_vouched_for }
+    }
+
+    /// Notes that the listing of `parent` has no name with a slash, which saves the check in
+    /// [`file`](Self::file) for the members that it holds by hard links.
+    pub fn vouched_for_by(mut self, parent: &Self) -> Self {
+        let (home, path) = self.identity();
+        let above = path.rsplit_once('/').map(|(above, _)| (home, above.to_owned()));
+        self.is_vouched_for |= parent.is_vouched_for && above == Some(parent.identity());
+        self
     }
 
     /// The same group by the one path that it has however it was reached. The crate tells that path
@@ -83,11 +95,11 @@ impl Location {
     }
 
     /// The same as [`find`](Self::find) for one member, given this location's open group.
-    pub fn member(&self, group: &H5Group, name: &str) -> Result<Self> {
+    pub fn member(&self, group: &H5Group, name: &str) -> Result<Option<Self>> {
         if name.contains('/') {
             return Err(Error::corrupt("the name of a link has a slash in it"));
         }
-        self.step(group, name, &mut 0)?.ok_or_else(|| Error::corrupt("its link is damaged"))
+        self.step(group, name, &mut 0)
     }
 
     fn follow(&self, path: &str, links: &mut usize) -> Result<Self> {
@@ -123,7 +135,7 @@ impl Location {
     /// hard one. Asking about an object's header is the one call that reveals this and opens nothing.
     fn file(&self) -> Result<Arc<H5File>> {
         let file = self.input.file(self.home.as_ref())?;
-        if !self.path.is_empty()
+        if !self.is_vouched_for
             && let Err(Hdf5Error::NotFound(why)) = file.object_message_flags(&self.path)
             && why.ends_with("is not this file's to read")
         {

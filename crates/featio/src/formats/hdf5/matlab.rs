@@ -57,11 +57,11 @@ pub fn is_struct(attributes: &Attributes) -> bool {
     attributes.text(CLASS).is_some_and(|class| class == "struct")
 }
 
-/// What an object is, such as a table or a string. Its numbers only point into `#subsystem#`.
-pub fn object(attributes: &Attributes) -> Option<String> {
-    let class = attributes.text(CLASS)?;
-    let is_plain = dtype_of(&class).is_some() || ["char", "cell", "struct"].contains(&&*class);
-    (!is_plain).then(|| format!("a MATLAB object of class {class}"))
+/// The class of an object, such as a table or a string. Its numbers only point into `#subsystem#`.
+pub fn object_class(attributes: &Attributes) -> Option<String> {
+    let is_plain =
+        |class: &str| dtype_of(class).is_some() || ["char", "cell", "struct"].contains(&class);
+    attributes.text(CLASS).filter(|class| !is_plain(class))
 }
 
 pub fn is_cell(attributes: &Attributes) -> bool {

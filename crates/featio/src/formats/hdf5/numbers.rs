@@ -105,7 +105,7 @@ impl Stored {
             Dtype::F32 => self.read_as::<f32>(h5, block)?.into(),
             Dtype::F64 => self.read_as::<f64>(h5, block)?.into(),
             Dtype::F16 => cast_vec::<u16, half::f16>(self.read_as(h5, block)?).into(),
-            Dtype::BF16 => cast_vec::<u16, half::bf16>(self.read_as(h5, block)?).into(),
+            Dtype::BF16 => converted(self.read_as::<f32>(h5, block)?.into(), Dtype::BF16)?,
             Dtype::Bool => cast_vec::<u8, Bool>(self.read_as(h5, block)?).into(),
             Dtype::C64 => {
                 let pairs = self.read_plain::<rust_hdf5::Complex32>(h5, block)?;

@@ -1,20 +1,22 @@
 //! An HDF5 file as a container of named arrays.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::attributes::Attributes;
 use super::dataset::Dataset;
 use super::files::Input;
 use super::location::Location;
-use super::sparse::ENCODING;
+use super::look_up::{Finder, Reached};
+use super::node::Node;
+use super::sparse::{ENCODING, with_categories};
 use super::superblock::Superblock;
-use super::walk::{Node, Walk, leads_through};
+use super::walk::Walk;
 use super::{FEATURES, is_video, matlab};
-use crate::base::error::{Result, Warning};
+use crate::base::error::{Error, Result, Warning};
 use crate::base::memory::MemoryBudget;
-use crate::base::options::ReadOptions;
 use crate::base::wording::{counted, listed, natural_paths};
-use crate::format::kit::container::{Container, Item, NameList, position};
+use crate::format::kit::array::Array;
+use crate::format::kit::container::{Container, Item, NameList, TableColumn};
 use crate::format::kit::foreign::guarded;
 use crate::format::kit::stored::DATA;
 use crate::format::*;
@@ -23,34 +25,110 @@ use crate::source::{Disk, Reader};
 const VIDEOS: &str = "*/c3d_features";
 /// A file with more names than this is not searched for being one dataset with several.
 const MOST_ALIASES: usize = 8;
-const SOME_COLUMNS: &str =
-    "this is only the columns of one type: pandas keeps the others in blocks beside it";
-const BOOKKEEPING: &str =
-    "this array is another program's bookkeeping, such as an index, and not its data";
 
-struct Datasets {
+/// What only a walk through the whole file shows.
+struct Listing {
     names: NameList,
     nodes: Vec<Node>,
     default_key: Option<String>,
+    /// Goes with each video, if some groups lack theirs.
+    missing_videos: Option<Warning>,
+}
+
+/// The key for a layout that says which arrays are the data.
+fn default_key(root: &Location, walk: &Walk) -> Option<String> {
+    let names = || walk.found.iter().map(|(name, _)| name);
+    let mut sound =
+        walk.found.iter().filter(|(_, node)| !matches!(node, Node::Broken(_) | Node::Other(_)));
+    if names().any(|name| is_video(name)) && sound.all(|(name, _)| is_video(name)) {
+        return Some(VIDEOS.to_owned());
+    }
+    if let [frame] = &walk.frames[..]
+        && names().all(|name| name.strip_prefix(frame).is_some_and(|rest| rest.starts_with('/')))
+    {
+        return Some(frame.clone());
+    }
+    let may_be_aliases = (2..=MOST_ALIASES).contains(&walk.found.len())
+        && !walk.has_external_links
+        && walk.found.iter().all(|(name, node)| name != DATA && matches!(node, Node::Dataset(_)));
+    may_be_aliases.then(|| root.only_dataset()).flatten()
+}
+
+impl Listing {
+    fn of(root: &Location) -> Result<Self> {
+        let mut walk = Walk::of(root)?;
+        // The columns of a frame keep their order, and stand where the frame does.
+        let place = |name: &'_ String, node: &Node| match node {
+            Node::Column(frame, at) => name.len() - frame.name(*at).len(),
+            _ => name.len(),
+        };
+        walk.found.sort_by(|(a, one), (b, other)| {
+            natural_paths(&a[..place(a, one)], &b[..place(b, other)])
+        });
+        let missing_videos = (!walk.empty_groups.is_empty()).then(|| {
+            let (count, names) =
+                (counted(walk.empty_groups.len(), "group"), listed(&walk.empty_groups, 8));
+            Warning::new("empty-groups", format!("passed over {count} without {FEATURES}: {names}"))
+        });
+        let default_key = default_key(root, &walk);
+        let (names, nodes): (Vec<_>, _) = walk.found.into_iter().unzip();
+        Ok(Self { names: names.into_iter().collect(), nodes, default_key, missing_videos })
+    }
+
+    fn node(&self, name: &str) -> Option<Node> {
+        Some(self.nodes[self.names.get_index_of(name)?].clone())
+    }
+}
+
+struct Datasets {
+    finder: Finder,
+    listing: OnceLock<Listing>,
     /// Whether axes are given in MATLAB's order, which is the reverse of the stored one.
     as_matlab: bool,
-    /// They go with whichever datasets are read.
-    warnings: Vec<Warning>,
 }
 
 impl Datasets {
-    fn dataset(&self, location: &Location, warning: Option<&'static str>) -> Result<Item> {
-        Ok(match matlab::item(Dataset::open(location)?)? {
-            Item::Numbers(mut array) => {
-                array.warnings.extend(
-                    self.warnings
-                        .iter()
-                        .cloned()
-                        .chain(warning.map(|text| Warning::new("other", text))),
-                );
-                Item::Numbers(array.transposed_if(self.as_matlab))
+    fn root(&self) -> &Location {
+        &self.finder.root.location
+    }
+
+    fn listing(&self) -> Result<&Listing> {
+        if let Some(listing) = self.listing.get() {
+            return Ok(listing);
+        }
+        let listing = guarded(|| Listing::of(self.root()))?;
+        Ok(self.listing.get_or_init(|| listing))
+    }
+
+    /// A name that leads to or through a broken link stands for the cause.
+    fn reach(&self, name: &str) -> Result<Reached> {
+        if let Some(node) = self.listing.get().and_then(|listing| listing.node(name)) {
+            return Ok(Reached::Array(node));
+        }
+        match guarded(|| self.finder.find(name)) {
+            Err(error) if !error.stops_the_run() => Ok(Reached::Array(Node::Broken(error))),
+            reached => reached,
+        }
+    }
+
+    fn node(&self, name: &str) -> Result<Option<Node>> {
+        Ok(match self.reach(name)? {
+            Reached::Array(node) => Some(node),
+            Reached::References => self.listing()?.node(name),
+            _ => None,
+        })
+    }
+
+    fn dataset(&self, location: &Location) -> Result<Item> {
+        let dataset = Dataset::open(location)?;
+        // AnnData 0.7 gives a column of codes a reference to their names.
+        let categories = dataset.attributes.reference("categories");
+        Ok(match (matlab::item(dataset)?, categories) {
+            (Item::Numbers(codes), Some(path)) => {
+                Item::Numbers(with_categories(codes, &location.at(&path))?)
             }
-            other => other,
+            (Item::Numbers(array), None) => Item::Numbers(array.transposed_if(self.as_matlab)),
+            (other, _) => other,
         })
     }
 
@@ -59,7 +137,7 @@ impl Datasets {
         let mut budget = None;
         for location in positions {
             location.input.options.report(0, 0)?;
-            if let Item::Strings(own) = self.dataset(location, None)? {
+            if let Item::Strings(own) = self.dataset(location)? {
                 let budget = budget.get_or_insert_with(|| MemoryBudget::new(*location.limits()));
                 budget.charge(own.iter().map(|text| size_of::<String>() + text.len()).sum())?;
                 all.extend(own);
@@ -67,91 +145,109 @@ impl Datasets {
         }
         Ok(all)
     }
+
+    /// What to say if the numbers of `name` are read.
+    fn warning(&self, name: &str, node: &Node, array: &Array) -> Option<Warning> {
+        if let Some(categories) = &array.categories {
+            let names = listed(categories.names(), 8);
+            let message =
+                phrase!("the values are codes for {}; --label-key gives the names", names);
+            return Some(Warning::new("category-codes", message));
+        } else if let (Node::SomeColumns(_), Some((frame, _))) = (node, name.rsplit_once('/')) {
+            let message = phrase!(
+                "left out the columns of other types; [--key {}] reads the whole frame",
+                frame
+            );
+            return Some(Warning::new("part-of-a-frame", message));
+        }
+        self.listing.get().filter(|_| is_video(name))?.missing_videos.clone()
+    }
+
+    /// The name of the array that names the cells, if the file is AnnData's.
+    fn cell_names(&self) -> Option<String> {
+        let attributes = Attributes::of_group(&self.root().find("obs").ok()?.group().ok()?).ok()?;
+        Some(format!("obs/{}", attributes.text("_index")?))
+    }
 }
 
 impl Container for Datasets {
     fn names(&self) -> Result<&NameList> {
-        Ok(&self.names)
+        Ok(&self.listing()?.names)
+    }
+
+    fn has(&self, name: &str) -> Result<bool> {
+        Ok(self.node(name)?.is_some())
     }
 
     fn open(&self, name: &str) -> Result<Item> {
-        let index = self.names.position(name);
-        guarded(|| match &self.nodes[index] {
-            Node::Dataset(location) => self.dataset(location, None),
-            Node::SomeColumns(location) => self.dataset(location, Some(SOME_COLUMNS)),
-            Node::Bookkeeping(location) => self.dataset(location, Some(BOOKKEEPING)),
-            Node::Parted(parted, group) => parted.item(group),
+        let node =
+            self.node(name)?.ok_or_else(|| Error::corrupt("the file changed while it was read"))?;
+        let mut item = guarded(|| match &node {
+            Node::Dataset(location) | Node::SomeColumns(location) => self.dataset(location),
+            Node::Column(frame, position) => frame.open(*position),
+            Node::Parted(parted, group) => parted.item(name, group),
             Node::MatlabSparse(group) => matlab::sparse(group).map(Item::Numbers),
             Node::MatlabStrings(positions) => self.strings(positions).map(Item::Strings),
-            Node::Other(what) => Ok(Item::Other(what.clone())),
-            Node::Broken(error) => Err(error.clone()),
-        })
+            Node::Other(what) => Ok(Item::Other((*what).into())),
+            Node::Unreadable(error) | Node::Broken(error) => Err(error.clone()),
+        })?;
+        if let Item::Numbers(array) = &mut item {
+            array.warnings.extend(self.warning(name, &node, array));
+        }
+        Ok(item)
     }
 
     fn default_key(&self) -> Result<Option<String>> {
-        Ok(self.default_key.clone())
+        let is_marked =
+            self.finder.root.attributes.text(ENCODING).is_some_and(|own| own == "anndata");
+        if (is_marked || guarded(|| Ok(self.cell_names()))?.is_some()) && self.has("X")? {
+            return Ok(Some("X".into()));
+        }
+        Ok(self.listing()?.default_key.clone())
+    }
+
+    fn unlisted_groups(&self) -> Result<Vec<(String, Error)>> {
+        let Listing { names, nodes, .. } = self.listing()?;
+        let broken = names.iter().zip(nodes).filter_map(|(name, node)| match node {
+            Node::Broken(error) => Some((name.clone(), error.clone())),
+            _ => None,
+        });
+        Ok(broken.collect())
+    }
+
+    fn columns(&self, name: &str) -> Result<Option<Vec<TableColumn>>> {
+        let Reached::Frame(frame) = self.reach(name)? else { return Ok(None) };
+        let prefix = if name.is_empty() { String::new() } else { format!("{name}/") };
+        guarded(|| frame.columns(&prefix).map(Some))
+    }
+
+    fn row_names(&self, name: &str) -> Result<Option<String>> {
+        let has_a_row_for_each_cell =
+            matches!(name.split_once('/'), Some(("layers" | "obsm", _) | ("raw", "X")))
+                || name == "X";
+        match guarded(|| Ok(has_a_row_for_each_cell.then(|| self.cell_names()).flatten()))? {
+            Some(index) if self.has(&index)? => Ok(Some(index)),
+            _ => Ok(None),
+        }
+    }
+
+    fn matrix_of(&self, columns: &[String]) -> Result<Option<Array>> {
+        let mut frame = None;
+        let mut positions = Vec::new();
+        for name in columns {
+            let Some(Node::Column(own, position)) = self.node(name)? else { return Ok(None) };
+            positions.push(position);
+            frame = Some(own);
+        }
+        frame.map_or(Ok(None), |frame| guarded(|| frame.matrix_of(&positions)))
     }
 }
 
-/// The key for a layout that says which arrays are the data.
-fn default_key(root: &Location, walk: &Walk) -> Option<String> {
-    let has = |wanted: &str| walk.found.iter().any(|(name, _)| name == wanted);
-    let mut sound =
-        walk.found.iter().filter(|(_, node)| !matches!(node, Node::Broken(_) | Node::Other(_)));
-    if walk.found.iter().any(|(name, _)| is_video(name)) && sound.all(|(name, _)| is_video(name)) {
-        return Some(VIDEOS.to_owned());
-    }
-    let encoding = Attributes::of_group(&root.group().ok()?).ok()?.text(ENCODING);
-    if encoding.is_some_and(|encoding| encoding == "anndata") && has("X") {
-        return Some("X".to_owned());
-    }
-    let may_be_aliases = (2..=MOST_ALIASES).contains(&walk.found.len())
-        && !walk.has_external_links
-        && walk.found.iter().all(|(_, node)| matches!(node, Node::Dataset(_)));
-    (may_be_aliases && !has(DATA)).then(|| root.only_dataset()).flatten()
-}
-
-/// A broken or refused link may have been a group with matches in it, so neither a pattern nor a
-/// path must go past it.
-fn check_key(key: &str, found: &[(String, Node)]) -> Result<()> {
-    let key = key.trim_start_matches('/');
-    let may_match = |name: &str| match key.split_once('*') {
-        Some((start, _)) => name.starts_with(start) || leads_through(start, name),
-        None => key != name && leads_through(key, name),
-    };
-    found.iter().try_for_each(|(name, node)| match node {
-        Node::Broken(error) if may_match(name) => Err(error.clone().within(name)),
-        _ => Ok(()),
-    })
-}
-
-fn datasets(root: &Location, options: &ReadOptions) -> Result<Datasets> {
-    let mut walk = Walk::of(root, options)?;
-    let keys = Vec::from_iter(options.key.iter().chain(&options.label_key).cloned());
-    walk.found.retain(|(name, node)| {
-        !matches!(node, Node::Bookkeeping(_)) || position(&keys, name).is_some()
-    });
-    walk.found.sort_by(|(a, _), (b, _)| natural_paths(a, b));
-    let default_key = default_key(root, &walk);
-    let key = options.key.as_deref().or(default_key.as_deref());
-    key.into_iter()
-        .chain(options.label_key.as_deref())
-        .try_for_each(|key| check_key(key, &walk.found))?;
-    let mut warnings = Vec::new();
-    if key == Some(VIDEOS) && !walk.empty_groups.is_empty() {
-        let count = counted(walk.empty_groups.len(), "group");
-        let names = listed(&walk.empty_groups, 8);
-        warnings.push(Warning::new(
-            "other",
-            format!("passed over {count} without {FEATURES}: {names}"),
-        ));
-    }
-    let (names, nodes): (Vec<_>, _) = walk.found.into_iter().unzip();
-    let names = names.into_iter().collect();
-    Ok(Datasets { names, nodes, default_key, as_matlab: false, warnings })
-}
-
-fn open_datasets(reader: &mut Reader, context: &Context) -> Result<Datasets> {
+fn open_datasets(
+    reader: &mut Reader,
+    context: &Context,
+    as_matlab: bool,
+) -> Result<Arc<dyn Container>> {
     header_bytes(reader, 8, context)?;
     let region = reader.rest_with_progress(context.options)?;
     let size = region.len();
@@ -162,31 +258,22 @@ fn open_datasets(reader: &mut Reader, context: &Context) -> Result<Datasets> {
         Some(path) if region.in_memory() => Arc::new(Disk::Path(path.to_owned())),
         _ => region.to_disk()?,
     };
-    guarded(|| {
+    let finder = guarded(|| {
         let root = Location::root(Input::open(disk, size, context)?);
         if let Some(superblock) = Superblock::find(&region)? {
             superblock.check_nothing_follows(context.options)?;
             superblock.check_room_for_root(&context.options.limits)?;
         }
-        datasets(&root, context.options)
-    })
+        Finder::new(&root)
+    })?;
+    Ok(Arc::new(Datasets { finder, listing: OnceLock::new(), as_matlab }))
 }
 
 pub fn open(reader: &mut Reader, context: &Context) -> Result<Arc<dyn Container>> {
-    let head = reader.peek(128)?;
-    let is_matlab = head.starts_with(b"MATLAB 7.3") || head.get(124..) == Some(b"\0\x02IM");
-    let mut datasets = open_datasets(reader, context)?;
-    if is_matlab && context.options.format.is_none() {
-        datasets.warnings.push(Warning::new(
-            "other",
-            "this MATLAB file was read as HDF5, which has the axes reversed; \
-             [--from mat] gives them as MATLAB shows them",
-        ));
-    }
-    Ok(Arc::new(datasets))
+    open_datasets(reader, context, false)
 }
 
 /// Opens a MAT file of version 7.3.
 pub fn open_as_matlab(reader: &mut Reader, context: &Context) -> Result<Arc<dyn Container>> {
-    Ok(Arc::new(Datasets { as_matlab: true, ..open_datasets(reader, context)? }))
+    open_datasets(reader, context, true)
 }

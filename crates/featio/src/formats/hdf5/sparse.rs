@@ -1,30 +1,33 @@
 //! Groups that hold one array in parts: the sparse matrices of AnnData, 10x and h5sparse, which
-//! have SciPy's members, and AnnData's categories.
+//! have SciPy's members, and AnnData's categories and masked columns.
 
 use super::attributes::Attributes;
 use super::dataset::Dataset;
-use super::location::Location;
+use super::location::{Location, Object};
 use super::mappings::stated_shape;
 use crate::base::error::{Error, Result};
 use crate::base::values::{Dtype, Values};
-use crate::format::kit::array::{Array, by_columns, indices};
+use crate::format::kit::array::{Array, by_columns, converted, indices, region_of};
 use crate::format::kit::container::Item;
-use crate::format::kit::foreign::foreign;
 use crate::format::kit::sparse::Sparse;
+use crate::format::kit::strided::Strided;
+use crate::records::gb::UNLABELLED;
 use crate::records::label_texts;
 
 /// AnnData's attribute for what a group is.
 pub const ENCODING: &str = "encoding-type";
+const MASKED: [&str; 3] = ["nullable-integer", "nullable-boolean", "nullable-string-array"];
 const MATRIX_PARTS: [&str; 7] = ["data", "indices", "indptr", "row", "col", "shape", "format"];
 /// What is held for each entry of a matrix, while its parts are put together.
 pub const FOR_AN_ENTRY: usize = 40;
 
 #[derive(Clone, Copy)]
 pub enum Parted {
-    /// By rows or by columns.
-    Compressed,
+    /// By rows or by columns. `Some` is the user's word on whether it is by rows.
+    Compressed(Option<bool>),
     Coordinates,
     Categories,
+    Masked,
 }
 
 fn part(group: &Location, name: &str) -> Result<Array> {
@@ -40,17 +43,17 @@ impl Parted {
     pub fn of(
         group: &Location,
         attributes: &Attributes,
-        members: &[String],
+        has: impl Fn(&str) -> bool,
     ) -> Result<Option<Self>> {
-        let has = |name: &str| members.iter().any(|member| member == name);
         let has_list = || match group.find("data").and_then(|data| stated_shape(&data.dataset()?)) {
             Err(error) if error.stops_the_run() => Err(error),
             shape => Ok(matches!(shape.ok().flatten().as_deref(), Some([_]))),
         };
         Ok(match attributes.text(ENCODING).as_deref() {
+            Some(encoding) if MASKED.contains(&encoding) => Some(Self::Masked),
             Some("categorical") => Some(Self::Categories),
-            Some("csr_matrix" | "csc_matrix") => Some(Self::Compressed),
-            _ if has("indices") && has("indptr") && has_list()? => Some(Self::Compressed),
+            Some("csr_matrix" | "csc_matrix") => Some(Self::Compressed(None)),
+            _ if has("indices") && has("indptr") && has_list()? => Some(Self::Compressed(None)),
             _ if has("row") && has("col") && (has("shape") || attributes.has("shape")) => {
                 has_list()?.then_some(Self::Coordinates)
             }
@@ -61,16 +64,21 @@ impl Parted {
     /// The members that are not arrays in their own right.
     pub fn parts(self) -> &'static [&'static str] {
         match self {
-            Self::Compressed | Self::Coordinates => &MATRIX_PARTS,
+            Self::Compressed(_) | Self::Coordinates => &MATRIX_PARTS,
             Self::Categories => &["codes", "categories"],
+            Self::Masked => &["values", "mask"],
         }
     }
 
-    pub fn item(self, group: &Location) -> Result<Item> {
+    pub fn item(self, name: &str, group: &Location) -> Result<Item> {
         match self {
-            Self::Compressed => compressed(group).map(Item::Numbers),
+            Self::Compressed(asked) => compressed(name, group, asked).map(Item::Numbers),
             Self::Coordinates => coordinates(group).map(Item::Numbers),
-            Self::Categories => categories(group).map(Item::Strings),
+            Self::Categories => {
+                let codes = Dataset::open(&group.find("codes")?)?.array()?;
+                with_categories(codes, &group.find("categories")?).map(Item::Numbers)
+            }
+            Self::Masked => masked(group),
         }
     }
 }
@@ -91,21 +99,24 @@ fn shape(group: &Location) -> Result<[usize; 2]> {
 }
 
 /// Whether a matrix with `runs` runs of entries has one for each row, and not for each column.
-fn is_by_rows(location: &Location, [rows, columns]: [usize; 2], runs: usize) -> Result<bool> {
+/// `None` if nothing tells.
+fn is_by_rows(
+    location: &Location,
+    [rows, columns]: [usize; 2],
+    runs: usize,
+) -> Result<Option<bool>> {
     let group = location.group()?;
     let attributes = Attributes::of_group(&group)?;
     let stated =
         [ENCODING, "h5sparse_format", "format"].iter().find_map(|name| attributes.text(name));
-    let is_10x = group.link_names().map_err(foreign)?.iter().any(|member| member == "barcodes");
-    match stated.as_deref().and_then(|format| format.get(..3)) {
-        Some("csr") => Ok(true),
-        Some("csc") => Ok(false),
-        _ if is_10x => Ok(false),
-        _ if rows != columns => Ok(runs == rows),
-        _ => Err(Error::unsupported(
-            "it is a square sparse matrix that does not say whether it is stored by rows or columns",
-        )),
-    }
+    let member = || names_in(Dataset::open(&location.find("format").ok()?).ok()?).ok()?.pop();
+    let is_10x = group.link_class("barcodes").is_ok();
+    Ok(match stated.or_else(member).as_deref().and_then(|format| format.get(..3)) {
+        Some("csr") => Some(true),
+        Some("csc") => Some(false),
+        _ if is_10x => Some(false),
+        _ => (rows != columns).then_some(runs == rows),
+    })
 }
 
 /// A sparse matrix whose entries `open` reads once they are needed.
@@ -120,10 +131,16 @@ pub fn deferred_matrix(
     matrix.expanding_from(group.input.stored_bytes())
 }
 
-fn compressed(group: &Location) -> Result<Array> {
+fn compressed(name: &str, group: &Location, asked: Option<bool>) -> Result<Array> {
     let mut shape = shape(group)?;
     let starts = part(group, "indptr")?;
-    let is_by_rows = is_by_rows(group, shape, starts.shape[0].saturating_sub(1))?;
+    let is_by_rows = is_by_rows(group, shape, starts.shape[0].saturating_sub(1))?.or(asked);
+    let is_by_rows = is_by_rows.ok_or_else(|| {
+        Error::ambiguous(
+            "it is a square sparse matrix that does not say whether it is stored by rows or columns",
+        )
+        .with_hint(phrase!("read it as CSR with [--key {}/csr], or as CSC with [--key {}/csc]", name, name))
+    })?;
     if is_by_rows {
         shape.reverse();
     }
@@ -150,17 +167,54 @@ fn coordinates(group: &Location) -> Result<Array> {
     }))
 }
 
-fn categories(group: &Location) -> Result<Vec<String>> {
-    let names = match Dataset::open(&group.find("categories")?)?.item()? {
-        Item::Strings(names) => names,
-        _ => label_texts(&load(group, "categories")?),
+/// The strings of a dataset, or its numbers as labels spell them.
+pub fn names_in(dataset: Dataset) -> Result<Vec<String>> {
+    let limits = *dataset.location.limits();
+    dataset.charge_whole(64)?;
+    match dataset.item()? {
+        Item::Numbers(array) => Ok(label_texts(&array.load(&limits)?)),
+        Item::Strings(names) => Ok(names),
+        Item::Other(what) => Err(Error::unsupported(format!("it is {what}"))),
+    }
+}
+
+/// Codes that count into the `names`. A missing category has the code -1.
+pub fn with_categories(mut codes: Array, names: &Location) -> Result<Array> {
+    let names = match names.open()? {
+        Object::Group(_) => names.find("values")?,
+        _ => names.clone(),
     };
-    // A missing category has the code -1.
-    let missing = || Error::unsupported("some of its records have no category");
-    let codes = indices(load(group, "codes")?).map_err(|_| missing())?;
-    let longest = names.iter().map(String::len).max().unwrap_or(0);
-    let bytes = codes.len().saturating_mul(longest + 56);
-    group.limits().check_expansion(bytes as u64, group.input.stored_bytes())?;
-    group.limits().check_room(bytes)?;
-    codes.into_iter().map(|code| names.get(code as usize).cloned().ok_or_else(missing)).collect()
+    codes.categories = Some((0..).zip(names_in(Dataset::open(&names)?)?).collect());
+    Ok(codes.expanding_from(names.input.stored_bytes()))
+}
+
+/// A masked string is a missing label, and a masked number is NaN.
+fn masked(group: &Location) -> Result<Item> {
+    let mask = converted(load(group, "mask")?, Dtype::Bool)?;
+    let mut gaps = (0..)
+        .zip(mask.as_bytes())
+        .filter(|(_, is_masked)| **is_masked != 0)
+        .map(|(at, _)| at)
+        .peekable();
+    match Dataset::open(&group.find("values")?)?.item()? {
+        whole if gaps.peek().is_none() => Ok(whole),
+        Item::Strings(mut strings) if strings.len() == mask.len() => {
+            gaps.for_each(|at: usize| strings[at] = UNLABELLED.into());
+            Ok(Item::Strings(strings))
+        }
+        Item::Numbers(array) if array.shape == [mask.len()] => {
+            let whole = converted(array.load(group.limits())?, Dtype::I64)?;
+            let whole = whole.as_slice::<i64>().expect("that type was asked for");
+            if whole.iter().any(|own| own.unsigned_abs() > 1 << f64::MANTISSA_DIGITS) {
+                return Err(Error::unsupported(
+                    "it has missing values, and integers too large for floats",
+                ));
+            }
+            let mut floats = Vec::from_iter(whole.iter().map(|&own| own as f64));
+            gaps.for_each(|at| floats[at] = f64::NAN);
+            let strided = Strided::c_order(Dtype::F64.into(), &[floats.len()]);
+            strided.array(region_of(floats.into()).into()).map(Item::Numbers)
+        }
+        _ => Err(Error::corrupt("its mask does not fit its values")),
+    }
 }

@@ -15,7 +15,7 @@ const COMPLEX_PARTS: [[&str; 2]; 2] = [["r", "i"], ["real", "imag"]];
 #[derive(Clone, Copy)]
 pub struct NumberType {
     pub dtype: Dtype,
-    /// Whether the stored bits are those of `dtype`, apart from their byte order.
+    /// Whether the crate gives the stored bits as those of `dtype`, apart from their byte order.
     pub is_plain: bool,
     pub is_big_endian: bool,
 }
@@ -82,6 +82,8 @@ impl NumberType {
             Type::FixedPoint { size, signed, byte_order, bit_precision, .. } => {
                 integer(if signed { 'i' } else { 'u' }, size, byte_order, bit_precision)
             }
+            // PyTables keeps booleans as single bits.
+            Type::BitField { size: 1, bit_offset: 0, bit_precision: 1, .. } => Some(Self::BOOL),
             Type::BitField { size, byte_order, bit_precision, .. } => {
                 integer('u', size, byte_order, bit_precision).filter(|own| own.is_plain)
             }
@@ -96,10 +98,9 @@ impl NumberType {
                 exponent_bias,
                 ..
             } => {
-                let is_bfloat = *datatype == bfloat16(byte_order);
-                let is_plain = is_bfloat || datatype.ieee_format().is_some();
+                let is_plain = datatype.ieee_format().is_some();
                 let dtype = match is_plain {
-                    true if is_bfloat => Dtype::BF16,
+                    false if *datatype == bfloat16(byte_order) => Dtype::BF16,
                     true => Dtype::of('f', size as usize)?,
                     false => float_for(size, exponent_size, mantissa_size, exponent_bias)?,
                 };

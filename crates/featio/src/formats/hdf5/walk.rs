@@ -1,35 +1,17 @@
-//! Finding the arrays of a file: every link is followed, and other programs' bookkeeping is set aside.
+//! Listing the arrays of a file: every link is followed, and other programs' bookkeeping is set aside.
 
 use std::collections::HashSet;
 
-use rust_hdf5::H5Group;
-
-use super::attributes::Attributes;
-use super::location::{Identity, Location, Object};
-use super::mappings::stated_shape;
-use super::sparse::{ENCODING, Parted};
-use super::{is_video, matlab};
+use super::frame::Frame;
+use super::location::{Identity, Location};
+use super::matlab;
+use super::node::{Group, Member, Node, Role};
+use super::sparse::Parted;
 use crate::base::error::{Error, Result};
 use crate::base::memory::MemoryBudget;
 use crate::base::options::ReadOptions;
 use crate::format::kit::foreign::{NameBudget, foreign};
 use crate::format::kit::stored::DATA;
-
-/// What a name stands for.
-pub enum Node {
-    Dataset(Location),
-    /// The columns of one type, of a pandas frame that has others too.
-    SomeColumns(Location),
-    /// An index or an offset table of another program, which is read only if it is named.
-    Bookkeeping(Location),
-    Parted(Parted, Location),
-    MatlabSparse(Location),
-    /// A MATLAB cell in which each position is a string.
-    MatlabStrings(Vec<Location>),
-    Other(String),
-    /// A link that leads nowhere, or to something damaged. It may have been a group.
-    Broken(Error),
-}
 
 /// What the crate keeps of each object that it has opened.
 const HELD_BY_THE_CRATE: usize = 2 << 10;
@@ -37,6 +19,8 @@ const HELD_BY_THE_CRATE: usize = 2 << 10;
 pub struct Walk<'a> {
     pub found: Vec<(String, Node)>,
     pub empty_groups: Vec<String>,
+    /// The groups that are pandas frames.
+    pub frames: Vec<String>,
     pub has_external_links: bool,
     options: &'a ReadOptions,
     names: NameBudget,
@@ -57,40 +41,13 @@ fn joined(parent: &str, name: &str) -> String {
     if parent.is_empty() { name.to_owned() } else { format!("{parent}/{name}") }
 }
 
-/// Whether a key names the group or cell `name`, or something in it.
-pub fn leads_through(key: &str, name: &str) -> bool {
-    let rest = key.trim_start_matches('/').strip_prefix(name);
-    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-}
-
-/// Whether a dataset of a pandas object holds its values, instead of its axes.
-fn is_pandas_data(member: &str) -> bool {
-    ["values", "table"].contains(&member)
-        || (member.starts_with("block") && member.ends_with("_values"))
-}
-
-/// What a group is, if its members make no sense one by one and featio cannot join them.
-fn unreadable_whole(attributes: &Attributes) -> Option<String> {
-    let encoding = attributes.text(ENCODING);
-    let masked = encoding.filter(|own| own.starts_with("nullable") || own == "awkward-array");
-    matlab::object(attributes).or(masked.map(|encoding| format!("AnnData's {encoding}")))
-}
-
-/// How the datasets of a group are to be taken.
-#[derive(Clone, Copy, PartialEq)]
-enum Role {
-    Data,
-    SomeColumns,
-    Bookkeeping,
-    /// A field of a MATLAB struct.
-    Field,
-}
-
 impl<'a> Walk<'a> {
-    pub fn of(root: &Location, options: &'a ReadOptions) -> Result<Self> {
+    pub fn of(root: &'a Location) -> Result<Self> {
+        let options = &root.input.options;
         let mut walk = Self {
             found: Vec::new(),
             empty_groups: Vec::new(),
+            frames: Vec::new(),
             has_external_links: false,
             options,
             names: NameBudget::new(options),
@@ -102,9 +59,7 @@ impl<'a> Walk<'a> {
             repeated_names: 0,
             first_names: 0,
         };
-        let group = root.group()?;
-        // Nothing at the root depends on attributes that cannot be read.
-        walk.group("", root, &group, &Attributes::of_group(&group).unwrap_or_default())?;
+        walk.add("", Member::Group(Group::root(root)?))?;
         Ok(walk)
     }
 
@@ -136,16 +91,11 @@ impl<'a> Walk<'a> {
     }
 
     /// Fails if a group is not to be walked once more. Thirty groups that each link twice to the
-    /// next have a billion names. What a key names is always reached.
-    fn check_repeat(&self, name: &str) -> Result<()> {
-        let ReadOptions { key, label_key, limits, .. } = self.options;
-        let mut keys = key.iter().chain(label_key);
-        // To read one array, the other names only serve in messages.
-        let is_one_array = key.is_some() && keys.clone().all(|key| !key.contains('*'));
+    /// next have a billion names.
+    fn check_repeat(&self) -> Result<()> {
+        let limits = &self.options.limits;
         // A name is far more work than a byte of values, which is what the limit counts.
-        let allowed = limits.expansion / if is_one_array { 1000 } else { 50 };
-        let is_within = self.repeated_names <= allowed.saturating_add(16 * self.first_names);
-        if is_within || keys.any(|key| leads_through(key, name)) {
+        if self.repeated_names <= (limits.expansion / 50).saturating_add(16 * self.first_names) {
             return Ok(());
         }
         Err(Error::limit(format!(
@@ -159,7 +109,6 @@ impl<'a> Walk<'a> {
     /// Runs `add` for what a group or cell holds.
     fn enter(
         &mut self,
-        name: &str,
         location: &Location,
         add: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
@@ -169,7 +118,7 @@ impl<'a> Walk<'a> {
         }
         let is_repeat = !self.entered.insert(identity.clone());
         if is_repeat {
-            self.check_repeat(name)?;
+            self.check_repeat()?;
         }
         let was_repeating = std::mem::replace(&mut self.is_repeating, is_repeat);
         self.ancestors.push(identity);
@@ -179,38 +128,17 @@ impl<'a> Walk<'a> {
         outcome
     }
 
-    fn object(&mut self, name: &str, location: Location, role: Role) -> Result<()> {
-        let dataset = match location.open()? {
-            Object::Group(group) => {
-                let location = location.by_true_path(&group);
-                return self.group(name, &location, &group, &Attributes::of_group(&group)?);
+    fn add(&mut self, name: &str, member: Member) -> Result<()> {
+        match member {
+            Member::Listed(node) => self.push(name, node),
+            Member::Unlisted(_) | Member::Hidden => Ok(()),
+            Member::Group(group) => {
+                self.enter(&group.location.clone(), |walk| walk.group(name, group))
             }
-            // A dataset whose header has lost its shape looks like a named type.
-            Object::NamedType if is_video(name) => {
-                return Err(Error::corrupt("its header is damaged: it has a type but no shape"));
+            Member::Cell(location, shape) => {
+                self.enter(&location, |walk| walk.cell(name, &location, &shape))
             }
-            Object::NamedType => return self.push(name, Node::Other("a named type".into())),
-            Object::Dataset(dataset) => dataset,
-        };
-        let attributes = Attributes::of_dataset(&dataset)?;
-        let is_only_a_size =
-            attributes.text("NAME").is_some_and(|text| text.contains("not a netCDF variable"));
-        // In place of an empty block, pandas stores one arbitrary value.
-        let is_placeholder = attributes.has("value_type") && attributes.has("shape");
-        match (matlab::object(&attributes), role) {
-            (Some(what), _) => self.push(name, Node::Other(what)),
-            _ if matlab::is_cell(&attributes) => {
-                let shape = stated_shape(&dataset)?.unwrap_or_default();
-                self.enter(name, &location, |walk| walk.cell(name, &location, &shape))
-            }
-            (_, Role::Field) if matlab::is_field_of_array(&dataset, &attributes) => {
-                self.enter(name, &location, |walk| walk.field(name, &location))
-            }
-            _ if role == Role::Bookkeeping || is_only_a_size || is_placeholder => {
-                self.push(name, Node::Bookkeeping(location))
-            }
-            (_, Role::SomeColumns) => self.push(name, Node::SomeColumns(location)),
-            _ => self.push(name, Node::Dataset(location)),
+            Member::Field(location) => self.enter(&location, |walk| walk.field(name, &location)),
         }
     }
 
@@ -234,60 +162,41 @@ impl<'a> Walk<'a> {
     fn each(&mut self, positions: Vec<Location>, name_of: impl Fn(usize) -> String) -> Result<()> {
         for (position, location) in positions.into_iter().enumerate() {
             let name = name_of(position);
-            self.guard(&name, |walk| walk.object(&name, location, Role::Data))?;
+            self.guard(&name, |walk| walk.add(&name, Member::at(location, "", Role::Data)?))?;
         }
         Ok(())
     }
 
-    fn group(
-        &mut self,
-        name: &str,
-        location: &Location,
-        group: &H5Group,
-        attributes: &Attributes,
-    ) -> Result<()> {
-        let is_index = attributes.text("CLASS").is_some_and(|class| class == "TINDEX");
-        if is_index {
-            return Ok(());
-        } else if matlab::is_sparse(attributes) {
-            return self.push(name, Node::MatlabSparse(location.clone()));
-        } else if let Some(what) = unreadable_whole(attributes) {
-            return self.push(name, Node::Other(what));
+    fn group(&mut self, name: &str, group: Group) -> Result<()> {
+        if let Some(frame) = Frame::of(&group)? {
+            self.frames.push(name.to_owned());
+            return frame.listed()?.into_iter().try_for_each(|(own, node)| {
+                let name = joined(name, &own);
+                self.charge(&name).and_then(|()| self.push(&name, node))
+            });
         }
-        self.enter(name, location, |walk| walk.members(name, location, group, attributes))
-    }
-
-    fn members(
-        &mut self,
-        name: &str,
-        location: &Location,
-        group: &H5Group,
-        attributes: &Attributes,
-    ) -> Result<()> {
-        let members = group.link_names().map_err(foreign)?;
+        let members = group.h5.link_names().map_err(|error| {
+            foreign(error).with_hint("an array that --key names is read without a listing")
+        })?;
         if members.is_empty() {
             self.empty_groups.push(name.to_owned());
         }
-        let parted = Parted::of(location, attributes, &members)?;
+        let parted = group.parted(Some(&members))?;
         if let Some(parted) = parted {
-            self.push(name, Node::Parted(parted, location.clone()))?;
+            self.push(name, Node::Parted(parted, group.location.clone()))?;
         }
-        let is_pandas = attributes.has("pandas_type");
-        let has_blocks = is_pandas && members.iter().filter(|own| is_pandas_data(own)).count() > 1;
-        let is_struct = matlab::is_struct(attributes);
-        for member in members.iter().filter(|member| !matlab::HIDDEN.contains(&member.as_str())) {
-            let is_part = parted.is_some_and(|parted| parted.parts().contains(&member.as_str()));
-            let role = match () {
-                _ if is_part || (is_pandas && !is_pandas_data(member)) => Role::Bookkeeping,
-                _ if has_blocks => Role::SomeColumns,
-                _ if is_struct => Role::Field,
-                _ => Role::Data,
-            };
+        let has_plain_names = !members.iter().any(|member| member.contains('/'));
+        let parts = parted.map_or(&[][..], Parted::parts);
+        for member in
+            members.iter().filter(|own| !group.hides(own) && !parts.contains(&own.as_str()))
+        {
             let name = joined(name, member);
             self.guard(&name, |walk| {
-                let child = location.member(group, member)?;
-                walk.has_external_links |= child.home.is_some();
-                walk.object(&name, child, role)
+                let damaged = || Error::corrupt("its link is damaged");
+                let (member, is_external) =
+                    group.member(member, has_plain_names)?.ok_or_else(damaged)?;
+                walk.has_external_links |= is_external;
+                walk.add(&name, member)
             })?;
         }
         Ok(())

@@ -1,0 +1,94 @@
+//! Finding one name by following its links, without a look at the rest of the file.
+
+use std::sync::{Arc, Mutex};
+
+use super::frame::Frame;
+use super::location::{Identity, Location};
+use super::matlab;
+use super::node::{Group, Member, Node};
+use super::sparse::Parted;
+use crate::base::error::Result;
+use crate::base::parallel::lock;
+use crate::format::kit::stored::DATA;
+
+/// Where a name leads.
+pub enum Reached {
+    Nothing,
+    Array(Node),
+    Frame(Arc<Frame>),
+    /// Into MATLAB's references, which the crate resolves by going through the whole file anyway.
+    References,
+}
+
+pub struct Finder {
+    pub root: Group,
+    /// The frame that was used last, since its columns are asked for one after the other.
+    last_frame: Mutex<Option<(Identity, Arc<Frame>)>>,
+}
+
+fn first_part(path: &str) -> (&str, Option<&str>) {
+    path.split_once('/').map_or((path, None), |(first, rest)| (first, Some(rest)))
+}
+
+impl Finder {
+    pub fn new(root: &Location) -> Result<Self> {
+        Ok(Self { root: Group::root(root)?, last_frame: Mutex::default() })
+    }
+
+    fn frame(&self, group: &Group) -> Result<Option<Arc<Frame>>> {
+        let identity = group.location.identity();
+        if let Some((_, frame)) =
+            lock(&self.last_frame).as_ref().filter(|(own, _)| *own == identity)
+        {
+            return Ok(Some(frame.clone()));
+        }
+        let frame = Frame::of(group)?;
+        Ok(frame.inspect(|frame| *lock(&self.last_frame) = Some((identity, frame.clone()))))
+    }
+
+    pub fn find(&self, name: &str) -> Result<Reached> {
+        if name.is_empty() {
+            return Ok(self.frame(&self.root)?.map_or(Reached::Nothing, Reached::Frame));
+        }
+        // An array whose parts are the members of the root is called `data`, like one of those parts.
+        let (first, rest) = first_part(name);
+        let is_the_root = first == DATA && self.root.parted(None)?.is_some();
+        self.within(if is_the_root { rest } else { Some(name) })
+    }
+
+    /// What `path` leads to from the root, or what the root itself is. No name is asked for that
+    /// may be missing, unless the answer depends on it: see [`Group::has`].
+    fn within(&self, mut path: Option<&str>) -> Result<Reached> {
+        let mut inner: Option<Group> = None;
+        loop {
+            let group = inner.as_ref().unwrap_or(&self.root);
+            let whole = |parted| Reached::Array(Node::Parted(parted, group.location.clone()));
+            let frame = self.frame(group)?;
+            let Some(remaining) = path else {
+                let array = group.parted(None)?.map_or(Reached::Nothing, whole);
+                return Ok(frame.map_or(array, Reached::Frame));
+            };
+            if let Some(column) = frame.and_then(|frame| frame.column(remaining)) {
+                return Ok(Reached::Array(column));
+            } else if matches!(remaining, "csr" | "csc")
+                && let Some(Parted::Compressed(_)) = group.parted(None)?
+            {
+                return Ok(whole(Parted::Compressed(Some(remaining == "csr"))));
+            }
+            let (name, rest) = first_part(remaining);
+            if matches!(name, "" | ".") || matlab::HIDDEN.contains(&name) {
+                return Ok(Reached::Nothing);
+            } else if matlab::is_struct(&group.attributes) && name.parse::<usize>().is_ok() {
+                return Ok(Reached::References);
+            }
+            match group.member(name, false)?.map(|(member, _)| member) {
+                Some(Member::Group(group)) => (inner, path) = (Some(group), rest),
+                Some(Member::Listed(node) | Member::Unlisted(node)) if rest.is_none() => {
+                    return Ok(Reached::Array(node));
+                }
+                Some(Member::Cell(..)) => return Ok(Reached::References),
+                _ => return Ok(Reached::Nothing),
+            }
+        }
+    }
+}
