@@ -1,5 +1,6 @@
 """Pickles, joblib dumps and .npy files of objects, read as data."""
 
+import argparse
 import collections
 import fractions
 import gzip
@@ -30,6 +31,7 @@ ARRAYS = {
     "empty": np.zeros((0, 3), "u8"),
     "every_byte": np.resize(np.arange(256, dtype="u1"), (700, 257)),
     "flags": np.array([True, False]),
+    "complex": (MATRIX + 1j).astype(">c8"),
     "matrix": np.array([[1, 2]]).view(np.matrix),
 }
 
@@ -40,7 +42,7 @@ def dump(value, protocol=4, name="a.pkl"):
 
 def as_delivered(array):
     array = np.atleast_1d(np.asarray(array))
-    return array.astype("u1" if array.dtype == bool else array.dtype.newbyteorder("="))
+    return array.astype(array.dtype.newbyteorder("="))
 
 
 def listed(path):
@@ -87,7 +89,7 @@ def test_python2_text_pickles(line_end):
     )
     expected = pickle.loads(text, encoding="latin1")
     path = save("a.p", text.replace(b"\n", line_end))
-    same(featio.read(path).data, expected["data"])
+    same(featio.read(path, key="data").data, expected["data"])
     same(featio.read(path, key="ordered/k").data, np.array(expected["ordered"]["k"]))
 
 
@@ -99,6 +101,7 @@ def test_python2_text_pickles(line_end):
         [2**64 - 1, 2**63],
         [[0.1, 2], (3, float("inf"))],
         [True, False],
+        [1 + 2j, 3],
         list(random((4,), "f4")),
         [np.int8(1), 1000],
         np.array([[1, 2], [3, 4]], object),
@@ -138,11 +141,11 @@ def test_cifar_and_mnist():
         b"data": images,
         b"filenames": [b"a"] * 3,
     }
-    records = featio.read(dump(batch, 2, "data_batch_1"), label_key="labels")
+    records = featio.read(dump(batch, 2, "data_batch_1"), key="data", label_key="labels")
     same(records.data, images)
     assert records.labels == ["6", "9", "9"]
-    with pytest.warns(featio.FeatioWarning, match='label_key="labels"'):
-        featio.read("data_batch_1")
+    with pytest.warns(featio.FeatioWarning, match="filenames"):
+        assert featio.read("data_batch_1").labels == records.labels
     sets = tuple((MATRIX + n, np.arange(5) + n) for n in range(3))
     path = save("mnist.pkl.gz", gzip.compress(pickle.dumps(sets, 2)))
     records = featio.read(path, key="*/0", label_key="*/1")
@@ -176,7 +179,9 @@ def test_other_objects_are_never_run_and_do_not_block_their_neighbours(protocol)
         "frame": pandas.DataFrame(MATRIX),
         "set": {1, 2},
         "function": len,
-        "complex": np.ones(2, "c8"),
+        "namespace": argparse.Namespace(rate=np.float32(0.1), steps=[30, 60]),
+        "holder": argparse.Namespace(inner={"x": MATRIX}),
+        "gaps": [1.5, None],
         "records": np.zeros(2, "i4,f4"),
         "records_of_objects": np.zeros(2, "i4,O"),
         "dates": np.zeros(2, "M8[s]"),
@@ -185,11 +190,16 @@ def test_other_objects_are_never_run_and_do_not_block_their_neighbours(protocol)
     }
     path = dump(others | {"last": MATRIX}, protocol)
     same(featio.read(path, key="last").data, MATRIX)
-    with pytest.warns(featio.FeatioWarning, match=f"passed over {len(others)} items"):
-        assert featio.read(path, key="*").sources == ["last"]
-    for name in others:
+    for name, value in others.items():
         with pytest.raises(featio.FormatError, match=name):
             featio.read(path, key=name)
+        pair = dump({name: value, "last": MATRIX}, protocol, "pair.pkl")
+        if name in {"call", "fraction", "set", "function", "namespace"}:
+            with pytest.warns(featio.FeatioWarning, match="passed over 1 item"):
+                assert featio.read(pair, key="*").sources == ["last"]
+        else:
+            with pytest.raises(featio.FormatError, match=name):
+                featio.read(pair, key="*")
     assert not Path("called").exists()
 
 
@@ -281,7 +291,10 @@ def test_a_list_of_alike_arrays_is_stacked_when_it_is_named():
     same(featio.read(path, key="x/1").data, MATRIX[1])
     with pytest.raises(featio.FormatError, match=r"\(5, 4\) and of f32 \(2, 4\)"):
         featio.read(path, key="z")
+    same(featio.open(path)["x"][[3, 1]], MATRIX[[3, 1]])
     same(featio.read(dump(list(MATRIX)), key="data").data, MATRIX)
+    with pytest.raises(featio.FormatError, match="key="):
+        featio.read("a.pkl")
 
 
 def test_a_dict_of_vectors_gives_records_with_a_shape():
@@ -296,6 +309,7 @@ def test_sparse_matrices(layout, protocol):
     both = {kind: getattr(scipy.sparse, f"{layout}_{kind}")(dense) for kind in ["matrix", "array"]}
     for kind in both:
         same(featio.read(dump(both, protocol), key=kind).data, dense)
+        same(featio.read("a.pkl", key=kind, sparse=True).data.toarray(), dense)
 
 
 @pytest.mark.parametrize("compress", [0, "gzip", "zlib", "bz2", "xz", "lzma", "lz4"])
@@ -344,6 +358,19 @@ def test_pickled_records_keep_their_columns():
     for source in [glyphs, ROOT / "examples/data/clips"]:
         records = featio.read(source)
         assert_alike(featio.read(dump(records)), records)
+
+
+def test_pickled_records_keep_ids_and_fields_and_stay_sparse():
+    records = featio.Records(
+        scipy.sparse.csr_array(MATRIX), ids=list("vwxyz"), fields={"m": MATRIX > 0}
+    )
+    found = featio.read(dump(records), sparse=True)
+    same(found.data.toarray(), MATRIX)
+    same(found.fields["m"], MATRIX > 0)
+    assert found.ids == list("vwxyz")
+    whole = Path("a.pkl").read_bytes()
+    with pytest.raises(featio.FormatError, match="Records"):
+        featio.read(save("a.pkl", whole.replace(b'"v","w"', b'"v   w"')))
 
 
 @pytest.mark.parametrize("name", ["clips", "glyphs", "vectors"])

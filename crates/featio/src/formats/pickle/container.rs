@@ -2,15 +2,18 @@
 
 use std::sync::Arc;
 
+use foldhash::HashMap;
+
 use super::graph::{Graph, Node, Object, Value, malformed};
-use super::lists::{self, Form};
+use super::holding::holds_data;
+use super::lists::{self, Form, MOST_DEPTH, Sequence};
 use super::machine::Machine;
 use super::names::{Leaf, Walk};
 use super::ndarray::Ndarray;
 use super::stack::stacked;
 use super::storages::Storages;
 use super::{sharing, tensors};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::memory::require_room;
 use crate::base::names::NameDecoder;
 use crate::base::options::ReadOptions;
@@ -18,7 +21,7 @@ use crate::base::values::{Dtype, Values};
 use crate::format::kit::array::{Array, region_of};
 use crate::format::kit::container::{Container, Item, NameList};
 use crate::format::kit::strided::Strided;
-use crate::formats::numpy::scipy::{self, Part};
+use crate::formats::numpy::scipy;
 use crate::records::SmallArray;
 use crate::records::product;
 use crate::source::Region;
@@ -27,6 +30,8 @@ pub struct Pickled {
     content: Content,
     names: NameList,
     leaves: Vec<Leaf>,
+    /// The lists that can be stacked, which are not among the names.
+    lists: HashMap<String, Value>,
     /// About how many bytes of memory it takes.
     pub held: usize,
 }
@@ -43,6 +48,10 @@ struct Content {
 
 fn in_memory(values: Values, shape: &[usize]) -> Result<Array> {
     Strided::c_order(values.dtype().into(), shape).array(region_of(values).into())
+}
+
+fn unreadable(what: &str) -> Error {
+    Error::unsupported(format!("it is {what}"))
 }
 
 impl Pickled {
@@ -62,11 +71,11 @@ impl Pickled {
         let mut walk = Walk::new(&graph, steps, stored, options);
         walk.visit(prefix, root)?;
         let held = held + walk.held;
-        let Walk { names, leaves, .. } = walk;
+        let Walk { names, leaves, lists, .. } = walk;
         options.limits.check_expansion(sharing::repeated_work(&graph, &leaves, steps), stored)?;
         let options = Arc::new(options.clone());
         let content = Content { graph: graph.into(), storages: storages.into(), options, stored };
-        Ok(Self { content, names: names.into_iter().collect(), leaves, held })
+        Ok(Self { content, names: names.into_iter().collect(), leaves, lists, held })
     }
 }
 
@@ -87,7 +96,7 @@ impl Content {
     fn strings(&self, value: Value) -> Result<Item> {
         let Self { graph, options, stored, .. } = self;
         if graph.string(value).is_some_and(|own| own.size() > options.limits.token) {
-            return Ok(Item::Other("a long string".into()));
+            return Err(unreadable("a string that is too long for a label"));
         }
         // A list may hold one long string many times.
         options.limits.check_expansion(sharing::text_bytes(graph, value), *stored)?;
@@ -100,7 +109,7 @@ impl Content {
         let field = |name| graph.field(object.state, name);
         let shape = field("_shape").or_else(|| field("shape"));
         let shape = graph.sizes(shape.ok_or_else(|| malformed("a sparse matrix"))?)?;
-        let mut parts = scipy::Parts::default();
+        let mut parts = HashMap::default();
         let mut named: Vec<_> =
             scipy::PARTS.into_iter().filter_map(|name| Some((name, field(name)?))).collect();
         let coords = field("coords").map_or(&[][..], |coords| graph.items(coords));
@@ -108,13 +117,13 @@ impl Content {
         for (name, value) in named {
             let Some(array) = Ndarray::of(graph, value).transpose()? else { continue };
             if let Item::Numbers(numbers) = array.item(graph, &self.options.limits)? {
-                parts.insert(name, Part::new(&array.description, numbers));
+                parts.insert(name, numbers);
             }
         }
         scipy::matrix(layout, shape, parts, &self.options.limits)
     }
 
-    fn object(&self, object: &Object) -> Result<Item> {
+    fn object(&self, value: Value, object: &Object) -> Result<Item> {
         if let Some(tensor) = tensors::open(&self.graph, object, &self.storages, &self.options) {
             return tensor.map(Item::Numbers);
         }
@@ -125,7 +134,7 @@ impl Content {
         {
             return self.sparse(object, layout).map(Item::Numbers);
         }
-        Ok(Item::Other(match (package, name) {
+        let what = match (package, name) {
             ("numpy", "_mareconstruct") => "a masked array (save its filled() instead)".into(),
             ("joblib" | "sklearn", "NDArrayWrapper" | "ZNDArrayWrapper") => {
                 "an array that a joblib before 0.10 kept in a file beside this one".into()
@@ -134,7 +143,25 @@ impl Content {
             ("torch", "_rebuild_sparse_tensor") => "a sparse tensor".into(),
             ("", _) => "a pickled object".into(),
             _ => format!("a pickled {package}.{name}"),
-        }))
+        };
+        // Even the smallest sparse matrix is data, and so is an array that lies in another file.
+        let is_array =
+            layout.is_some() || name.ends_with("NDArrayWrapper") || name == "_mareconstruct";
+        match is_array || holds_data(&self.graph, value) {
+            true => Err(unreadable(&what)),
+            false => Ok(Item::Other(what)),
+        }
+    }
+
+    /// The items of a list as one array.
+    fn stack(&self, list: Value) -> Result<Array> {
+        let shape = Sequence::of(&self.graph, list).map(|own| own.shape).unwrap_or_default();
+        let own = self.clone();
+        let open = move |index: usize| {
+            let item = Sequence::of(&own.graph, list).map_or(Value::None, |all| all.items[index]);
+            own.other(item)
+        };
+        Ok(stacked(open, &shape, self.stored, self.options.clone())?.expanding_from(self.stored))
     }
 
     /// Anything that is no number, string, list or dict.
@@ -143,10 +170,13 @@ impl Content {
             return array?.item(&self.graph, &self.options.limits);
         }
         Ok(Item::Other(match self.graph.node(value) {
-            Some(Node::Object(object)) => return self.object(object),
+            Some(Node::Object(object)) => return self.object(value, object),
             Some(Node::Global(global)) => format!("the name {}.{}", global.module, global.name),
             Some(Node::Opaque(what)) => (*what).into(),
-            Some(_) => "something that is kept outside the pickle".into(),
+            Some(Node::PersistentId(_)) => {
+                return Err(unreadable("something that is kept outside the pickle"));
+            }
+            Some(_) => "a string, list or dict".into(),
             None => "None".into(),
         }))
     }
@@ -157,15 +187,22 @@ impl Container for Pickled {
         Ok(&self.names)
     }
 
+    fn has(&self, name: &str) -> Result<bool> {
+        Ok(self.names.contains(name) || self.lists.contains_key(name))
+    }
+
     fn open(&self, name: &str) -> Result<Item> {
-        let index = self.names.position(name);
         let content = &self.content;
+        let Some(index) = self.names.get_index_of(name) else {
+            return content.stack(self.lists[name]).map(Item::Numbers);
+        };
         let item = match &self.leaves[index] {
             Leaf::Value(value, Form::Numbers(dtype, shape)) => {
                 Item::Numbers(content.list(*value, *dtype, shape))
             }
             Leaf::Value(value, Form::String | Form::Strings) => content.strings(*value)?,
-            Leaf::Value(_, Form::Mixed) => Item::Other("a list of mixed values".into()),
+            Leaf::Value(_, Form::Mixed) => return Err(unreadable("a list of mixed values")),
+            Leaf::Value(_, Form::Gaps) => Item::Other("a list of None".into()),
             Leaf::Value(value, Form::Other) => content.other(*value)?,
             Leaf::Column(SmallArray::Numbers(shape, values)) => {
                 let copy = Values::from_bytes(values.dtype(), values.as_bytes())?;
@@ -175,10 +212,8 @@ impl Container for Pickled {
                 require_room(strings.iter().map(|own| lists::STRING_BYTES + own.len()).sum())?;
                 Item::Strings(strings.clone())
             }
-            Leaf::Stack(shape, values) => {
-                let (own, values) = (content.clone(), values.clone());
-                let open = move |index: usize| own.other(values[index]);
-                Item::Numbers(stacked(open, shape, content.stored, content.options.clone())?)
+            Leaf::TooDeep => {
+                return Err(unreadable(&format!("nested over {MOST_DEPTH} levels deep")));
             }
             Leaf::Closed(what) => Item::Other((*what).into()),
         };
@@ -189,10 +224,10 @@ impl Container for Pickled {
     }
 
     fn is_setting(&self, name: &str) -> bool {
-        let index = self.names.position(name);
-        match &self.leaves[index] {
-            Leaf::Value(_, Form::Numbers(_, shape)) => shape.is_empty(),
-            Leaf::Value(_, form) => *form == Form::String,
+        match self.names.get_index_of(name).map(|index| &self.leaves[index]) {
+            Some(Leaf::Value(_, Form::Numbers(_, shape))) => shape.is_empty(),
+            Some(Leaf::Value(Value::None, _) | Leaf::Closed(_)) => true,
+            Some(Leaf::Value(_, form)) => matches!(form, Form::String | Form::Gaps),
             _ => false,
         }
     }

@@ -61,6 +61,8 @@ pub enum Form {
     Strings,
     /// A list of lone values that are neither all numbers nor all strings.
     Mixed,
+    /// A list of nothing but `None`.
+    Gaps,
     /// Anything else. If it is a list, its items are looked at one by one.
     Other,
 }
@@ -137,7 +139,9 @@ impl<'a> Forms<'a> {
         let is_lone = |item| is_string(graph, item) || numbers::of(graph, item).is_some();
         if sequence.shape.is_empty() || !items().all(is_lone) {
             Form::Other
-        } else if items().next().is_some() && items().all(|item| is_string(graph, item)) {
+        } else if items().next().is_none() {
+            Form::Gaps
+        } else if items().all(|item| is_string(graph, item)) {
             Form::Strings
         } else {
             Form::Mixed

@@ -7,10 +7,12 @@
 //! | [`memo`], [`origin`] | References to what was spelt before, even in an earlier pickle |
 //! | [`names`], [`sharing`], [`container`] | A name for each thing in the graph |
 //! | [`numbers`], [`lists`], [`ndarray`], [`tensors`], [`stack`], [`records`] | The things that are arrays |
+//! | [`holding`] | Whether something that is no array holds data |
 //! | [`storages`] | PyTorch's files around their pickle |
 
 mod container;
 mod graph;
+mod holding;
 mod lists;
 mod machine;
 mod memo;
@@ -118,6 +120,23 @@ pub fn open_objects(
     let array = machine.load()?;
     machine.cursor.expect_end("the array of objects")?;
     Pickled::new(machine, array, Storages::default(), &file, prefix, decoder)
+}
+
+/// The strings of a pickled list or array of them, in C order.
+#[cfg(feature = "hdf5")]
+pub fn strings_in(
+    file: Region,
+    options: &ReadOptions,
+    decoder: &NameDecoder,
+) -> Result<Vec<String>> {
+    use crate::format::kit::{container::Item, stored::DATA};
+    let mut machine = Machine::new(file.clone(), 0, options);
+    let root = machine.load()?;
+    let pickled = Pickled::new(machine, root, Storages::default(), &file, "", decoder)?;
+    match pickled.names()?.contains(DATA).then(|| pickled.open(DATA)).transpose()? {
+        Some(Item::Strings(strings)) => Ok(strings),
+        _ => Err(Error::unsupported("it holds Python objects that are not all strings")),
+    }
 }
 
 pub fn open(reader: &mut Reader, context: &Context) -> Result<Arc<dyn Container>> {

@@ -1,15 +1,14 @@
 //! Walking through dicts and lists, to give a name to everything in them.
 
 use std::borrow::Cow;
-use std::sync::Arc;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::graph::{Graph, Node, Value};
 use super::lists::{self, Form, Forms, MOST_DEPTH, Sequence};
 use super::{numbers, records, sharing};
 use crate::base::error::{Error, Result};
-use crate::base::memory::{MemoryBudget, require_room};
+use crate::base::memory::MemoryBudget;
 use crate::base::options::ReadOptions;
 use crate::base::wording::tuple;
 use crate::format::kit::stored::DATA;
@@ -25,12 +24,11 @@ const LEAF_BYTES: usize = size_of::<Leaf>() + 160;
 /// What a name stands for.
 pub enum Leaf {
     Value(Value, Form),
-    /// A list that the options name as a whole, with its shape and items.
-    Stack(Vec<usize>, Arc<[Value]>),
     /// One of the columns of featio's own `Records`.
     Column(SmallArray),
-    /// Something that is not looked into, with its description.
+    /// Something that holds no data of its own, with its description.
     Closed(&'static str),
+    TooDeep,
 }
 
 pub struct Walk<'a> {
@@ -52,6 +50,8 @@ pub struct Walk<'a> {
     pub held: usize,
     pub names: Vec<String>,
     pub leaves: Vec<Leaf>,
+    /// The lists whose items have names of their own. Such a list's name stands for the items stacked.
+    pub lists: HashMap<String, Value>,
 }
 
 fn join(name: &str, part: &str) -> String {
@@ -114,6 +114,7 @@ impl<'a> Walk<'a> {
             held: 0,
             names: Vec::new(),
             leaves: Vec::new(),
+            lists: HashMap::default(),
         }
     }
 
@@ -130,11 +131,16 @@ impl<'a> Walk<'a> {
         .with_hint("if the file is sound, raise it with [--limit header=N]"))
     }
 
-    /// Keys such as `1` and `"1"` are spelt alike, so the later one gets its position added.
-    fn add(&mut self, name: &str, leaf: Leaf) -> Result<()> {
+    /// Counts the memory for one more name.
+    fn hold(&mut self, name: &str) -> Result<()> {
         let bytes = LEAF_BYTES + 2 * name.len();
         self.held += bytes;
-        self.budget.charge(bytes)?;
+        self.budget.charge(bytes)
+    }
+
+    /// Keys such as `1` and `"1"` are spelt alike, so the later one gets its position added.
+    fn add(&mut self, name: &str, leaf: Leaf) -> Result<()> {
+        self.hold(name)?;
         let mut name = if name.is_empty() { DATA } else { name }.to_owned();
         while !self.taken.insert(name.clone()) {
             name = format!("{name}#{}", self.names.len());
@@ -182,7 +188,7 @@ impl<'a> Walk<'a> {
         if self.path.contains(&value) {
             self.add(name, Leaf::Closed("a reference to what holds it"))?;
         } else if self.path.len() >= MOST_DEPTH {
-            self.add(name, Leaf::Closed("something that is nested too deeply"))?;
+            self.add(name, Leaf::TooDeep)?;
         } else {
             self.path.push(value);
             self.look_into(name, value)?;
@@ -191,22 +197,14 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
-    /// Whether a key spells just this name.
-    fn is_asked_for(&self, name: &str) -> bool {
-        let name = if name.is_empty() { DATA } else { name.trim_start_matches('/') };
-        let mut keys = self.options.key.iter().chain(&self.options.label_key);
-        keys.any(|key| key.trim_start_matches('/') == name)
-    }
-
     fn look_into(&mut self, name: &str, value: Value) -> Result<()> {
         let form = self.forms.of(value, self.path.len())?;
         if form != Form::Other {
             self.add(name, Leaf::Value(value, form))?;
         } else if let Some(Sequence { shape, items }) = Sequence::of(self.graph, value) {
-            if !shape.is_empty() && self.is_asked_for(name) {
-                require_room(size_of_val(items))?;
-                self.add(name, Leaf::Stack(shape, items.into()))?;
-                return Ok(());
+            if !shape.is_empty() {
+                self.hold(name)?;
+                self.lists.entry(if name.is_empty() { DATA } else { name }.into()).or_insert(value);
             }
             for (index, &item) in items.iter().enumerate() {
                 // NumPy saves anything that is no array as the one item of an array without axes.

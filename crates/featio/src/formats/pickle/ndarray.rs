@@ -134,7 +134,7 @@ impl<'a> Ndarray<'a> {
     pub fn item(&self, graph: &Graph, limits: &Limits) -> Result<Item> {
         match &self.content {
             Content::Bytes(bytes) => self.description.item(bytes.reader(), limits, &graph.decoder),
-            Content::Objects(_) => Ok(Item::Other("an array of pickled objects".into())),
+            Content::Objects(_) => Err(Error::unsupported("it is an array of pickled objects")),
         }
     }
 }

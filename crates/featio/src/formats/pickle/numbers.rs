@@ -1,5 +1,7 @@
 //! Lone numbers, whether Python's or NumPy's.
 
+use num_complex::Complex64;
+
 use super::graph::{Graph, Value};
 use super::ndarray::value_type;
 use crate::base::values::{Dtype, with_vec};
@@ -25,12 +27,23 @@ pub fn of(graph: &Graph, value: Value) -> Option<Number> {
     let number = |value, dtype| Some(Number { value, dtype });
     match value {
         Value::None => None,
-        Value::Bool(flag) => number(Exact::Int(flag.into()), Dtype::U8),
+        Value::Bool(flag) => number(Exact::Int(flag.into()), Dtype::Bool),
         Value::Int(int) => number(Exact::Int(int.into()), Dtype::I64),
         Value::Unsigned(int) => number(Exact::Int(int.into()), Dtype::U64),
         Value::Float(float) => number(Exact::Float(float), Dtype::F64),
-        Value::Node(_) => of_numpy(graph, value),
+        Value::Node(_) => of_numpy(graph, value).or_else(|| complex(graph, value)),
     }
+}
+
+/// Python's own complex number is a call with its two parts.
+fn complex(graph: &Graph, value: Value) -> Option<Number> {
+    let object = graph.object(value)?;
+    let (("builtins" | "__builtin__", "complex"), &[Value::Float(real), Value::Float(imaginary)]) =
+        (graph.name(object.class), graph.items(object.arguments))
+    else {
+        return None;
+    };
+    Some(Number { value: Complex64::new(real, imaginary).exact(), dtype: Dtype::C128 })
 }
 
 fn of_numpy(graph: &Graph, value: Value) -> Option<Number> {
@@ -49,6 +62,7 @@ fn of_numpy(graph: &Graph, value: Value) -> Option<Number> {
 pub fn common_type(a: Dtype, b: Dtype) -> Dtype {
     match (a, b) {
         _ if a == b => a,
+        _ if a.is_complex() || b.is_complex() => Dtype::C128,
         _ if a.is_float() || b.is_float() => Dtype::F64,
         (Dtype::U64, _) | (_, Dtype::U64) => Dtype::U64,
         _ => Dtype::I64,

@@ -7,8 +7,7 @@ use super::strings::Stored;
 use crate::base::error::Result;
 use crate::base::limits::Limits;
 use crate::format::kit::stored::{DATA, arrays_of};
-use crate::records::Annotations;
-use crate::records::SmallArray;
+use crate::records::{Annotations, Positions, SmallArray};
 
 /// The values and the columns' JSON, if `value` is `Records`.
 pub fn parts(graph: &Graph, value: Value) -> Option<(Value, &Stored)> {
@@ -19,7 +18,7 @@ pub fn parts(graph: &Graph, value: Value) -> Option<(Value, &Stored)> {
     Some((graph.field(object.state, DATA)?, json))
 }
 
-/// Whether every index points into its table, and every column has `len` records. `Columns` takes
+/// Whether every index points into its table, and every column has `len` records. `Annotations` takes
 /// that on trust.
 fn are_consistent(annotations: &Json, len: u64) -> Option<bool> {
     let count = |list: &Json| list.as_array().map(|items| items.len() as u64);
@@ -38,6 +37,21 @@ fn are_consistent(annotations: &Json, len: u64) -> Option<bool> {
     Some(records == len || count(&annotations["sources"][1]) == Some(0))
 }
 
+/// Whether the ids, fields, shapes and positions are those of just so many records.
+fn has_a_row_for_each(all: &Annotations) -> bool {
+    let is_whole = |own: &Positions| {
+        let starts = own.starts();
+        starts.len() == all.len + 1 && starts.is_sorted() && starts[all.len] == own.columns().len()
+    };
+    all.ids.as_ref().is_none_or(|ids| ids.len() == all.len)
+        && all.fields.iter().all(|(_, field)| field.is_whole() && field.len() == all.len)
+        && all
+            .shapes
+            .as_ref()
+            .is_none_or(|own| own.width.checked_mul(all.len) == Some(own.cells.len()))
+        && all.positions.as_ref().is_none_or(is_whole)
+}
+
 /// The columns as the arrays that featio keeps beside `data`. `admit` is told their bytes, which a
 /// short text can make very many, before they are made.
 pub fn columns(
@@ -53,5 +67,9 @@ pub fn columns(
     if are_consistent(&json, len) != Some(true) {
         return Err(damaged());
     }
-    arrays_of(&serde_json::from_value::<Annotations>(json).map_err(|_| damaged())?)
+    let annotations: Annotations = serde_json::from_value(json).map_err(|_| damaged())?;
+    if !has_a_row_for_each(&annotations) {
+        return Err(damaged());
+    }
+    arrays_of(&annotations)
 }

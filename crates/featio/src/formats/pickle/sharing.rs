@@ -32,7 +32,7 @@ fn work(graph: &Graph, value: Value, form: &Form, steps: u64) -> u64 {
     match form {
         Form::Numbers(_, shape) => for_items(product(shape).min(steps as usize)),
         Form::String | Form::Strings => text_bytes(graph, value).saturating_mul(2),
-        Form::Mixed => 0,
+        Form::Mixed | Form::Gaps => 0,
         Form::Other => match (Ndarray::of(graph, value), graph.object(value)) {
             (Some(Ok(Ndarray { description, .. })), _) if description.value_type.is_string() => {
                 for_items(product(&description.shape)).saturating_add(stored_size(graph, value))

@@ -1,16 +1,15 @@
 //! A list of arrays as one array, as NumPy would stack them.
 
-use std::io::{BufWriter, Write};
+use std::ops::Range;
 use std::sync::Arc;
 
 use crate::base::error::{Error, Result};
 use crate::base::options::ReadOptions;
+use crate::base::values::Values;
 use crate::base::wording::tuple;
 use crate::format::kit::array::Array;
 use crate::format::kit::container::Item;
-use crate::format::kit::strided::Strided;
 use crate::records::product;
-use crate::source::Spool;
 
 fn unlike(cause: String) -> Error {
     Error::unsupported(cause).with_hint("add /* to the key, to take each item as a source")
@@ -19,7 +18,7 @@ fn unlike(cause: String) -> Error {
 /// The items that `open` gives by their index, which fill `outer` in C order, if they are arrays of
 /// one type and shape. Only one is open at a time. The file has `stored` bytes.
 pub fn stacked(
-    open: impl Fn(usize) -> Result<Item> + Send + 'static,
+    open: impl Fn(usize) -> Result<Item> + Send + Sync + 'static,
     outer: &[usize],
     stored: u64,
     options: Arc<ReadOptions>,
@@ -40,7 +39,7 @@ pub fn stacked(
     let dtype = first.dtype;
     for index in 1..count {
         let other = array(index)?;
-        if other.dtype != dtype || other.shape != first.shape {
+        if other.dtype != dtype || other.stored_shape() != first.stored_shape() {
             return Err(unlike(format!(
                 "the list has arrays of {dtype} {} and of {} {}",
                 tuple(&first.shape),
@@ -49,18 +48,22 @@ pub fn stacked(
             )));
         }
     }
-    let shape = [outer, &first.shape[..]].concat();
-    let strided = Strided::c_order(dtype.into(), &shape);
-    let item_bytes = product(&first.shape).saturating_mul(dtype.size()) as u64;
-    Ok(Array::deferred(dtype, &shape, move || {
-        // The list may hold one array many times, and all is stacked before any row is given.
-        limits.check_expansion(strided.span(), stored)?;
-        limits.check_record(item_bytes)?;
-        let mut spool = BufWriter::with_capacity(1 << 20, Spool::new()?);
-        for index in 0..count {
-            array(index)?.for_each_part(|part| Ok(spool.write_all(part)?))?;
+    let shape = [outer, first.stored_shape()].concat();
+    let item_bytes = product(&first.shape).saturating_mul(dtype.size());
+    let items_in_a_row = product(&outer[1..]);
+    let read = move |rows: Range<usize>| {
+        let items = rows.start * items_in_a_row..rows.end * items_in_a_row;
+        let mut values = Values::new(dtype);
+        values.reserve(items.len().saturating_mul(item_bytes / dtype.size()))?;
+        for index in items {
+            array(index)?.for_each_part(|part| values.push_bytes(part))?;
         }
-        let spool = spool.into_inner().map_err(|error| error.into_error())?;
-        strided.array(spool.into_region().into())
+        Ok(values)
+    };
+    Ok(Array::deferred(dtype, &shape.clone(), move || {
+        // The list may hold one array many times.
+        limits.check_expansion(count.saturating_mul(item_bytes) as u64, stored)?;
+        limits.check_record(item_bytes as u64)?;
+        Ok(Array::by_rows(dtype, &shape, 1, read))
     }))
 }

@@ -43,6 +43,12 @@ impl Storage {
         }
     }
 
+    /// Like [`region`](Self::region), without the pass over all bytes that a checksum needs.
+    pub fn unchecked(&self) -> Result<Region> {
+        let Self::Zipped { archive, member, .. } = self else { return self.region() };
+        member.open(archive)?.rest_in_place().map_or_else(|| self.region(), Ok)
+    }
+
     pub fn region(&self) -> Result<Region> {
         match self {
             Self::Plain(region) => Ok(region.clone()),

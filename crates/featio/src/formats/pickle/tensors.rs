@@ -21,11 +21,11 @@ use crate::base::options::ReadOptions;
 use crate::base::values::Dtype;
 use crate::format::kit::array::Array;
 use crate::format::kit::strided::{Encoding, Strided};
+use crate::source::Region;
 
 /// `name` is that of a storage's class or of a dtype.
-fn encoding(name: &str) -> Result<(Encoding, Dtype)> {
-    let dtype = match name {
-        "BFloat16" | "bfloat16" => return Ok((Dtype::BF16.into(), Dtype::BF16)),
+fn dtype_of(name: &str) -> Result<Dtype> {
+    Ok(match name {
         "Double" => Dtype::F64,
         "Float" => Dtype::F32,
         "Half" => Dtype::F16,
@@ -33,12 +33,13 @@ fn encoding(name: &str) -> Result<(Encoding, Dtype)> {
         "Int" => Dtype::I32,
         "Short" => Dtype::I16,
         "Char" => Dtype::I8,
-        "Byte" | "Bool" | "bool" => Dtype::U8,
+        "Byte" => Dtype::U8,
+        "ComplexFloat" => Dtype::C64,
+        "ComplexDouble" => Dtype::C128,
         _ => name
             .parse()
             .map_err(|_| Error::unsupported(format!("tensors of {name} are not supported")))?,
-    };
-    Ok((dtype.into(), dtype))
+    })
 }
 
 fn look_up(graph: &Graph, value: Value, storages: &Storages) -> Result<(StorageId, Arc<Storage>)> {
@@ -118,14 +119,18 @@ fn view(
     let &[id, offset, shape, strides, ref rest @ ..] = arguments else {
         return Err(malformed("a tensor"));
     };
-    if rest.last().and_then(|&flags| graph.field(flags, "neg")) == Some(Value::Bool(true)) {
-        return Err(Error::unsupported("it is a negated view; save its resolve_neg() instead"));
+    for (flag, view) in [("neg", "negated"), ("conj", "conjugated")] {
+        if rest.last().and_then(|&flags| graph.field(flags, flag)) == Some(Value::Bool(true)) {
+            let cause = format!("it is a {view} view; save its resolve_{flag}() instead");
+            return Err(Error::unsupported(cause));
+        }
     }
     let (id, storage) = storage(graph, id, storages, options)?;
-    let (encoding, dtype) = match (call, rest) {
-        ("_rebuild_tensor_v3", &[_, _, dtype, ..]) => encoding(graph.name(dtype).1)?,
-        _ => encoding(&id.class)?,
+    let dtype = match (call, rest) {
+        ("_rebuild_tensor_v3", &[_, _, dtype, ..]) => dtype_of(graph.name(dtype).1)?,
+        _ => dtype_of(&id.class)?,
     };
+    let encoding = Encoding::from(dtype);
     let shape = graph.sizes(shape)?;
     let strides = graph.sizes(strides)?;
     if shape.len() != strides.len() {
@@ -141,6 +146,10 @@ fn view(
             storage.size()
         )));
     }
-    let locate = move || strided.array(storage.region()?.slice(start, span).into());
-    Ok(Array::deferred(dtype, &shape, locate))
+    let locate = |region: fn(&Storage) -> Result<Region>| {
+        let (strided, storage) = (strided.clone(), storage.clone());
+        move || strided.array(region(&storage)?.slice(start, span).into())
+    };
+    Ok(Array::deferred(dtype, &shape, locate(Storage::region))
+        .or_unchecked(locate(Storage::unchecked)))
 }
