@@ -14,7 +14,7 @@ import scipy.sparse
 from conftest import run
 
 MATRIX = np.arange(12.0).reshape(4, 3) - 2.5
-CLASSES = {"float64": "double", "float32": "single", "bool": "logical"}
+CLASSES = {"float64": "double", "float32": "single", "bool": "logical", "complex128": "double"}
 VERSIONS = ["5", "7", "7.3"]
 # SciPy's own tests have files that MATLAB 4 to 8 wrote, in both byte orders.
 SCIPYS = Path(scipy.io.matlab.__file__).parent / "tests" / "data"
@@ -70,6 +70,8 @@ def put(group, name, value):
         width = max(map(len, value.flat))
         letters = [list(map(ord, text.ljust(width))) for text in value.flat]
         kind, value = "char", np.array(letters, "u2")
+    if value.dtype.kind == "c":
+        value = value.view([("real", "f8"), ("imag", "f8")])
     value = np.atleast_2d(value.astype("u1") if kind == "logical" else value)
     if value.size == 0:
         made = group.create_dataset(name, data=np.array(value.shape, "u8"))
@@ -91,7 +93,7 @@ def save(path, version, **variables):
 def read(path="a.mat", **options):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
-        return featio.read(path, format="mat", **options)
+        return featio.read(path, **options)
 
 
 @pytest.mark.parametrize("version", VERSIONS)
@@ -102,18 +104,19 @@ def test_arrays_have_matlabs_class_and_axes(version):
     for name, array in arrays.items():
         same(read(key=name).data, array)
     same(read(key="f4", transpose=True).data, arrays["f4"].T)
-    same(read(key="flags").data, (MATRIX > 0).astype("u1"))
+    same(read(key="flags").data, MATRIX > 0)
     same(read(key="none").data, np.zeros((0, 3), "f4"))
     same(read(key="one").data, np.array([[7.0]]))
 
 
 @pytest.mark.parametrize("version", ["4", *VERSIONS])
-def test_sparse_matrices_are_made_dense(version):
+def test_sparse_matrices(version):
     dense = np.where(MATRIX > 4, MATRIX, 0)
     save("a.mat", version, s=scipy.sparse.csc_array(dense), z=scipy.sparse.csc_array((2, 5)))
     same(read(key="s").data, dense)
     same(read(key="s", transpose=True).data, dense.T)
     same(read(key="z").data, np.zeros((2, 5)))
+    same(read(key="s", sparse=True).data.toarray(), dense)
 
 
 @pytest.mark.parametrize("version", ["4", *VERSIONS])
@@ -149,16 +152,16 @@ def test_version_4_is_doubles_whatever_it_stores():
         same(featio.read("a.bin", key="a").data, np.arange(6.0).reshape(2, 3))
 
 
-@pytest.mark.parametrize("version", ["4", "5", "7"])
-def test_complex_numbers_do_not_block_their_neighbours(version):
-    save("a.mat", version, z=MATRIX * 1j, x=MATRIX)
-    same(read(key="x").data, MATRIX)
-    with pytest.raises(ValueError, match="complex"):
-        read(key="z")
+@pytest.mark.parametrize("version", ["4", *VERSIONS])
+def test_complex_numbers(version):
+    values = MATRIX + 1j / (MATRIX + 0.25)
+    save("a.mat", version, z=values)
+    same(read().data, values)
+    same(featio.open("a.mat")["z"][1:3], values[1:3])
 
 
 def leaves(name, value):
-    """The real arrays within what SciPy loaded, by featio's names for them."""
+    """The arrays within what SciPy loaded, by featio's names for them."""
     if scipy.sparse.issparse(value):
         yield from leaves(name, value.toarray())
     elif type(value) is not np.ndarray:
@@ -171,7 +174,7 @@ def leaves(name, value):
     elif value.dtype == object:
         for n, item in enumerate(value.ravel("F")):
             yield from leaves(f"{name}/{n}", item)
-    elif value.dtype.kind in "biuf" and value.size:
+    elif value.dtype.kind in "biufc" and value.size:
         yield name, value
 
 
@@ -192,11 +195,12 @@ def test_files_that_matlab_wrote_read_as_in_scipy():
     assert compared > 100
 
 
-def test_version_73_is_hdf5_until_it_is_called_mat():
+def test_version_73_has_the_stored_axes_as_hdf5():
     dense = np.where(MATRIX > 4, MATRIX, 0)
     save("a.mat", "7.3", x=MATRIX, s=scipy.sparse.csc_array(dense), e=np.zeros((3, 0)))
-    assert "--from mat" in run("convert", "a.mat", "--key", "x", "-o", "x.npy").err
-    same(np.load("x.npy"), MATRIX.T)
+    same(read(key="x", format="hdf5").data, MATRIX.T)
+    same(read(Path("a.mat").rename("a.h5"), key="x").data, MATRIX)
+    Path("a.h5").rename("a.mat")
     same(featio.read("a.mat", key="s").data, dense)
     same(featio.read("a.mat", key="e", format="hdf5").data, np.zeros((0, 3)))
 
@@ -217,10 +221,8 @@ def test_versions_mix_in_a_folder(versions):
     for n, version in enumerate(versions):
         save(f"in/{n}.mat", version, x=MATRIX + n)
     Path("in/README.txt").write_text("Three matrices\n")
-    run("convert", "in", "--key", "x", "--from", "mat", "-o", "a.npy")
+    run("convert", "in", "--key", "x", "-o", "a.npy")
     same(np.load("a.npy"), np.concatenate([MATRIX + n for n in range(3)]))
-    refusal = run("convert", "in", "--key", "x", "-o", "b.npy", status=1).err
-    assert "--from" in refusal and "damaged" not in refusal
 
 
 @pytest.mark.parametrize("compress", [[], ["--compress"]])
@@ -249,3 +251,66 @@ def test_arrays_of_many_slabs_are_transposed(shape):
     same(read("a.mat").data, array)
     shards = [read("b.mat", shard=(index, 2)).data for index in range(2)]
     same(np.concatenate(shards), array)
+
+
+@pytest.mark.parametrize("compress", [False, True])
+def test_scipy_reads_whole_containers(compress):
+    arrays = {
+        "net/1/weight": MATRIX + 1,
+        "net/0/weight": MATRIX.astype("i2"),
+        "fc.mask": MATRIX > 0,
+        "fc.bias": MATRIX[0],
+        "z": (MATRIX + 1j / 3).astype("c8"),
+        "step": np.array(7),
+        "none": np.zeros((3, 0), "u2"),
+    }
+    featio.write("a.mat", arrays | {"words": ["猫", "b"]}, compress=compress)
+    theirs = scipy.io.loadmat("a.mat", simplify_cells=True)
+    same(theirs["net"][0]["weight"], arrays["net/0/weight"])
+    same(theirs["net"][1]["weight"], MATRIX + 1)
+    same(theirs["fc"]["bias"], MATRIX[0])
+    same(theirs["z"], arrays["z"])
+    assert (theirs["step"], list(theirs["words"])) == (7, ["猫", "b"])
+    ours = featio.arrays("a.mat")
+    for name, values in arrays.items():
+        same(ours[name.replace(".", "/")], values)
+
+
+@pytest.mark.parametrize("other", ["a.b", "a", "a/b/c", "c/1", "my name", "_x", "x" * 64])
+def test_names_that_matlab_cannot_hold_are_refused(other):
+    with pytest.raises(featio.FormatError, match="cannot hold"):
+        featio.write("a.mat", {"a/b": MATRIX, other: MATRIX})
+    assert not Path("a.mat").exists()
+
+
+@pytest.mark.parametrize("path", ["a.mat", "a.h5"])
+def test_ids_and_fields_come_back_unchanged(path):
+    fields = {"list": MATRIX[:, 0], "column": MATRIX[:, :1], "is new?": MATRIX > 0}
+    fields |= {"a/b": np.array(["猫", "", "x ", "y"])}
+    featio.write(path, MATRIX, ids=["07", "b", "é", "d"], fields=fields)
+    records = read(path)
+    assert records.ids == ["07", "b", "é", "d"] and set(records.fields) == set(fields)
+    for name, values in fields.items():
+        same(records.fields[name], values)
+
+
+@pytest.mark.parametrize(("dtype", "stored"), [("f4", "f8"), ("bool", "bool"), ("c8", "c16")])
+@pytest.mark.parametrize("count", [0, 3])
+def test_a_sparse_matrix_is_written_without_its_zeros(dtype, stored, count):
+    cells = [0, 70_000, 5][:count], [900_000, 2, 2][:count]
+    matrix = scipy.sparse.csr_array((np.ones(count, dtype), cells), (100_000, 1_000_000))
+    scipy.sparse.save_npz("a.npz", matrix)
+    featio.convert("a.npz", "a.mat", sparse=True)
+    assert (scipy.io.loadmat("a.mat", spmatrix=False)["data"] != matrix).nnz == 0
+    ours = read(sparse=True).data
+    assert ours.dtype == stored and (ours != matrix).nnz == 0
+
+
+def test_a_damaged_struct_blocks_no_other_variable():
+    save("a.mat", "7", x=MATRIX, s={"noise": np.random.default_rng(0).random(100_000)})
+    whole = Path("a.mat").read_bytes()
+    Path("a.mat").write_bytes(whole[:-1] + bytes([whole[-1] ^ 1]))
+    same(read(key="x").data, MATRIX)
+    for key in ["s/noise", "*", "s/*"]:
+        with pytest.raises(featio.FormatError, match="damaged"):
+            read(key=key)
