@@ -126,15 +126,18 @@ class Dataset(Described):
         arrays = list(records(self._index.get(positions)))
         if self.transform is not None:
             arrays = [self.transform(array) for array in arrays]
-        parts: dict[str, Any] = {"data": arrays}
-        if (labels := self._labels_of(positions)) is not None:
-            # PyTorch makes int64 of Python's ints, as its losses want, but float64 of its floats.
-            is_whole = labels.ndim == 1 and labels.dtype.kind in "iu"
-            parts["label"] = labels.tolist() if is_whole else labels
+        labels: Any = self._labels_of(positions)
+        # PyTorch makes int64 of Python's ints, as its losses want, but float64 of its floats.
+        if labels is not None and labels.ndim == 1 and labels.dtype.kind in "iu":
+            labels = labels.tolist()
         if not self._gives_fields:
-            return arrays if labels is None else list(zip(*parts.values(), strict=True))
-        parts |= self._fields_of(positions)
+            return arrays if labels is None else list(zip(arrays, labels, strict=True))
+        parts = self._with_fields(arrays, labels, positions)
         return [dict(zip(parts, item, strict=True)) for item in zip(*parts.values(), strict=True)]
+
+    def _with_fields(self, arrays: Any, labels: Any, positions: list[int]) -> dict[str, Any]:
+        labelled = {} if labels is None else {"label": labels}
+        return {"data": arrays} | labelled | self._fields_of(positions)
 
     def _depth_of(self, method: str) -> int:
         """How far above this dataset's own class the method is defined."""
@@ -162,8 +165,7 @@ class Dataset(Described):
         labels = self._labels_of(positions)
         if not self._gives_fields:
             return arrays if labels is None else (arrays, labels)
-        labelled = {} if labels is None else {"label": labels}
-        return {"data": arrays} | labelled | self._fields_of(positions)
+        return self._with_fields(arrays, labels, positions)
 
     def __iter__(self) -> Iterator[Any]:
         step = 1 if self._per_video else _BATCH

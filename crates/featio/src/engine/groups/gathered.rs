@@ -12,8 +12,8 @@ use crate::base::options::ReadOptions;
 use crate::engine::Plan;
 use crate::format::{Context, Format, Piece, Reading, Scan};
 use crate::records::{Annotations, Chunk, Data, Schema};
-use crate::select::Selection;
-use crate::source::{Input, Reader, Region, Spool};
+use crate::select::{DataFile, Selection};
+use crate::source::{Entry, Listing, Reader, Region, Spool};
 use crate::transform::Transform;
 
 /// A video of more bytes than this waits in a temporary file.
@@ -86,11 +86,14 @@ impl Growing {
             rows: options.rows,
             limits: options.limits,
             progress: options.progress.clone(),
+            threads: Some(1),
             ..ReadOptions::new()
         };
-        let file = Input::opened(name, bytes, Arc::new(Gathered { schema, parts, values, bytes }));
-        let mut selection = Selection::new(vec![file], &options)?;
-        selection.files[0].format = &GATHERED;
+        let video = Arc::new(Gathered { schema, parts, values, bytes });
+        let mut file = DataFile::opened(Entry::opened(name, bytes, video));
+        file.format = &GATHERED;
+        let listing = Listing { first: name.into(), ..Listing::default() };
+        let selection = Selection { files: vec![file], passed_over: Vec::new(), listing };
         Plan::of_selection(selection, Transform::default(), &options)?.measured()
     }
 }
