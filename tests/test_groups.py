@@ -191,6 +191,15 @@ def test_a_pooled_video_keeps_its_id_and_the_fields_that_its_clips_share():
         assert featio.pool("all.npz", recipe="mean").fields == {}
 
 
+def test_pooling_loses_neither_labels_nor_range_unasked():
+    videos = {"a": np.full((2, 2), 1e100)}
+    with pytest.raises(featio.FormatError, match="too large for f32"):
+        featio.pool(videos, recipe="mean")
+    assert featio.pool(videos, recipe="mean", dtype="f64").data.tolist() == [[1e100, 1e100]]
+    with pytest.raises(featio.FormatError, match="cannot hold the labels"):
+        featio.pool(VIDEOS, "out.npy", recipe="mean", label_regex="^(.*)/")
+
+
 def test_complex_and_sparse_records_are_not_pooled():
     with pytest.raises(featio.FormatError, match="complex"):
         featio.pool(np.ones((2, 2), "c8"), recipe="mean")

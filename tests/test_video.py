@@ -55,7 +55,8 @@ def files(folder):
 
 
 def test_class_folders_become_labels(tree):
-    run("pool", "in", "--recipe", "c3d", "--label-regex", "^(.*)/", "-o", "a.libsvm")
+    command = ["pool", "in", "--recipe", "c3d", "--label-regex", "^(.*)/", "-o", "a.libsvm"]
+    run(*command, "--classes-out", "classes.txt")
     assert [line[0] for line in Path("a.libsvm").read_text().splitlines()] == ["0", "0", "1"]
     with pytest.warns(featio.FeatioWarning, match="left out 2 records"):
         kept = featio.pool("in", recipe="mean", label_regex="^(.*)/", classes=["sit", "walk"])

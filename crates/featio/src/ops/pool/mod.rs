@@ -3,6 +3,8 @@
 mod recipes;
 mod sums;
 
+use featio_numbers::Loss;
+
 pub use self::recipes::{Crops, Pooling, Recipe};
 use self::sums::{Means, Sums};
 use super::folder::{Target, write_each};
@@ -13,13 +15,15 @@ use crate::base::values::Dtype;
 use crate::engine::groups::{Video, Videos};
 use crate::engine::{Mode, mismatch};
 use crate::formats::usual;
-use crate::output::{Output, Writer, Written, format_for};
-use crate::records::{Chunk, Data, RecordQueue, Records, Schema, Shape};
+use crate::output::{Output, Writer, Written, format_for, require_place_for_labels};
+use crate::records::{Chunk, Data, Event, RecordQueue, Records, Schema, Shape};
 use crate::source::Input;
 
 pub(super) struct Pool {
     pub input: VideoPlan,
     pooling: Pooling,
+    /// Whether the options name the results' type, which may then lose range.
+    is_type_asked: bool,
 }
 
 /// What a video gave, and where it came from.
@@ -43,7 +47,7 @@ impl Pool {
         let dtype = options.dtype.or(Some(dtype));
         let of_videos = ReadOptions { resize: None, dtype, ..options.clone() };
         let input = VideoPlan::new(inputs, &of_clips, &of_videos)?;
-        Ok(Self { input, pooling: pooling.clone() })
+        Ok(Self { input, pooling: pooling.clone(), is_type_asked: options.dtype.is_some() })
     }
 
     pub fn videos(&self) -> Result<Videos> {
@@ -93,6 +97,14 @@ impl Pool {
         chunk.data = Data::Owned(means.values.into());
         chunk.schema.shape = Shape::Fixed(means.shape);
         self.input.transform.convert(chunk, 0)?;
+        let overflowed = chunk.tally.events.iter().any(|own| own.0 == Event::Lost(Loss::Overflow));
+        if overflowed && !self.is_type_asked {
+            return Err(Error::unsupported(format!(
+                "a mean is too large for {}",
+                chunk.schema.dtype
+            ))
+            .with_hint("use [--dtype f64]"));
+        }
         warnings.extend(chunk.tally.summary().map(|warning| warning.in_file(&video.name)));
         Ok(Made { result: Some(record), warnings })
     }
@@ -228,6 +240,7 @@ impl ReadOptions {
         let is_sultani = pooling.recipe == Recipe::Sultani && options.per.is_some() && is_matrix;
         let default = options.per.map(|_| if is_sultani { usual::TEXT } else { usual::ARRAY });
         let format = format_for(&output, options, default)?;
+        require_place_for_labels(self, format, options).map_err(|e| e.in_file(output.shown()))?;
         if is_sultani && format.name == usual::TEXT {
             // These are the files of the paper's MATLAB script, byte for byte.
             let decimals = options.decimals.or(Some(6));
