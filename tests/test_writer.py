@@ -137,6 +137,20 @@ def test_a_first_batch_that_no_part_can_hold_is_forgotten():
     require_all("parts")
 
 
+def test_labels_that_would_be_lost_are_refused():
+    with featio.Writer("a.npy") as writer:
+        with pytest.raises(ValueError, match="cannot hold the labels"):
+            writer.add(X, labels=WORDS)
+        writer.add(X)
+    same(np.load("a.npy"), X)
+    writer = featio.Writer("b.npz", classes=["cow"])
+    with pytest.warns(featio.FeatioWarning, match="left out 12"):
+        writer.add(X, labels=WORDS)
+    with pytest.raises(ValueError, match="no label is among"):
+        writer.close()
+    assert os.listdir() == ["a.npy"]
+
+
 def test_threads_share_a_writer():
     with featio.Writer("a.npz") as writer:
         threads = [threading.Thread(target=add, args=(writer, n, n + 1)) for n in range(12)]

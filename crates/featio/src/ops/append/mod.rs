@@ -17,7 +17,7 @@ use crate::base::options::{ReadOptions, WriteOptions};
 use crate::base::values::Values;
 use crate::engine::classes::transform_for;
 use crate::format::Format;
-use crate::output::{Origin, Output, Written, format_for};
+use crate::output::{Origin, Output, Written, format_for, refuse_dropping_labels};
 use crate::records::{Chunk, Data, RecordsView};
 use crate::transform::Transform;
 
@@ -46,6 +46,7 @@ use crate::transform::Transform;
 /// ```
 pub struct Writer {
     sink: Sink,
+    settings: Settings,
     shown: String,
     transform: Transform,
     contents: Contents,
@@ -80,8 +81,8 @@ impl ReadOptions {
         let output = output.into();
         let (settings, transform) = self.settings(format_for(&output, options, None)?, options)?;
         let shown = output.shown();
-        let sink = Sink::OneFile(OneFile::begin(output, settings)?);
-        Ok(Writer::new(sink, shown, transform, Contents::default()))
+        let sink = Sink::OneFile(OneFile::begin(output, settings.clone())?);
+        Ok(Writer::new(sink, settings, shown, transform, Contents::default()))
     }
 
     /// Like [`Writer::resume`], with these options' `dtype`, `classes` and `threads`.
@@ -95,8 +96,8 @@ impl ReadOptions {
             let found = parts::Folder::claim(folder.as_ref(), options)?;
             let (settings, transform) = self.settings(found.format, options)?;
             let contents = found.contents(self)?;
-            let sink = Sink::Parts(Box::new(Parts::new(found, settings)));
-            Ok(Writer::new(sink, shown.clone(), transform, contents))
+            let sink = Sink::Parts(Box::new(Parts::new(found, settings.clone())));
+            Ok(Writer::new(sink, settings, shown.clone(), transform, contents))
         };
         resume().map_err(|error: Error| error.in_file(&shown))
     }
@@ -131,8 +132,14 @@ impl Writer {
         ReadOptions::new().resuming_writer(folder, options)
     }
 
-    fn new(sink: Sink, shown: String, transform: Transform, contents: Contents) -> Self {
-        Self { sink, shown, transform, contents, process: std::process::id() }
+    fn new(
+        sink: Sink,
+        settings: Settings,
+        shown: String,
+        transform: Transform,
+        contents: Contents,
+    ) -> Self {
+        Self { sink, settings, shown, transform, contents, process: std::process::id() }
     }
 
     fn require_own_process(&self) -> Result<()> {
@@ -149,6 +156,10 @@ impl Writer {
     }
 
     fn add_copy(&mut self, batch: &RecordsView) -> Result<Vec<Warning>> {
+        let Settings { format, options, .. } = &self.settings;
+        if batch.schema.labelled && batch.annotations.sources.is_empty() {
+            refuse_dropping_labels(format, options)?;
+        }
         let values = Data::Owned(Values::from_bytes(batch.schema.dtype, batch.bytes)?);
         let mut chunk = Chunk::new(batch.schema.clone(), values, batch.annotations.clone());
         // Each batch may number its labels in another way, so only the options fix the classes.
@@ -157,8 +168,8 @@ impl Writer {
         self.transform.select(&mut chunk)?;
         self.transform.convert(&mut chunk, self.len() as u64)?;
         // Parts are compared with what earlier runs stored, so a type is widened before that.
-        if let Sink::Parts(parts) = &self.sink {
-            chunk.cast(parts.format().stored_type(chunk.schema.dtype)?, 0)?;
+        if let Sink::Parts(_) = self.sink {
+            chunk.cast(format.stored_type(chunk.schema.dtype)?, 0)?;
         }
         let left_out = Warning::outside_classes(chunk.tally.left_out);
         let warnings = chunk.tally.summary().chain(left_out).collect();
@@ -212,6 +223,7 @@ impl Writer {
     /// Completes the output. A writer that is only dropped leaves no file, or flushes its parts.
     pub fn finish(mut self) -> Result<Written> {
         self.flush()?;
+        self.transform.closing_warnings(self.is_empty())?;
         match self.sink {
             Sink::OneFile(file) => file.finish(),
             Sink::Parts(parts) => {

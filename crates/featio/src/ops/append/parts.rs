@@ -153,10 +153,6 @@ impl Parts {
         }
     }
 
-    pub fn format(&self) -> &'static Format {
-        self.settings.format
-    }
-
     /// The first batch of a run is written at once. What the format cannot hold is so refused before
     /// any other batch waits with it.
     pub fn add(&mut self, batch: Chunk) -> Result<()> {
