@@ -119,7 +119,7 @@ def test_epsilon_none_leaves_out_the_comment_line():
     assert Path("bare.dat").read_text().split() == ["1.5", "2.5"]
 
 
-@pytest.mark.parametrize("dtype", ["f4", "i8", "u8"])
+@pytest.mark.parametrize("dtype", ["float32", "int64", "uint64"])
 def test_scipy_reads_the_coordinates_of_a_sparse_matrix(dtype):
     matrix = scipy.sparse.random_array((50_000, 10**9), density=2e-9, format="csr", rng=RANDOM)
     matrix.data = (matrix.data * 1e18 + 1).astype(dtype) * 9
@@ -127,4 +127,11 @@ def test_scipy_reads_the_coordinates_of_a_sparse_matrix(dtype):
     featio.convert("a.npz", "b.mtx", sparse=True)
     assert (scipy.io.mmread("b.mtx").tocsr() != matrix).nnz == 0
     assert (featio.read("b.mtx", sparse=True, dtype=dtype).data != matrix).nnz == 0
-    assert featio.open("b.mtx", dtype=dtype)["data"].is_sparse
+
+
+def test_only_coordinates_open_as_a_sparse_matrix():
+    matrix = np.array([[1.0, 2], [2, 0]])
+    scipy.io.mmwrite("dense.mtx", matrix, symmetry="symmetric")
+    scipy.io.mmwrite("sparse.mtx", scipy.sparse.coo_array(matrix), symmetry="symmetric")
+    assert not featio.open("dense.mtx")["data"].is_sparse
+    same(featio.open("sparse.mtx")["data"].sparse().toarray(), matrix)

@@ -14,7 +14,7 @@ use crate::base::wording::quoted;
 use crate::format::kit::array::{Array, converted};
 use crate::format::kit::container::Item;
 use crate::format::kit::foreign::foreign;
-use crate::format::kit::stored::{DATA, arrays_of, check_field_names};
+use crate::format::kit::stored::{DATA, array::COLUMNS, arrays_of, check_field_names};
 use crate::format::*;
 use crate::formats::numpy::npy::{header, header_of};
 use crate::records::{Annotations, Positions, RecordsView, Schema, SmallArray};
@@ -41,7 +41,6 @@ impl Archive {
     }
 
     fn add_strings(&mut self, name: &str, strings: &[String]) -> Result<()> {
-        check_strings(name, strings)?;
         let width = strings.iter().map(|text| text.chars().count()).max().unwrap_or(0).max(1);
         self.start(name)?;
         let mut out = BufWriter::new(self);
@@ -214,7 +213,13 @@ impl Encoder for NpzEncoder {
                 SmallArray::Numbers(shape, values) => {
                     archive.add_numbers(&name, &shape, &values)?
                 }
-                SmallArray::Strings(strings) => archive.add_strings(&name, &strings)?,
+                SmallArray::Strings(strings) => {
+                    // After a column's name, NULs are only padding.
+                    if name != COLUMNS {
+                        check_strings(&name, &strings)?;
+                    }
+                    archive.add_strings(&name, &strings)?;
+                }
             }
         }
         let mut file = archive.finish()?;
