@@ -8,6 +8,8 @@ use crate::source::Region;
 /// Reading this many bytes costs about as much as reading one.
 const SHORT_READ: usize = 4 << 10;
 const LONG_READ: usize = 64 << 10;
+/// Enough for a header, and little enough that walking a remote file fetches only a small part of it.
+const AFTER_JUMP: usize = 256;
 
 /// A view of a region that reads ahead only while the places asked for lie close together.
 pub struct Window {
@@ -39,7 +41,7 @@ impl Window {
         let held_end = self.start + self.held.len() as u64;
         if start < self.start || end > held_end {
             let is_near = (self.start..held_end + SHORT_READ as u64).contains(&start);
-            let ahead = if is_near && !self.held.is_empty() { LONG_READ } else { SHORT_READ / 2 };
+            let ahead = if is_near && !self.held.is_empty() { LONG_READ } else { AFTER_JUMP };
             self.forget_if_large();
             self.held = self.region.slice(start, len.max(ahead) as u64).read()?;
             self.start = start;
