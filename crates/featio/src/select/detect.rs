@@ -58,13 +58,17 @@ fn is_lookalike(probe: &Probe, format: &Format) -> bool {
     probe.size.is_some() && !is_named && explained(probe).is_some()
 }
 
+pub fn no_known_format() -> Error {
+    Error::unsupported("binary data of no format that featio knows").with_hint(
+        "name the format with --from, such as [--from raw-f32] for bare values; \
+         `featio formats` lists them",
+    )
+}
+
 fn unknown(probe: &Probe) -> Error {
     let error = explained(probe).unwrap_or_else(|| match probe.extension {
         "xls" => Error::unsupported("this is a spreadsheet").with_hint("save it as CSV"),
-        _ => Error::unsupported("binary data of no format that featio knows").with_hint(
-            "name the format with --from, such as [--from raw-f32] for bare values; \
-             `featio formats` lists them",
-        ),
+        _ => no_known_format(),
     });
     error.at(Place::byte(0))
 }

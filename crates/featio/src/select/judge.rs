@@ -2,11 +2,11 @@
 
 use indexmap::IndexMap;
 
-use super::detect::{Content, document, identify, is_text};
-use super::signs::{self, Signs};
+use super::detect::{Content, document, identify, is_text, no_known_format};
+use super::signs::{self, Numbers, Signs};
 use crate::base::error::{Error, Result};
 use crate::base::options::ReadOptions;
-use crate::format::{Format, Match};
+use crate::format::{Format, Match, Standing};
 use crate::formats::{for_extension, to_read, usual};
 use crate::source::{Entry, Reader, base_name, member_names};
 
@@ -15,10 +15,8 @@ pub const MEDIA: &[&str] = &["jpg", "jpeg", "png", "bmp", "avi", "mp4", "mkv", "
 
 pub enum Verdict {
     Data(&'static Format),
-    /// They have a general form but show no data, as a README does.
-    WithoutData,
-    /// They are text that is mostly numbers, but do not start like a table.
-    FlawedTable,
+    /// They are text that does not start like a table, as a README does not.
+    Text(Numbers),
     /// Pictures or videos.
     Media,
     Unknown(Error),
@@ -76,11 +74,16 @@ pub fn judge<'a>(
     let named_particular = named.filter(|format| !is_text(format));
     // Bare values may start like anything, and the user has said what unmarked files are.
     let may_be_dump = options.fallback.is_some() && named.is_none();
+    let mut has_named_file = false;
     let is_alone = entries.len() == 1;
-    let (mut likely, mut unknown, mut without_data) = (None, None, None);
+    let (mut likely, mut unknown, mut numbers) = (None, None, Numbers::Few);
     for entry in entries.filter(|entry| entry.explicit || !MEDIA.contains(&extension)) {
         options.report(0, 0)?;
-        let is_trusted = entry.explicit && named_particular.is_none() && !may_be_dump;
+        has_named_file |= entry.explicit;
+        // Many a file that is named like a workbook is really text.
+        let is_binding = |format: &Format| (format.standing)(&entry.name) == Standing::Data;
+        let is_trusted =
+            entry.explicit && !named_particular.is_some_and(is_binding) && !may_be_dump;
         let seen = entry.inspect(&options.limits, |reader| {
             let content = look(reader, extension, options, is_trusted)?;
             let is_general =
@@ -99,7 +102,7 @@ pub fn judge<'a>(
         match seen {
             Ok((Content::Format(format, Match::Sure), _)) => return Ok(Verdict::Data(format)),
             Ok((Content::Format(_, found), signs)) if may_be_dump && is_dump(found, signs) => {
-                set_unknown(Error::unsupported("binary data of no format that featio knows"));
+                set_unknown(no_known_format());
             }
             // An empty file says nothing about its neighbours.
             Ok((Content::Format(format, Match::General), signs)) if is_alone || !signs.is_empty => {
@@ -108,14 +111,13 @@ pub fn judge<'a>(
             Ok((Content::Format(format, Match::Maybe | Match::Fits), _)) => {
                 likely = likely.or(Some(format))
             }
+            Ok((Content::Format(..), _)) if is_about_the_others(entry) => {}
             Ok((Content::Format(..), signs))
-                if signs.is_mostly_numbers && !is_about_the_others(entry) =>
+                if entry.explicit || signs.is_utf8 || signs.has_gaps =>
             {
-                without_data = Some(Verdict::FlawedTable);
+                numbers = numbers.max(signs.numbers);
             }
-            Ok((Content::Format(..), _)) => {
-                without_data = without_data.or(Some(Verdict::WithoutData))
-            }
+            Ok((Content::Format(..), _)) => set_unknown(no_known_format()),
             Ok((Content::Archive, _)) => set_unknown(
                 Error::unsupported("this is an archive")
                     .with_hint("give it the extension .zip or .tar"),
@@ -133,6 +135,10 @@ pub fn judge<'a>(
     }
     // The extension alone makes a damaged file an error, unless the user has said what such files are.
     let by_extension = named_particular.filter(|_| options.fallback.is_none());
-    let unseen = if MEDIA.contains(&extension) { Verdict::Media } else { Verdict::WithoutData };
-    Ok(likely.or(by_extension).map(Verdict::Data).or(unknown).or(without_data).unwrap_or(unseen))
+    let otherwise = if MEDIA.contains(&extension) && !has_named_file {
+        Verdict::Media
+    } else {
+        Verdict::Text(numbers)
+    };
+    Ok(likely.or(by_extension).map(Verdict::Data).or(unknown).unwrap_or(otherwise))
 }

@@ -12,11 +12,12 @@ use self::detect::{Content, document, identify, is_text};
 use self::judge::{Verdict, by_extension, judge};
 pub use self::kinds::FileKind;
 pub use self::part_record::{PartRecord, state_of};
+use self::signs::Numbers;
 use crate::base::error::{Error, ErrorKind, Result, Warning};
 use crate::base::options::{OnError, ReadOptions};
 use crate::base::wording::{counted, listed};
 use crate::format::kit::container::OPENED;
-use crate::format::{Format, Match};
+use crate::format::{Format, Match, Standing};
 use crate::formats::{for_extension, formats, to_read, usual};
 use crate::source::archive::is_zip;
 use crate::source::{self, Entry, Input, Listing, Reader, is_archive_extension};
@@ -53,7 +54,7 @@ impl DataFile {
 pub enum Reason {
     /// It has a general form but shows no data, as a README does.
     WithoutData,
-    /// It is text that is mostly numbers, but does not start like a table.
+    /// It is text with many numbers, but does not start like a table.
     FlawedTable,
     /// It is a picture or a video.
     Media,
@@ -61,6 +62,8 @@ pub enum Reason {
     Companion,
     /// It is data, but not of the format that the user named.
     OtherFormat(&'static Format),
+    /// It could be read, but may only describe the other files.
+    MaybeMetadata(&'static Format),
     /// An `Ambiguous` error says that it is data, which an option would read.
     Unknown(Error),
 }
@@ -92,6 +95,11 @@ impl Reason {
                 "it is {}, and --from names another format",
                 format.name
             )),
+            Self::MaybeMetadata(format) => Error::unsupported(format!(
+                "it is {}, and may only describe the other files",
+                format.name
+            ))
+            .with_hint("read it by itself, or pick it with --glob"),
             Self::Unknown(error) => error.clone(),
         }
     }
@@ -191,16 +199,16 @@ impl Rules {
             }
             (Verdict::Media, _) => Err(Reason::Media),
             // Reading such a file will say what is wrong with it.
-            (Verdict::FlawedTable, forced) if self.found_text => {
+            (Verdict::Text(Numbers::Most), forced) if self.found_text => {
                 Ok(forced.or_else(named).unwrap_or(self.general))
             }
-            (Verdict::WithoutData | Verdict::FlawedTable, _) => (!self.found_data)
+            (Verdict::Text(numbers), _) => (!self.found_data)
                 .then(named)
                 .flatten()
                 .or(entry.explicit.then_some(self.general))
-                .ok_or(match verdict {
-                    Verdict::FlawedTable => Reason::FlawedTable,
-                    _ => Reason::WithoutData,
+                .ok_or(match numbers {
+                    Numbers::Few => Reason::WithoutData,
+                    Numbers::Some | Numbers::Most => Reason::FlawedTable,
                 }),
         }
     }
@@ -220,11 +228,20 @@ impl Selection {
             entries.extract_if(.., is_companion).map(|entry| (entry, Reason::Companion));
         let mut selection = Self { files: Vec::new(), passed_over: companions.collect(), listing };
 
-        let mut verdicts = Vec::new();
+        let (mut verdicts, mut telling) = (Vec::new(), Vec::new());
         let mut verdict_of = vec![None; entries.len()];
         for (extension, members) in by_extension(&entries) {
             members.iter().for_each(|&index| verdict_of[index] = Some(verdicts.len()));
             let verdict = judge(members.iter().map(|&index| &entries[index]), &extension, options)?;
+            // Files that may be mere settings say nothing about what the others are.
+            let stands_as_data = |format: &Format| {
+                members
+                    .iter()
+                    .any(|&index| (format.standing)(&entries[index].name) == Standing::Data)
+            };
+            if forced.is_some() || !matches!(verdict, Verdict::Data(own) if !stands_as_data(own)) {
+                telling.push(verdicts.len());
+            }
             verdicts.push((verdict, members.len()));
         }
         let mut rules = Rules {
@@ -235,7 +252,7 @@ impl Selection {
             found_text: false,
             skips_errors: options.on_error == OnError::Skip,
         };
-        let wanted = verdicts.iter().map(|(verdict, _)| verdict).filter(|own| rules.is_wanted(own));
+        let wanted = telling.iter().map(|&at| &verdicts[at].0).filter(|own| rules.is_wanted(own));
         let wanted: Vec<_> = wanted.collect();
         rules.found_data = !wanted.is_empty();
         rules.found_text =
@@ -243,6 +260,7 @@ impl Selection {
         for (entry, at) in entries.into_iter().zip(verdict_of) {
             selection.add(entry, at.map(|at| &verdicts[at]), &rules);
         }
+        selection.pass_over_lower_standings();
         selection.lend_format_to_broken_files();
         Ok(selection)
     }
@@ -264,6 +282,20 @@ impl Selection {
         };
         let is_presumed = rules.forced.is_none() && judged.is_some_and(|(_, files)| *files > 1);
         self.files.push(DataFile { entry, format, is_presumed });
+    }
+
+    /// Settings and lists of metadata often lie beside the data. Files that may be such are read only
+    /// if there is nothing better.
+    fn pass_over_lower_standings(&mut self) {
+        let standing = |file: &DataFile| (file.format.standing)(&file.entry.name);
+        let is_found = |file: &DataFile| !file.entry.explicit && file.entry.broken().is_none();
+        let found = self.files.iter().filter(|file| is_found(file));
+        let best = found.map(standing).fold(Standing::MaybeSettings, Standing::min);
+        let lower = self.files.extract_if(.., |file| is_found(file) && standing(file) > best);
+        self.passed_over.extend(lower.map(|file| match standing(&file) {
+            Standing::Settings => (file.entry, Reason::WithoutData),
+            _ => (file.entry, Reason::MaybeMetadata(file.format)),
+        }));
     }
 
     /// A file that cannot be opened has no format, and must not count as another kind of file.
@@ -301,7 +333,13 @@ impl Selection {
             (!names.is_empty()).then(|| format!("passed over {count} {what}: {}", listed(names, 3)))
         };
         let may_be_data = |own: &Reason| {
-            matches!(own, Reason::FlawedTable | Reason::OtherFormat(_) | Reason::Unknown(_))
+            matches!(
+                own,
+                Reason::FlawedTable
+                    | Reason::OtherFormat(_)
+                    | Reason::MaybeMetadata(_)
+                    | Reason::Unknown(_)
+            )
         };
         warnings.extend(words(may_be_data, "that may hold data").map(|message| {
             Warning::new("unread-files", message + "; `featio info --files` says why")

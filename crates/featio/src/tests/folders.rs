@@ -102,9 +102,13 @@ fn only_a_file_that_may_be_data_is_worth_a_warning() {
         let records = folder.read("set", &ReadOptions::new()).unwrap();
         Vec::from_iter(records.warnings().iter().filter(|own| !own.note).map(Warning::to_string))
     };
+    folder.put("set/train.lst", "set/2.mpf 1 0\nset/10.MPF 17 1\n");
+    folder.put("set/settings.json", r#"{"size": 2, "name": "set"}"#);
     assert_eq!(loud(), [""; 0]);
+    folder.put("set/tenths.raw", 0.1f32.to_le_bytes().repeat(9));
+    folder.put("set/words.out", "first 3\nsecond 4\n");
     folder.put("set/dump.bin", [0xff; 4].map(|byte| [0, byte, 0, byte]).concat());
-    assert_says(loud().concat(), &["may hold data", "dump.bin"]);
+    assert_says(loud().concat(), &["may hold data", "dump.bin", "tenths.raw", "words.out"]);
 }
 
 #[test]
