@@ -48,8 +48,8 @@ impl ReadOptions {
             whole::require_fit_for_copy(self, to)?;
             return Whole::asked_for(inputs, self)?.copy(to);
         }
-        require_place_for_labels(self, format, options).map_err(|e| e.in_file(output.shown()))?;
         let plan = Arc::new(plan_for(inputs, self, to)?);
+        require_place_for_labels(self, format, options).map_err(|e| e.in_file(output.shown()))?;
         if whole::require_fit_for_copy(self, to).is_ok()
             && let Some(whole) = Whole::if_several(&plan, self)?
         {
@@ -81,6 +81,7 @@ fn plan_for(
     let is_text = plan.selection.files.iter().all(|file| file.format.parses);
     if is_text && reading.dtype.is_none() && format.dtype.is_some() {
         reading.dtype = format.dtype;
+        reading.dtype_is_implied = true;
         plan = Plan::of_selection(plan.selection, transform_for(&reading)?, &reading)?;
     }
     // With an output for each file, they need not be of one kind.

@@ -111,6 +111,29 @@ impl<'a> Losses<'a> {
         ))
     }
 
+    fn refusal(&self, change: &str, place: Place) -> Error {
+        let only = self.format.dtype.map_or("", Dtype::name);
+        Error::unsupported(format!("{} holds {only}, which {change}", self.format.name))
+            .at(place)
+            .with_hint(phrase!("accept that with [--dtype {}], or write npy", only))
+    }
+
+    /// Fails if numbers have overflowed, or integers have lost digits, on their way to the only type
+    /// that the format holds.
+    pub fn refuse_changes(&self, tally: &Tally) -> Result<()> {
+        tally.events.iter().try_for_each(|&(event, _, place)| {
+            // A piece of text counts its lines from its own start.
+            let place = if place.line.is_some() { Place::default() } else { place };
+            match event {
+                Event::Lost(Loss::Overflow) => {
+                    Err(self.refusal("would turn a number into infinity", place))
+                }
+                Event::Lost(Loss::Inexact) => Err(self.refusal("would change an integer", place)),
+                _ => Ok(()),
+            }
+        })
+    }
+
     /// The values in the `only` type that the format holds, which nobody has asked for. Floats may
     /// be rounded, but none may overflow, and no integer may change. `first` is the position of the
     /// batch's first record.
@@ -122,18 +145,10 @@ impl<'a> Losses<'a> {
             (first + within.unwrap_or(0)) as u64
         };
         let name = self.format.name;
-        let refusal = |what: String, place: Place| {
-            Error::unsupported(format!("{name} holds {only}, which {what}"))
-                .at(place)
-                .with_hint(phrase!("accept that with [--dtype {}], or write npy", only))
-        };
         let mut tally = Tally::default();
         let narrow = cast(&values, only, &mut tally, record_of)
             .map_err(|error| error.with_hint(format!("{name} holds only {only}: write npy")))?;
-        let overflow = tally.events.iter().find(|own| own.0 == Event::Lost(Loss::Overflow));
-        if let Some(&(.., place)) = overflow {
-            return Err(refusal("would turn a number into infinity".into(), place));
-        }
+        self.refuse_changes(&tally)?;
         let is_exact = !only.is_float() || found.size() < only.size();
         if is_exact || (found.is_float() && self.rounded.is_some()) {
             return Ok(narrow);
@@ -141,7 +156,7 @@ impl<'a> Losses<'a> {
         match first_changed(&values, &narrow) {
             Some(index) if !found.is_float() && !found.is_complex() => {
                 let change = format!("would change the integer {}", values.text(index));
-                return Err(refusal(change, Place::record(record_of(index))));
+                return Err(self.refusal(&change, Place::record(record_of(index))));
             }
             Some(_) => self.rounded = Some(found),
             None => {}

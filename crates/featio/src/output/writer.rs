@@ -203,6 +203,9 @@ impl<'a> Writer<'a> {
     }
 
     pub fn push(&mut self, chunk: &Chunk) -> Result<()> {
+        if self.origin.reading.dtype_is_implied {
+            self.losses.refuse_changes(&chunk.tally).map_err(|error| self.blame(error))?;
+        }
         let queue = self.queue.get_or_insert_with(|| RecordQueue::new(&chunk.schema));
         queue.push(chunk)?;
         if queue.bytes() >= BATCH && queue.len() > 0 { self.drain() } else { Ok(()) }

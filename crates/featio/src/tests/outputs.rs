@@ -180,6 +180,8 @@ fn a_formats_only_type_rounds_floats_and_changes_nothing_else() {
     let convert = |name| folder.convert(name, "a.fvecs", &forced("fvecs"));
     assert_says(convert("odd.npy").unwrap_err(), &["record 1", "16777217", "--dtype f32"]);
     assert_says(convert("huge.npy").unwrap_err(), &["infinity", "--dtype f32"]);
+    folder.put("huge.txt", "1 1e60\n");
+    assert_says(convert("huge.txt").unwrap_err(), &["--dtype"]);
     assert_eq!(kinds_of(&convert("tenth.npy").unwrap()), ["rounded-floats"]);
     assert_eq!(kinds_of(&convert("half.npy").unwrap()), [""; 0]);
     let asking = ReadOptions::new().dtype(crate::Dtype::F32);

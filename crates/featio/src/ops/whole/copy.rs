@@ -48,7 +48,7 @@ struct Copying {
     container: Arc<dyn Container>,
     shown: String,
     options: ReadOptions,
-    /// Bytes that have been cut, and those of all arrays.
+    /// The bytes of the arrays that have been begun, and those of all arrays.
     done: AtomicU64,
     total: AtomicU64,
     /// What the casts have lost.
@@ -66,13 +66,11 @@ struct Source {
 }
 
 impl Source {
-    /// The writer cannot tell an error of the input from one of its own.
-    fn blame(&self, error: Error) -> Error {
-        error.within(&self.name).in_file(&self.copying.shown)
-    }
-
     fn reopen(&self, shape: &[usize]) -> Result<Array> {
-        match self.copying.container.open(&self.name)? {
+        let Copying { container, options, done, total, .. } = &*self.copying;
+        let bytes = product(shape).saturating_mul(self.stored.dtype.size()) as u64;
+        options.report(done.fetch_add(bytes, Ordering::Relaxed), total.load(Ordering::Relaxed))?;
+        match container.open(&self.name)? {
             Item::Numbers(own) if own.dtype == self.stored.dtype && own.shape == shape => Ok(own),
             _ => Err(Error::corrupt("the file changed while it was read")),
         }
@@ -80,7 +78,7 @@ impl Source {
 
     fn cast(&self, data: Data, rows: Range<usize>) -> Result<Data> {
         let mut chunk = Chunk::new(self.stored.clone(), data, Annotations::new(rows.len()));
-        chunk.cast(self.wanted, rows.start as u64)?;
+        chunk.cast(self.wanted, rows.start as u64).map_err(|e| e.in_file(&self.copying.shown))?;
         lock(&self.copying.tally).absorb(&chunk.tally, true);
         Ok(chunk.data)
     }
@@ -88,58 +86,44 @@ impl Source {
     /// An array like `found`, in the wanted type.
     fn array(self, found: &Array) -> Array {
         let (shape, wanted) = (found.shape.clone(), self.wanted);
-        let stays_sparse = found.is_sparse && self.copying.options.sparse;
+        let is_sparse = found.is_sparse && wanted == found.dtype;
         let open = move || {
-            let opened = self.reopen(&shape).map_err(|error| self.blame(error))?;
-            if stays_sparse {
+            let opened = self.reopen(&shape).map_err(|error| error.in_file(&self.copying.shown))?;
+            if opened.dtype == wanted {
                 return Ok(opened);
             }
-            let rows = opened.into_rows(PIECE).map_err(|error| self.blame(error))?;
-            Ok(Array::new(wanted, &shape, Storage::Other(Box::new(Rows { source: self, rows }))))
+            let rows = Cast { rows: opened.into_rows(PIECE)?, source: self };
+            Ok(Array::new(wanted, &shape, Storage::Other(Box::new(rows))))
         };
         let mut array = Array::deferred(wanted, found.stored_shape(), open);
-        array.is_sparse = stays_sparse;
+        array.is_sparse = is_sparse;
         array
     }
 }
 
-struct Rows {
-    source: Source,
+/// An array's rows in another type.
+struct Cast {
     rows: Box<dyn RowCutter>,
+    source: Source,
 }
 
-impl Rows {
-    fn blamed<T: 'static>(&self, piece: Piece<T>) -> Piece<T> {
-        let (Piece { bytes, records, weight, decode }, source) = (piece, self.source.clone());
-        let decode = Box::new(move |bytes| decode(bytes).map_err(|error| source.blame(error)));
-        Piece { bytes, records, weight, decode }
-    }
-}
-
-impl RowCutter for Rows {
+impl RowCutter for Cast {
     fn piece_bytes(&self, _usual: usize) -> usize {
         let Source { stored, wanted, .. } = &self.source;
         (self.rows.piece_bytes(PIECE) / stored.dtype.size()).saturating_mul(wanted.size())
     }
 
     fn ahead(&mut self) -> Option<Piece<()>> {
-        self.rows.ahead().map(|piece| self.blamed(piece))
+        self.rows.ahead()
     }
 
     fn take(&mut self, rows: Range<usize>) -> Result<Piece<Data>> {
         let source = self.source.clone();
-        let Copying { done, total, options, .. } = &*source.copying;
-        let bytes = rows.len() * source.stored.width().unwrap_or(0) * source.stored.dtype.size();
-        options.report(
-            done.fetch_add(bytes as u64, Ordering::Relaxed),
-            total.load(Ordering::Relaxed),
-        )?;
-        let piece = self.rows.take(rows.clone()).map_err(|error| source.blame(error))?;
-        Ok(self.blamed(piece.map(move |data| source.cast(data, rows))))
+        Ok(self.rows.take(rows.clone())?.map(move |data| source.cast(data, rows)))
     }
 
     fn finish(&mut self) -> Result<()> {
-        self.rows.finish().map_err(|error| self.source.blame(error))
+        self.rows.finish()
     }
 }
 
@@ -150,13 +134,11 @@ impl Whole {
 
     /// The warning for an array that cannot be copied, if the options allow that.
     fn skip(&self, error: Error) -> Result<Warning> {
-        const WAYS_ON: &str =
-            "leave it out with [--on-error skip], or name the others with --arrays";
         match error.kind() {
             _ if !error.is_about_one_file() => Err(error),
             _ if self.skips() => Ok(Warning::skipped("an array", &error)),
-            ErrorKind::Unsupported | ErrorKind::Corrupt if error.hint().is_none() => {
-                Err(error.with_hint(WAYS_ON))
+            ErrorKind::Unsupported | ErrorKind::Corrupt => {
+                Err(error.with_first_hint("leave it out with [--on-error skip]"))
             }
             _ => Err(error),
         }
@@ -265,7 +247,10 @@ impl Whole {
         };
         let offered = items.len();
         let outcome = write(file, items, &setup);
-        self.container.run(|| outcome.map_err(named))?;
+        // The writer reads the values too, and damage can only be the input's.
+        let blame =
+            |error: Error| if error.kind() == ErrorKind::Corrupt { error } else { named(error) };
+        self.container.run(|| outcome.map_err(blame))?;
         let count = offered.saturating_sub(refused.borrow().len());
         if count == 0 && !self.arrays.is_empty() {
             return Err(
