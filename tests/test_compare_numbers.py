@@ -1,6 +1,5 @@
 """Comparing as numerical people do: steps, positions, the transpose, pictures and arrays."""
 
-import json
 import os
 from pathlib import Path
 
@@ -240,3 +239,8 @@ def test_rows_choose_the_same_records_of_an_array_and_a_file():
     result[99_000] += 1
     assert featio.compare(result, "gold.npy", rows="50000:99000").ok
     assert not featio.compare(result, "gold.npy", rows="50000:99001").ok
+
+
+def test_two_values_that_differ_are_never_spelt_alike():
+    worst = featio.compare(np.array([0.7], "f4"), np.array([0.7])).worst
+    assert (worst.actual, worst.expected) == (repr(float(np.float32(0.7))), "0.7")

@@ -10,7 +10,7 @@ use super::operand::{Feed, Prepared};
 use super::pairing::Waiting;
 use crate::base::error::{Result, Warning};
 use crate::base::values::{Dtype, Values, with_vec};
-use crate::records::{Annotations, Chunk, Meta, Schema, Shape, Source};
+use crate::records::{Annotations, Chunk, Exact, Meta, Scalar, Schema, Shape, Source};
 
 /// Values that are compared at a time. All that is worked out about them fits the nearest cache.
 const BLOCK: usize = 1024;
@@ -192,6 +192,16 @@ impl<'a> Side<'a> {
     /// The value `ahead` places on, with every digit.
     pub fn text(&self, ahead: usize) -> String {
         self.values.text(self.used + ahead)
+    }
+
+    /// Like [`text`](Self::text), with the digits that the value has in the widest type of its kind.
+    pub fn widest_text(&self, ahead: usize) -> String {
+        let widest: Values = match with_vec!(&self.values, vec => vec[self.used + ahead].exact()) {
+            Exact::Float(float) => vec![float].into(),
+            Exact::Complex(re, im) => vec![num_complex::Complex64 { re, im }].into(),
+            Exact::Int(_) => return self.text(ahead),
+        };
+        widest.text(0)
     }
 
     pub fn advance(&mut self, count: usize) {

@@ -176,12 +176,19 @@ impl<'a> Summary<'a> {
             Some(cells) => (cells.offsets[ahead], cells.actual[ahead], cells.expected[ahead]),
             None => (expected.position + ahead, Some(ahead), Some(ahead)),
         };
-        let text = |side: &Side, at: Option<usize>| at.map_or("0".into(), |at| side.text(at));
+        let mut texts = [(actual, ours), (expected, theirs)]
+            .map(|(side, at)| at.map_or("0".into(), |at| side.text(at)));
+        // The f32 and the f64 that are nearest to 0.7 differ, and have the same shortest digits.
+        if texts[0] == texts[1] {
+            texts = [(actual, ours), (expected, theirs)]
+                .map(|(side, at)| side.widest_text(at.unwrap_or(0)));
+        }
+        let [actual_text, expected_text] = texts;
         Difference {
             offset,
             index: Vec::new(),
-            actual: text(actual, ours),
-            expected: text(expected, theirs),
+            actual: actual_text,
+            expected: expected_text,
             source: expected.source_name().filter(|_| self.names_sources).map(str::to_owned),
         }
     }
