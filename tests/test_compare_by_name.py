@@ -1,5 +1,7 @@
 """Comparing containers array by array, and tables column by column."""
 
+import base64
+import io
 import json
 import pickle
 import re
@@ -171,3 +173,18 @@ def test_the_example_finds_the_planted_bug(capsys):
     report = runpy.run_path(str(path))["report"]
     assert [own.ok for own in report.arrays] == [True, True, True, False, False, False]
     assert report.first_different == "block2.norm" and capsys.readouterr().out in manual
+
+
+def test_a_report_prints_as_the_command_and_has_an_escaped_html_form():
+    np.savez("a.npz", **{"<script>": Q, "k": K})
+    np.savez("b.npz", **{"<script>": Q + 1, "k": K})
+    report = featio.compare("a.npz", "b.npz")
+    assert f"{report}\n" == run("compare", "a.npz", "b.npz", status=1).out
+    assert report == json.loads(run("compare", "a.npz", "b.npz", "--json", status=1).out)
+    assert str(pickle.loads(pickle.dumps(report))) == str(report)
+    assert "&lt;script&gt;" in report._repr_html_() and "<script>" not in report._repr_html_()
+    off = Q.copy()
+    off[2:, :3] = 9
+    encoded = re.search('base64,([^"]*)', featio.compare(off, Q)._repr_html_())[1]
+    is_red = np.asarray(Image.open(io.BytesIO(base64.b64decode(encoded))))[..., 1] == 0
+    assert is_red[32:, :160].all() and is_red.mean() == 0.25

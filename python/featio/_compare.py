@@ -21,6 +21,15 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
+class Comparison(Report):
+    """The report of `compare`. A notebook shows it with a small picture of the differences."""
+
+    def _repr_html_(self) -> str:
+        from ._comparison_html import html_of
+
+        return html_of(self)
+
+
 def _side(side: Any) -> Source | tuple[NDArray[Any], _native.Columns]:
     if isinstance(side, str | bytes | os.PathLike) or hasattr(side, "read"):
         return source(side)
@@ -66,4 +75,5 @@ def compare(
     ):
         options.setdefault("sparse", picture is None)
     sides = _side(actual), _side(expected)
-    return report(_native.compare(*sides, reading(options), tolerance, each, drawing))
+    result = _native.compare(*sides, reading(options), tolerance, each, drawing)
+    return report(result, Comparison)

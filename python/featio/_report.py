@@ -9,8 +9,13 @@ from ._call import announce
 class Report(dict[str, Any]):
     """The fields of the command's `--json`, as keys and as attributes.
 
-    The report of `check` or `compare` is false on failure.
+    The report of `check` or `compare` is false on failure. It prints as the command's text.
     """
+
+    _text = ""
+
+    def __repr__(self) -> str:
+        return self._text or super().__repr__()
 
     def __getattr__(self, name: str) -> Any:
         try:
@@ -22,8 +27,9 @@ class Report(dict[str, Any]):
         return bool(self["ok"]) if "ok" in self else len(self) > 0
 
 
-def report(result: tuple[str, list[tuple[bool, str]]]) -> Report:
+def report(result: tuple[str, list[tuple[bool, str]]], kind: type[Report] = Report) -> Report:
     fields, said = result
     announce(said)
-    parsed: Report = json.loads(fields, object_hook=Report)
+    parsed = kind(json.loads(fields, object_hook=Report))
+    parsed._text = parsed.pop("_text", "")
     return parsed

@@ -12,6 +12,7 @@ use featio::{Annotations, Dtype, Operand, ReadOptions, Records, RecordsView, War
 use crate::args::{Reading, Writing};
 use crate::commands::compare;
 pub use crate::failure::{Failure, catching_panics};
+pub use crate::text::Text;
 
 /// Values in C order that the calling program owns.
 #[derive(Clone, Copy)]

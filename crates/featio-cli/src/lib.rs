@@ -7,12 +7,14 @@ mod commands;
 pub mod embedded;
 mod failure;
 mod flags;
+mod help;
 mod signals;
 mod terminal;
+mod text;
 
 use std::ffi::OsString;
 
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 use crate::commands::*;
 use crate::failure::{BAD_DATA, catching_panics};
@@ -79,7 +81,8 @@ pub fn silence_panics() {
 /// Runs the command, whose name is the first argument, and returns its exit status.
 /// It takes over the process's handling of Ctrl-C and of panics.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let command = match Command::try_parse_from(arguments) {
+    let matches = help::arranged(Command::command()).try_get_matches_from(arguments);
+    let command = match matches.and_then(|matches| Command::from_arg_matches(&matches)) {
         Ok(command) => command,
         Err(error) => {
             let _ = error.print();

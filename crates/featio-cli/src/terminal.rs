@@ -8,25 +8,10 @@ use std::time::{Duration, Instant};
 use featio::{ReadOptions, Warning, Written, printable};
 use indicatif::{ProgressBar, ProgressStyle};
 
+use crate::text::Text;
+
 /// Work that ends sooner gets no progress bar.
 const PATIENCE: Duration = Duration::from_millis(400);
-
-/// `1 file`, `2 files`.
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-pub fn tuple(sizes: &[usize]) -> String {
-    let sizes: Vec<_> = sizes.iter().map(usize::to_string).collect();
-    format!("({}{})", sizes.join(", "), if sizes.len() == 1 { "," } else { "" })
-}
-
-/// Lines of a name and a text. The texts start in one column, but for those of very long names.
-pub fn aligned<'a>(rows: impl Iterator<Item = (&'a str, String)>) -> impl Iterator<Item = String> {
-    let rows: Vec<_> = rows.map(|(name, text)| (printable(name).into_owned(), text)).collect();
-    let width = rows.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0).min(48);
-    rows.into_iter().map(move |(name, text)| format!("{name:<width$}  {}", printable(&text)))
-}
 
 pub struct Terminal {
     bar: ProgressBar,
@@ -78,7 +63,18 @@ impl Terminal {
         Ok(())
     }
 
-    pub fn print_json(&self, report: &impl serde::Serialize) -> featio::Result<()> {
+    pub fn print_report(
+        &self,
+        report: &(impl Text + serde::Serialize),
+        as_json: bool,
+    ) -> featio::Result<()> {
+        match as_json {
+            true => self.print_json(report),
+            false => report.lines().iter().try_for_each(|line| self.print(line)),
+        }
+    }
+
+    fn print_json(&self, report: &impl serde::Serialize) -> featio::Result<()> {
         let json = serde_json::to_string_pretty(report).map_err(io::Error::other)?;
         // JSON itself escapes only the controls below the space.
         let escape = |c: char| match printable(c.encode_utf8(&mut [0; 4])) {
@@ -103,19 +99,8 @@ impl Terminal {
     /// Gives the warnings, and tells a person at a terminal what was written.
     pub fn report(&self, written: &Written) {
         self.warn(&written.warnings);
-        if !io::stderr().is_terminal() || written.output == "stdout" {
-            return;
+        if io::stderr().is_terminal() && written.output != "stdout" {
+            written.lines().iter().for_each(|line| self.tell(line));
         }
-        let what = match (written.arrays, written.dtype, &written.shape) {
-            (Some(arrays), ..) => counted(arrays, "array"),
-            (_, Some(dtype), Some(shape)) => format!("{dtype} {}", tuple(shape)),
-            (_, Some(dtype), None) => format!(
-                "{} of {dtype} in {}",
-                counted(written.records, "record"),
-                counted(written.files, "file")
-            ),
-            _ => return,
-        };
-        self.tell(format_args!("wrote {}: {what}", printable(&written.output)));
     }
 }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use featio::{Operand, Tolerance};
+use featio_cli::embedded::Text;
 use numpy::PyUntypedArray;
 use pyo3::prelude::*;
 
@@ -26,6 +27,17 @@ impl Side<'_> {
     }
 }
 
+/// A report as JSON, with what the command would print for it under the key `_text`.
+pub fn with_text(report: &(impl Text + serde::Serialize)) -> PyResult<String> {
+    #[derive(serde::Serialize)]
+    struct Both<'a, T> {
+        #[serde(flatten)]
+        report: &'a T,
+        _text: String,
+    }
+    to_json(&Both { report, _text: report.lines().join("\n") })
+}
+
 /// The report as JSON, and its warnings. `picture` is a path and whether to replace it.
 #[pyfunction]
 pub fn compare(
@@ -43,7 +55,7 @@ pub fn compare(
         if each {
             let reports =
                 call.run(py, |options| options.compare_each(actual, expected, &tolerance))?;
-            return Ok((to_json(&reports)?, warnings(&reports.warnings())));
+            return Ok((with_text(&reports)?, warnings(&reports.warnings())));
         }
         let report = call.run(py, |options| match picture {
             Some((path, force)) => {
@@ -51,7 +63,7 @@ pub fn compare(
             }
             None => options.compare(actual, expected, &tolerance),
         })?;
-        Ok((to_json(&report)?, warnings(&report.warnings)))
+        Ok((with_text(&report)?, warnings(&report.warnings)))
     };
     actual.lend(&call, |actual| expected.lend(&call, |expected| compare(actual, expected)))
 }

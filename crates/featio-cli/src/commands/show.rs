@@ -1,7 +1,8 @@
 use featio::{Records, Rows, SmallArray, printable};
 
 use crate::args::{Inputs, Reading};
-use crate::terminal::{Terminal, tuple};
+use crate::terminal::Terminal;
+use crate::text::tuple;
 
 /// Values that are shown of each record.
 const VALUES: usize = 8;

@@ -13,6 +13,7 @@ use crate::base::wording::natural_paths;
 use crate::engine::{Joiner, Mode, Plan};
 use crate::format::kit::container::ArrayInfo;
 use crate::ops::whole::not_by_name;
+use crate::records::Shape;
 use crate::select::{Reason, list};
 use crate::source::{Entry, Input, Listing, Neighbours};
 
@@ -34,6 +35,12 @@ pub struct FileInfo {
     /// The shape of the array that reading it gives, if there is no problem.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shape: Option<Vec<usize>>,
+    /// For a file: the number of its records, if there is no problem.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub records: Option<usize>,
+    /// Whether each record has its own shape. The array then has one axis.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub varying: bool,
     /// Why it cannot be read as it is, and the option that would help if one does.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<String>,
@@ -65,6 +72,7 @@ fn of_array(file: &str, format: &str, array: ArrayInfo) -> FileInfo {
         dtype: array.dtype,
         shape: array.shape.filter(|_| is_readable),
         problem: array.problem,
+        ..FileInfo::default()
     }
 }
 
@@ -85,8 +93,37 @@ fn of_file(plan: &Arc<Plan>, name: &str) -> Result<FileInfo> {
         format: Some(plan.file(0).format.name.into()),
         dtype: Some(schema.dtype),
         shape: Some(schema.array_shape(records, values)),
+        records: Some(records),
+        varying: matches!(schema.shape, Shape::Varying(_)),
         ..FileInfo::default()
     })
+}
+
+/// Says what a text is, if each of its first lines has a name and at most a label. Such lists lie
+/// beside the data in many a folder, and are no fault.
+fn as_list_of_names(entry: &Entry, options: &ReadOptions) -> Option<Error> {
+    const LOOKED_AT: usize = 8 << 10;
+    let head =
+        entry.inspect(&options.limits, |reader| Ok(reader.peek(LOOKED_AT)?.to_vec())).ok()?;
+    let whole_lines = head
+        .len()
+        .checked_sub(LOOKED_AT)
+        .map_or(Some(head.len()), |_| memchr::memrchr(b'\n', &head))?;
+    let text = std::str::from_utf8(&head[..whole_lines]).ok()?;
+    let fields_in = |line: &str| {
+        let mut fields = line.split([',', '\t', ' ']).filter(|field| !field.is_empty());
+        let is_name =
+            |name: &str| name.parse::<f64>().is_err() && name.contains(char::is_alphabetic);
+        fields.next().filter(|first| is_name(first)).map(|_| 1 + fields.count())
+    };
+    let counts: Vec<_> =
+        text.lines().filter(|line| !line.trim().is_empty()).map(fields_in).collect();
+    let is_list_of = |fields| counts.len() > 1 && counts.iter().all(|&own| own == Some(fields));
+    match (is_list_of(1), is_list_of(2)) {
+        (true, _) => Some(Error::unsupported("a list of names, such as --classes or --ids takes")),
+        (_, true) => Some(Error::unsupported("a list of names and labels, such as --labels takes")),
+        _ => None,
+    }
 }
 
 /// The lines of one file, which is judged as if the user had named it alone.
@@ -107,6 +144,9 @@ fn lines_of(
             Err(Error::corrupt("it holds several arrays").with_hint("pick one with --key"))
         }
         Err(error) if error.stops_the_run() => return Err(error),
+        Err(error) if plan.file(0).format.parses => {
+            Err(as_list_of_names(&entry, options).unwrap_or(error))
+        }
         own => own,
     };
     let format = plan.file(0).format;

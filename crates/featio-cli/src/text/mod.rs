@@ -1,0 +1,48 @@
+//! The reports as the command prints them. Python's reports print the same.
+
+mod check;
+mod compare;
+mod info;
+
+use featio::{Written, printable};
+
+/// A report that can be shown to a person.
+pub trait Text {
+    /// Its lines, in which nothing can steer a terminal.
+    fn lines(&self) -> Vec<String>;
+}
+
+/// `1 file`, `2 files`.
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+pub(crate) fn tuple(sizes: &[usize]) -> String {
+    let sizes: Vec<_> = sizes.iter().map(usize::to_string).collect();
+    format!("({}{})", sizes.join(", "), if sizes.len() == 1 { "," } else { "" })
+}
+
+/// Lines of a name and a text. The texts start in one column, but for those of very long names.
+fn aligned<'a>(rows: impl Iterator<Item = (&'a str, String)>) -> impl Iterator<Item = String> {
+    let rows: Vec<_> = rows.map(|(name, text)| (printable(name).into_owned(), text)).collect();
+    let width = rows.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0).min(48);
+    rows.into_iter().map(move |(name, text)| format!("{name:<width$}  {}", printable(&text)))
+}
+
+impl Text for Written {
+    fn lines(&self) -> Vec<String> {
+        let what = match (self.arrays, self.dtype, &self.shape) {
+            (Some(arrays), ..) => counted(arrays, "array"),
+            (_, Some(dtype), Some(shape)) => format!("{dtype} {}", tuple(shape)),
+            (_, Some(dtype), None) => {
+                format!(
+                    "{} of {dtype} in {}",
+                    counted(self.records, "record"),
+                    counted(self.files, "file")
+                )
+            }
+            _ => return Vec::new(),
+        };
+        vec![format!("wrote {}: {what}", printable(&self.output))]
+    }
+}
