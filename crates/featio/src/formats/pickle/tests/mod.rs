@@ -46,7 +46,7 @@ fn ndarray(shape: &[u8], values: &[u8]) -> Vec<u8> {
 fn keys_that_are_spelt_alike_stay_apart() {
     // {1: [5], "1": [6]}
     let records = read_with("a.pkl", b"\x80\x02}(K\x01]K\x05aU\x011]K\x06au.", &key("*"));
-    assert_values(&records, &[2], &[5i64, 6]);
+    assert_values(&records, &[2, 1], &[5i64, 6]);
     assert_eq!(records.columns().sources(), ["1", "1#1"]);
 }
 
@@ -96,7 +96,7 @@ fn surrogates_in_keys_are_the_bytes_that_python_could_not_decode() {
 #[test]
 fn deep_nesting_is_not_followed() {
     let deep = protocol_2(&[&b"]".repeat(50_000), &b"a".repeat(49_999)]);
-    assert_refused("a.pkl", &deep, &ReadOptions::new(), &["nested too deeply"]);
+    assert_refused("a.pkl", &deep, &ReadOptions::new(), &["over 100 levels deep"]);
 }
 
 #[test]

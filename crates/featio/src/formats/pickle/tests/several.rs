@@ -24,7 +24,7 @@ fn last_labels(pickles: &[&[u8]]) -> Vec<String> {
 fn pickles_in_a_row_count_as_a_list() {
     let file = b"\x80\x04]\x94K\x01a.\x80\x02}U\x01x]K\x02as.";
     let records = read_with("a.pkl", file, &key("*"));
-    assert_values(&records, &[2], &[1i64, 2]);
+    assert_values(&records, &[2, 1], &[1i64, 2]);
     assert_eq!(records.columns().sources(), ["0", "1/x"]);
     assert_refused("a.pkl", &file[..file.len() - 1], &key("0"), &["cut short"]);
 }
@@ -70,8 +70,12 @@ fn keys_that_are_spelt_again_show_separate_dumps() {
     };
     let file = [batch(b"a"), batch(b"b")].concat();
     assert_eq!(
-        labels(&read_with("a.pkl", &file, &key("*/x").label_key("*/y"))),
-        ["a", "a", "b", "b"]
+        ["0", "1"].map(|at| labels(&read_with(
+            "a.pkl",
+            &file,
+            &key(&format!("{at}/x")).label_key(format!("{at}/y"))
+        ))),
+        [["a", "a"], ["b", "b"]]
     );
 }
 

@@ -3,6 +3,7 @@
 use std::io::{Cursor, Write};
 
 use half::f16;
+use num_complex::Complex;
 use zip::CompressionMethod;
 
 use super::super::storages::LEGACY_MAGIC;
@@ -92,9 +93,10 @@ fn every_type_of_storage() {
     check("Short", [i16::MIN, 2]);
     check("Char", [i8::MIN, 2]);
     check("Byte", [255u8, 2]);
-    check("Bool", [1u8, 0]);
-    let halves = storage("BFloat16", &[0x3fc0u16, 0xc000]);
-    assert_values(&read_both(&whole(&halves), &halves), &[2], &[1.5f32, -2.0]);
+    check("Bool", [true, false].map(crate::base::values::Bool::from));
+    check("BFloat16", [0x3fc0, 0xc000].map(half::bf16::from_bits));
+    check("ComplexFloat", [Complex::new(0.1f32, -2.0), Complex::I]);
+    check("ComplexDouble", [Complex::new(0.1f64, -2.0), Complex::I]);
 }
 
 #[test]
@@ -106,13 +108,12 @@ fn the_third_version_names_its_type() {
 }
 
 #[test]
-fn complex_and_negated_tensors_are_refused() {
-    let complex = storage("ComplexFloat", &[0u64; 2]);
-    let negated = whole(&counting()).replace("}tR", "}(Vneg\nI01\ndtR");
-    for layout in [zipped, legacy] {
-        let options = ReadOptions::new();
-        assert_refused("a.pt", &layout(&whole(&complex), &complex), &options, &["ComplexFloat"]);
-        assert_refused("a.pt", &layout(&negated, &counting()), &options, &["negated"]);
+fn negated_and_conjugated_views_are_refused() {
+    for (flag, cause) in [("neg", "negated"), ("conj", "conjugated")] {
+        let view = whole(&counting()).replace("}tR", &format!("}}(V{flag}\nI01\ndtR"));
+        for layout in [zipped, legacy] {
+            assert_refused("a.pt", &layout(&view, &counting()), &ReadOptions::new(), &[cause]);
+        }
     }
 }
 
@@ -187,7 +188,7 @@ fn saves_in_a_row_count_as_a_list_though_their_keys_are_the_same() {
     let [first, second] = [1u8, 2].map(|value| storage("Byte", &[value]));
     let file = [legacy(&whole(&first), &first), legacy(&whole(&second), &second)].concat();
     let records = read_with("a.pt", &file, &key("*"));
-    assert_values(&records, &[2], &[1u8, 2]);
+    assert_values(&records, &[2, 1], &[1u8, 2]);
     assert_eq!(records.columns().sources(), ["0", "1"]);
 }
 
@@ -221,7 +222,7 @@ fn an_expanded_tensor_does_not_give_endless_labels() {
 #[test]
 fn one_label_is_not_repeated_for_endless_rows() {
     let storage = counting();
-    let object = format!("({}Vcat\nl", view(&id(&storage), 0, &[1 << 30], &[0]));
+    let object = format!("({}Vcat\nl", view(&id(&storage), 0, &[1 << 30, 1], &[0, 0]));
     for name in ["0", "0*"] {
         let options = key(name).label_key("1");
         assert_refused("a.pt", &zipped(&object, &storage), &options, &["expansion limit"]);
@@ -246,7 +247,7 @@ fn a_zip_is_one_file_whatever_its_name() {
 fn a_zip_of_pickles_is_still_a_folder() {
     let members =
         [("set/data.pkl", &b"\x80\x02]K\x01a."[..]), ("set/more.pkl", b"\x80\x02]K\x02a.")];
-    assert_values(&read("a.zip", &zip_of(&members, CompressionMethod::STORE)), &[2], &[1i64, 2]);
+    assert_values(&read("a.zip", &zip_of(&members, CompressionMethod::STORE)), &[2, 1], &[1i64, 2]);
 }
 
 #[test]
