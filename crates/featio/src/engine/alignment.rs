@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::OnceLock;
 
 use super::{Mode, Plan};
-use crate::base::error::{Error, Result, Warning};
+use crate::base::error::{Error, Result};
 use crate::base::values::with_vec;
 use crate::base::wording::listed;
 use crate::records::{Chunk, ColumnNames, Data};
@@ -59,13 +59,7 @@ impl ColumnOrder {
     }
 
     /// The alignment of a file whose columns have `names`, if it needs one.
-    pub fn align(
-        &self,
-        plan: &Plan,
-        file: usize,
-        names: &ColumnNames,
-        _: &mut Vec<Warning>,
-    ) -> Option<Alignment> {
+    pub fn align(&self, plan: &Plan, file: usize, names: &ColumnNames) -> Option<Alignment> {
         if plan.options.ignore_names {
             return None;
         }

@@ -62,7 +62,8 @@ impl FileCutter {
         let stored =
             plan.file(file).entry.plain_path().map(|_| plan.file(file).entry.size).or(unpacked);
         let name = plan.file(file).entry.name.clone();
-        let is_left_out = !scan.has_sources
+        let is_left_out = plan.labels_list_files
+            && !scan.has_sources
             && plan.transform.leaves_out(&name, plan.file(file).frame().is_some());
         let expansion = Expansion::new(plan, *mode, &scan, stored.filter(|_| !is_left_out));
         let is_made_dense = scan.is_stored_sparse && !plan.options.sparse;
@@ -70,8 +71,7 @@ impl FileCutter {
             .map_err(|error| if is_made_dense { too_large_to_be_dense(error) } else { error })?;
         let names = scan.names.take().filter(|names| scan.schema.sizes() == Some(&[names.len()]));
         let to_align = names.as_ref().filter(|_| *mode != Mode::Skim && !is_left_out);
-        let alignment =
-            to_align.and_then(|names| order.align(plan, file, names, &mut scan.warnings));
+        let alignment = to_align.and_then(|names| order.align(plan, file, names));
         if *mode == Mode::Index && alignment.is_none() {
             super::in_place::locate(plan, file, &mut scan);
         }

@@ -9,6 +9,9 @@ const EMPTY_RECORD: u64 = 16;
 /// Cutting a piece takes about as long as making this many zeros.
 const A_CUT: u64 = 1 << 10;
 
+/// A sparse matrix is mostly zeros if it is this many times as large when it is dense.
+const MOSTLY_ZEROS: u64 = 100;
+
 /// Holds the values that one file gives to the `expansion` limit.
 pub struct Expansion {
     /// The file's size. A stream's may be unknown, and then its values are stored in it one by one.
@@ -31,7 +34,15 @@ impl Expansion {
                 Some(end) => count.min(end - rows.start()),
                 None => count.saturating_sub(rows.start()),
             });
-            expansion.check(plan, records.saturating_mul(record.max(EMPTY_RECORD)))?;
+            let bytes = records.saturating_mul(record.max(EMPTY_RECORD));
+            expansion.check(plan, bytes)?;
+            // Nobody wants a disk filled with zeros that no memory could hold.
+            if scan.is_stored_sparse && stored.is_some_and(|own| bytes / MOSTLY_ZEROS > own) {
+                options
+                    .limits
+                    .check_memory(bytes)
+                    .map_err(|error| error.with_hint("raise [--limit memory=N]"))?;
+            }
         }
         Ok(expansion)
     }

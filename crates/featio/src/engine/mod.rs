@@ -35,7 +35,6 @@ use crate::base::names::NameDecoder;
 use crate::base::options::{OnError, ReadOptions};
 use crate::base::parallel;
 use crate::base::values::Dtype;
-use crate::format::kit::container::ArrayInfo;
 use crate::format::{Context, Format, Scan};
 use crate::records::Schema;
 use crate::select::{DataFile, Selection};
@@ -59,6 +58,8 @@ pub(crate) struct Plan {
     common: Option<Arc<dyn Any + Send + Sync>>,
     /// Where each file starts when all are laid end to end, and where the last one ends.
     starts: Vec<u64>,
+    /// Whether the list of labels names files, so that those which it lacks need not be read.
+    labels_list_files: bool,
     /// Whether stored source names need their container's name to stay apart.
     prefix_sources: bool,
 }
@@ -95,6 +96,8 @@ impl Plan {
     ) -> Result<Self> {
         let selection = containers::with_folder_as_container(selection, options)?;
         let transform = transform.below(|| selection.listing.root_path());
+        let files = selection.files.iter().map(|file| (&*file.entry.name, file.frame().is_some()));
+        let labels_list_files = transform.lists_any(files);
         let prefix_sources = selection.files.len() > 1 && !selection.is_one_set_of_parts();
         let (options, unused_options) = applying::applicable(options, &selection)?;
         let common = survey_all(&selection, &options)?;
@@ -111,6 +114,7 @@ impl Plan {
             listed_ids: None,
             common,
             starts: vec![0],
+            labels_list_files,
             prefix_sources,
         })
     }
@@ -218,22 +222,6 @@ impl Plan {
     pub fn closing_warnings(&self) -> Result<Vec<Warning>> {
         let saw_all = self.options.shard.is_none() && self.options.rows.is_none();
         self.transform.closing_warnings(saw_all)
-    }
-
-    /// The arrays of a file, if it is of a format that may have several.
-    pub fn arrays(
-        &self,
-        file: usize,
-        warnings: &mut Vec<Warning>,
-    ) -> Result<Option<Vec<ArrayInfo>>> {
-        let data = self.file(file);
-        let names = NameDecoder::new(&self.options);
-        let listed = data.entry.open(&self.options.limits).and_then(|mut reader| {
-            let format = data.own_format(&mut reader, &self.options)?;
-            format.arrays(&mut reader, &self.context(file, Mode::Skim, &names))
-        });
-        warnings.extend(names.warning().map(|warning| warning.in_file(&data.entry.shown)));
-        listed.map_err(|error| error.in_file(&data.entry.shown))
     }
 
     /// Every file on disk that the run reads by its path. The files that inputs name join the list

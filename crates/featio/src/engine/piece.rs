@@ -105,6 +105,9 @@ impl FilePiece {
         // A change explains any fault in the bytes, so it is the error to report.
         facts.watched.as_ref().map_or(Ok(()), |file| file.check_unchanged())?;
         let mut chunk = decoded?;
+        if !plan.options.allows_losses() {
+            chunk.tally.refuse_losses()?;
+        }
         chunk.tally.warnings.extend(self.warnings);
         chunk.tally.escaped_names = facts.decoder.warning().map(Box::new);
         let records = chunk.annotations.len;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::kit::array::Array;
-use super::kit::container::{self, ArrayInfo, Container};
+use super::kit::container::{self, ArrayInfo};
 use super::kit::picking::pick_columns;
 use super::{ArrayWriter, Context, Destination, LabelStorage, Match, Probe, Reading, Scan};
 use crate::base::error::{Error, Result};
@@ -205,27 +205,6 @@ impl Format {
         match self.takes_option("columns") {
             true => Ok(scan),
             false => pick_columns(scan, options.columns.as_deref(), options.label_column.as_ref()),
-        }
-    }
-
-    /// Whether a file may have several arrays.
-    pub(crate) fn has_arrays(&self) -> bool {
-        self.list.is_some() || matches!(self.reading, Some(Reading::Container(_)))
-    }
-
-    /// The arrays of a file, if it is of a format that may have several.
-    pub(crate) fn arrays(
-        &self,
-        reader: &mut Reader,
-        context: &Context,
-    ) -> Result<Option<Vec<ArrayInfo>>> {
-        match (self.list, self.reading) {
-            (Some(list), _) => list(reader, context).map(Some),
-            (None, Some(Reading::Container(open))) => {
-                let opened: Arc<dyn Container> = open(reader, context)?;
-                container::list(&*opened, context.options).map(Some)
-            }
-            _ => Ok(None),
         }
     }
 }

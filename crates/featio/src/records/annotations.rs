@@ -111,6 +111,18 @@ fn join<T>(ours: &mut Option<T>, theirs: &Option<T>, append: impl FnOnce(&mut T,
     }
 }
 
+/// The class list for the records of two parts, if theirs agree. Only a part that has a missing label
+/// lists it, after the others. Taking the newer of two equal lists makes the next comparison one of
+/// pointers.
+fn common_classes((ours, theirs): (Classes, Classes)) -> Option<Classes> {
+    fn declared(own: &Classes) -> impl Iterator<Item = &String> {
+        own.iter()
+            .take(own.len() - usize::from(own.last().is_some_and(|last| last == gb::UNLABELLED)))
+    }
+    let agree = Arc::ptr_eq(&ours, &theirs) || declared(&ours).eq(declared(&theirs));
+    agree.then(|| if ours.len() > theirs.len() { ours } else { theirs })
+}
+
 impl Annotations {
     /// Annotations for `len` records about which nothing is known.
     pub fn new(len: usize) -> Self {
@@ -407,12 +419,7 @@ impl Annotations {
             });
             join(&mut self.shapes, &other.shapes, |ours, theirs| ours.cells.extend(&theirs.cells));
             join(&mut self.positions, &other.positions, Positions::append);
-            // Taking the newer of two equal lists makes the next comparison one of pointers.
-            let agree = |theirs: &Classes| {
-                let same = |ours: &Classes| Arc::ptr_eq(ours, theirs) || ours.iter().eq(&**theirs);
-                self.classes.as_ref().is_some_and(same)
-            };
-            self.classes = other.classes.clone().filter(agree);
+            self.classes = self.classes.take().zip(other.classes.clone()).and_then(common_classes);
         }
         self.sources = sources;
     }

@@ -33,6 +33,8 @@ pub(crate) struct Transform {
     dtype: Option<Dtype>,
     flatten: bool,
     sparse: bool,
+    /// The width that `--shape` states for sparse records.
+    sparse_width: Option<usize>,
 }
 
 /// What the class list has done to the records so far, on any thread.
@@ -60,8 +62,10 @@ impl Transform {
         if options.resize.is_some_and(|side| !(1..=4096).contains(&side)) {
             return Err(Error::option("--resize takes a side from 1 to 4096"));
         }
-        if options.sparse && options.shape.is_some() {
-            return Err(Error::option("--sparse and --shape exclude each other"));
+        if options.sparse && !matches!(options.shape.as_deref(), None | Some([-1, 1..])) {
+            return Err(Error::option(
+                "beside --sparse, --shape can only state the width, as in [--shape -1,100]",
+            ));
         }
         if options.labels.is_some() && options.label_regex.is_some() {
             return Err(Error::option("--labels and --label-regex exclude each other"));
@@ -81,6 +85,11 @@ impl Transform {
             dtype: options.dtype,
             flatten: options.flatten,
             sparse: options.sparse,
+            sparse_width: options
+                .shape
+                .as_ref()
+                .and_then(|shape| shape.get(1))
+                .map(|&width| width as usize),
             ..Self::default()
         }
     }
@@ -104,13 +113,24 @@ impl Transform {
         self.classes.is_none() && self.label_list.is_none()
     }
 
+    fn path_of(&self, source: &str) -> String {
+        format!("{}/{source}", self.root)
+    }
+
+    /// Whether there is a list of labels that names any of these sources, each of which comes with
+    /// whether it has frames. One that names none may name ids instead.
+    pub fn lists_any<'a>(&self, sources: impl Iterator<Item = (&'a str, bool)>) -> bool {
+        let paths = sources.map(|(source, has_frames)| (self.path_of(source), has_frames));
+        self.label_list.as_ref().is_some_and(|list| list.names_any(paths))
+    }
+
     fn listed_label<'a>(
         &self,
         list: &'a LabelList,
         source: &str,
         has_frames: bool,
     ) -> Option<&'a str> {
-        let label = list.label(&format!("{}/{source}", self.root), has_frames);
+        let label = list.label(&self.path_of(source), has_frames);
         if label.is_none() {
             list.note_unlisted(source, has_frames);
         }
@@ -139,17 +159,36 @@ impl Transform {
         self.label_list.as_ref().map_or(Ok(Vec::new()), |list| list.warnings(saw_all))
     }
 
-    /// Labels the records of the listed sources, and drops the other sources.
+    /// Labels the records whose id or source is listed, and drops the others.
     fn label_from_list(&self, list: &LabelList, chunk: &mut Chunk) -> Result<()> {
         let has_frames = chunk.annotations.frames().is_some();
         let mut texts = Vec::new();
         let mut kept = Vec::new();
         let mut sources = Sources::default();
         for (source, records) in chunk.annotations.sources.runs() {
-            if let Some(label) = self.listed_label(list, &source.name, has_frames) {
-                texts.extend(std::iter::repeat_n(label, records.len()));
-                sources.push(source, records.len());
-                kept.extend(records);
+            let before = kept.len();
+            let is_listed = match chunk.annotations.ids().filter(|_| !records.is_empty()) {
+                Some(ids) => {
+                    let of_source = || list.label(&self.path_of(&source.name), has_frames);
+                    for record in records {
+                        match list.label_of_id(&ids[record]).or_else(of_source) {
+                            Some(label) => {
+                                texts.push(label);
+                                kept.push(record);
+                            }
+                            None => list.note_unlisted_id(&ids[record]),
+                        }
+                    }
+                    kept.len() > before
+                }
+                None => self.listed_label(list, &source.name, has_frames).is_some_and(|label| {
+                    texts.extend(std::iter::repeat_n(label, records.len()));
+                    kept.extend(records);
+                    true
+                }),
+            };
+            if is_listed {
+                sources.push(source, kept.len() - before);
             }
         }
         if kept.len() < chunk.annotations.len {
@@ -190,7 +229,7 @@ impl Transform {
                 *shapes = Table { width: 1, cells };
             }
         }
-        if self.sparse { sparse::make_sparse(chunk) } else { Ok(()) }
+        if self.sparse { sparse::make_sparse(chunk, self.sparse_width) } else { Ok(()) }
     }
 }
 

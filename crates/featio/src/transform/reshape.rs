@@ -28,7 +28,10 @@ impl Reshape {
         options: &ReadOptions,
         count_values: impl FnOnce() -> Result<usize>,
     ) -> Result<Option<Self>> {
-        let Some(wanted) = &options.shape else { return Ok(None) };
+        // Sparse records are never cut anew.
+        let Some(wanted) = options.shape.as_ref().filter(|_| !options.sparse) else {
+            return Ok(None);
+        };
         let open = wanted.iter().filter(|&&size| size == -1).count();
         if wanted.is_empty()
             || open > 1

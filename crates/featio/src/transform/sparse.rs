@@ -14,7 +14,15 @@ fn without_zeros<T: Scalar>(values: &[T], records: usize, positions: &mut Positi
     values.iter().copied().filter(is_stored).collect()
 }
 
-pub fn make_sparse(chunk: &mut Chunk) -> Result<()> {
+/// `stated` is the width that the records must have.
+pub fn make_sparse(chunk: &mut Chunk, stated: Option<usize>) -> Result<()> {
+    if let Some(stated) =
+        stated.filter(|&own| Some(own) != chunk.schema.sparse_width().or(chunk.schema.width()))
+    {
+        let cause =
+            phrase!("--shape cannot give {} the width {} beside --sparse", chunk.schema, stated);
+        return Err(Error::unsupported(cause));
+    }
     let width = match (&chunk.schema.shape, chunk.schema.sizes()) {
         (Shape::Sparse(_), _) => return Ok(()),
         (_, Some(&[width])) => width,

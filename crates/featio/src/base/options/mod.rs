@@ -295,6 +295,11 @@ impl ReadOptions {
         }
     }
 
+    /// Whether a number may overflow or lose digits, which it may only in a type that was asked for.
+    pub(crate) fn allows_losses(&self) -> bool {
+        self.dtype.is_some() && !self.dtype_is_implied
+    }
+
     /// Whether the records get their labels from their sources' names.
     pub(crate) fn labels_by_name(&self) -> bool {
         self.label_regex.is_some() || self.labels.is_some()

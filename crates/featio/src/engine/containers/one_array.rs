@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use crate::base::error::{Error, Result, Warning};
+use crate::base::error::{Error, ErrorKind, Result, Warning};
 use crate::base::names::NameDecoder;
 use crate::engine::{Mode, Plan};
 use crate::format::kit::array::Array;
@@ -49,7 +49,13 @@ impl OneArray {
         let stored = reader.size();
         let scan = match data.own_format(&mut reader, options)?.reading {
             Some(Reading::Array(open)) => return open(&mut reader, &context),
-            Some(Reading::Records(scan)) => scan(&mut reader, &context)?,
+            Some(Reading::Records(scan)) => match scan(&mut reader, &context) {
+                // Even one row of a sparse matrix may be too large to be dense.
+                Err(error) if error.kind() == ErrorKind::Limit && data.format.holds_sparse => {
+                    return self.sparse();
+                }
+                scan => scan?,
+            },
             _ => return Err(Error::corrupt("the file changed while it was read")),
         };
         if let Some(array) = in_any_order(&scan) {

@@ -186,6 +186,9 @@ impl Array {
             }
             Ok(())
         })?;
+        if !options.allows_losses() {
+            tally.refuse_losses()?;
+        }
         scan.warnings.extend(tally.summary());
         let shape = scan.schema.array_shape(records, region.len() as usize / size);
         let array = Strided::c_order(scan.schema.dtype.into(), &shape).array(region.into())?;

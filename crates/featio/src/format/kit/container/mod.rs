@@ -101,6 +101,12 @@ pub trait Container: Send + Sync {
         Ok(None)
     }
 
+    /// Whether each array is a table of cells that applies the options for columns itself, as a text
+    /// file does. [`scan`](Self::scan) then gets a choice of values alone, unless a label is keyed.
+    fn has_tables_of_cells(&self) -> bool {
+        false
+    }
+
     /// Reads a choice in a way that suits the layout better than one array after the other does, as
     /// a table reads its labels together with its values. The result must be the same. With `None`
     /// the kit reads the choice through [`open`](Self::open). It always does so under `--transpose`,

@@ -7,6 +7,7 @@ use super::choose::{choose, is_pattern};
 use super::own_layout::{OwnLayout, USUAL_LABELS};
 use super::{Choice, Chosen, Container, Item, stack};
 use crate::base::error::{Error, Result, Warning};
+use crate::base::options::ReadOptions;
 use crate::base::wording::some_quoted;
 use crate::format::kit::array::Array;
 use crate::format::kit::picking::pick_columns;
@@ -194,8 +195,28 @@ fn scan_arrays(container: Arc<dyn Container>, choice: &Choice, context: &Context
     }
 }
 
+/// Reads tables of cells, in which `--id-key` and `--with` name columns instead of other arrays.
+fn scan_cells(container: &dyn Container, context: &Context) -> Result<Option<Scan>> {
+    let options = ReadOptions { id_key: None, fields: Vec::new(), ..context.options.clone() };
+    let choice = choose(container, &options, &mut Vec::new())?;
+    let Some(mut scan) = container.scan(&choice, context)? else { return Ok(None) };
+    if let (None, Chosen::One(name)) = (&options.key, &choice.values) {
+        let unused = container.names()?.iter().filter(|other| *other != name).collect::<Vec<_>>();
+        scan.warnings.extend((!unused.is_empty()).then(|| {
+            let message = phrase!("left out {}; --key reads one", some_quoted("table", unused));
+            Warning::new("unused-arrays", message)
+        }));
+    }
+    Ok(Some(scan))
+}
+
 /// Reads the records that the options choose.
 pub fn scan(container: Arc<dyn Container>, context: &Context) -> Result<Scan> {
+    if container.has_tables_of_cells()
+        && let Some(scan) = scan_cells(&*container, context)?
+    {
+        return Ok(scan);
+    }
     let options = context.options;
     let mut warnings = Vec::new();
     let choice = choose(&*container, options, &mut warnings)?;
