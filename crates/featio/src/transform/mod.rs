@@ -62,7 +62,7 @@ impl Transform {
         if options.resize.is_some_and(|side| !(1..=4096).contains(&side)) {
             return Err(Error::option("--resize takes a side from 1 to 4096"));
         }
-        if options.sparse && !matches!(options.shape.as_deref(), None | Some([-1, 1..])) {
+        if options.sparse && !matches!(options.shape.as_deref(), None | Some([-1, 1..=i64::MAX])) {
             return Err(Error::option(
                 "beside --sparse, --shape can only state the width, as in [--shape -1,100]",
             ));
