@@ -6,12 +6,14 @@
 //! | [`array`], [`strided`], [`sparse`] | an array whose rows are the records, however its values lie |
 //! | [`container`], [`stored`], [`layout`] | named arrays, and those that featio keeps beside `data` |
 //! | [`fields`], [`columns`], [`picking`], [`foreign`] | header fields, the columns that options name, and other crates' errors |
+//! | [`embedded`] | what a string of bytes within a database holds |
 //! | [`printing`], [`cells`], [`picture`] | text and pixels on their way out |
 
 pub mod array;
 pub mod cells;
 pub mod columns;
 pub mod container;
+pub mod embedded;
 pub mod fields;
 pub mod fixed;
 pub mod foreign;
