@@ -20,7 +20,8 @@ const ARRAYS: [(&str, &[usize], &[f32]); 6] = [
 
 /// The containers that cannot hold those arrays. An LMDB's values have no shape, and a PyTorch file
 /// is a pickle, which is tried. In a workbook, the options for ids and fields name columns of a sheet.
-const LEFT_OUT: [&str; 3] = ["lmdb", "torch", "spreadsheet"];
+/// featio writes neither a structured npy nor one of several arrays.
+const LEFT_OUT: [&str; 5] = ["lmdb", "torch", "spreadsheet", "npy-table", "npy-arrays"];
 
 fn in_memory(arrays: &[(&str, &[usize], &[f32])]) -> Input {
     let held = |&(name, shape, values): &(&str, &[usize], &[f32])| {
