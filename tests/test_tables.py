@@ -19,6 +19,8 @@ from makers import random, same
 
 NO_LABEL = "\ufffd"
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*left out the column")
+
 
 def save_stream(table, path, rows=None, **options):
     with pa.ipc.new_stream(path, table.schema, options=pa.ipc.IpcWriteOptions(**options)) as out:
@@ -78,7 +80,7 @@ def test_an_index_is_no_feature(path, index):
     same(featio.read(path).data, frame.to_numpy())
     assert featio.read(path, label_column=-1).labels == ["4", "5", "6"]
     if index.name == "id":
-        assert 'left out the column "id"' in said(path)
+        assert featio.read(path).ids == list(map(str, index))
         assert featio.read(path, label_column="id").labels == list(map(str, index))
 
 
@@ -219,10 +221,10 @@ def test_partitions():
         2: "c",
         3: NO_LABEL,
     }
-    assert 'the key "year"' in said("set")
+    assert 'the column "year"' in said("set")
     assert featio.read("set", label_column="year").labels == ["2020", "2021", "2021"]
     assert featio.read("set", label_key="year").labels == ["2020", "2021", "2021"]
-    assert 'the key "label"' in said("set", "--label-column", "year")
+    assert 'the column "label"' in said("set", "--label-column", "year")
     folder = Path("set/year=2021/label=c")
     for given in folder, f"{folder}/", next(folder.iterdir()):
         assert featio.read(given).labels == ["c"]
@@ -245,8 +247,8 @@ def test_booleans_dictionaries_and_decimals(path):
         "count": pa.array([2**60 + 1, -1], pa.decimal256(40, 0)),
     }
     save(columns, path)
-    same(featio.read(path, key="flag").data, np.uint8([1, 0]))
-    same(featio.read(path, key="flags").data, np.uint8([[1, 0], [0, 0]]))
+    same(featio.read(path, key="flag").data, np.array([True, False]))
+    same(featio.read(path, key="flags").data, np.array([[True, False], [False, False]]))
     same(featio.read(path, key="coded").data, np.float32([2.5, 1.5]))
     same(featio.read(path, key="money").data, np.array([float(text) for text in digits]))
     same(featio.read(path, key="count").data, np.int64([2**60 + 1, -1]))
@@ -267,7 +269,7 @@ def test_missing_integers_need_a_float_type(path):
         matrix = featio.read(path, columns=["x", "y"], dtype="f64").data
     same(matrix, np.array([[1, 4], [2, 5], [np.nan, 6]]))
     with pytest.warns(featio.FeatioWarning, match="record 1: 1 missing value"):
-        same(featio.read(path, dtype="f32").data, np.float32([[1, 2], [3, np.nan], [5, 6]]))
+        same(featio.read(path, key="z", dtype="f32").data, np.float32([[1, 2], [3, np.nan], [5, 6]]))
 
 
 @pytest.mark.parametrize(
@@ -294,7 +296,7 @@ def test_only_wanted_columns_are_read(path):
     records = featio.read(path, limits={"memory": 1 << 20})
     same(records.data, array)
     assert records.labels == words.to_pylist()
-    assert 'left out the columns "image", "words"' in said(path)
+    assert 'left out the columns "image/bytes", "image/path", "words"' in said(path)
 
 
 def test_columns_as_arrays(path):
@@ -332,9 +334,8 @@ def test_a_pattern_takes_each_column_of_lists_as_a_source(path):
     save({"f_rgb": lists(array[0]), "f_flow": lists(array[1]), "label": list("abc")}, path, 2)
     records = featio.read(path, key="f_*")
     same(records.data, array.reshape(6, 4))
-    assert (records.sources, records.labels) == (["rgb", "flow"], list("abcabc"))
-    with pytest.raises(featio.FormatError, match="one column of a table at a time"):
-        featio.read(path, key="f_*", transpose=True)
+    assert (records.sources, records.labels) == (["rgb", "flow"], None)
+    same(featio.read(path, key="f_*", transpose=True).data, np.vstack([array[0].T, array[1].T]))
 
 
 def test_a_pattern_takes_plain_columns_as_it_takes_arrays(path):
@@ -342,8 +343,7 @@ def test_a_pattern_takes_plain_columns_as_it_takes_arrays(path):
     np.savez("a.npz", **columns)
     for container in save(columns, path), "a.npz":
         records = featio.read(container, key="f_*")
-        assert (records.data.tolist(), records.sources) == ([1, 2, 3, 4], ["1", "2"])
-    assert "--columns puts them side by side" in said(path, "--key", "f_*")
+        assert (records.data.tolist(), records.ids) == ([[1, 2], [3, 4]], ["1", "2"])
 
 
 def test_a_pattern_of_labels(path):
@@ -391,7 +391,7 @@ def test_any_rows_of_a_batch_with_every_kind_of_array(compression):
     save_stream(table, "a.arrow", compression=compression)
     same(featio.read("a.arrow", key="nested/pairs").data, pairs)
     same(featio.read("a.arrow", key="views").data, pairs[::-1])
-    flags = (np.arange(3 * rows) % 7 < 3).astype("u1").reshape(rows, 3)
+    flags = (np.arange(3 * rows) % 7 < 3).reshape(rows, 3)
     for labels in "viewed", "plain", "large", "coded":
         with pytest.warns(featio.FeatioWarning, match="record 3: 6002 missing labels"):
             records = featio.read("a.arrow", key="flags", label_key=labels)
@@ -451,8 +451,7 @@ def test_arrays_reads_each_column_as_it_is_listed(path):
     assert list(arrays) == ["x", "y", "label"]
     same(arrays["x"], array)
     same(arrays["y"], np.array([7, 8, 9]))
-    alone = featio.read(path, key="label", label_key="label")
-    assert (alone.data.shape, alone.labels) == ((3, 0), list("aba"))
+    assert arrays["label"].tolist() == list("aba")
 
 
 @pytest.mark.parametrize("extension", ["parquet", "arrow"])

@@ -11,14 +11,14 @@ use arrow_select::take::take;
 
 use super::dtype_of;
 use crate::base::error::{Error, Place, Result};
-use crate::base::values::{Dtype, Values};
+use crate::base::values::{Bool, Dtype, Values};
 use crate::format::kit::foreign::foreign;
 use crate::records::{Data, Event, Tally, cast};
 
 /// The type in which cells of an Arrow type are delivered, if they are numbers.
 pub fn number_type(data_type: &DataType) -> Option<Dtype> {
     match data_type {
-        DataType::Boolean => Some(Dtype::U8),
+        DataType::Boolean => Some(Dtype::Bool),
         // A column in which every value is missing has no type of its own.
         DataType::Null => Some(Dtype::F64),
         DataType::Dictionary(_, values) => number_type(values),
@@ -79,7 +79,7 @@ fn decimals<T: DecimalType<Native: std::fmt::Display>>(
 pub fn stored_numbers(array: &dyn Array) -> Result<Values> {
     match *array.data_type() {
         DataType::Boolean => {
-            Ok(array.as_boolean().values().iter().map(u8::from).collect::<Vec<_>>().into())
+            Ok(array.as_boolean().values().iter().map(Bool::from).collect::<Vec<_>>().into())
         }
         DataType::Null => Values::zeros(Dtype::F64, array.len()),
         DataType::Decimal32(_, scale) => decimals::<Decimal32Type>(array, scale),

@@ -99,8 +99,37 @@ pub trait TableFile: Send + Sync {
     /// Whether the metadata gives reason to doubt that a part's nested lists all have these lengths.
     fn may_differ(&self, part: Part, root: usize, lengths: &[usize]) -> Result<bool>;
 
+    /// The length of all of a part's lists, if the metadata shows it well enough to spare a read.
+    fn evident_length(&self, _part: Part, _root: usize) -> Result<Option<usize>> {
+        Ok(None)
+    }
+
+    /// The entries of the dictionaries of a root, in the order of the file.
+    fn dictionaries(&self, root: usize) -> Result<Vec<ArrayRef>>;
+
+    /// Whether a row can be read without decoding others.
+    fn reads_single_rows(&self) -> bool;
+
+    /// Gives rows of a part from `row` on. `width` is the number of values in each, if that is known.
+    fn rows_from(
+        &self,
+        part: Part,
+        root: usize,
+        row: usize,
+        width: Option<usize>,
+    ) -> Result<Box<dyn RowSource>>;
+
     /// Cuts a part without decoding any of it.
     fn cut(self: Arc<Self>, part: Part, decoder: &Arc<Decoder>) -> Result<Pieces>;
+}
+
+/// The rows of one root in one part.
+pub trait RowSource: Send {
+    /// Whether it can go on to this row, with no more work than a new source would have.
+    fn reaches(&self, row: usize) -> bool;
+
+    /// Some rows, the first of which it reaches.
+    fn read(&mut self, rows: Range<usize>) -> Result<ArrayRef>;
 }
 
 /// Some rows of some of a file's fields, by their roots.

@@ -22,9 +22,14 @@ pub fn is_parquet_companion(path: &str) -> bool {
         || folders.any(|folder| matches!(folder, "_temporary" | "_spark_metadata"))
 }
 
-/// What Hugging Face's `datasets` saves beside its streams.
+/// What Hugging Face's `datasets` saves beside its streams. A cache holds the result of a `map` or a
+/// `filter`, and is named by a fingerprint, as in `cache-0123456789abcdef_00000_of_00004.arrow`.
 pub fn is_arrow_companion(path: &str) -> bool {
-    matches!(base_name(path), "state.json" | "dataset_info.json" | "dataset_dict.json")
+    let name = base_name(path);
+    let cache = name.strip_prefix("cache-").filter(|rest| rest.ends_with(".arrow"));
+    let fingerprint = cache.and_then(|rest| rest.as_bytes().get(..16));
+    fingerprint.is_some_and(|own| own.iter().all(u8::is_ascii_hexdigit))
+        || matches!(name, "state.json" | "dataset_info.json" | "dataset_dict.json")
 }
 
 /// A column that a folder's name holds, with one value for all rows below it.

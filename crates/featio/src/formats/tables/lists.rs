@@ -127,14 +127,32 @@ pub fn unnest(array: &ArrayRef, lengths: &[usize], first: u64) -> Result<ArrayRe
     for &length in lengths {
         let lists = Lists::of(&array)?;
         if let Some((list, fault)) = lists.fault(|_| length) {
-            return Err(
-                Error::corrupt(fault).at(Place::record(first + (list / lists_in_row) as u64))
-            );
+            let place = Place::record(first + (list / lists_in_row) as u64);
+            return Err(Error::unsupported(fault).at(place));
         }
         array = lists.joined()?;
         lists_in_row *= length;
     }
     Ok(array)
+}
+
+/// The values inside nested lists of any lengths, and where those of each row end.
+pub fn flattened(array: &ArrayRef) -> Result<(ArrayRef, Vec<usize>)> {
+    let mut array = array.clone();
+    let mut ends: Vec<_> = (1..=array.len()).collect();
+    while item_of(array.data_type()).is_some() {
+        let mut lists = Lists::of(&array)?;
+        let mut starts = vec![0];
+        for (list, range) in lists.ranges.iter_mut().enumerate() {
+            if array.is_null(list) {
+                range.end = range.start;
+            }
+            starts.push(starts[list] + range.len());
+        }
+        ends.iter_mut().for_each(|end| *end = starts[*end]);
+        array = lists.joined()?;
+    }
+    Ok((array, ends))
 }
 
 /// The values inside one level of lists, whose lengths the column `shape` gives row by row.

@@ -1,30 +1,36 @@
 //! Records as Arrow tables, for Parquet and Arrow IPC: one row for each record.
 //!
-//! | Column | Content |
-//! | --- | --- |
-//! | `data` | the record's values as one flat list, or a plain value for a flat list's records |
-//! | `shape` | its sizes, for records of varying shape |
-//! | `label`, `label_id` | its label, and with `--classes` the label's id |
-//! | `source`, `frame`, `box` | where they apply |
+//! The columns have the [stored names](crate::format::kit::stored). `data` has a record's values as
+//! one flat list, or as a plain value for the records of a flat list. The rest is in JSON:
 //!
-//! The schema's metadata has the records' shape as `featio.shape` and the names of their values as
-//! `featio.names`, and the file's has the class list as `featio.classes`, all in JSON.
+//! | Metadata | Of | Content |
+//! | --- | --- | --- |
+//! | `featio.shape`, `featio.names` | the schema | the records' shape, and a name for each of their values |
+//! | `featio.fields` | the schema | the columns that are fields |
+//! | `featio.target_type` | the schema | the type of the numbers that the labels spell |
+//! | `featio.classes` | the file | the class list |
 //!
-//! To read any table, [`ipc`] or [`parquet`] opens it as a [`file::TableFile`]. [`choose`] says which
-//! columns hold what, [`read`] has the file cut into pieces, and in each piece [`decode`] makes
-//! records of Arrow's arrays.
+//! To read any table, [`ipc`] or [`parquet`] opens it as a [`file::TableFile`], and [`table`] makes a
+//! container of that, with the [`roles`] of its columns. [`read`] has the file cut into pieces, and
+//! [`in_place`] fetches any rows. Of Arrow's arrays, [`decode`] then makes records, which
+//! [`annotate`] describes.
 
+mod annotate;
 mod cells;
-mod choose;
+mod classes;
 mod column;
 mod decode;
 mod file;
 mod folders;
+mod form;
+mod in_place;
 mod ipc;
 mod lists;
 #[cfg(feature = "parquet")]
 mod parquet;
 mod read;
+mod roles;
+mod table;
 mod tensor;
 #[cfg(test)]
 mod tests;
@@ -39,41 +45,51 @@ use crate::format::*;
 pub const FORMATS: &[Format] = &[
     #[cfg(feature = "parquet")]
     Format {
-        takes: OPTIONS,
         detect: parquet::detect,
-        reading: Some(Reading::Records(|reader, context| {
-            read::scan(parquet::open(reader, context)?, context)
+        reading: Some(Reading::Container(|reader, context| {
+            table::open(parquet::open(reader, context)?, context)
         })),
-        list: Some(|reader, context| read::list(&parquet::open(reader, context)?, context)),
         is_companion: Some(folders::is_parquet_companion),
-        expands: true,
         destination: Some(Destination::Stream(parquet::begin)),
-        labels: LabelStorage::Texts,
-        ..Format::named("parquet", &["parquet", "pq"], "Apache Parquet")
+        ..of_tables(Format::named("parquet", &["parquet", "pq"], "Apache Parquet"))
     },
     Format {
-        takes: OPTIONS,
         detect: ipc::detect,
-        reading: Some(Reading::Records(|reader, context| {
-            read::scan(ipc::open(reader, context)?, context)
+        reading: Some(Reading::Container(|reader, context| {
+            table::open(ipc::open(reader, context)?, context)
         })),
-        list: Some(|reader, context| read::list(&ipc::open(reader, context)?, context)),
         is_companion: Some(folders::is_arrow_companion),
-        expands: true,
         destination: Some(Destination::Stream(ipc::begin)),
-        labels: LabelStorage::Texts,
-        ..Format::named("arrow", &["arrow", "feather", "ipc", "arrows"], "Arrow IPC file or stream")
+        ..of_tables(Format::named(
+            "arrow",
+            &["arrow", "feather", "ipc", "arrows"],
+            "Arrow IPC file or stream",
+        ))
     },
 ];
 
-const OPTIONS: &[&str] = &["key", "label-key", "columns", "label-column", "compress"];
+/// What both formats have in common.
+const fn of_tables(format: Format) -> Format {
+    Format {
+        takes: &["columns", "label-column", "compress"],
+        expands: true,
+        holds: |dtype| dtype.is_plain() || dtype == Dtype::Bool,
+        labels: LabelStorage::Texts,
+        holds_ids: true,
+        holds_fields: true,
+        ..format
+    }
+}
 
+const FIELDS_KEY: &str = "featio.fields";
+const TARGET_TYPE_KEY: &str = "featio.target_type";
 const CLASSES_KEY: &str = "featio.classes";
 const NAMES_KEY: &str = "featio.names";
 const SHAPE_KEY: &str = "featio.shape";
 
 fn arrow_type(dtype: Dtype) -> DataType {
     match dtype {
+        Dtype::Bool => DataType::Boolean,
         Dtype::U8 => DataType::UInt8,
         Dtype::I8 => DataType::Int8,
         Dtype::U16 => DataType::UInt16,
@@ -89,6 +105,7 @@ fn arrow_type(dtype: Dtype) -> DataType {
     }
 }
 
+/// The type of an array whose buffer holds values just as featio does.
 fn dtype_of(data_type: &DataType) -> Option<Dtype> {
     Dtype::ALL.iter().copied().find(|&dtype| dtype.is_plain() && arrow_type(dtype) == *data_type)
 }

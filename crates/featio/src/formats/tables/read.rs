@@ -1,20 +1,19 @@
-//! Scanning an open table, and listing its columns.
+//! Reading the chosen columns of a table in one pass.
 
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 
-use super::cells::is_text;
-use super::choose::{Choice, Chooser, Features};
-use super::column::Column;
-use super::decode::Decoder;
+use super::annotate::Annotator;
+use super::decode::{Decoder, Features};
 use super::file::{Batch, Part, Pieces, TableFile, from_record};
+use super::in_place::any_rows;
 use super::lists::stated_lengths;
-use crate::base::error::{Error, Result};
-use crate::base::options::ReadOptions;
-use crate::format::kit::container::ArrayInfo;
+use super::table::Table;
+use crate::base::error::Result;
+use crate::format::kit::container::Choice;
 use crate::format::*;
-use crate::records::Chunk;
+use crate::records::{Annotations, Tally};
 
 type File = Arc<dyn TableFile>;
 
@@ -22,172 +21,91 @@ fn cut(file: &File, part: Part, decoder: &Arc<Decoder>) -> Result<Pieces> {
     from_record(part.first, || file.clone().cut(part, decoder))
 }
 
-/// Decodes a part before the file is read, when the frame is not there to stop the work. `decoded`
-/// counts the bytes of all such parts.
-fn decode_now(
-    file: &File,
-    part: Part,
-    decoder: &Arc<Decoder>,
-    decoded: &mut u64,
-    options: &ReadOptions,
-    mut user: impl FnMut(Chunk) -> Result<()>,
-) -> Result<()> {
-    *decoded = decoded.saturating_add(part.rows.saturating_mul(decoder.record_bytes) as u64);
-    options.limits.check_expansion(*decoded, file.stored_bytes())?;
-    cut(file, part, decoder)?.try_for_each(|piece| {
-        options.report(0, 0)?;
-        user(piece.run()?)
-    })
-}
-
-/// A decoder whose shape `info` can trust. Lists of no fixed length may change it in any part, so
+/// Makes the shape one that `info` can trust. Lists of no fixed length may change it in any part, so
 /// a part whose metadata does not bear the shape out is decoded, which finds the record.
-fn checked_decoder(file: &File, choice: Choice, context: &Context) -> Result<Arc<Decoder>> {
-    let decoder = Arc::new(Decoder::new(&**file, choice, context)?);
-    let Features::One(column) = &decoder.choice.features else { return Ok(decoder) };
+pub fn check_shape(table: &Table, decoder: &Arc<Decoder>) -> Result<()> {
+    let Features::One(column) = &decoder.features else { return Ok(()) };
     if decoder.schema.width().is_none() || !stated_lengths(column.data_type()).contains(&None) {
-        return Ok(decoder);
+        return Ok(());
     }
-    let mut decoded = 0;
+    let file = &table.file;
+    let mut decoded = 0u64;
     for &part in &file.outline().parts {
-        context.options.report(0, 0)?;
-        let may_differ = || file.may_differ(part, column.root, &decoder.lengths);
-        if !column.path.is_empty() || from_record(part.first, may_differ)? {
-            decode_now(file, part, &decoder, &mut decoded, context.options, |_| Ok(()))?;
-        }
-    }
-    Ok(decoder)
-}
-
-/// The shape of the array that a column gives. Records of varying shape lie end to end.
-fn shape_of(file: &File, column: &Column, context: &Context) -> Result<Vec<usize>> {
-    let outline = file.outline();
-    let choice = Choice::new(Features::One(column.clone()), None, &outline.schema);
-    let Some(shapes) = choice.beside.shape.clone() else {
-        let schema = &checked_decoder(file, choice, context)?.schema;
-        return Ok(schema.array_shape(outline.rows as usize, 0));
-    };
-    let choice = Choice::new(Features::One(shapes), None, &outline.schema);
-    let decoder = checked_decoder(file, choice, context)?;
-    let rank = decoder.schema.width().unwrap_or(1).max(1);
-    let mut values = 0usize;
-    let mut decoded = 0;
-    for &part in &outline.parts {
-        decode_now(file, part, &decoder, &mut decoded, context.options, |mut chunk| {
-            let sizes = chunk.take_values()?.into_vec::<i64>().unwrap_or_default();
-            let size = |shape: &[i64]| shape.iter().fold(1, |all, &own| own.saturating_mul(all));
-            values = sizes
-                .chunks(rank)
-                .map(|shape| size(shape) as usize)
-                .fold(values, usize::saturating_add);
-            Ok(())
-        })?;
-    }
-    Ok(vec![values])
-}
-
-fn describe(file: &File, column: &Column, context: &Context) -> Result<ArrayInfo> {
-    let name = &column.name;
-    // The options for reading say nothing about what is stored.
-    let (limits, progress) = (context.options.limits, context.options.progress.clone());
-    let options = ReadOptions { limits, progress, ..ReadOptions::new() };
-    options.report(0, 0)?;
-    let context = Context { options: &options, ..*context };
-    let unreadable = |why: &str| ArrayInfo::unreadable(name, &format!("unreadable: {why}"));
-    Ok(match column.dtype() {
-        Ok(dtype) => match shape_of(file, column, &context) {
-            Ok(shape) => ArrayInfo::numbers(name, dtype, shape),
-            Err(error) if error.stops_the_run() => return Err(error),
-            Err(error) => unreadable(error.message()),
-        },
-        Err(_) if is_text(column.data_type()) && column.content() == "strings" => {
-            ArrayInfo::strings(name, file.outline().rows as usize)
-        }
-        Err(_) => unreadable(&column.content()),
-    })
-}
-
-pub fn list(file: &File, context: &Context) -> Result<Vec<ArrayInfo>> {
-    let columns = Column::arrays(&file.outline().schema);
-    let named = columns.iter().filter(|column| !column.is_unnamed_index());
-    named.map(|column| describe(file, column, context)).collect()
-}
-
-/// Fails unless the columns that a pattern matches can form one array.
-fn require_alike(decoders: &[Arc<Decoder>], options: &ReadOptions) -> Result<()> {
-    let name = |decoder: &Decoder| decoder.choice.feature_columns()[0].name.clone();
-    let expected = &decoders[0].schema;
-    for other in decoders {
-        let found = &other.schema;
-        let hint = if found.shape != expected.shape {
-            "pick columns that are alike with --key"
-        } else if found.dtype != expected.dtype && options.dtype.is_none() {
-            "give all one type with --dtype"
-        } else {
+        table.options.report(0, 0)?;
+        let may_differ =
+            |root| from_record(part.first, || file.may_differ(part, root, &decoder.form.lengths));
+        if !column.as_root().map_or(Ok(true), may_differ)? {
             continue;
-        };
-        let cause = format!(
-            "\"{}\" holds {found}, but \"{}\" holds {expected}",
-            name(other),
-            name(&decoders[0])
-        );
-        return Err(Error::corrupt(cause).with_hint(hint));
+        }
+        // The frame is not there yet to stop the work.
+        decoded = decoded.saturating_add(part.rows.saturating_mul(decoder.record_bytes) as u64);
+        table.limits().check_expansion(decoded, file.stored_bytes())?;
+        for piece in cut(file, part, decoder)? {
+            table.options.report(0, 0)?;
+            piece.run()?;
+        }
     }
     Ok(())
 }
 
-/// A table without rows still has its classes and its kinds of columns.
-fn only_piece_of_empty(file: &File, decoder: &Decoder) -> Result<Pieces> {
-    let schema = &file.outline().schema;
-    let roots: Vec<_> = (0..schema.fields().len()).collect();
-    let chunk = from_record(0, || {
-        let batch =
-            Batch::without_arrays(0).with(&roots, &RecordBatch::new_empty(schema.clone()))?;
-        decoder.chunk(&batch, 0)
+/// The annotations of all records, which are read without the values.
+pub fn annotations(table: &Table, annotator: &Annotator, tally: &mut Tally) -> Result<Annotations> {
+    let mut all = annotator.annotations(&no_rows(&table.file)?, 0, tally)?;
+    table.all_batches(&Vec::from_iter(annotator.columns()), |batch, first| {
+        all.try_append(&annotator.annotations(batch, first, tally)?).map(|()| true)
     })?;
-    Ok(Box::new(std::iter::once(Piece::ready(chunk))))
+    Ok(all)
 }
 
-/// Cuts every part for one decoder after the other.
-fn cutter(file: File, decoders: Vec<Arc<Decoder>>) -> Result<Cutter> {
-    let parts = file.outline().parts.clone();
-    let mut pieces: Pieces = match parts[..] {
-        [] => only_piece_of_empty(&file, &decoders[0])?,
-        _ => Box::new(std::iter::empty()),
-    };
-    let mut turns = decoders.into_iter().flat_map(move |decoder| {
-        parts.clone().into_iter().map(move |part| (part, decoder.clone()))
-    });
+fn no_rows(file: &File) -> Result<Batch> {
+    let schema = &file.outline().schema;
+    let roots: Vec<_> = (0..schema.fields().len()).collect();
+    from_record(0, || {
+        Batch::without_arrays(0).with(&roots, &RecordBatch::new_empty(schema.clone()))
+    })
+}
+
+fn cutter(file: File, decoder: Arc<Decoder>) -> Result<Cutter> {
+    let mut parts = file.outline().parts.clone().into_iter();
+    // A table without rows still has its classes and its kinds of columns.
+    let of_empty = || from_record(0, || decoder.chunk(&no_rows(&file)?, 0)).map(Piece::ready);
+    let mut pieces: Pieces = Box::new((parts.len() == 0).then(of_empty).transpose()?.into_iter());
     Ok(Box::new(move |_| {
         loop {
             if let Some(piece) = pieces.next() {
                 return Ok(Some(piece));
             }
-            let Some((part, decoder)) = turns.next() else { return Ok(None) };
+            let Some(part) = parts.next() else { return Ok(None) };
             pieces = cut(&file, part, &decoder)?;
         }
     }))
 }
 
-pub fn scan(file: File, context: &Context) -> Result<Scan> {
-    let outline = file.outline();
-    // This only serves the message of an error that is on its way.
-    let describe = |column: &Column| {
-        describe(&file, column, context)
-            .unwrap_or_else(|error| ArrayInfo::unreadable(&column.name, error.message()))
-    };
-    let chooser = Chooser::new(&outline.schema, context, &describe);
-    let choices = chooser.choose()?;
-    let warnings = [outline.warnings.clone(), chooser.remarks(&choices)].concat();
-    let decoders = choices.into_iter().map(|choice| checked_decoder(&file, choice, context));
-    let decoders = decoders.collect::<Result<Vec<_>>>()?;
-    require_alike(&decoders, context.options)?;
-    let first = decoders[0].clone();
-    let count = outline.rows.saturating_mul(decoders.len() as u64);
-    Ok(Scan {
-        names: first.names.clone(),
-        has_sources: first.has_sources(),
+pub fn scan(table: &Table, features: Features, choice: &Choice, context: &Context) -> Result<Scan> {
+    let outline = table.file.outline();
+    let mut warnings = outline.warnings.clone();
+    let annotator = Annotator::new(table, choice, context.source_prefix, &mut warnings)?;
+    let (dtype, name) = (features.dtype(table)?, &features.columns()[0].name);
+    let decoder = Arc::new(Decoder::new(table, features.clone(), dtype, annotator, name)?);
+    check_shape(table, &decoder)?;
+    let cutter = cutter(table.file.clone(), decoder.clone())?;
+    let mut scan = Scan {
+        names: features.names(table, &decoder.schema),
+        has_sources: decoder.annotator.has_sources(),
         warnings,
-        ..Scan::new(first.schema.clone(), Some(count), cutter(file.clone(), decoders)?)
-    })
+        ..Scan::new(decoder.schema.clone(), Some(outline.rows), cutter)
+    };
+    if context.options.wants_any_rows {
+        let mut tally = Tally::default();
+        let all = annotations(table, &decoder.annotator, &mut tally)?;
+        scan.annotations = Some(Annotations { names: scan.names.clone(), ..all });
+        scan.warnings.append(&mut tally.warnings);
+        if table.file.reads_single_rows() {
+            scan.warnings.extend(tally.summary());
+            let shapes = Annotator::of_shapes(table, choice.is_data())?;
+            let values = Decoder::new(table, features.clone(), dtype, shapes, name)?;
+            scan.any_rows = Some(any_rows(&table.file, Arc::new(values)));
+        }
+    }
+    Ok(scan)
 }

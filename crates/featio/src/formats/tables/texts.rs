@@ -1,4 +1,4 @@
-//! Arrays without lists, as labels or as the names of sources.
+//! A text for each row of a column: its label, its id or the name of its source.
 
 use std::collections::HashMap;
 
@@ -6,8 +6,10 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef};
 use arrow_schema::DataType;
 
-use super::cells::{looked_up, stored_numbers};
-use crate::base::error::Result;
+use super::cells::{is_text, looked_up, number_type, stored_numbers};
+use super::column::Column;
+use super::lists::{flattened, innermost, item_of};
+use crate::base::error::{Error, Result};
 use crate::base::limits::Limits;
 use crate::base::memory::{MemoryBudget, require_room};
 use crate::base::names::NameDecoder;
@@ -30,12 +32,22 @@ pub struct Texts {
 }
 
 /// The decoder for the cells of a column. Only plain bytes can be in another encoding than UTF-8.
-pub fn decoder_for(cells: &DataType, names: &NameDecoder) -> NameDecoder {
+fn decoder_for(cells: &DataType, names: &NameDecoder) -> NameDecoder {
     match cells {
         DataType::Dictionary(_, entries) => decoder_for(entries, names),
         DataType::Binary | DataType::LargeBinary | DataType::BinaryView => names.clone(),
         _ => names.for_utf8(),
     }
+}
+
+/// Fails unless the cells of a column can be spelt.
+pub fn require_texts(column: &Column) -> Result<()> {
+    let cells = innermost(column.data_type());
+    if is_text(cells) || number_type(cells).is_some() {
+        return Ok(());
+    }
+    let cause = format!("it holds {}, not numbers or strings", column.content());
+    Err(Error::unsupported(cause).within(&column.name))
 }
 
 impl Texts {
@@ -45,13 +57,57 @@ impl Texts {
         Ok(Self { table, keys, missing: None, budget: MemoryBudget::new(limits) })
     }
 
-    pub fn repeated(text: Option<&str>, rows: usize, limits: Limits) -> Result<Self> {
-        let mut texts = Self::new(rows, limits)?;
-        (0..rows).try_for_each(|_| texts.push(text))?;
+    /// The texts of some rows of a column. The values of a list are joined by commas.
+    pub fn of(
+        column: &Column,
+        rows: &ArrayRef,
+        names: &NameDecoder,
+        limits: Limits,
+    ) -> Result<Self> {
+        let names = decoder_for(innermost(column.data_type()), names);
+        let of_cells = |cells: &ArrayRef| match &column.class_names {
+            Some(classes) => Self::of_cells(cells, &names, limits)?.looked_up(classes, limits),
+            None => Self::of_cells(cells, &names, limits),
+        };
+        if item_of(rows.data_type()).is_none() {
+            return of_cells(rows);
+        }
+        let (cells, ends) = flattened(rows)?;
+        let cells = of_cells(&cells)?;
+        let mut texts = Self::new(ends.len(), limits)?;
+        let mut start = 0;
+        for end in ends {
+            let row: Vec<_> = (start..end).map(|cell| cells.text(cell)).collect();
+            limits.check_room(row.iter().map(|text| text.len() + 1).sum())?;
+            texts.push((!row.is_empty()).then(|| row.join(",")).as_deref())?;
+            start = end;
+        }
         Ok(texts)
     }
 
-    pub fn of(array: &ArrayRef, names: &NameDecoder, limits: Limits) -> Result<Self> {
+    pub fn text(&self, row: usize) -> &str {
+        &self.table[self.keys[row] as usize]
+    }
+
+    /// A string of its own for each row.
+    pub fn strings(&self, limits: &Limits) -> Result<Vec<String>> {
+        let texts = (0..self.keys.len()).map(|row| self.text(row));
+        limits.check_room(texts.clone().map(|text| 2 * size_of::<String>() + text.len()).sum())?;
+        Ok(texts.map(str::to_owned).collect())
+    }
+
+    /// The names that these numbers stand for. Any other number, such as -1, is a missing name.
+    fn looked_up(self, classes: &[String], limits: Limits) -> Result<Self> {
+        let name = |number: &String| classes.get(number.parse::<usize>().ok()?);
+        let names: Vec<_> = self.table.iter().map(name).collect();
+        let mut texts = Self::new(self.keys.len(), limits)?;
+        self.keys
+            .iter()
+            .try_for_each(|&key| texts.push(names[key as usize].map(String::as_str)))?;
+        Ok(texts)
+    }
+
+    fn of_cells(array: &ArrayRef, names: &NameDecoder, limits: Limits) -> Result<Self> {
         let array = looked_up(array)?;
         let mut texts = Self::new(array.len(), limits)?;
         match array.data_type() {

@@ -7,14 +7,15 @@ use arrow_array::*;
 use arrow_buffer::{Buffer, OffsetBuffer};
 use arrow_schema::{Field, SchemaRef};
 
-use super::{NAMES_KEY, SHAPE_KEY, arrow_type};
+use super::{FIELDS_KEY, NAMES_KEY, SHAPE_KEY, TARGET_TYPE_KEY, arrow_type};
 use crate::base::error::{Error, Result};
 use crate::base::memory::require_room;
 use crate::base::values::{Dtype, Element};
+use crate::format::kit::array::converted;
 use crate::format::kit::foreign::foreign;
-use crate::format::kit::stored::DATA;
+use crate::format::kit::stored::{DATA, KNOWN_FIELDS, check_field_names, column, is_known_field};
 use crate::format::{Setup, field};
-use crate::records::{Annotations, Classes, RecordsView, Table};
+use crate::records::{Annotations, Classes, RecordsView, SmallArray, Table};
 
 pub fn classes_json(all: &Annotations) -> Option<String> {
     all.class_table().map(|classes| serde_json::to_string(&classes).unwrap_or_default())
@@ -24,6 +25,12 @@ fn numbers(dtype: Dtype, bytes: &[u8]) -> Result<ArrayRef> {
     // The crate's writer copies the values once more.
     if bytes.len() > 16 << 20 {
         require_room(2 * bytes.len())?;
+    }
+    if dtype == Dtype::Bool {
+        return Ok(Arc::new(BooleanArray::new(
+            bytes.iter().map(|&byte| byte != 0).collect(),
+            None,
+        )));
     }
     let builder = new_empty_array(&arrow_type(dtype)).to_data().into_builder();
     let data = builder
@@ -71,41 +78,73 @@ fn data_array(records: &RecordsView) -> Result<ArrayRef> {
     }
 }
 
+fn strings(strings: &[String]) -> Result<ArrayRef> {
+    check_texts(strings.iter().map(String::len).sum())?;
+    Ok(Arc::new(StringArray::from_iter_values(strings)))
+}
+
+/// A field as a column, with a level of lists for each axis of its rows.
+fn field_array(field: &SmallArray) -> Result<ArrayRef> {
+    let (shape, values) = match field {
+        SmallArray::Strings(own) => return strings(own),
+        SmallArray::Numbers(shape, values) => (shape, values),
+    };
+    let cells = match values.dtype() {
+        Dtype::BF16 => numbers(Dtype::F32, converted(values.clone(), Dtype::F32)?.as_bytes()),
+        dtype if dtype.is_complex() => {
+            Err(Error::unsupported("a table cannot hold complex numbers"))
+        }
+        dtype => numbers(dtype, values.as_bytes()),
+    };
+    shape[1..].iter().try_rfold(cells?, |items, &width| lists(width, items))
+}
+
 /// The columns beside `data` that these records call for, in the order of the file.
-fn other_arrays(
-    all: &Annotations,
+fn other_arrays<'a>(
+    all: &'a Annotations,
     classes: Option<&Classes>,
-) -> Result<Vec<(&'static str, ArrayRef)>> {
+) -> Result<Vec<(&'a str, ArrayRef)>> {
     let mut arrays: Vec<(_, ArrayRef)> = Vec::new();
     if let Some(shapes) = &all.shapes {
-        arrays.push(("shape", rows_of(shapes)?));
+        arrays.push((column::SHAPE, rows_of(shapes)?));
     }
     if let Some(labels) = &all.labels {
         let texts: Vec<_> = (0..all.len).map(|record| labels.text(record)).collect();
         check_texts(texts.iter().map(|text| text.len()).sum())?;
-        arrays.push(("label", Arc::new(StringArray::from_iter_values(texts))));
+        arrays.push((column::LABEL, Arc::new(StringArray::from_iter_values(texts))));
         if let Some(classes) = classes {
-            arrays.push(("label_id", Arc::new(Int32Array::from(labels.ids(classes)))));
+            arrays.push((column::LABEL_ID, Arc::new(Int32Array::from(labels.ids(classes)))));
         }
+    }
+    if let Some(ids) = &all.ids {
+        arrays.push((column::ID, strings(ids)?));
     }
     if !all.sources.is_empty() {
         check_texts(all.sources.runs().map(|(source, run)| source.name.len() * run.len()).sum())?;
         let names = (0..all.len).map(|record| all.sources.of(record).map(|source| &source.name));
-        arrays.push(("source", Arc::new(names.collect::<StringArray>())));
+        arrays.push((column::SOURCE, Arc::new(names.collect::<StringArray>())));
     }
-    if let Some(frames) = all.frames() {
-        arrays.push(("frame", Arc::new(Int64Array::from(frames.to_vec()))));
-    }
-    if let Some(boxes) = all.boxes() {
-        arrays.push(("box", lists(4, numbers(Dtype::I32, bytemuck::cast_slice(boxes))?)?));
+    for (name, field) in &all.fields {
+        let known = KNOWN_FIELDS.iter().find(|(own, _)| own == name && is_known_field(all, name));
+        let array = field_array(field).map_err(|error| error.within(name))?;
+        arrays.push((known.map_or(&name[..], |(_, column)| *column), array));
     }
     Ok(arrays)
 }
 
 fn metadata(setup: &Setup) -> HashMap<String, String> {
-    let shape = setup.schema.sizes().map(|sizes| (SHAPE_KEY, serde_json::json!(sizes)));
-    let names = setup.first.names().map(|names| (NAMES_KEY, serde_json::json!(names)));
-    shape.into_iter().chain(names).map(|(key, json)| (key.to_owned(), json.to_string())).collect()
+    let first = setup.first;
+    let fields =
+        first.fields.iter().map(|(name, _)| name).filter(|own| !is_known_field(first, own));
+    let fields = Some(Vec::from_iter(fields)).filter(|all| !all.is_empty());
+    let pairs = [
+        (SHAPE_KEY, serde_json::json!(setup.schema.sizes())),
+        (NAMES_KEY, serde_json::json!(first.names())),
+        (FIELDS_KEY, serde_json::json!(fields)),
+        (TARGET_TYPE_KEY, serde_json::json!(first.target_type)),
+    ];
+    let present = pairs.into_iter().filter(|(_, json)| !json.is_null());
+    present.map(|(key, json)| (key.to_owned(), json.to_string())).collect()
 }
 
 /// Makes batches with the columns that the first records call for. `data` is the first.
@@ -116,6 +155,7 @@ pub struct Builder {
 
 impl Builder {
     pub fn new(setup: &Setup) -> Result<Self> {
+        check_field_names(setup.first, &column::ALL)?;
         let classes = setup.classes.cloned().filter(|_| setup.schema.labelled);
         let annotations =
             Annotations { sources: setup.first.sources.clone(), ..setup.first.slice(0..0) };

@@ -4,13 +4,14 @@ use std::collections::HashSet;
 
 use super::choose::{field_name, is_pattern, matching, require};
 use super::info::none_of;
-use super::{Choice, Chosen, Container, find};
+use super::{Choice, Chosen, Container, Item, find};
 use crate::base::error::{Error, Result, Warning};
 use crate::base::options::{Column, ReadOptions};
 use crate::base::wording::some_quoted;
 use crate::format::kit::columns::resolve;
-use crate::format::kit::stored::DATA;
-use crate::format::kit::stored::column::{LABEL, USUAL_IDS};
+use crate::format::kit::stored::column::{ID, LABEL, USUAL_IDS};
+use crate::format::kit::stored::{DATA, array, column};
+use crate::records::product;
 
 /// What each row of a column is.
 #[derive(Clone, PartialEq)]
@@ -32,6 +33,8 @@ pub enum Role {
     Index,
     /// It is no part of the rows as a data frame shows them, as a key in a folder's name is not.
     Extra,
+    /// It lies within a struct, which is listed before it as a column that holds structs.
+    Member,
     /// featio stored it as the field of this name.
     Field(String),
     /// The format makes use of it by itself, or it only counts the rows.
@@ -58,13 +61,6 @@ struct Table<'a> {
     prefix: String,
     columns: &'a [TableColumn],
     options: &'a ReadOptions,
-}
-
-fn usual_label<'a>(columns: &'a [TableColumn], prefix: &str) -> Option<&'a TableColumn> {
-    let is_label = |name: &str| name.eq_ignore_ascii_case(LABEL);
-    columns
-        .iter()
-        .find(|own| own.is_single() && own.name.strip_prefix(prefix).is_some_and(is_label))
 }
 
 /// The columns of a name, number or range. Only ordinary columns are counted.
@@ -142,33 +138,88 @@ impl Table<'_> {
         self.columns.iter().filter(|own| !used.contains(&own.name)).collect()
     }
 
-    /// Takes the labels, ids and fields that the table's own names and roles offer.
-    fn add_usual(&self, choice: &mut Choice) {
-        let unused = self.unused(choice);
-        let label = usual_label(self.columns, &self.prefix).map(|own| &own.name);
-        let label = label.filter(|&name| unused.iter().any(|own| own.name == *name));
-        let is_id = |own: &&&TableColumn| USUAL_IDS.contains(&self.short(own)) && own.is_single();
-        let is_index = |own: &&&TableColumn| own.role == Role::Index && own.is_single();
-        let may_be_id = || unused.iter().filter(|own| own.role != Role::Implied);
-        let id = may_be_id().find(is_index).or_else(|| may_be_id().find(is_id));
-        let id = id.map(|own| &own.name).filter(|&name| Some(name) != label);
-        choice.label = choice.label.take().or(label.cloned());
-        choice.id = choice.id.take().or(id.cloned());
-        for column in unused {
+    fn has_id_name(&self, column: &TableColumn) -> bool {
+        USUAL_IDS.contains(&self.short(column)) && column.is_single()
+    }
+
+    /// Takes the labels, ids and fields that the table's own names and roles offer. An index of
+    /// several columns gives no ids, since none of them names a row by itself.
+    fn add_usual(&self, choice: &mut Choice, wants_fields: bool) {
+        let mut free = self.unused(choice);
+        for column in free.iter().filter(|_| wants_fields) {
             if let Role::Field(field) = &column.role {
                 choice.fields.push((field.clone(), column.name.clone()));
             }
         }
+        free.retain(|own| !matches!(own.role, Role::Field(_) | Role::Implied));
+        let is_label = |own: &&TableColumn| {
+            self.short(own).eq_ignore_ascii_case(LABEL) && !matches!(own.holds, Holds::Other(_))
+        };
+        if let (None, Some(at)) = (&choice.label, free.iter().position(is_label)) {
+            choice.label = Some(free.remove(at).name.clone());
+        }
+        let has_one_index = self.columns.iter().filter(|own| own.role == Role::Index).count() == 1;
+        let is_index = |own: &TableColumn| has_one_index && own.role == Role::Index;
+        let ids = free
+            .into_iter()
+            .filter(|own| self.has_id_name(own) || (is_index(own) && own.is_single()));
+        let id = ids.min_by_key(|own| (self.short(own) != ID, !is_index(own)));
+        choice.id = choice.id.take().or(id.map(|own| own.name.clone()));
+    }
+
+    /// Whether plain columns of numbers are as likely to be the features as the only column of lists
+    /// is: there are more of them than a list has values, or they have fractions and it has none.
+    fn are_rivals(&self, lists: &TableColumn, numbers: &[&TableColumn]) -> Result<bool> {
+        let open = |column: &TableColumn| match self.container.open(&column.name) {
+            Ok(Item::Numbers(array)) => Ok(Some(array)),
+            Err(error) if error.stops_the_run() => Err(error),
+            _ => Ok(None),
+        };
+        if numbers.len() < 2 {
+            return Ok(false);
+        }
+        let Some(array) = open(lists)? else { return Ok(true) };
+        if numbers.len() > product(&array.shape[1..]) {
+            return Ok(true);
+        }
+        let mut floats = 0;
+        for column in numbers.iter().filter(|_| !array.dtype.is_float()) {
+            floats += usize::from(open(column)?.is_some_and(|own| own.dtype.is_float()));
+        }
+        Ok(floats >= 2)
+    }
+
+    fn two_readings(&self, lists: &TableColumn, numbers: &[&TableColumn]) -> Error {
+        let counted = self.columns.iter().filter(|own| own.role == Role::Ordinary);
+        let wanted: HashSet<_> = numbers.iter().map(|own| &own.name).collect();
+        let positions = counted.enumerate().filter(|(_, own)| wanted.contains(&own.name));
+        let positions: Vec<_> = positions.map(|(position, _)| position).collect();
+        let spelt = |run: &[usize]| match *run {
+            [first, .., last] => format!("{first}:{}", last + 1),
+            _ => run[0].to_string(),
+        };
+        let runs: Vec<_> = positions.chunk_by(|one, next| one + 1 == *next).map(spelt).collect();
+        let plain = some_quoted("column", numbers.iter().map(|own| self.short(own)));
+        Error::ambiguous(format!("the values may be the lists in \"{}\", or {plain}", lists.name))
+            .with_hint(phrase!(
+                "choose with [--key {}] or [--columns {}]",
+                lists.name,
+                runs.join(",")
+            ))
+            .undecided()
     }
 
     /// The only column of lists, or else all columns of numbers side by side.
     fn default_values(&self, choice: &Choice) -> Result<Chosen> {
         let mut free = self.unused(choice);
-        free.retain(|own| own.role == Role::Ordinary);
+        free.retain(|own| own.role == Role::Ordinary && !self.has_id_name(own));
         let holding = |holds| Vec::from_iter(free.iter().copied().filter(|own| own.holds == holds));
         let (lists, numbers) = (holding(Holds::List), holding(Holds::Number));
         let data = lists.iter().find(|own| self.short(own) == DATA);
         match (data, &lists[..], &numbers[..]) {
+            (None, [only], _) if self.are_rivals(only, &numbers)? => {
+                Err(self.two_readings(only, &numbers))
+            }
             (Some(only), ..) | (_, [only], _) => Ok(Chosen::One(only.name.clone())),
             // This is how featio stores a flat list.
             (_, [], [only]) if self.short(only) == DATA => Ok(Chosen::One(only.name.clone())),
@@ -178,12 +229,33 @@ impl Table<'_> {
         }
     }
 
+    /// Whether a column can be read as a field, and stored as one under its name.
+    fn can_be_carried(&self, column: &TableColumn) -> bool {
+        let name = self.short(column);
+        let opens = || match self.container.open(&column.name) {
+            Ok(Item::Numbers(array)) => !array.shape[1..].contains(&0),
+            opened => matches!(opened, Ok(Item::Strings(_))),
+        };
+        let is_readable = || {
+            !matches!(column.holds, Holds::Other(_))
+                && (self.container.count_strings(&column.name).is_some() || opens())
+        };
+        !column::ALL.contains(&name)
+            && !array::ALL.contains(&name)
+            && !name.is_empty()
+            && is_readable()
+    }
+
     /// Makes fields of the other columns if the output can hold them, and names those that are left.
     fn account_for_others(&self, choice: &mut Choice, warnings: &mut Vec<Warning>) {
+        let pairs = self.columns.windows(2);
+        let structs =
+            pairs.filter(|pair| pair[0].role != Role::Member && pair[1].role == Role::Member);
+        let structs: HashSet<_> = structs.map(|pair| &pair[0].name).collect();
         let mut others = self.unused(choice);
-        others.retain(|own| own.role != Role::Implied);
+        others.retain(|own| own.role != Role::Implied && !structs.contains(&own.name));
         if self.options.carries_other_columns && !self.options.transpose {
-            let carried = others.extract_if(.., |own| !matches!(own.holds, Holds::Other(_)));
+            let carried = others.extract_if(.., |own| self.can_be_carried(own));
             choice.fields.extend(carried.map(|own| (self.short(own).into(), own.name.clone())));
         }
         if !others.is_empty() {
@@ -239,9 +311,11 @@ pub(super) fn choose(
     // Beside a key, `--columns` picks among the values of that one array.
     let is_from_table = key.is_none() || options.columns.is_none();
     let is_explicit = key.is_some() || options.columns.is_some();
+    // The fields that featio stored belong to `data`.
+    let key_is_data = key.as_ref().is_none_or(|key| key == DATA);
     let mut choice = Choice { is_from_table, ..table.asked_for(key)? };
     let asked = choice.clone();
-    table.add_usual(&mut choice);
+    table.add_usual(&mut choice, key_is_data);
     if !is_explicit {
         choice.values = table.default_values(&choice)?;
     }
@@ -264,5 +338,7 @@ pub(super) fn beside_a_pattern<'a>(
     if let Some(wanted) = options.label_column.as_ref().filter(|_| !columns.is_empty()) {
         choice.label = Some(resolved(columns, "", wanted)?[0].name.clone());
     }
-    Ok(columns.iter().filter(|own| own.role != Role::Ordinary).map(|own| &own.name).collect())
+    let is_no_value =
+        |own: &&TableColumn| matches!(own.role, Role::Index | Role::Extra | Role::Implied);
+    Ok(columns.iter().filter(is_no_value).map(|own| &own.name).collect())
 }

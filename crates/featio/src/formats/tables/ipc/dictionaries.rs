@@ -14,7 +14,7 @@ use super::arrays::{ArrayReader, VIEW, dictionary_id};
 use super::message::Message;
 use crate::base::error::Result;
 use crate::base::limits::Limits;
-use crate::base::memory::require_room;
+use crate::base::memory::{MemoryBudget, require_room};
 use crate::base::parallel::lock;
 use crate::format::kit::foreign::foreign;
 
@@ -66,6 +66,18 @@ impl Dictionaries {
             }
         }
         Ok(found)
+    }
+
+    /// The entries of every dictionary that a field has had.
+    pub fn editions_of(&self, field: &Field, limits: &Limits) -> Result<Vec<ArrayRef>> {
+        let DataType::Dictionary(_, entries) = field.data_type() else { return Ok(Vec::new()) };
+        let editions = dictionary_id(field).and_then(|id| self.editions.get(&id));
+        let mut budget = MemoryBudget::new(*limits);
+        let decode = |edition: &Edition| {
+            let decoded = edition.decode(entries, limits)?;
+            budget.charge(decoded.get_array_memory_size()).map(|()| decoded)
+        };
+        editions.into_iter().flatten().map(decode).collect()
     }
 
     /// A column in which every value is missing may have no dictionary.

@@ -9,6 +9,7 @@ mod arrays;
 mod body;
 mod dictionaries;
 mod message;
+mod schema;
 mod write;
 
 use std::collections::HashMap;
@@ -23,15 +24,18 @@ use self::arrays::ArrayReader;
 use self::body::{Body, Position};
 use self::dictionaries::Dictionaries;
 use self::message::{CONTINUATION, Message, damaged};
+use self::schema::schema_of;
 pub use self::write::begin;
 use super::CLASSES_KEY;
 use super::decode::Decoder;
-use super::file::{Batch, Outline, Part, Pieces, TableFile, check_is_one_file, miscounted};
+use super::file::{
+    Batch, Outline, Part, Pieces, RowSource, TableFile, check_is_one_file, miscounted,
+};
 use crate::base::error::{Error, Place, Result, Warning};
 use crate::base::limits::Limits;
-use crate::base::memory::{MemoryBudget, require_room};
+use crate::base::memory::MemoryBudget;
 use crate::base::options::ReadOptions;
-use crate::format::kit::foreign::{foreign, guarded};
+use crate::format::kit::foreign::guarded;
 use crate::format::*;
 use crate::source::{Reader, Region};
 
@@ -68,6 +72,7 @@ pub fn detect(probe: &Probe) -> Match {
 struct ArrowFile {
     outline: Outline,
     stored_bytes: u64,
+    is_compressed: bool,
     batches: Vec<Message>,
     dictionaries: Dictionaries,
     limits: Limits,
@@ -80,6 +85,7 @@ struct Contents<'a> {
     budget: MemoryBudget,
     batches: Vec<Message>,
     rows: Vec<i64>,
+    is_compressed: bool,
     dictionaries: Dictionaries,
     classes: Option<String>,
     warnings: Vec<Warning>,
@@ -92,6 +98,7 @@ impl<'a> Contents<'a> {
             budget: MemoryBudget::new(options.limits),
             batches: Vec::new(),
             rows: Vec::new(),
+            is_compressed: false,
             dictionaries: Dictionaries::default(),
             classes: None,
             warnings: Vec::new(),
@@ -108,6 +115,7 @@ impl<'a> Contents<'a> {
         } else {
             let batch = parsed.header_as_record_batch().ok_or_else(|| message.damaged())?;
             self.rows.push(batch.length());
+            self.is_compressed |= batch.compression().is_some();
             self.batches.push(message);
             Ok(())
         }
@@ -123,8 +131,8 @@ impl<'a> Contents<'a> {
             read_footer_length(le(&file.slice(end, TAIL).read()?, 0)).map_err(|_| misfit())? as u64;
         let start = end.checked_sub(len).ok_or_else(misfit)?;
         limits.check_memory(len)?;
-        let footer = file.slice(start, len).read()?;
-        let footer = arrow_ipc::root_as_footer(&footer).map_err(|_| misfit())?;
+        let bytes = file.slice(start, len).read()?;
+        let footer = arrow_ipc::root_as_footer(&bytes).map_err(|_| misfit())?;
         let mut last_claimed = 0;
         for block in footer.dictionaries().into_iter().chain(footer.recordBatches()).flatten() {
             let start = block.offset() as u64;
@@ -137,14 +145,17 @@ impl<'a> Contents<'a> {
         let mut pairs = footer.custom_metadata().into_iter().flatten();
         let classes = pairs.find(|pair| pair.key() == Some(CLASSES_KEY));
         self.classes = classes.and_then(|pair| pair.value()).map(str::to_owned);
-        schema_of(footer.schema().ok_or_else(misfit)?)
+        schema_of(&bytes, |bytes| {
+            arrow_ipc::root_as_footer(bytes).ok().and_then(|own| own.schema()).ok_or_else(misfit)
+        })
     }
 
     fn of_stream(&mut self, file: &Region, limits: &Limits) -> Result<SchemaRef> {
         let first = Message::at(file, 0, limits)?.ok_or_else(|| damaged(0))?;
         let metadata = first.metadata()?;
-        let schema =
-            schema_of(first.parse(&metadata)?.header_as_schema().ok_or_else(|| damaged(0))?)?;
+        let schema = schema_of(&metadata, |bytes| {
+            first.parse(bytes)?.header_as_schema().ok_or_else(|| damaged(0))
+        })?;
         let mut position = first.end;
         while position < file.len() {
             let Some(message) = Message::at(file, position, limits)? else {
@@ -158,25 +169,13 @@ impl<'a> Contents<'a> {
             position = message.end;
             self.add(message)?;
         }
-        let warning =
-            Warning::new("other", "the stream lacks its end marker, so it may be cut short");
+        let warning = Warning::new(
+            "no-end-marker",
+            "the stream lacks its end marker, so it may be cut short",
+        );
         self.warnings.push(warning.at(Place::byte(position)));
         Ok(schema)
     }
-}
-
-/// About what is held for a field. Stored fields can share their names and children.
-fn field_bytes(field: arrow_ipc::Field) -> usize {
-    let children: usize = field.children().into_iter().flatten().map(field_bytes).sum();
-    512 + 4 * field.name().map_or(0, str::len) + children
-}
-
-fn schema_of(stored: arrow_ipc::Schema) -> Result<SchemaRef> {
-    if !stored.endianness().equals_to_target_endianness() {
-        return Err(Error::unsupported("featio does not read big-endian Arrow"));
-    }
-    require_room(stored.fields().into_iter().flatten().map(field_bytes).sum())?;
-    arrow_ipc::convert::try_fb_to_schema(stored).map(Arc::new).map_err(foreign)
 }
 
 pub fn open(reader: &mut Reader, context: &Context) -> Result<Arc<dyn TableFile>> {
@@ -195,11 +194,12 @@ pub fn open(reader: &mut Reader, context: &Context) -> Result<Arc<dyn TableFile>
         true => contents.of_file(&file, &limits),
         false => contents.of_stream(&file, &limits),
     })?;
-    let Contents { batches, rows, dictionaries, classes, warnings, .. } = contents;
+    let Contents { batches, rows, is_compressed, dictionaries, classes, warnings, .. } = contents;
     let outline = Outline { classes, warnings, ..Outline::new(schema, rows.into_iter())? };
     Ok(Arc::new(ArrowFile {
         outline,
         stored_bytes: file.len(),
+        is_compressed,
         batches,
         dictionaries,
         limits,
@@ -224,6 +224,16 @@ impl OpenBatch {
     }
 }
 
+impl RowSource for OpenBatch {
+    fn reaches(&self, _row: usize) -> bool {
+        true
+    }
+
+    fn read(&mut self, rows: Range<usize>) -> Result<ArrayRef> {
+        Ok(self.rows(rows)?.arrays[&self.roots[0]].clone())
+    }
+}
+
 impl ArrowFile {
     fn body(&self, part: Part, roots: &[usize]) -> Result<Body> {
         self.batches[part.index].body()?.select(self.outline.schema.fields(), roots)
@@ -234,7 +244,14 @@ impl ArrowFile {
         self.piece.saturating_mul(roots.len().div_ceil(COLUMNS_PER_PIECE).max(least))
     }
 
-    fn open_batch(&self, part: Part, roots: &[usize], body: Body) -> Result<OpenBatch> {
+    /// A body of at most `small` bytes is loaded whole.
+    fn open_batch(
+        &self,
+        part: Part,
+        roots: &[usize],
+        body: Body,
+        small: usize,
+    ) -> Result<OpenBatch> {
         let all = self.outline.schema.fields();
         let fields: Vec<_> = roots.iter().map(|&root| all[root].clone()).collect();
         let mut at = Position::default();
@@ -246,7 +263,7 @@ impl ArrowFile {
         }
         let wanted = fields.iter().map(|field| &**field);
         let dictionaries = self.dictionaries.of_batch(part.index, wanted, &self.limits)?;
-        let body = body.opened(self.piece, self.piece.saturating_mul(HELD_FACTOR))?;
+        let body = body.opened(small, self.piece.saturating_mul(HELD_FACTOR))?;
         Ok(OpenBatch { roots: roots.to_vec(), fields, body, dictionaries, limits: self.limits })
     }
 }
@@ -261,7 +278,7 @@ impl TableFile for ArrowFile {
     }
 
     fn first_rows(&self, part: Part, root: usize) -> Result<ArrayRef> {
-        let batch = self.open_batch(part, &[root], self.body(part, &[root])?)?;
+        let batch = self.open_batch(part, &[root], self.body(part, &[root])?, self.piece)?;
         let row_bytes = (batch.body.stored_bytes() / part.rows).max(8);
         let rows = (self.piece / row_bytes).clamp(1, part.rows);
         Ok(batch.rows(0..rows)?.arrays[&root].clone())
@@ -277,6 +294,24 @@ impl TableFile for ArrowFile {
         }))
     }
 
+    fn dictionaries(&self, root: usize) -> Result<Vec<ArrayRef>> {
+        guarded(|| self.dictionaries.editions_of(self.outline.schema.field(root), &self.limits))
+    }
+
+    fn reads_single_rows(&self) -> bool {
+        !self.is_compressed
+    }
+
+    fn rows_from(
+        &self,
+        part: Part,
+        root: usize,
+        _: usize,
+        _: Option<usize>,
+    ) -> Result<Box<dyn RowSource>> {
+        Ok(Box::new(self.open_batch(part, &[root], self.body(part, &[root])?, 0)?))
+    }
+
     /// The first of a batch's pieces to run opens it for all.
     fn cut(self: Arc<Self>, part: Part, decoder: &Arc<Decoder>) -> Result<Pieces> {
         self.limits.check_memory(part.rows as u64)?;
@@ -284,7 +319,7 @@ impl TableFile for ArrowFile {
         let body = self.body(part, &roots)?;
         let row_bytes = decoder.record_bytes.max(body.stored_bytes() / part.rows);
         let step = (self.piece_bytes(&body, &roots) / row_bytes).max(1);
-        let open = move || guarded(|| self.open_batch(part, &roots, body));
+        let open = move || guarded(|| self.open_batch(part, &roots, body, self.piece));
         let batch = Arc::new(LazyLock::new(open));
         let decoder = decoder.clone();
         Ok(Box::new(part.ranges(step).map(move |rows| {

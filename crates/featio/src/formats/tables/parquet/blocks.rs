@@ -7,8 +7,7 @@ use arrow_schema::DataType;
 use bytes::Bytes;
 use parquet::basic::Compression;
 
-use super::super::choose::Features;
-use super::super::decode::Decoder;
+use super::super::decode::{Decoder, Features};
 use super::super::dtype_of;
 use super::super::file::{Batch, Part, Pieces, from_record};
 use super::ParquetFile;
@@ -41,9 +40,12 @@ struct Block {
 impl Expected {
     /// None unless the records are wanted just as featio stored them.
     fn of(file: &ParquetFile, part: Part, decoder: &Decoder) -> Option<Self> {
-        let Features::One(column) = &decoder.choice.features else { return None };
+        let Features::One(column) = &decoder.features else { return None };
         let is_ours = layout::is_ours(file.metadata.metadata().file_metadata().created_by());
-        if !is_ours || column.root != 0 || column.field.extension_type_metadata().is_some() {
+        if !is_ours
+            || column.as_root() != Some(0)
+            || column.field.extension_type_metadata().is_some()
+        {
             return None;
         }
         let (cells, width) = match column.data_type() {
@@ -132,7 +134,7 @@ impl Expected {
 }
 
 /// What a row group says about its records beside their values.
-fn columns_of(file: &ParquetFile, part: Part, decoder: &Decoder) -> Result<Annotations> {
+fn annotations_of(file: &ParquetFile, part: Part, decoder: &Decoder) -> Result<Annotations> {
     let roots = &decoder.roots[1..];
     let mut batch = Batch::without_arrays(part.rows);
     if !roots.is_empty() {
@@ -140,16 +142,15 @@ fn columns_of(file: &ParquetFile, part: Part, decoder: &Decoder) -> Result<Annot
         batch =
             batch.with(roots, &RowReader::new(file, part, roots, 0, part.rows)?.next_batch()?)?;
     }
-    decoder.columns(&batch, part.first, &mut Tally::default())
+    decoder.annotator.annotations(&batch, part.first, &mut Tally::default())
 }
 
 /// The pieces of a row group, unless it must be read in the general way.
 pub fn cut(file: &Arc<ParquetFile>, part: Part, decoder: &Arc<Decoder>) -> Result<Option<Pieces>> {
-    let is_data_needed_twice = decoder.choice.other_columns().any(|column| column.root == 0);
+    let is_data_needed_twice = decoder.annotator.columns().any(|column| column.root() == Some(0));
     let expected = Expected::of(file, part, decoder).filter(|_| !is_data_needed_twice);
     let Some(expected) = expected else { return Ok(None) };
-    let blocks =
-        expected.blocks(pages::checked(&file.bytes, &file.chunks(part, 0)[0], &file.limits)?)?;
+    let blocks = expected.blocks(file.pages(&file.chunks(part, 0)[0])?.to_vec())?;
     let has_all_rows =
         |blocks: &Vec<Block>| blocks.iter().map(|own| own.rows).sum::<usize>() == part.rows;
     let Some(blocks) = blocks.filter(has_all_rows) else { return Ok(None) };
@@ -157,7 +158,8 @@ pub fn cut(file: &Arc<ParquetFile>, part: Part, decoder: &Arc<Decoder>) -> Resul
     let file = file.clone();
     let schema = decoder.schema.clone();
     let decoder = decoder.clone();
-    let columns = Arc::new(LazyLock::new(move || guarded(|| columns_of(&file, part, &decoder))));
+    let columns =
+        Arc::new(LazyLock::new(move || guarded(|| annotations_of(&file, part, &decoder))));
     let mut done = 0;
     Ok(Some(Box::new(blocks.into_iter().map(move |block| {
         let rows = done..done + block.rows;

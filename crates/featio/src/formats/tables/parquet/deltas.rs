@@ -91,11 +91,12 @@ fn values_of<'a>(page: &'a Page, chunk: &ColumnChunkMetaData) -> Option<&'a [u8]
 /// Gives the most bytes that the prefixes of any `values` strings of a column take.
 pub fn check(
     file: &ParquetFile,
+    stored: &Stored,
     part: Part,
     chunk: &ColumnChunkMetaData,
     values: u64,
 ) -> Result<u64> {
-    let stored = Arc::new(Stored(file.bytes.clone()));
+    let stored = Arc::new(stored.clone());
     let (mut longest, mut all) = (0, 0u64);
     for page in SerializedPageReader::new(stored, chunk, part.rows, None).map_err(foreign)? {
         let page = page.map_err(foreign)?;

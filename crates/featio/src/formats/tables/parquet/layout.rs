@@ -37,6 +37,8 @@ pub enum Coding {
     Indexed,
     /// Small integers as 32 bits, where a dictionary would be longer than they are.
     Widened,
+    /// Booleans as a bit each.
+    Bits,
 }
 
 impl Coding {
@@ -48,6 +50,7 @@ impl Coding {
     /// The coding for a row group that has at least `values`.
     pub fn to_write(dtype: Dtype, values: usize) -> Self {
         match Self::verbatim(dtype) {
+            _ if dtype == Dtype::Bool => Self::Bits,
             Self::Indexed if dtype.size() == 2 && values < 2 * entries(dtype) => Self::Widened,
             verbatim => verbatim,
         }
@@ -87,6 +90,13 @@ pub fn widened(dtype: Dtype, bytes: &[u8]) -> Vec<u8> {
         _ => i32::from(i16::from_le_bytes([value[0], value[1]])),
     };
     bytes.chunks_exact(dtype.size()).flat_map(|value| wide(value).to_le_bytes()).collect()
+}
+
+/// Booleans as bits, with the first in the lowest.
+pub fn bits(bytes: &[u8]) -> Vec<u8> {
+    let packed =
+        |eight: &[u8]| eight.iter().rfold(0, |bits, &byte| bits << 1 | u8::from(byte != 0));
+    bytes.chunks(8).map(packed).collect()
 }
 
 /// The body of the dictionary page for [`Coding::Indexed`].

@@ -11,40 +11,46 @@
 //! | featio wrote, with records of one shape | [`blocks`], a page at a time and without decoding |
 //! | has too many columns to hold a page of each | [`spooled`], a few columns at a time |
 //! | is any other | [`rows`] |
+//!
+//! Some rows of a column are found by [`seek`].
 
 mod blocks;
 mod deltas;
 mod layout;
 mod pages;
 mod rows;
+mod seek;
 mod spooled;
+mod stored;
 mod views;
 mod write;
 
-use std::io::BufReader;
+use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use arrow_array::ArrayRef;
-use bytes::Bytes;
+use arrow_array::{ArrayRef, BinaryViewArray};
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
-use parquet::errors::ParquetError;
+use parquet::basic::Type;
+use parquet::column::page::{Page as DecodedPage, PageReader};
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetStatisticsPolicy};
-use parquet::file::reader::{ChunkReader, Length};
+use parquet::file::serialized_reader::SerializedPageReader;
 
+use self::pages::Page;
 use self::rows::RowReader;
+use self::stored::Stored;
 pub use self::write::begin;
 use super::CLASSES_KEY;
 use super::decode::Decoder;
-use super::file::{Outline, Part, Pieces, TableFile, check_is_one_file, miscounted};
+use super::file::{Outline, Part, Pieces, RowSource, TableFile, check_is_one_file, miscounted};
 use super::lists::first_lengths;
 use crate::base::error::{Error, Place, Result};
 use crate::base::limits::Limits;
-use crate::base::memory::require_room;
+use crate::base::memory::{MemoryBudget, require_room};
 use crate::format::kit::foreign::{foreign, guarded};
 use crate::format::*;
 use crate::records::product;
-use crate::source::{Reader, Region, RegionReader};
+use crate::source::{Reader, Region};
 
 const MAGIC: &[u8] = b"PAR1";
 const ENCRYPTED: &[u8] = b"PARE";
@@ -52,35 +58,11 @@ const ENCRYPTED: &[u8] = b"PARE";
 const TAIL: u64 = 8;
 /// The bytes that the crate's structs take for one of the stored metadata.
 const METADATA_GROWTH: usize = 16;
+/// The most columns of row groups whose pages are remembered.
+const MOST_REMEMBERED: usize = 256;
 
 pub fn detect(probe: &Probe) -> Match {
     Match::sure_if(probe.head.starts_with(MAGIC))
-}
-
-/// A file's bytes, as the crate wants them.
-struct Stored(Region);
-
-impl Length for Stored {
-    fn len(&self) -> u64 {
-        self.0.len()
-    }
-}
-
-impl ChunkReader for Stored {
-    type T = BufReader<RegionReader>;
-
-    /// The crate reads only the headers of pages in this way.
-    fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {
-        Ok(pages::header_reader(&self.0.slice(start, u64::MAX)))
-    }
-
-    fn get_bytes(&self, start: u64, len: usize) -> Result<Bytes, ParquetError> {
-        let part = self.0.slice(start, len as u64);
-        if part.len() < len as u64 {
-            return Err(ParquetError::EOF(format!("{len} bytes are missing at byte {start}")));
-        }
-        part.read().map_err(|error| ParquetError::External(Box::new(error)))
-    }
 }
 
 struct ParquetFile {
@@ -89,6 +71,9 @@ struct ParquetFile {
     outline: Outline,
     /// For each root, its columns as Parquet counts them: one for each leaf of its type.
     leaves: Vec<Range<usize>>,
+    flags_wrongly: bool,
+    /// The pages of long columns, by where those start and how many bytes and values they have.
+    remembered: Mutex<HashMap<[i64; 3], Arc<[Page]>>>,
     limits: Limits,
     piece: usize,
 }
@@ -109,8 +94,15 @@ fn load_metadata(bytes: &Region, limits: &Limits) -> Result<ArrowReaderMetadata>
     let options = ArrowReaderOptions::new()
         .with_column_stats_policy(ParquetStatisticsPolicy::SkipAll)
         .with_size_stats_policy(ParquetStatisticsPolicy::SkipAll);
-    let load = || ArrowReaderMetadata::load(&Stored(bytes.clone()), options).map_err(foreign);
-    let metadata = guarded(load)?;
+    let load = |options| {
+        guarded(|| ArrowReaderMetadata::load(&Stored::new(bytes), options).map_err(foreign))
+    };
+    // The Arrow schema that a writer adds may have a type that the crate lacks, as Polars' Int128.
+    // Parquet's own schema then serves.
+    let metadata = load(options.clone()).or_else(|error| match error.stops_the_run() {
+        true => Err(error),
+        false => load(options.with_skip_arrow_metadata(true)).map_err(|_| error),
+    })?;
     check_is_one_file(bytes, MAGIC, (end - len).saturating_sub(last_claimed(&metadata)))?;
     Ok(metadata)
 }
@@ -164,14 +156,65 @@ pub fn open(reader: &mut Reader, context: &Context) -> Result<Arc<dyn TableFile>
         return Err(miscounted());
     }
     let leaves = leaves_of_roots(&metadata)?;
-    let metadata = guarded(|| Ok(views::with_string_views(metadata)))?;
-    Ok(Arc::new(ParquetFile { bytes, metadata, outline, leaves, limits, piece: context.piece }))
+    Ok(Arc::new(ParquetFile {
+        flags_wrongly: stored::flags_wrongly(about.created_by()),
+        metadata: guarded(|| Ok(views::with_string_views(metadata)))?,
+        remembered: Mutex::default(),
+        piece: context.piece,
+        bytes,
+        outline,
+        leaves,
+        limits,
+    }))
 }
 
 impl ParquetFile {
     /// The stored columns of a root within a row group.
     fn chunks(&self, part: Part, root: usize) -> &[ColumnChunkMetaData] {
         &self.metadata.metadata().row_group(part.index).columns()[self.leaves[root].clone()]
+    }
+
+    /// The checked pages of a column. Never waiting for the lock keeps a forked child safe from one
+    /// that its parent held.
+    fn pages(&self, chunk: &ColumnChunkMetaData) -> Result<Arc<[Page]>> {
+        let start = chunk.dictionary_page_offset().unwrap_or(chunk.data_page_offset());
+        let key = [start, chunk.compressed_size(), chunk.num_values()];
+        if let Some(known) = self.remembered.try_lock().ok().and_then(|all| all.get(&key).cloned())
+        {
+            return Ok(known);
+        }
+        let pages: Arc<[Page]> = pages::checked(&self.bytes, chunk, &self.limits)?.into();
+        if pages.len() > 2
+            && let Ok(mut all) = self.remembered.try_lock()
+        {
+            if all.len() == MOST_REMEMBERED {
+                all.clear();
+            }
+            all.insert(key, pages.clone());
+        }
+        Ok(pages)
+    }
+
+    /// The entries of a column's dictionary page, if it has one of strings. Each follows its length.
+    fn dictionary(&self, part: Part, chunk: &ColumnChunkMetaData) -> Result<Option<ArrayRef>> {
+        let is_dictionary = |page: &Page| page.header.kind == pages::DICTIONARY_PAGE;
+        if chunk.column_type() != Type::BYTE_ARRAY
+            || !self.pages(chunk)?.first().is_some_and(is_dictionary)
+        {
+            return Ok(None);
+        }
+        let reader =
+            SerializedPageReader::new(Stored::new(&self.bytes).into(), chunk, part.rows, None);
+        let page = reader.and_then(|mut pages| pages.get_next_page()).map_err(foreign)?;
+        let Some(DecodedPage::DictionaryPage { buf, num_values, .. }) = page else {
+            return Ok(None);
+        };
+        let mut rest = &buf[..];
+        let entries = std::iter::from_fn(|| {
+            let len = le::<u32>(rest.split_off(..4)?, 0);
+            rest.split_off(..len as usize)
+        });
+        Ok(Some(Arc::new(BinaryViewArray::from_iter_values(entries.take(num_values as usize)))))
     }
 
     /// The bytes that some roots of a row group take in the crate's decoder, which holds each value
@@ -217,6 +260,39 @@ impl TableFile for ParquetFile {
         let expected = part.rows.saturating_mul(product(lengths));
         Ok(self.chunks(part, root)[0].num_values() != expected as i64
             || lengths.len() > 1 && first_lengths(&self.head(part, root, 1)?)? != lengths)
+    }
+
+    fn evident_length(&self, part: Part, root: usize) -> Result<Option<usize>> {
+        let chunk = &self.chunks(part, root)[0];
+        Ok(seek::evident_width(&self.pages(chunk)?, chunk.num_values() as usize, part.rows))
+    }
+
+    /// Row groups mostly repeat one dictionary, which is then given once.
+    fn dictionaries(&self, root: usize) -> Result<Vec<ArrayRef>> {
+        let mut budget = MemoryBudget::new(self.limits);
+        let mut all = Vec::new();
+        for &part in &self.outline.parts {
+            let own = guarded(|| self.dictionary(part, &self.chunks(part, root)[0]))?;
+            if let Some(own) = own.filter(|own| all.last() != Some(own)) {
+                budget.charge(own.get_array_memory_size())?;
+                all.push(own);
+            }
+        }
+        Ok(all)
+    }
+
+    fn reads_single_rows(&self) -> bool {
+        false
+    }
+
+    fn rows_from(
+        &self,
+        part: Part,
+        root: usize,
+        row: usize,
+        width: Option<usize>,
+    ) -> Result<Box<dyn RowSource>> {
+        seek::rows_from(self, part, root, row, width)
     }
 
     fn cut(self: Arc<Self>, part: Part, decoder: &Arc<Decoder>) -> Result<Pieces> {

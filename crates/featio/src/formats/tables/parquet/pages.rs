@@ -27,6 +27,8 @@ const RLE: i64 = 3;
 pub const RLE_DICTIONARY: i64 = 8;
 
 /// Thrift's types.
+pub const TRUE: u8 = 1;
+const FALSE: u8 = 2;
 const I32: u8 = 5;
 const STRUCT: u8 = 12;
 
@@ -43,6 +45,9 @@ pub struct PageHeader {
     pub encoding: i64,
     /// In the last kind of page, the bytes of the levels, which come first and are not compressed.
     pub level_bytes: u64,
+    /// In the last kind of page, where the flag stands that calls it uncompressed, if it has that.
+    /// It is counted back from the end of the input.
+    pub plain_flag: Option<u64>,
 }
 
 pub fn push_varint(bytes: &mut Vec<u8>, mut value: u64) {
@@ -105,9 +110,10 @@ impl PageHeader {
     }
 
     /// Takes in the struct that the fields of `path` lead to.
-    fn read(&mut self, input: &mut impl Read, path: &[i64]) -> io::Result<()> {
+    fn read(&mut self, input: &mut Take<impl Read>, path: &[i64]) -> io::Result<()> {
         let mut field = 0i64;
         loop {
+            let left = input.limit();
             let start = byte(input)?;
             field = match start >> 4 {
                 _ if start == 0 => return Ok(()),
@@ -116,7 +122,8 @@ impl PageHeader {
             };
             match start & 0x0f {
                 // A boolean's value is its type.
-                1 | 2 => {}
+                FALSE if path == [8] && field == 7 => self.plain_flag = Some(left),
+                TRUE | FALSE => {}
                 4..=6 => self.set(path, field, integer(input)?),
                 8 => {
                     let len = varint(input)?;
@@ -142,11 +149,14 @@ impl PageHeader {
     }
 }
 
+#[derive(Clone)]
 pub struct Page {
     pub header: PageHeader,
     /// Where in the file its header starts.
     pub start: u64,
     pub body: Region,
+    /// Where in the file its flag is, if it is called uncompressed.
+    pub plain_flag: Option<u64>,
 }
 
 pub fn damaged(byte: u64) -> Error {
@@ -170,7 +180,8 @@ fn page_at(file: &Region, start: u64, end: u64) -> Result<(Page, u64)> {
     }
     let body_start = end - input.limit();
     let body = file.slice(body_start, header.stored_size);
-    Ok((Page { header, start, body }, body_start + header.stored_size))
+    let plain_flag = header.plain_flag.map(|left| end - left);
+    Ok((Page { header, start, body, plain_flag }, body_start + header.stored_size))
 }
 
 /// The crate unpacks a Brotli page to its end, whatever size it states, and a few bytes can stand

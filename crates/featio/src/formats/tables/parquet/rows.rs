@@ -9,7 +9,8 @@ use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, ParquetRecordBatchR
 
 use super::super::decode::Decoder;
 use super::super::file::{Batch, Part, Pieces, miscounted};
-use super::{ParquetFile, Stored, deltas, pages};
+use super::stored::Stored;
+use super::{ParquetFile, deltas, pages};
 use crate::base::error::{Error, Result};
 use crate::base::memory::require_room;
 use crate::base::parallel::lock;
@@ -28,7 +29,46 @@ pub struct RowReader {
     step: usize,
 }
 
+/// The bytes for a reader of some roots that decodes `step` rows at a time, if there is room for it.
+pub fn checked_bytes(
+    file: &ParquetFile,
+    part: Part,
+    roots: &[usize],
+    step: usize,
+) -> Result<Stored> {
+    let mut stored = Stored::new(&file.bytes);
+    let batch_bytes = (file.decoded_bytes(part, roots) / part.rows).saturating_mul(step);
+    file.limits.check_memory(batch_bytes as u64)?;
+    let mut held = batch_bytes;
+    let mut largest_pages = 0usize;
+    for chunk in roots.iter().flat_map(|&root| file.chunks(part, root)) {
+        let pages = file.pages(chunk)?;
+        stored.correct_flags(&pages, file.flags_wrongly);
+        let width = chunk.num_values() as u64 / part.rows as u64;
+        file.limits.check_record(width)?;
+        // A page that is not some rows of the average width may be a single row.
+        let data_pages = pages.iter().filter(|page| page.header.kind != pages::DICTIONARY_PAGE);
+        let uneven =
+            data_pages.map(|page| page.header.values).filter(|values| values % width.max(1) != 0);
+        held = held.max((uneven.max().unwrap_or(0) as usize).saturating_mul(8));
+        let largest = pages.iter().map(|page| page.header.size).max().unwrap_or(0);
+        largest_pages = largest_pages.saturating_add(largest as usize);
+        if pages.iter().any(|page| deltas::has_runs(&page.header)) {
+            let values = (step as u64).saturating_mul(width.max(1));
+            held = held.saturating_add(deltas::check(file, &stored, part, chunk, values)? as usize);
+        }
+    }
+    file.limits.check_expansion(held as u64, file.bytes.len())?;
+    // The crate's vectors double as they grow, and have levels beside them.
+    require_room(held.saturating_mul(3).saturating_add(largest_pages.saturating_mul(2)))?;
+    Ok(stored)
+}
+
 impl RowReader {
+    pub fn of(reader: ParquetRecordBatchReader, rows: usize, step: usize) -> Self {
+        Self { reader, left: rows, step }
+    }
+
     /// Reads some roots of a row group, `step` rows at a time, after passing over `skipped`.
     pub fn new(
         file: &ParquetFile,
@@ -37,31 +77,7 @@ impl RowReader {
         skipped: usize,
         step: usize,
     ) -> Result<Self> {
-        let batch_bytes = (file.decoded_bytes(part, roots) / part.rows).saturating_mul(step);
-        file.limits.check_memory(batch_bytes as u64)?;
-        let mut held = batch_bytes;
-        let mut largest_pages = 0usize;
-        for chunk in roots.iter().flat_map(|&root| file.chunks(part, root)) {
-            let pages = pages::checked(&file.bytes, chunk, &file.limits)?;
-            let width = chunk.num_values() as u64 / part.rows as u64;
-            file.limits.check_record(width)?;
-            // A page that is not some rows of the average width may be a single row.
-            let data_pages = pages.iter().filter(|page| page.header.kind != pages::DICTIONARY_PAGE);
-            let uneven = data_pages
-                .map(|page| page.header.values)
-                .filter(|values| values % width.max(1) != 0);
-            held = held.max((uneven.max().unwrap_or(0) as usize).saturating_mul(8));
-            let largest = pages.iter().map(|page| page.header.size).max().unwrap_or(0);
-            largest_pages = largest_pages.saturating_add(largest as usize);
-            if pages.iter().any(|page| deltas::has_runs(&page.header)) {
-                let values = (step as u64).saturating_mul(width.max(1));
-                held = held.saturating_add(deltas::check(file, part, chunk, values)? as usize);
-            }
-        }
-        file.limits.check_expansion(held as u64, file.bytes.len())?;
-        // The crate's vectors double as they grow, and have levels beside them.
-        require_room(held.saturating_mul(3).saturating_add(largest_pages.saturating_mul(2)))?;
-        let stored = Stored(file.bytes.clone());
+        let stored = checked_bytes(file, part, roots, step)?;
         let wanted = ProjectionMask::roots(file.metadata.parquet_schema(), roots.iter().copied());
         let mut builder =
             ParquetRecordBatchReaderBuilder::new_with_metadata(stored, file.metadata.clone())
@@ -71,7 +87,7 @@ impl RowReader {
         if skipped > 0 {
             builder = builder.with_offset(skipped);
         }
-        Ok(Self { reader: builder.build().map_err(foreign)?, left: part.rows - skipped, step })
+        Ok(Self::of(builder.build().map_err(foreign)?, part.rows - skipped, step))
     }
 
     pub fn next_batch(&mut self) -> Result<RecordBatch> {
@@ -97,10 +113,11 @@ fn whole(file: &ParquetFile, part: Part, decoder: &Decoder, step: usize) -> Resu
     let mut values = Values::new(decoder.schema.dtype);
     values.reserve(part.rows * decoder.schema.width().unwrap_or(0))?;
     for rows in part.ranges(step) {
-        let chunk = chunk_of(&reader.next_batch()?, decoder, part.first + rows.start as u64)?;
+        let mut chunk = chunk_of(&reader.next_batch()?, decoder, part.first + rows.start as u64)?;
         chunk.append_to(&mut values)?;
         all.annotations.append(&chunk.annotations);
         all.tally.absorb(&chunk.tally, true);
+        all.tally.warnings.append(&mut chunk.tally.warnings);
     }
     all.data = Data::Owned(values);
     Ok(all)

@@ -132,6 +132,7 @@ impl Paging {
         let empty_lists = slice.lengths.iter().flatten().filter(|&&length| length == 0).count();
         let block = match coding {
             Coding::Widened => layout::widened(dtype, slice.bytes).into(),
+            Coding::Bits => layout::bits(slice.bytes).into(),
             _ => slice.bytes.into(),
         };
         let padding = vec![0; coding.padding(dtype, values)];
