@@ -198,12 +198,12 @@ def test_a_sequence_example_is_a_source():
     file = sequence({"id": [b"none"], "labels": [1]}, rgb=[], mark=[])
     file += sequence({"video_id": [b"v"], "labels": [2, 5]}, rgb=strings[:2], mark=[[7], [8]])
     file += sequence({"labels": [3]}, rgb=strings[2:], mark=[[9]] * 3)
-    with pytest.warns(featio.FeatioWarning, match="joined"):
-        records = featio.read(save("a.tfrecord", file), key="rgb", label_key="labels")
+    records = featio.read(save("a.tfrecord", file), key="rgb", label_key="labels")
     same(records.data, steps)
     assert [records.sources[own] for own in records.source_ids] == ["v", "v", "2", "2", "2"]
     assert records.labels == ["2,5", "2,5", "3", "3", "3"]
-    assert featio.read("a.tfrecord", label_key="mark").labels == list("78999")
+    with pytest.warns(featio.FeatioWarning, match='left out the column "labels"'):
+        assert featio.read("a.tfrecord", label_key="mark").labels == list("78999")
 
 
 def named_features(payload):
@@ -219,6 +219,7 @@ def test_protobuf_reads_the_examples_that_featio_writes(dtype):
     first, *rest = map(named_features, payloads(Path("a.tfrecord").read_bytes()))
     values = [array[0].tobytes()] if dtype == "u1" else array[0].ravel().tolist()
     expected = {"shape": [2, 2], "label": [b"b"], "label_id": [1], "source": [b"a.npz"]}
+    assert json.loads(first.pop("featio")[0])["classes"] == ["a", "b"]
     assert first == {"data": values} | expected
     assert len(rest) == 2
     same(featio.read("a.tfrecord", dtype=array.dtype).data, array)

@@ -15,6 +15,7 @@ use crate::base::error::{Error, Result};
 use crate::base::memory::require_room;
 use crate::base::names::NameDecoder;
 use crate::base::values::{Dtype, Values};
+use crate::format::kit::array::converted;
 use crate::records::gb::UNLABELLED;
 use crate::records::label_texts;
 
@@ -145,9 +146,9 @@ impl Example {
         Self { is_sorted: true, ..self }
     }
 
-    pub fn encode(features: Vec<(&'static str, Feature)>) -> Vec<u8> {
-        let entry = |(name, feature): (&'static str, Feature)| Entry {
-            name: name.into(),
+    pub fn encode(features: Vec<(Bytes, Feature)>) -> Vec<u8> {
+        let entry = |(name, feature): (Bytes, Feature)| Entry {
+            name,
             value: feature.encode_to_vec().into(),
         };
         let entries = features.into_iter().map(entry).collect();
@@ -158,20 +159,22 @@ impl Example {
         self.maps.feature_lists.is_some()
     }
 
-    pub fn feature_names(&self) -> impl Iterator<Item = &str> {
-        names(&self.maps.features)
+    pub fn has(&self, name: &str) -> bool {
+        self.is_list(name) || self.find(&self.maps.features, name).is_some()
     }
 
-    pub fn list_names(&self) -> impl Iterator<Item = &str> {
-        names(&self.maps.feature_lists)
+    /// Whether it has a feature list of this name.
+    pub fn is_list(&self, name: &str) -> bool {
+        self.find(&self.maps.feature_lists, name).is_some()
     }
 
     /// Every name of either map, once.
     pub fn names(&self) -> Vec<&str> {
-        let mut names: Vec<_> = self.feature_names().chain(self.list_names()).collect();
-        names.sort_unstable();
-        names.dedup();
-        names
+        let mut all: Vec<_> =
+            names(&self.maps.features).chain(names(&self.maps.feature_lists)).collect();
+        all.sort_unstable();
+        all.dedup();
+        all
     }
 
     /// Of two entries of one name, the later counts.
@@ -221,6 +224,18 @@ impl Feature {
         matches!(self.kind, Some(Kind::Strings(_)))
     }
 
+    pub fn strings(&self) -> &[Bytes] {
+        if let Some(Kind::Strings(strings)) = &self.kind { &strings.all } else { &[] }
+    }
+
+    /// Whether it is strings that read as text, unlike a picture or quantised values.
+    pub fn is_text(&self, names: &NameDecoder) -> bool {
+        let is_printable = |own: char| !own.is_control() || own.is_ascii_whitespace();
+        let is_text =
+            |own: &Bytes| names.exactly(own).is_some_and(|text| text.chars().all(is_printable));
+        self.is_strings() && self.strings().iter().all(is_text)
+    }
+
     /// The type and shape as a record. A string is its bytes, and several strings need one length.
     pub fn form(&self) -> Option<(Dtype, Vec<usize>)> {
         match self.kind.as_ref()? {
@@ -234,22 +249,21 @@ impl Feature {
         }
     }
 
-    /// Appends the values to others of their type.
+    /// Appends the values to others. Numbers are cast to their type, and strings are their bytes.
     pub fn append_to(&self, values: &mut Values) -> Result<()> {
-        match &self.kind {
-            Some(Kind::Floats(floats)) => values.push_bytes(bytemuck::cast_slice(&floats.all)),
-            Some(Kind::Integers(integers)) => {
-                values.push_bytes(bytemuck::cast_slice(&integers.all))
-            }
-            Some(Kind::Strings(strings)) => {
-                strings.all.iter().try_for_each(|own| values.push_bytes(own))
-            }
-            None => Ok(()),
+        let (dtype, bytes): (_, &[u8]) = match &self.kind {
+            Some(Kind::Floats(floats)) => (Dtype::F32, bytemuck::cast_slice(&floats.all)),
+            Some(Kind::Integers(integers)) => (Dtype::I64, bytemuck::cast_slice(&integers.all)),
+            _ => return self.strings().iter().try_for_each(|own| values.push_bytes(own)),
+        };
+        if dtype == values.dtype() {
+            return values.push_bytes(bytes);
         }
+        values.push_bytes(converted(Values::from_bytes(dtype, bytes)?, values.dtype())?.as_bytes())
     }
 
-    /// Each value as text.
-    pub fn texts(&self, names: &NameDecoder) -> Result<Vec<String>> {
+    /// Its values as one text, joined by commas.
+    pub fn text(&self, names: &NameDecoder) -> Result<String> {
         let bytes = match &self.kind {
             Some(Kind::Floats(floats)) => floats.all.len() * FOR_A_TEXT,
             Some(Kind::Integers(integers)) => integers.all.len() * FOR_A_TEXT,
@@ -260,18 +274,14 @@ impl Feature {
             None => 0,
         };
         require_room(bytes)?;
-        Ok(match &self.kind {
+        let texts: Vec<String> = match &self.kind {
             Some(Kind::Floats(floats)) => label_texts(&floats.all.clone().into()),
             Some(Kind::Integers(integers)) => integers.all.iter().map(i64::to_string).collect(),
             Some(Kind::Strings(strings)) => {
                 strings.all.iter().map(|own| names.decode(own).into_owned()).collect()
             }
             None => Vec::new(),
-        })
+        };
+        Ok(if texts.is_empty() { UNLABELLED.into() } else { texts.join(",") })
     }
-}
-
-/// The values of a feature as one label.
-pub fn label(texts: &[String]) -> String {
-    if texts.is_empty() { UNLABELLED.into() } else { texts.join(",") }
 }

@@ -6,12 +6,18 @@
 //! | 8 | 4 | the checksum of those 8 bytes |
 //! | 12 | N | an [`example`] |
 //! | 12+N | 4 | its checksum |
+//!
+//! A file is a table whose columns are the [`features`]. Its first example shows enough to [`read`]
+//! a choice of them in one pass. As arrays by themselves they need a [`listing`], and are [`sorted`].
 
 mod example;
+mod features;
 mod listing;
-mod matching;
+mod notes;
 mod read;
 mod room;
+mod sorted;
+mod source;
 #[cfg(test)]
 mod tests;
 mod write;
@@ -25,27 +31,18 @@ use crate::format::kit::sized::SelfSized;
 use crate::format::*;
 
 pub const FORMATS: &[Format] = &[Format {
-    takes: &["key", "label-key"],
     detect: |probe| Match::sure_if(probe.head.get(..PREFIX).is_some_and(|own| size(own).is_ok())),
-    reading: Some(Reading::Records(read::scan)),
-    list: Some(listing::list),
+    reading: Some(Reading::Container(features::open)),
     destination: Some(Destination::Stream(write::begin)),
     labels: LabelStorage::Texts,
+    holds_ids: true,
+    holds_fields: true,
     ..Format::named("tfrecord", &["tfrecord", "tfrecords", "tfrec"], "TensorFlow's Examples")
 }];
 
 const PREFIX: usize = 12;
 const SUFFIX: usize = 4;
 const LAYOUT: SelfSized = SelfSized { prefix: PREFIX, size };
-
-/// The features that featio writes beside `data`, and reads with it.
-mod beside {
-    pub const SHAPE: &str = "shape";
-    pub const LABEL: &str = "label";
-    pub const LABEL_ID: &str = "label_id";
-    pub const SOURCE: &str = "source";
-    pub const FRAME: &str = "frame";
-}
 
 /// CRC-32C, masked so that it stays a good checksum for bytes that hold one.
 fn checksum(bytes: &[u8]) -> u32 {

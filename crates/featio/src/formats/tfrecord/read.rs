@@ -1,343 +1,330 @@
-//! Choosing features, and decoding them piece by piece.
+//! Decoding the chosen features piece by piece.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use bytes::Bytes;
 
-use super::example::{Content, Example, Feature, label};
-use super::listing::{examples, list};
-use super::{LAYOUT, PREFIX, beside, matching, size, unwrap};
+use super::example::{Content, Example, Feature};
+use super::features::File;
+use super::notes::Form;
+use super::{LAYOUT, unwrap};
 use crate::base::error::{Error, Place, Result, Warning};
-use crate::base::memory::require_room;
-use crate::base::names::NameDecoder;
-use crate::base::options::ReadOptions;
 use crate::base::values::{Dtype, Values};
 use crate::base::wording::{counted, tuple};
-use crate::format::kit::container::{Pattern, no_such_array};
+use crate::format::kit::array::{Array, region_of};
+use crate::format::kit::container::{Choice, Chosen};
 use crate::format::kit::layout::stored_source;
-use crate::format::kit::stored::DATA;
+use crate::format::kit::stored::column::{FRAME, LABEL, LABEL_ID, SOURCE};
+use crate::format::kit::stored::numbered_classes;
+use crate::format::kit::strided::Strided;
 use crate::format::*;
-use crate::records::{
-    Annotations, Chunk, Classes, Coding, Data, FRAMES, Labels, Schema, SmallArray, intern, product,
-};
-use crate::source::Reader;
+use crate::records::*;
 
 /// The features that name a `SequenceExample`.
-const IDS: [&str; 2] = ["video_id", "id"];
-
-/// The shape of a record whose feature has the shape `own`. That of `data` may be stated beside it.
-pub fn record_shape(example: &Example, key: &str, own: Vec<usize>) -> Result<Vec<usize>> {
-    let stated = if key == DATA { example.once(beside::SHAPE)? } else { None };
-    let sizes = stated.as_ref().and_then(Feature::integers);
-    let sizes: Option<Vec<usize>> =
-        sizes.and_then(|sizes| sizes.iter().map(|&size| size.try_into().ok()).collect());
-    Ok(sizes.filter(|sizes| product(sizes) == product(&own)).unwrap_or(own))
-}
-
-/// The example `offset` bytes on and its size, unless the file ends within it.
-fn peek(
-    reader: &mut Reader,
-    offset: usize,
-    record: u64,
-    context: &Context,
-) -> Result<Option<(Example, usize)>> {
-    let here = |error: Error| error.at(Place::record_at(record, offset as u64));
-    let prefix = reader.peek_at(offset, PREFIX)?;
-    if prefix.len() < PREFIX {
-        return Ok(None);
-    }
-    let size = size(prefix).map_err(|cause| here(Error::corrupt(cause)))?;
-    context.options.limits.check_record(size as u64).map_err(here)?;
-    let bytes = reader.peek_at(offset, size)?;
-    require_room(bytes.len())?;
-    let bytes = Bytes::copy_from_slice(bytes);
-    (bytes.len() == size)
-        .then(|| Ok((unwrap(bytes, context.names).map_err(here)?, size)))
-        .transpose()
-}
-
-/// The error that lists the features. It is about damage instead, if listing them finds any.
-fn no_such_feature(
-    key: &str,
-    option: &'static str,
-    reader: &mut Reader,
-    context: &Context,
-) -> Error {
-    match list(reader, context) {
-        Ok(all) => {
-            let names: Vec<_> = all.iter().map(|own| own.name.clone()).collect();
-            no_such_array(key, option, &names, |index| all[index].clone())
-        }
-        Err(error) => error,
-    }
-}
-
-/// The feature to read if no key is given: `data`, or the only one beside the labels. In a
-/// sequence only the feature lists count.
-fn obvious(first: &Example, label_key: Option<&str>) -> String {
-    let mut names: Vec<_> = first.list_names().collect();
-    if names.is_empty() {
-        names.extend(first.feature_names());
-    }
-    names.retain(|name| Some(*name) != label_key);
-    if names.len() == 1 { names[0].into() } else { DATA.into() }
-}
-
-/// Where the records' sources come from.
-#[derive(PartialEq)]
-enum Naming {
-    File,
-    /// Each example is a source.
-    Sequence,
-    /// The feature that featio writes.
-    Stored,
-}
-
-struct Decoder {
-    key: String,
-    label_key: Option<String>,
-    schema: Schema,
-    naming: Naming,
-    has_frames: bool,
-    source_prefix: Option<String>,
-    names: NameDecoder,
-    /// Whether a label of several values has been warned of.
-    has_warned: AtomicBool,
-}
-
-/// The records of a piece, as far as they are decoded.
-struct Decoded {
-    values: Values,
-    /// The different labels, and each record's position among them.
-    classes: Classes,
-    keys: Vec<u32>,
-    frames: Vec<i64>,
-    annotations: Annotations,
-    warnings: Vec<Warning>,
-}
+pub const SEQUENCE_IDS: [&str; 2] = ["video_id", "id"];
+/// To look up more features than this in each example, sorting them pays.
+const FEW: usize = 8;
 
 fn lacks(name: &str) -> Error {
     Error::corrupt(format!("it has no feature \"{name}\""))
 }
 
-/// The type and shape of a feature as a record.
-fn form(example: &Example, key: &str, feature: &Feature) -> Result<(Dtype, Vec<usize>)> {
-    let (dtype, shape) = feature.form().ok_or_else(|| {
-        Error::unsupported(format!("\"{key}\" holds nothing, or strings of several lengths"))
-    })?;
-    Ok((dtype, record_shape(example, key, shape)?))
+fn form(file: &File, example: &Example, name: &str, feature: &Feature) -> Result<Form> {
+    file.notes.form(example, name, feature)?.ok_or_else(|| {
+        Error::unsupported(format!("\"{name}\" holds nothing, or strings of several lengths"))
+    })
+}
+
+/// A feature that is read, and the form that it must keep. It has none if it is read as text.
+struct Wanted {
+    name: String,
+    form: Option<Form>,
+}
+
+impl Wanted {
+    fn as_text(name: &str) -> Self {
+        Self { name: name.into(), form: None }
+    }
+
+    /// The first sequences may have no steps to show the form.
+    fn as_numbers(file: &File, name: &str) -> Result<Self> {
+        let form_in = |example: &Example| {
+            let content = example.get(name)?.ok_or_else(|| lacks(name))?;
+            content.features().first().map(|own| form(file, example, name, own)).transpose()
+        };
+        let found = match form_in(&file.first).map_err(|error| error.at(Place::record_at(0, 0)))? {
+            None => file.examples.find_at_top(|example| form_in(&example))?,
+            found => found,
+        };
+        Ok(Self { name: name.into(), form: found.or(Some((Dtype::F32, vec![0]))) })
+    }
+
+    fn as_field(file: &File, name: &str) -> Result<Self> {
+        let is_text = |own: &Feature| file.notes.is_text(name, own, &file.examples.names);
+        match file.first.get(name)?.is_some_and(|own| own.features().first().is_some_and(is_text)) {
+            true => Ok(Self::as_text(name)),
+            false => Self::as_numbers(file, name),
+        }
+    }
+
+    fn no_rows(&self) -> SmallArray {
+        match &self.form {
+            Some((dtype, shape)) => {
+                SmallArray::Numbers([&[0], &shape[..]].concat(), Values::new(*dtype))
+            }
+            None => SmallArray::Strings(Vec::new()),
+        }
+    }
+
+    /// Adds its rows in one example, and gives their number. If the number of `records` is known,
+    /// a feature that the example has once goes for all of them.
+    fn add(
+        &self,
+        file: &File,
+        example: &Example,
+        records: Option<usize>,
+        rows: &mut SmallArray,
+    ) -> Result<usize> {
+        let name = &self.name;
+        let content = example.get(name)?.ok_or_else(|| lacks(name))?;
+        let repeats = records.filter(|_| matches!(content, Content::Once(_))).unwrap_or(1);
+        let count = content.features().len() * repeats;
+        if let Some(records) = records.filter(|&records| records != count) {
+            let (found, records) = (counted(count, "step"), counted(records, "record"));
+            return Err(Error::corrupt(format!("\"{name}\" has {found} for {records}")));
+        }
+        for feature in content.features() {
+            match rows {
+                SmallArray::Strings(strings) => {
+                    let text = feature.text(&file.examples.names)?;
+                    if repeats > 1 {
+                        file.examples
+                            .options
+                            .limits
+                            .check_room(repeats.saturating_mul(text.len()))?;
+                    }
+                    strings.extend(std::iter::repeat_n(text, repeats));
+                }
+                SmallArray::Numbers(all, values) => {
+                    let (dtype, shape) = form(file, example, name, feature)?;
+                    if dtype != values.dtype() || shape != all[1..] {
+                        return Err(Error::corrupt(format!(
+                            "\"{name}\" is {dtype} {}, but the file starts with {} {}",
+                            tuple(shape),
+                            values.dtype(),
+                            tuple(&all[1..])
+                        )));
+                    }
+                    (0..repeats).try_for_each(|_| feature.append_to(values))?;
+                    all[0] += repeats;
+                }
+            }
+        }
+        Ok(count)
+    }
+}
+
+/// What a wanted feature becomes.
+enum Target {
+    Values,
+    Labels,
+    Ids,
+    Frames,
+    Field(String),
+}
+
+struct Decoder {
+    file: Arc<File>,
+    /// Those of the values come first.
+    wanted: Vec<(Wanted, Target)>,
+    schema: Schema,
+    classes: Option<Classes>,
+    target_type: Option<Dtype>,
+    /// Whether the records have the sources that featio writes.
+    has_stored_sources: bool,
+    source_prefix: Option<String>,
 }
 
 impl Decoder {
-    /// The file's first example shows which of featio's own features lie beside `data`.
-    fn new(key: String, first: &Example, reader: &mut Reader, context: &Context) -> Result<Self> {
-        let is_own = key == DATA && !first.is_sequence();
-        let has = |name| first.once(name).map(|feature| is_own && feature.is_some());
-        let stored_labels = has(beside::LABEL)?.then(|| beside::LABEL.into());
-        let label_key = context.options.label_key.clone().or(stored_labels);
-        let naming = match has(beside::SOURCE)? {
-            true => Naming::Stored,
-            false if first.is_sequence() => Naming::Sequence,
-            false => Naming::File,
-        };
-        let (dtype, shape) = first_form(reader, &key, context)?;
-        Ok(Self {
-            key,
-            schema: Schema::fixed(dtype, shape).labelled(label_key.is_some()),
-            label_key,
-            has_frames: naming == Naming::Stored && frame(first)?.is_some(),
-            naming,
-            source_prefix: context.source_prefix.map(str::to_owned),
-            names: context.names.clone(),
-            has_warned: AtomicBool::new(false),
-        })
-    }
-
-    fn add_values(&self, example: &Example, feature: &Feature, values: &mut Values) -> Result<()> {
-        let (dtype, shape) = form(example, &self.key, feature)?;
-        let expected = self.schema.sizes().unwrap_or_default();
-        if dtype != self.schema.dtype || shape != expected {
-            return Err(Error::corrupt(format!(
-                "\"{}\" is {dtype} {}, but the file starts with {} {}",
-                self.key,
-                tuple(shape),
-                self.schema.dtype,
-                tuple(expected)
-            )));
+    fn source_name(&self, example: &Example, position: u64) -> Result<Option<String>> {
+        let text =
+            |name| example.once(name)?.map(|own| own.text(&self.file.examples.names)).transpose();
+        if self.has_stored_sources {
+            return text(SOURCE)?.ok_or_else(|| lacks(SOURCE)).map(Some);
+        } else if !self.file.first.is_sequence() {
+            return Ok(None);
         }
-        feature.append_to(values)
+        let id = SEQUENCE_IDS.into_iter().find_map(|name| text(name).transpose()).transpose()?;
+        Ok(Some(id.unwrap_or_else(|| position.to_string())))
     }
 
-    /// A label that an example has once goes for all of its `records`.
-    fn add_labels(
+    fn add(
         &self,
         example: &Example,
-        key: &str,
-        records: usize,
-        out: &mut Decoded,
+        position: u64,
+        rows: &mut [SmallArray],
+        all: &mut Annotations,
     ) -> Result<()> {
-        let content = example.get(key)?.ok_or_else(|| lacks(key))?;
-        let repeats = if matches!(content, Content::Once(_)) { records } else { 1 };
-        if content.features().len() * repeats != records {
-            let found = counted(content.features().len(), "label");
-            return Err(Error::corrupt(format!(
-                "\"{key}\" has {found} for {}",
-                counted(records, "record")
-            )));
-        }
-        for feature in content.features() {
-            let texts = feature.texts(&self.names)?;
-            if texts.len() > 1 && !self.has_warned.swap(true, Ordering::Relaxed) {
-                let cause = format!(
-                    "where \"{key}\" has several values, they were joined by commas into one label"
-                );
-                out.warnings.push(Warning::new("other", cause));
-            }
-            out.keys.extend(std::iter::repeat_n(intern(&mut out.classes, &label(&texts)), repeats));
-        }
-        Ok(())
-    }
-
-    fn source_name(&self, example: &Example, position: u64) -> Result<Option<String>> {
-        let text = |name| {
-            let texts = example.once(name)?.map(|feature| feature.texts(&self.names));
-            Ok(texts.transpose()?.map(|texts| label(&texts)))
-        };
-        match self.naming {
-            Naming::File => Ok(None),
-            Naming::Stored => text(beside::SOURCE)?.ok_or_else(|| lacks(beside::SOURCE)).map(Some),
-            Naming::Sequence => {
-                let id: Result<_> =
-                    IDS.into_iter().find_map(|name| text(name).transpose()).transpose();
-                Ok(Some(id?.unwrap_or_else(|| position.to_string())))
-            }
-        }
-    }
-
-    fn add(&self, example: &Example, position: u64, out: &mut Decoded) -> Result<()> {
-        let content = example.get(&self.key)?.ok_or_else(|| lacks(&self.key))?;
-        let records = content.features().len();
-        if self.naming != Naming::Sequence && matches!(content, Content::Steps(_)) {
+        if !self.file.first.is_sequence() && example.is_list(&self.wanted[0].0.name) {
             return Err(Error::corrupt(
                 "it is a SequenceExample, but the file starts with an Example",
             ));
         }
-        for feature in content.features() {
-            self.add_values(example, feature, &mut out.values)?;
+        let mut records = None;
+        for ((wanted, _), rows) in self.wanted.iter().zip(rows) {
+            records = Some(wanted.add(&self.file, example, records, rows)?);
         }
-        if let Some(key) = &self.label_key {
-            self.add_labels(example, key, records, out)?;
-        }
+        let records = records.unwrap_or(0);
         if let Some(name) = self.source_name(example, position)? {
             let source = stored_source(&name, self.source_prefix.as_deref());
             // Records of one source form one run only if they share it.
-            let last = out
-                .annotations
-                .len
-                .checked_sub(1)
-                .and_then(|last| out.annotations.sources.of(last));
+            let last = all.len.checked_sub(1).and_then(|last| all.sources.of(last));
             let source = last.filter(|last| **last == source).cloned().unwrap_or(source);
-            out.annotations.sources.push(&source, records);
+            all.sources.push(&source, records);
         }
-        if self.has_frames {
-            out.frames.push(frame(example)?.ok_or_else(|| lacks(beside::FRAME))?);
-        }
-        out.annotations.len += records;
+        all.len += records;
         Ok(())
     }
 
+    /// Decodes whole records, given the index and the offset of the first.
     fn decode(&self, bytes: &Bytes, first: u64, start: u64) -> Result<Chunk> {
-        let mut out = Decoded {
-            values: Values::new(self.schema.dtype),
-            classes: Classes::default(),
-            keys: Vec::new(),
-            frames: Vec::new(),
-            annotations: Annotations::new(0),
-            warnings: Vec::new(),
+        let mut rows: Vec<_> = self.wanted.iter().map(|(own, _)| own.no_rows()).collect();
+        let mut all = Annotations::new(0);
+        for (found, record) in LAYOUT.split(bytes).zip(first..) {
+            let (offset, whole) = found?;
+            let example = unwrap(bytes.slice_ref(whole), &self.file.examples.names);
+            let example = example.map(|own| if rows.len() > FEW { own.sorted() } else { own });
+            let added = example.and_then(|own| self.add(&own, record, &mut rows, &mut all));
+            added.map_err(|error| error.at(Place::record_at(record, start + offset as u64)))?;
+        }
+        let mut columns = Vec::new();
+        for ((wanted, target), rows) in self.wanted.iter().zip(rows) {
+            match (target, rows) {
+                (Target::Field(name), rows) => all.set_field(name, rows),
+                (Target::Frames, SmallArray::Numbers(_, frames)) => {
+                    all.set_field(FRAMES, SmallArray::Numbers(vec![frames.len()], frames));
+                }
+                (_, SmallArray::Numbers(_, values)) => columns.push((wanted.name.clone(), values)),
+                (Target::Ids, SmallArray::Strings(ids)) => all.ids = Some(ids),
+                (_, SmallArray::Strings(texts)) => {
+                    let labels = Labels::from_texts(texts);
+                    // Another file with other labels may have been appended.
+                    all.classes = self.classes.clone().filter(|own| !labels.ids(own).contains(&-1));
+                    all.labels = Some(labels);
+                    all.target_type = self.target_type;
+                }
+            }
+        }
+        let values = match columns.len() {
+            1 => columns.remove(0).1,
+            _ => self.side_by_side(columns).map_err(|error| counted_from(first, error))?,
         };
-        for (found, position) in examples(bytes, first, start, &self.names).zip(first..) {
-            let (example, place) = found?;
-            self.add(&example, position, &mut out).map_err(|error| error.at(place))?;
-        }
-        out.annotations.labels = self
-            .schema
-            .labelled
-            .then(|| Labels { coding: Coding::Table(out.classes), keys: out.keys });
-        if self.has_frames {
-            out.annotations.set_field(FRAMES, SmallArray::list(out.frames));
-        }
-        let mut chunk = Chunk::new(self.schema.clone(), Data::Owned(out.values), out.annotations);
-        chunk.tally.warnings = out.warnings;
-        Ok(chunk)
+        Ok(Chunk::new(self.schema.clone(), Data::Owned(values), all))
+    }
+
+    fn side_by_side(&self, columns: Vec<(String, Values)>) -> Result<Values> {
+        let array = |(name, values): (String, Values)| {
+            let strided = Strided::c_order(values.dtype().into(), &[values.len()]);
+            Ok((name, strided.array(region_of(values).into())?))
+        };
+        let options = &self.file.examples.options;
+        let arrays = columns.into_iter().map(array).collect::<Result<_>>()?;
+        Array::side_by_side(arrays, options.dtype)?.load(&options.limits)
     }
 }
 
-fn frame(example: &Example) -> Result<Option<i64>> {
-    let feature = example.once(beside::FRAME)?;
-    Ok(if let Some(&[frame]) = feature.as_ref().and_then(Feature::integers) {
-        Some(frame)
-    } else {
-        None
-    })
+fn counted_from(first: u64, mut error: Error) -> Error {
+    error.place_mut().record.iter_mut().for_each(|record| *record += first);
+    error
 }
 
-/// The type and shape of the first record. The first sequences may have no steps to show them.
-fn first_form(reader: &mut Reader, key: &str, context: &Context) -> Result<(Dtype, Vec<usize>)> {
-    let mut offset = 0;
-    let mut record = 0;
-    while let Some((example, size)) = peek(reader, offset, record, context)? {
-        if let Some(feature) = example.get(key)?.as_ref().and_then(|own| own.features().first()) {
-            let place = Place::record_at(record, offset as u64);
-            return form(&example, key, feature).map_err(|error| error.at(place));
+/// The classes of a file that has an id beside each label but no list, if each label has one id.
+fn numbered(file: &File) -> Result<Option<Names>> {
+    let mut labels = BTreeMap::new();
+    let mut is_consistent = true;
+    file.examples.for_each(|example| {
+        let text = |name| example.once(name)?.map(|own| own.text(&file.examples.names)).transpose();
+        is_consistent &= match (text(LABEL_ID)?.and_then(|id| id.parse().ok()), text(LABEL)?) {
+            (Some(id), Some(label)) => *labels.entry(id).or_insert_with(|| label.clone()) == label,
+            _ => false,
+        };
+        Ok(())
+    })?;
+    Ok(numbered_classes(labels).filter(|_| is_consistent))
+}
+
+fn classes(file: &File, warnings: &mut Vec<Warning>) -> Result<Option<Classes>> {
+    if file.notes.classes.is_some() || !file.is_implied(LABEL_ID) {
+        return Ok(file.notes.classes.clone());
+    }
+    let classes = numbered(file)?;
+    if classes.is_none() {
+        let message = phrase!(
+            "left out the feature \"label_id\", which does not number the labels; --with takes it along"
+        );
+        warnings.push(Warning::new("unused-columns", message));
+    }
+    Ok(classes.map(Arc::new))
+}
+
+/// The schema of one feature, or of several single numbers side by side.
+fn schema(values: &[(Wanted, Target)], asked: Option<Dtype>) -> Schema {
+    let forms: Vec<_> = values.iter().filter_map(|(own, _)| own.form.as_ref()).collect();
+    match forms[..] {
+        [(dtype, shape)] => Schema::fixed(*dtype, &shape[..]),
+        _ if forms.iter().all(|own| own.0 == forms[0].0) => {
+            Schema::fixed(forms[0].0, [forms.len()])
         }
-        offset += size;
-        record += 1;
-        context.options.limits.check_header(offset as u64)?;
+        _ => {
+            Schema::fixed(asked.filter(|own| !own.is_float()).unwrap_or(Dtype::F64), [forms.len()])
+        }
     }
-    Ok((Dtype::F32, vec![0]))
 }
 
-/// The one feature that the options choose, unless they choose by a pattern. A pattern for the
-/// one feature list of a sequence keeps the sequences as the sources.
-fn chosen_key(first: &Example, options: &ReadOptions) -> Result<Option<String>> {
-    let label_key = options.label_key.as_deref();
-    let Some(key) = &options.key else { return Ok(Some(obvious(first, label_key))) };
-    if !key.contains('*') || first.get(key)?.is_some() {
-        return Ok(Some(key.clone()));
+/// `values` are the features that give the values.
+pub fn scan(
+    file: &Arc<File>,
+    values: &[String],
+    choice: &Choice,
+    context: &Context,
+) -> Result<Scan> {
+    let as_values = |name: &String| Ok((Wanted::as_numbers(file, name)?, Target::Values));
+    let mut wanted = values.iter().map(as_values).collect::<Result<Vec<_>>>()?;
+    let schema = schema(&wanted, context.options.dtype).labelled(choice.label.is_some());
+    wanted.extend(choice.label.iter().map(|name| (Wanted::as_text(name), Target::Labels)));
+    wanted.extend(choice.id.iter().map(|name| (Wanted::as_text(name), Target::Ids)));
+    if choice.is_data() && file.is_implied(FRAME) {
+        wanted.push((Wanted::as_numbers(file, FRAME)?, Target::Frames));
     }
-    let pattern = Pattern::new(key)?;
-    let is_chosen = |name: &&str| pattern.matched(name).is_some() && Some(*name) != label_key;
-    let mut lists: Vec<_> = first.list_names().filter(is_chosen).collect();
-    Ok(lists.pop().filter(|_| lists.is_empty()).map(str::to_owned))
-}
-
-pub fn scan(reader: &mut Reader, context: &Context) -> Result<Scan> {
-    let Some((first, _)) = peek(reader, 0, 0, context)? else {
-        return Err(no_such_feature(DATA, "key", reader, context));
+    for (field, name) in &choice.fields {
+        wanted.push((Wanted::as_field(file, name)?, Target::Field(field.clone())));
+    }
+    let mut warnings = Vec::new();
+    let has_usual_labels = choice.label.as_deref() == Some(LABEL);
+    let label = choice.label.as_ref().map(|name| file.first.get(name)).transpose()?.flatten();
+    let label_form = label.and_then(|own| own.features().first()?.form());
+    let decoder = Decoder {
+        file: file.clone(),
+        wanted,
+        schema: schema.clone(),
+        classes: if has_usual_labels { classes(file, &mut warnings)? } else { None },
+        target_type: label_form.map(|(dtype, _)| dtype).filter(|&dtype| dtype != Dtype::U8),
+        has_stored_sources: choice.is_data() && file.is_implied(SOURCE),
+        source_prefix: context.source_prefix.map(str::to_owned),
     };
-    let Some(key) = chosen_key(&first, context.options)? else {
-        return matching::scan(reader, context);
-    };
-    if first.get(&key)?.is_none() {
-        return Err(no_such_feature(&key, "key", reader, context));
-    }
-    if let Some(label_key) = &context.options.label_key
-        && first.get(label_key)?.is_none()
-    {
-        return Err(no_such_feature(label_key, "label-key", reader, context));
-    }
-    let decoder = Arc::new(Decoder::new(key, &first, reader, context)?);
-    let shared = decoder.clone();
-    let mut cutter =
-        LAYOUT.cutter(context, move |bytes, first, start| shared.decode(&bytes, first, start));
-    if decoder.naming == Naming::Sequence {
-        // The cutter counts examples, and the records are their steps.
-        let uncounted = |piece| Piece { records: None, ..piece };
-        cutter = Box::new(move |reader| Ok(cutter(reader)?.map(uncounted)));
-    }
-    Ok(Scan {
-        has_sources: decoder.naming != Naming::File,
-        ..Scan::new(decoder.schema.clone(), None, cutter)
-    })
+    let is_sequence = file.first.is_sequence();
+    let has_sources = is_sequence || decoder.has_stored_sources;
+    let mut next =
+        LAYOUT.cutter(context, move |bytes, first, start| decoder.decode(&bytes, first, start));
+    let mut own = file.examples.for_last_pass()?;
+    let cutter: Cutter = Box::new(move |watched| {
+        let Some(piece) = next(&mut own)? else { return Ok(None) };
+        // The frame tells the progress by its own reader.
+        watched.take(piece.bytes.len() as usize)?;
+        // The cutter counts examples, and the records of a sequence are its steps.
+        Ok(Some(Piece { records: piece.records.filter(|_| !is_sequence), ..piece }))
+    });
+    let names = matches!(choice.values, Chosen::SideBySide(_)).then(|| values.into());
+    Ok(Scan { has_sources, warnings, names, ..Scan::new(schema, None, cutter) })
 }

@@ -3,14 +3,18 @@
 use std::fs::File;
 use std::io::{BufWriter, Write};
 
+use bytes::Bytes;
+
+use super::checksum;
 use super::example::{Example, Feature};
-use super::{beside, checksum};
+use super::notes::{NOTES, Notes};
 use crate::base::error::{Error, Result};
 use crate::base::memory::require_room;
-use crate::base::values::Dtype;
-use crate::format::kit::stored::DATA;
+use crate::base::values::{Dtype, Values};
+use crate::format::kit::array::converted;
+use crate::format::kit::stored::{DATA, check_field_names, column};
 use crate::format::*;
-use crate::records::{Annotations, Classes, RecordsView, product};
+use crate::records::{Annotations, Classes, FRAMES, RecordsView, SmallArray, product};
 
 struct TfrecordEncoder {
     out: BufWriter<File>,
@@ -18,6 +22,42 @@ struct TfrecordEncoder {
     /// The records' shape, unless they are vectors.
     shape: Option<Feature>,
     classes: Option<Classes>,
+    /// What the first example gets, until that is written.
+    notes: Option<Feature>,
+}
+
+/// The fields but `frames`, which has a feature of its own.
+fn fields(all: &Annotations) -> impl Iterator<Item = &(String, SmallArray)> {
+    all.fields.iter().filter(|(name, _)| name != FRAMES || all.frames().is_none())
+}
+
+/// One row of a field. Numbers that neither f32 nor i64 holds are stored as their bytes.
+fn field_feature(field: &SmallArray, record: usize) -> Result<Feature> {
+    let (shape, values) = match field {
+        SmallArray::Strings(strings) => return Ok(Feature::of_string(strings[record].as_bytes())),
+        SmallArray::Numbers(shape, values) => (shape, values),
+    };
+    let len = product(&shape[1..]) * values.dtype().size();
+    let bytes = &values.as_bytes()[record * len..][..len];
+    let row = |dtype| converted(Values::from_bytes(values.dtype(), bytes)?, dtype);
+    Ok(match values.dtype() {
+        Dtype::U64 | Dtype::F64 | Dtype::C64 | Dtype::C128 => Feature::of_string(bytes),
+        own if own.is_float() => {
+            Feature::of_floats(row(Dtype::F32)?.into_vec().unwrap_or_default())
+        }
+        _ => Feature::of_integers(row(Dtype::I64)?.into_vec().unwrap_or_default()),
+    })
+}
+
+fn notes(setup: &Setup) -> Notes {
+    let form = |(name, field): &(String, SmallArray)| match field {
+        SmallArray::Numbers(shape, values) => {
+            (name.clone(), Some((values.dtype(), shape[1..].to_vec())))
+        }
+        SmallArray::Strings(_) => (name.clone(), None),
+    };
+    let classes = setup.classes.cloned().filter(|_| setup.schema.labelled);
+    Notes { classes, fields: fields(setup.first).map(form).collect() }
 }
 
 /// The type that a feature holds these values in. A u64 that i64 cannot hold fails in the cast.
@@ -33,6 +73,7 @@ fn stored_type(dtype: Dtype) -> Result<Dtype> {
 
 pub fn begin(file: File, setup: &Setup) -> Result<Box<dyn Encoder>> {
     let sizes = setup.schema.sizes_for("tfrecord")?;
+    check_field_names(setup.first, &[&column::ALL[..], &[NOTES]].concat())?;
     // A record is held as values, as a feature and as an example.
     require_room(product(sizes).saturating_mul(4 * stored_type(setup.schema.dtype)?.size()))?;
     let shape = || Feature::of_integers(sizes.iter().map(|&size| size as i64).collect());
@@ -41,11 +82,17 @@ pub fn begin(file: File, setup: &Setup) -> Result<Box<dyn Encoder>> {
         dtype: stored_type(setup.schema.dtype)?,
         shape: (sizes.len() != 1).then(shape),
         classes: setup.classes.cloned(),
+        notes: notes(setup).feature(),
     }))
 }
 
 impl TfrecordEncoder {
-    fn example(&self, values: &[u8], annotations: &Annotations, record: usize) -> Vec<u8> {
+    fn example(
+        &mut self,
+        values: &[u8],
+        annotations: &Annotations,
+        record: usize,
+    ) -> Result<Vec<u8>> {
         let data = match self.dtype {
             Dtype::U8 => Feature::of_string(values),
             Dtype::F32 => Feature::of_floats(bytemuck::pod_collect_to_vec(values)),
@@ -57,13 +104,22 @@ impl TfrecordEncoder {
         let id = label.as_ref().and_then(|label| self.classes.as_ref()?.get_index_of(label));
         let features = [
             (DATA, Some(data)),
-            (beside::SHAPE, self.shape.clone()),
-            (beside::LABEL, label.as_deref().map(text)),
-            (beside::LABEL_ID, id.map(|id| integer(id as i64))),
-            (beside::SOURCE, annotations.sources.of(record).map(|source| text(&source.name))),
-            (beside::FRAME, annotations.frames().map(|frames| integer(frames[record]))),
+            (column::SHAPE, self.shape.clone()),
+            (column::LABEL, label.as_deref().map(text)),
+            (column::LABEL_ID, id.map(|id| integer(id as i64))),
+            (column::ID, annotations.ids().map(|ids| text(&ids[record]))),
+            (column::SOURCE, annotations.sources.of(record).map(|source| text(&source.name))),
+            (column::FRAME, annotations.frames().map(|frames| integer(frames[record]))),
+            (NOTES, self.notes.take()),
         ];
-        Example::encode(features.into_iter().filter_map(|(name, own)| Some((name, own?))).collect())
+        let mut features: Vec<_> = features
+            .into_iter()
+            .filter_map(|(name, own)| Some((Bytes::from(name), own?)))
+            .collect();
+        for (name, field) in fields(annotations) {
+            features.push((name.clone().into(), field_feature(field, record)?));
+        }
+        Ok(Example::encode(features))
     }
 
     fn write_checked(&mut self, bytes: &[u8]) -> Result<()> {
@@ -78,7 +134,7 @@ impl Encoder for TfrecordEncoder {
             return self.write(&batch.cast(self.dtype)?.view());
         }
         for (record, (_, values)) in batch.each().enumerate() {
-            let example = self.example(values, batch.annotations, record);
+            let example = self.example(values, batch.annotations, record)?;
             self.write_checked(&(example.len() as u64).to_le_bytes())?;
             self.write_checked(&example)?;
         }
