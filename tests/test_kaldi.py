@@ -156,3 +156,33 @@ def test_a_shuffled_script_over_many_compressed_archives_needs_few_descriptors()
     few = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))}
     run("convert", save("a.scp", "".join(lines)), "--threads", 2, "-o", "a.npy", **few)
     same(np.load("a.npy"), ALL[order % 100])
+
+
+@pytest.mark.parametrize("options", [{}, {"compression_method": 2}, {"text": True}])
+def test_keys_are_arrays(options):
+    table = {"long": MATRICES["long"], "narrow": ALL[:20, :5]}
+    kaldiio.save_ark("a.ark", table, "a.scp", **options)
+    expected = dict(kaldiio.load_ark("a.ark"))
+    for name in "a.ark", "a.scp":
+        opened = featio.open(name)
+        assert list(opened) == list(table)
+        for key, rows in ("long", slice(8500, 8503)), ("narrow", [19, 2]):
+            np.testing.assert_allclose(opened[key][rows], expected[key][rows], atol=2e-6)
+        assert featio.read(name, key="narrow").data.shape == (20, 5)
+
+
+def test_the_keys_of_vectors_are_ids_both_ways():
+    kaldiio.save_ark("a.ark", {"v": ALL[0], "u": ALL[1]})
+    assert featio.read("a.ark").ids == featio.Dataset("a.ark").ids == ["v", "u"]
+    same(featio.open("a.ark")["u"][3:5], ALL[1, 3:5])
+    featio.convert("a.ark", "a.parquet")
+    featio.convert("a.parquet", "b.ark")
+    assert Path("b.ark").read_bytes() == Path("a.ark").read_bytes()
+
+
+def test_named_arrays_become_entries():
+    table = {"m": ALL[:3], "v": ALL[0].astype("f8"), "ali": np.int32([4, 5])}
+    featio.write("a.ark", table)
+    assert_tables_equal(dict(kaldiio.load_ark("a.ark")), table)
+    with pytest.raises(featio.FormatError, match="only vectors"):
+        featio.write("b.ark", table | {"cube": ALL[:2, None]})

@@ -1,4 +1,4 @@
-//! Writing a binary archive, with an entry for each group of records.
+//! Writing a binary archive, with an entry for each id, each group of records or each array.
 
 use std::fs::File;
 use std::io::{BufWriter, Seek, SeekFrom, Write};
@@ -11,8 +11,10 @@ use super::{EMPTY_MATRIX, VECTOR};
 use crate::base::error::{Error, Result};
 use crate::base::values::Dtype;
 use crate::base::wording::quoted;
-use crate::format::{Encoder, Setup, field, patch};
-use crate::records::{Annotations, RecordsView, Source};
+use crate::format::kit::array::Array;
+use crate::format::kit::container::Item;
+use crate::format::{ArraySetup, Encoder, Setup, field, patch};
+use crate::records::{Annotations, RecordsView, Source, product};
 
 /// The key of records that have no source.
 const NO_KEY: &str = "data";
@@ -36,20 +38,57 @@ struct ArchiveEncoder {
     latest: Option<Latest>,
 }
 
-pub fn begin(file: File, setup: &Setup) -> Result<Box<dyn Encoder>> {
-    let dtype = setup.schema.dtype;
-    if !matches!(dtype, Dtype::F32 | Dtype::F64 | Dtype::I32) {
-        return Err(Error::unsupported(format!("kaldi holds f32, f64 or i32, not {dtype}"))
-            .with_hint("cast with --dtype"));
+fn check_type(dtype: Dtype) -> Result<()> {
+    match dtype {
+        Dtype::F32 | Dtype::F64 | Dtype::I32 => Ok(()),
+        _ => Err(Error::unsupported(format!("kaldi holds f32, f64 or i32, not {dtype}"))
+            .with_hint("cast with --dtype")),
     }
-    Ok(Box::new(ArchiveEncoder {
-        out: BufWriter::with_capacity(1 << 18, file),
-        position: 0,
-        dtype,
-        group_of: setup.group_of,
-        nameless: Source::named(NO_KEY),
-        latest: None,
-    }))
+}
+
+fn check_key(key: &str) -> Result<()> {
+    if !key.is_empty() && key.bytes().all(is_in_key) {
+        return Ok(());
+    }
+    let key = quoted(key.as_bytes());
+    Err(Error::unsupported(format!("{key} is no key, which must be a single word"))
+        .with_hint("give it another name, or write npz, which holds any"))
+}
+
+pub fn begin(file: File, setup: &Setup) -> Result<Box<dyn Encoder>> {
+    check_type(setup.schema.dtype)?;
+    Ok(Box::new(ArchiveEncoder::new(file, setup.schema.dtype, setup.group_of)))
+}
+
+/// The array, if an entry can hold it under this key.
+fn storable(key: &str, item: Item) -> Result<Array> {
+    let Item::Numbers(array) = item else {
+        return Err(Error::unsupported("kaldi holds only numbers"));
+    };
+    check_key(key).and(check_type(array.dtype))?;
+    match array.stored_shape() {
+        [_] => Ok(array),
+        [_, _] if array.dtype.is_float() => Ok(array),
+        _ => Err(Error::unsupported("kaldi holds only vectors, and matrices of floats")),
+    }
+}
+
+pub fn write_arrays(file: File, items: Vec<(String, Item)>, setup: &ArraySetup) -> Result<()> {
+    let mut encoder = ArchiveEncoder::new(file, Dtype::F32, |name, _| name);
+    for (key, item) in items {
+        let array = match storable(&key, item) {
+            Ok(array) => array,
+            Err(error) => {
+                (setup.leave_out)(&key, error)?;
+                continue;
+            }
+        };
+        encoder.dtype = array.dtype;
+        encoder.start_object(&key, &array.shape)?;
+        let put = |part: &[u8]| setup.progress.report(0, 0).and_then(|()| encoder.put_values(part));
+        array.for_each_part(put).map_err(|error| error.within(&key))?;
+    }
+    Ok(encoder.out.flush()?)
 }
 
 /// The sort of object that a source was, if it came from Kaldi.
@@ -58,6 +97,11 @@ fn sort_of(source: &Source) -> Option<String> {
 }
 
 impl ArchiveEncoder {
+    fn new(file: File, dtype: Dtype, group_of: fn(&str, bool) -> &str) -> Self {
+        let (out, nameless) = (BufWriter::with_capacity(1 << 18, file), Source::named(NO_KEY));
+        Self { out, position: 0, dtype, group_of, nameless, latest: None }
+    }
+
     fn put(&mut self, bytes: &[u8]) -> Result<()> {
         self.position += bytes.len() as u64;
         Ok(self.out.write_all(bytes)?)
@@ -71,13 +115,7 @@ impl ArchiveEncoder {
     /// Completes the latest entry, and starts one up to its sizes. `sort` ends the tag.
     fn start_entry(&mut self, key: &str, sort: u8) -> Result<()> {
         self.finish_entry()?;
-        if key.is_empty() || !key.bytes().all(is_in_key) {
-            let key = quoted(key.as_bytes());
-            return Err(Error::unsupported(format!(
-                "{key} is no key, which must be a single word"
-            ))
-            .with_hint("rename the source, or write npz, which holds any name"));
-        }
+        check_key(key)?;
         [key.as_bytes(), b" ", BINARY_MARK].into_iter().try_for_each(|part| self.put(part))?;
         match self.dtype {
             Dtype::F32 => self.put(&[b'F', sort, b' ']),
@@ -97,9 +135,28 @@ impl ArchiveEncoder {
         Ok(())
     }
 
+    /// Starts a vector or a matrix, up to its values.
+    fn start_object(&mut self, key: &str, shape: &[usize]) -> Result<()> {
+        self.start_entry(key, if shape.len() == 1 { b'V' } else { b'M' })?;
+        shape.iter().try_for_each(|&size| self.put_size(size))
+    }
+
     fn put_vector(&mut self, key: &str, values: &[u8]) -> Result<()> {
-        self.start_entry(key, b'V')?;
-        self.put_size(values.len() / self.dtype.size())?;
+        self.start_object(key, &[values.len() / self.dtype.size()])?;
+        self.put_values(values)
+    }
+
+    /// Writes each record under its id: as a matrix if it is one, and else as a vector.
+    fn put_by_id(&mut self, batch: &RecordsView, ids: &[String]) -> Result<()> {
+        for (id, (shape, values)) in ids.iter().zip(batch.each()) {
+            let is_matrix = shape.len() == 2 && self.dtype.is_float();
+            self.start_object(id, &if is_matrix { shape } else { vec![product(&shape)] })?;
+            self.put_values(values)?;
+        }
+        Ok(())
+    }
+
+    fn put_values(&mut self, values: &[u8]) -> Result<()> {
         if self.dtype.is_float() {
             return self.put(values);
         }
@@ -167,7 +224,9 @@ fn no_matrix(key: &str) -> Error {
 impl Encoder for ArchiveEncoder {
     fn write(&mut self, batch: &RecordsView) -> Result<()> {
         let mut values = batch.bytes;
-        if batch.annotations.sources.is_empty() {
+        if let Some(ids) = batch.annotations.ids() {
+            return self.put_by_id(batch, ids);
+        } else if batch.annotations.sources.is_empty() {
             let nameless = self.nameless.clone();
             return self.put_run(batch, (&nameless, 0..batch.len()), &mut values);
         }

@@ -177,6 +177,12 @@ impl Files {
         Self { bytes: own.len(), own: Window::new(own), unpacked, open: Vec::new(), limits }
     }
 
+    /// The same files, none of which is open.
+    pub fn anew(&self) -> Self {
+        let own = self.own.region().clone();
+        Self { bytes: self.bytes, unpacked: self.unpacked.clone(), ..Self::new(own, self.limits) }
+    }
+
     pub fn window(&mut self, file: Option<&NamedFile>) -> Result<&mut Window> {
         let Some(file) = file else { return Ok(&mut self.own) };
         if self.open.last().is_none_or(|(number, _)| *number != file.number) {
@@ -184,7 +190,7 @@ impl Files {
             self.open.last_mut().into_iter().for_each(|(_, window)| window.forget_if_large());
             let window = match self.open.iter().position(|(number, _)| *number == file.number) {
                 Some(at) => self.open.remove(at).1,
-                None => Window::new(self.region(file)?),
+                None => Window::new(self.region(Some(file))?),
             };
             if self.open.len() == MOST_OPEN {
                 self.open.remove(0);
@@ -194,7 +200,8 @@ impl Files {
         Ok(&mut self.open.last_mut().expect("the file was put last above").1)
     }
 
-    fn region(&self, file: &NamedFile) -> Result<Region> {
+    pub fn region(&self, file: Option<&NamedFile>) -> Result<Region> {
+        let Some(file) = file else { return Ok(self.own.region().clone()) };
         match &file.unpacked {
             Some(range) => Ok(self.unpacked.slice(range.start, range.end - range.start)),
             None => (file.entry.open(&self.limits).and_then(|mut reader| reader.rest()))

@@ -7,12 +7,15 @@
 //! | a lone object | one object without a key |
 //!
 //! Whether all records have one length shows only in the last entry, so the headers of all are
-//! listed first. [`pieces`] then shares out their values.
+//! listed first. Each of the [`entries`] is an array by its key, as [`keyed`] gives it. With no key
+//! they are read end to end, and [`pieces`] shares out their values.
 
 mod archive;
 mod compressed;
 mod encode;
+mod entries;
 mod files;
+mod keyed;
 mod object;
 mod pieces;
 mod script;
@@ -25,27 +28,30 @@ use std::sync::Arc;
 
 use serde_json::json;
 
+use self::entries::Entries;
 use self::files::{Files, NamedFile};
+use self::keyed::Keyed;
 use self::object::{Form, Object};
-use self::pieces::Pieces;
 use crate::base::error::{Error, ErrorKind, Place, Result};
 use crate::base::memory::MemoryBudget;
 use crate::base::names::escaped;
-use crate::base::values::Dtype;
+use crate::format::kit::container::Container;
 use crate::format::kit::fixed::check_claim;
 use crate::format::kit::layout::stored_source;
 use crate::format::*;
-use crate::records::{Header, Meta, Schema, Source, meta};
+use crate::records::{Header, Meta, Source, meta};
 use crate::source::Reader;
 
 pub const FORMATS: &[Format] = &[Format {
     claims_extension: |extension| extension == script::EXTENSION,
     detect,
-    reading: Some(Reading::Records(scan)),
+    reading: Some(Reading::Container(open)),
     is_companion: Some(script::is_index),
     named_files: Some(script::named_files),
     expands: true,
     destination: Some(Destination::File(encode::begin)),
+    write_arrays: Some(encode::write_arrays),
+    holds_ids: true,
     ..Format::named("kaldi", &[archive::EXTENSION], "Kaldi's archives, and their .scp lists")
 }];
 
@@ -158,63 +164,9 @@ impl Table<'_> {
             entry.source = Arc::new(Source { name, header: header_of(&entry.object) });
         }
     }
-
-    /// The entries that have a say in the type and the width.
-    fn filled(&self) -> impl Iterator<Item = &Entry> + Clone {
-        self.entries.iter().filter(|entry| !entry.rows.is_empty())
-    }
-
-    /// The type that the values are decoded to. Text is parsed straight to the one that is wanted.
-    fn dtype(&self) -> Result<Dtype> {
-        let mut filled = self.filled().filter(|entry| !entry.columns.is_empty());
-        let Some(first) = filled.clone().next().or(self.entries.first()) else {
-            return Ok(Dtype::F32);
-        };
-        let own = first.object.dtype();
-        let is_as_stored = filled.clone().all(|e| e.object.dtype() == own && !e.object.is_text());
-        if let Some(wanted) = self.context.options.dtype.filter(|_| !is_as_stored) {
-            return Ok(wanted);
-        }
-        filled.try_fold(own, |so_far, entry| match entry.object.dtype() {
-            dtype if dtype == so_far => Ok(dtype),
-            dtype if dtype.is_float() && so_far.is_float() => Ok(Dtype::F64),
-            dtype => {
-                let cause = format!("it holds {dtype}, but \"{}\" holds {own}", first.source.name);
-                Err(entry.locate(Error::corrupt(cause).with_hint("give all one type with --dtype")))
-            }
-        })
-    }
-
-    /// The schema of the first records, and whether it is that of all.
-    fn schema(&self) -> Result<(Schema, bool)> {
-        let dtype = self.dtype()?;
-        let Some(first) = self.filled().next() else {
-            return Ok((Schema::fixed(dtype, [0]), true));
-        };
-        let width = first.columns.len();
-        match self.filled().find(|entry| entry.columns.len() != width) {
-            None => Ok((Schema::fixed(dtype, [width]), true)),
-            Some(_) if self.filled().all(|entry| entry.object.is_vector) => {
-                Ok((Schema::varying(dtype, 1), true))
-            }
-            Some(_) if self.context.options.allows_mixed_shapes() => {
-                Ok((Schema::fixed(dtype, [width]), false))
-            }
-            Some(other) => {
-                let cause = format!(
-                    "its rows have {} values, but those of \"{}\" have {width}",
-                    other.columns.len(),
-                    first.source.name
-                );
-                let error =
-                    Error::corrupt(cause).with_hint("keep the keys apart with [--per video]");
-                Err(other.locate(error))
-            }
-        }
-    }
 }
 
-fn scan(reader: &mut Reader, context: &Context) -> Result<Scan> {
+fn open(reader: &mut Reader, context: &Context) -> Result<Arc<dyn Container>> {
     let is_script = script::is_script(reader.peek(Probe::HEAD)?, context.entry.extension());
     let file = reader.rest_with_progress(context.options)?;
     let limits = context.options.limits;
@@ -224,17 +176,11 @@ fn scan(reader: &mut Reader, context: &Context) -> Result<Scan> {
         true => (true, script::list(file, &mut table)?),
         false => (archive::list(file.clone(), &mut table)?, Files::new(file, limits)),
     };
+    if table.entries.is_empty() {
+        return Err(Error::corrupt("it has no entries").at(Place::byte(0)));
+    }
     table.settle_empty_text();
-    let (schema, is_uniform) = table.schema()?;
-    let entries = table.entries;
-    let first = entries.first();
-    let first = first.ok_or_else(|| Error::corrupt("it has no entries").at(Place::byte(0)))?;
-    let header = header_of(&first.object);
-    let count = entries.iter().map(|entry| entry.rows.len() as u64).sum();
-    let mut pieces = Pieces::new(entries, files, schema.clone(), context);
-    let cutter = Box::new(move |_: &mut Reader| pieces.next());
-    let scan = Scan::new(schema, is_uniform.then_some(count), cutter);
-    Ok(Scan { header, has_sources: has_keys, ..scan })
+    Ok(Arc::new(Keyed::new(Entries::new(table.entries, files, has_keys, context))))
 }
 
 #[cfg(test)]
