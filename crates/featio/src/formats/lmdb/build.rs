@@ -13,7 +13,8 @@ const PAGE: usize = 4096;
 const LARGEST_NODE: usize = (PAGE - PAGE_HEADER) / 2 - 2;
 /// The digits of a key, as Caffe's `extract_features` writes them.
 const KEY: usize = 10;
-const BRANCH_NODES: usize = (PAGE - PAGE_HEADER) / (2 + NODE_HEADER + KEY);
+/// LMDB refuses a longer key.
+pub const LONGEST_KEY: usize = 511;
 /// The flag of the tree of free pages.
 const HAS_INTEGER_KEYS: u16 = 8;
 
@@ -55,14 +56,15 @@ fn node(first: u64, key: &[u8], value: &[u8]) -> Vec<u8> {
     [&(first | (key.len() as u64) << 48).to_le_bytes(), key, value].concat()
 }
 
-fn key_of(entry: u64) -> Vec<u8> {
+/// The key of a record that has no id.
+pub fn counting_key(entry: u64) -> Vec<u8> {
     format!("{entry:0KEY$}").into_bytes()
 }
 
 /// A page that its parent has yet to name.
 struct Child {
     number: u64,
-    first_entry: u64,
+    first_key: Vec<u8>,
 }
 
 pub struct Builder {
@@ -72,7 +74,7 @@ pub struct Builder {
     overflow_pages: u64,
     entries: u64,
     leaf: Page,
-    leaf_first_entry: u64,
+    leaf_first_key: Vec<u8>,
     leaves: Vec<Child>,
 }
 
@@ -87,24 +89,24 @@ impl Builder {
             overflow_pages: 0,
             entries: 0,
             leaf,
-            leaf_first_entry: 0,
+            leaf_first_key: Vec::new(),
             leaves: Vec::new(),
         })
     }
 
-    fn write_page(&mut self, page: &Page, kind: u16, first_entry: u64) -> Result<Child> {
+    fn write_page(&mut self, page: &Page, kind: u16, first_key: Vec<u8>) -> Result<Child> {
         let bounds = (page.upper << 16 | page.lower) as u32;
         self.out.write_all(&page_header(self.pages, kind, bounds))?;
         self.out.write_all(&page.bytes[PAGE_HEADER..])?;
         self.pages += 1;
-        Ok(Child { number: self.pages - 1, first_entry })
+        Ok(Child { number: self.pages - 1, first_key })
     }
 
     fn write_leaf(&mut self) -> Result<()> {
         let full = std::mem::replace(&mut self.leaf, Page::new());
-        let child = self.write_page(&full, LEAF, self.leaf_first_entry)?;
+        let first_key = std::mem::take(&mut self.leaf_first_key);
+        let child = self.write_page(&full, LEAF, first_key)?;
         self.leaves.push(child);
-        self.leaf_first_entry = self.entries;
         Ok(())
     }
 
@@ -122,15 +124,22 @@ impl Builder {
 
     /// Adds a value, whose key is its position.
     pub fn push(&mut self, value: &[u8]) -> Result<()> {
-        let key = key_of(self.entries);
+        self.insert(&counting_key(self.entries), value)
+    }
+
+    /// Adds a value, whose key comes after all earlier ones.
+    pub fn insert(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
         let len = u64::from(field::<u32>(value.len(), "a record size")?);
-        let node = if NODE_HEADER + KEY + value.len() <= LARGEST_NODE {
-            node(len, &key, value)
+        let node = if NODE_HEADER + key.len() + value.len() <= LARGEST_NODE {
+            node(len, key, value)
         } else {
-            node(len | u64::from(IS_LARGE) << 32, &key, &self.write_large(value)?.to_le_bytes())
+            node(len | u64::from(IS_LARGE) << 32, key, &self.write_large(value)?.to_le_bytes())
         };
         if !self.leaf.has_room(&node) {
             self.write_leaf()?;
+        }
+        if self.leaf.is_empty() {
+            self.leaf_first_key = key.to_vec();
         }
         self.leaf.add(&node);
         self.entries += 1;
@@ -140,17 +149,17 @@ impl Builder {
     /// Writes the branches above some pages. They are shared out evenly, since LMDB needs two
     /// children in each.
     fn write_parents(&mut self, children: &[Child]) -> Result<Vec<Child>> {
-        let count = children.len().div_ceil(BRANCH_NODES);
+        let longest = children.iter().map(|child| child.first_key.len()).max().unwrap_or(0);
+        let most_nodes = (PAGE - PAGE_HEADER) / (2 + NODE_HEADER + longest.next_multiple_of(2));
+        let count = children.len().div_ceil(most_nodes);
         let write = |index: usize| {
             let own =
                 &children[children.len() * index / count..children.len() * (index + 1) / count];
             let mut page = Page::new();
             // The first child takes all keys below the second's, so it has none.
             page.add(&node(own[0].number, b"", b""));
-            own[1..]
-                .iter()
-                .for_each(|child| page.add(&node(child.number, &key_of(child.first_entry), b"")));
-            self.write_page(&page, BRANCH, own[0].first_entry)
+            own[1..].iter().for_each(|child| page.add(&node(child.number, &child.first_key, b"")));
+            self.write_page(&page, BRANCH, own[0].first_key.clone())
         };
         (0..count).map(write).collect()
     }

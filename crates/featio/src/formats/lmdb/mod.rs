@@ -1,6 +1,9 @@
-//! Caffe's databases: an LMDB [`tree`] whose values are each a [`datum`].
+//! LMDB: a [`tree`] of keys and values. In [`caffe`]'s databases each value is a [`datum`], and in
+//! any other it is [`bare`] bytes.
 
+mod bare;
 mod build;
+mod caffe;
 mod datum;
 mod read;
 #[cfg(test)]
@@ -9,13 +12,18 @@ mod tree;
 mod write;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use self::datum::Datum;
+use self::tree::{Tree, Walk};
+use crate::base::error::Result;
+use crate::format::kit::container::Container;
 use crate::format::*;
-use crate::source::base_name;
+use crate::source::{Reader, base_name};
 
 pub const FORMATS: &[Format] = &[Format {
     detect,
-    reading: Some(Reading::Records(read::scan)),
+    reading: Some(Reading::Container(open)),
     is_companion: Some(is_lock),
     destination: Some(Destination::Folder {
         begin: write::begin,
@@ -23,7 +31,8 @@ pub const FORMATS: &[Format] = &[Format {
         earlier_output,
     }),
     labels: LabelStorage::IdsUnless(write::are_integers),
-    ..Format::named("lmdb", &["lmdb", "mdb"], "Caffe's database of Datums")
+    holds_ids: true,
+    ..Format::named("lmdb", &["lmdb", "mdb"], "LMDB, such as Caffe's databases")
 }];
 
 /// The file in a database's folder that holds all of it.
@@ -42,6 +51,20 @@ fn is_lock(path: &str) -> bool {
 /// A 32-bit program puts the magic number four bytes earlier.
 fn detect(probe: &Probe) -> Match {
     Match::sure_if([12, 16].iter().any(|&at| probe.head.get(at..at + 4) == Some(tree::MAGIC)))
+}
+
+/// A database is Caffe's if either end has a datum, so that one damaged datum is still an error.
+fn open(reader: &mut Reader, context: &Context) -> Result<Arc<dyn Container>> {
+    header_bytes(reader, 1, context)?;
+    let tree = Tree::open(reader.rest_with_progress(context.options)?)?;
+    let starts_as_caffe = |mut walk: Walk| match walk.next_entry()? {
+        Some(entry) => Datum::is_at(&tree.file.slice(entry.start, entry.len)),
+        None => Ok(true),
+    };
+    match starts_as_caffe(tree.walk())? || starts_as_caffe(tree.walk().backwards())? {
+        true => caffe::open(tree, context),
+        false => Ok(bare::open(tree, context)),
+    }
 }
 
 #[cfg(test)]

@@ -10,11 +10,12 @@ use super::tree::{Entry, Tree, Walk};
 use crate::base::error::{Error, Place, Result};
 use crate::base::limits::Limits;
 use crate::base::memory::require_room;
+use crate::base::names::NameDecoder;
 use crate::base::values::{Dtype, Values};
 use crate::base::wording::quoted;
 use crate::format::*;
 use crate::records::{Annotations, Chunk, Data, Labels, Schema};
-use crate::source::{Reader, Region};
+use crate::source::Region;
 
 /// The most bytes that one read may span, for each byte of the values that it is for.
 const MOST_SPREAD: u64 = 4;
@@ -22,18 +23,20 @@ const MOST_SPREAD: u64 = 4;
 const SEARCHED_FOR_LABELS: usize = 64;
 
 /// The entries of a piece.
-struct Batch {
-    entries: Vec<Entry>,
-    first_record: u64,
-    schema: Schema,
+pub struct Batch {
+    pub entries: Vec<Entry>,
+    pub first_record: u64,
+    pub schema: Schema,
+    /// Makes ids of the keys, if they are wanted.
+    pub ids: Option<NameDecoder>,
 }
 
-fn blame(error: Error, entry: &Entry, record: u64) -> Error {
+pub fn blame(error: Error, entry: &Entry, record: u64) -> Error {
     error.within(quoted(&entry.key).trim_matches('"')).at(Place::record_at(record, entry.start))
 }
 
 /// Spells each different number once.
-fn labels_of(numbers: Vec<i32>) -> Labels {
+pub fn labels_of(numbers: Vec<i32>) -> Labels {
     let mut distinct = IndexSet::with_hasher(foldhash::fast::RandomState::default());
     let keys = numbers.into_iter().map(|number| distinct.insert_full(number).0 as u32).collect();
     Labels { keys, ..Labels::from_texts(distinct.iter().map(i32::to_string)) }
@@ -72,7 +75,15 @@ impl Batch {
             }
         }
         let labels = self.schema.labelled.then(|| labels_of(labels));
-        let annotations = Annotations { labels, ..Annotations::new(self.entries.len()) };
+        let id = |names: &NameDecoder| {
+            self.entries.iter().map(|own| names.decode(&own.key).into()).collect()
+        };
+        let annotations = Annotations {
+            target_type: labels.is_some().then_some(Dtype::I32),
+            labels,
+            ids: self.ids.as_ref().map(id),
+            ..Annotations::new(self.entries.len())
+        };
         let data = if spans.is_empty() && self.schema.dtype == Dtype::F32 {
             Data::Owned(floats)
         } else {
@@ -105,7 +116,8 @@ impl Batch {
     }
 
     /// Values that lie close together are read at once, and are not copied.
-    fn piece(self, file: &Region, len: u64) -> Piece {
+    pub fn piece(self, file: &Region) -> Piece {
+        let len: u64 = self.entries.iter().map(|entry| entry.len).sum();
         let records = self.entries.len();
         let Range { start, end } = extent(&self.entries);
         if end - start > MOST_SPREAD * len {
@@ -167,7 +179,7 @@ fn next_schema(
 
 /// The first datum sets the type and the shape. Some writers leave out a label of 0, so a few more
 /// at either end have a say in whether there are labels.
-fn schema(tree: &Tree, limits: &Limits) -> Result<Schema> {
+pub fn schema(tree: &Tree, limits: &Limits) -> Result<Schema> {
     let mut forwards = tree.walk();
     let mut backwards = tree.walk().backwards();
     let Some(first) = next_schema(tree, &mut forwards, limits, 0)? else {
@@ -182,19 +194,17 @@ fn schema(tree: &Tree, limits: &Limits) -> Result<Schema> {
     Ok(first.labelled(labelled))
 }
 
-pub fn scan(reader: &mut Reader, context: &Context) -> Result<Scan> {
-    header_bytes(reader, 1, context)?;
-    let limits = context.options.limits;
-    let target = context.piece as u64;
-    let tree = Tree::open(reader.rest_with_progress(context.options)?)?;
-    let schema = schema(&tree, &limits)?;
-    let count = tree.entries;
-    let mut walk = tree.walk();
+pub fn cutter(tree: &Tree, schema: Schema, ids: Option<NameDecoder>, context: &Context) -> Cutter {
+    let (limits, target) = (context.options.limits, context.piece as u64);
+    let (file, mut walk) = (tree.file.clone(), tree.walk());
     let mut done = 0;
-    let own_schema = schema.clone();
-    let cutter = move |_: &mut Reader| {
-        let mut batch =
-            Batch { entries: Vec::new(), first_record: done, schema: own_schema.clone() };
+    Box::new(move |_| {
+        let mut batch = Batch {
+            entries: Vec::new(),
+            first_record: done,
+            schema: schema.clone(),
+            ids: ids.clone(),
+        };
         let mut len = 0;
         // An entry costs memory even if its value is empty.
         while len + (size_of::<Entry>() * batch.entries.len()) as u64 <= target {
@@ -203,7 +213,6 @@ pub fn scan(reader: &mut Reader, context: &Context) -> Result<Scan> {
             done += 1;
             batch.entries.push(entry);
         }
-        Ok((!batch.entries.is_empty()).then(|| batch.piece(&tree.file, len)))
-    };
-    Ok(Scan::new(schema, Some(count), Box::new(cutter)))
+        Ok((!batch.entries.is_empty()).then(|| batch.piece(&file)))
+    })
 }

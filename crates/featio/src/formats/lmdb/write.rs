@@ -1,19 +1,19 @@
 //! Records as datums.
 
 use std::fs::File;
-use std::io::{BufReader, Read, Seek, Write};
+use std::io::{BufReader, Read, Seek, SeekFrom, Write};
 
 use bytes::Bytes;
 use prost::Message;
 
 use super::DATA_FILE;
-use super::build::Builder;
+use super::build::{Builder, LONGEST_KEY};
 use super::datum::Datum;
 use crate::base::error::{Error, Result};
 use crate::base::memory::require_room;
 use crate::base::options::ReadOptions;
 use crate::base::values::Dtype;
-use crate::base::wording::tuple;
+use crate::base::wording::{quoted, tuple};
 use crate::format::*;
 use crate::records::{Annotations, Classes, RecordsView, product};
 
@@ -50,13 +50,34 @@ fn stored_type(dtype: Dtype) -> Result<Dtype> {
     }
 }
 
+/// The records in the order of their ids as bytes, if those can be keys.
+fn in_key_order(ids: &[String]) -> Result<Vec<usize>> {
+    let refused = |id: &String, cause: &str| {
+        Error::unsupported(format!(
+            "the id {} {cause}, so it is no key of an LMDB",
+            quoted(id.as_bytes())
+        ))
+        .with_hint("give other ids with --id-key or --ids, or write npz, which holds any")
+    };
+    if let Some(id) = ids.iter().find(|id| !(1..=LONGEST_KEY).contains(&id.len())) {
+        return Err(refused(id, &format!("does not have 1 to {LONGEST_KEY} bytes")));
+    }
+    let mut order: Vec<_> = (0..ids.len()).collect();
+    order.sort_unstable_by_key(|&record| &ids[record]);
+    match order.windows(2).find(|pair| ids[pair[0]] == ids[pair[1]]) {
+        Some(pair) => Err(refused(&ids[pair[0]], "is repeated")),
+        None => Ok(order),
+    }
+}
+
 struct LmdbEncoder {
     builder: Builder,
     dtype: Dtype,
     shape: [i32; 3],
     record_bytes: usize,
     classes: Option<Classes>,
-    /// Holds the values while the labels' numbers depend on labels still to come.
+    /// Holds the values while the labels' numbers depend on labels still to come, or while the
+    /// order of the keys depends on ids still to come.
     spool: Option<File>,
     progress: ReadOptions,
 }
@@ -66,7 +87,7 @@ pub fn begin(setup: &Setup) -> Result<Box<dyn Encoder>> {
     let dtype = stored_type(setup.schema.dtype)?;
     // A record is held as values, as a datum and as that datum's bytes.
     require_room(product(sizes).saturating_mul(4 * dtype.size()))?;
-    let waits = setup.schema.labelled && setup.classes.is_none();
+    let waits = (setup.schema.labelled && setup.classes.is_none()) || setup.first.ids.is_some();
     Ok(Box::new(LmdbEncoder {
         dtype,
         shape: datum_shape(sizes)?,
@@ -79,14 +100,51 @@ pub fn begin(setup: &Setup) -> Result<Box<dyn Encoder>> {
 }
 
 impl LmdbEncoder {
-    fn push(&mut self, values: &[u8], label: Option<i32>) -> Result<()> {
+    fn push(&mut self, values: &[u8], label: Option<i32>, id: Option<&str>) -> Result<()> {
         let [channels, height, width] = self.shape.map(Some);
         let mut datum = Datum { channels, height, width, label, ..Datum::default() };
         match self.dtype {
             Dtype::U8 => datum.data = Bytes::copy_from_slice(values),
             _ => datum.float_data = bytemuck::pod_collect_to_vec(values),
         }
-        self.builder.push(&datum.encode_to_vec())
+        match id {
+            Some(id) => self.builder.insert(id.as_bytes(), &datum.encode_to_vec()),
+            None => self.builder.push(&datum.encode_to_vec()),
+        }
+    }
+
+    /// The number that each record's datum gets as its label.
+    fn numbers(&self, all: &Annotations) -> Option<Vec<i32>> {
+        if let Some(classes) = &self.classes {
+            return Some(all.labels.as_ref()?.ids(classes));
+        }
+        let (classes, ids) = all.numbering()?;
+        if are_integers(&classes) {
+            all.map_labels(|label| label.parse().unwrap_or(0))
+        } else {
+            Some(ids)
+        }
+    }
+
+    fn write_spooled(&mut self, mut spool: File, all: &Annotations) -> Result<()> {
+        let numbers = self.numbers(all);
+        let order = all.ids().map(in_key_order).transpose()?.filter(|order| !order.is_sorted());
+        spool.rewind()?;
+        let mut spool = BufReader::with_capacity(if order.is_some() { 0 } else { 1 << 20 }, spool);
+        let mut values = vec![0; self.record_bytes];
+        for position in 0..all.len() {
+            if position.is_multiple_of(64) {
+                self.progress.report(0, 0)?;
+            }
+            let record = order.as_ref().map_or(position, |order| order[position]);
+            if order.is_some() {
+                spool.seek(SeekFrom::Start(record as u64 * self.record_bytes as u64))?;
+            }
+            spool.read_exact(&mut values)?;
+            let id = all.ids().map(|ids| &ids[record][..]);
+            self.push(&values, numbers.as_ref().map(|own| own[record]), id)?;
+        }
+        Ok(())
     }
 }
 
@@ -101,23 +159,14 @@ impl Encoder for LmdbEncoder {
         let numbering = batch.annotations.labels.as_ref().zip(self.classes.as_ref());
         let ids = numbering.map(|(labels, classes)| labels.ids(classes));
         let mut records = batch.each().enumerate();
-        records.try_for_each(|(at, (_, values))| self.push(values, ids.as_ref().map(|ids| ids[at])))
+        records.try_for_each(|(at, (_, values))| {
+            self.push(values, ids.as_ref().map(|ids| ids[at]), None)
+        })
     }
 
     fn finish(mut self: Box<Self>, all: &Annotations) -> Result<()> {
-        if let (Some(mut spool), Some((classes, ids))) = (self.spool.take(), all.numbering()) {
-            let own_numbers: Option<Vec<i32>> = are_integers(&classes)
-                .then(|| classes.iter().filter_map(|label| label.parse().ok()).collect());
-            spool.rewind()?;
-            let mut spool = BufReader::with_capacity(1 << 20, spool);
-            let mut values = vec![0; self.record_bytes];
-            for (record, id) in ids.into_iter().enumerate() {
-                if record.is_multiple_of(64) {
-                    self.progress.report(0, 0)?;
-                }
-                spool.read_exact(&mut values)?;
-                self.push(&values, Some(own_numbers.as_ref().map_or(id, |own| own[id as usize])))?;
-            }
+        if let Some(spool) = self.spool.take() {
+            self.write_spooled(spool, all)?;
         }
         self.builder.finish()
     }

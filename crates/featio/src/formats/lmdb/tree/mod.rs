@@ -10,8 +10,11 @@
 //!
 //! A large value runs through overflow pages, of which only the first has a header.
 
+mod lookup;
+
 use bytes::Bytes;
 
+pub use self::lookup::Leaves;
 use crate::base::error::{Error, Place, Result};
 use crate::format::le;
 use crate::source::Region;
@@ -59,6 +62,9 @@ pub struct Tree {
     pub entries: u64,
     page_size: u64,
     root: u64,
+    depth: u16,
+    /// Whether its keys are sorted as bytes, and not from their ends or as integers.
+    pub is_in_byte_order: bool,
 }
 
 fn damaged(cause: &str, byte: u64) -> Error {
@@ -129,6 +135,8 @@ impl Tree {
             entries: le(&meta, at + 32),
             page_size,
             root: le(&meta, at + 40),
+            depth: le(&meta, at + 6),
+            is_in_byte_order: le::<u16>(&meta, at + 4) == 0,
         };
         let pages = le::<u64>(&meta, 136).saturating_add(1);
         let needed = pages.saturating_mul(page_size);
@@ -199,6 +207,25 @@ pub struct Walk {
 }
 
 impl Level {
+    /// `page` need only have its header for the number of nodes to be known.
+    fn new(page: Bytes, number: u64, start: u64) -> Result<Self> {
+        let level = Self { page, start, next_node: 0 };
+        let is_of_tree = matches!(le::<u16>(&level.page, 10), BRANCH | LEAF);
+        if le::<u64>(&level.page, 0) != number || !is_of_tree || level.node_count() == 0 {
+            return Err(damaged(&format!("page {number} is not part of its tree"), start));
+        }
+        Ok(level)
+    }
+
+    fn is_leaf(&self) -> bool {
+        le::<u16>(&self.page, 10) == LEAF
+    }
+
+    /// The page that a node of a branch leads to.
+    fn child(&self, node: usize) -> u64 {
+        le::<u64>(&self.page, node) & 0xffff_ffff_ffff
+    }
+
     fn node_count(&self) -> usize {
         usize::from(le::<u16>(&self.page, 12)).saturating_sub(PAGE_HEADER) / 2
     }
@@ -236,11 +263,8 @@ impl Walk {
 
     fn descend(&mut self, number: u64) -> Result<()> {
         let start = self.tree.page_start(number, self.tree.page_size)?;
-        let level = Level { page: self.page(start)?, start, next_node: 0 };
-        let is_of_tree = matches!(le::<u16>(&level.page, 10), BRANCH | LEAF);
-        if le::<u64>(&level.page, 0) != number || !is_of_tree || level.node_count() == 0 {
-            return Err(damaged(&format!("page {number} is not part of its tree"), start));
-        } else if self.levels.len() == MOST_DEPTH {
+        let level = Level::new(self.page(start)?, number, start)?;
+        if self.levels.len() == MOST_DEPTH {
             return Err(damaged("its tree leads in a circle", start));
         }
         self.levels.push(level);
@@ -273,10 +297,10 @@ impl Walk {
             let start = level.start;
             let (node, key_end) =
                 level.advance(self.is_backwards).ok_or_else(|| outside_its_page(start))?;
-            if le::<u16>(&level.page, 10) == LEAF {
+            if level.is_leaf() {
                 return entry(&self.tree, level, node, key_end).map(Some);
             }
-            self.child = Some(le::<u64>(&level.page, node) & 0xffff_ffff_ffff);
+            self.child = Some(level.child(node));
         }
     }
 }
@@ -295,7 +319,7 @@ fn entry(tree: &Tree, leaf: &Level, node: usize, key_end: usize) -> Result<Entry
         }
         0 | IS_LARGE => return Err(outside_its_page(leaf.start)),
         _ => {
-            let cause = "it holds named databases or repeated keys, which Caffe's do not";
+            let cause = "it holds named databases or repeated keys, which featio does not read";
             return Err(Error::unsupported(cause).at(Place::byte(leaf.start + node as u64)));
         }
     };
