@@ -47,7 +47,7 @@ def lists(array):
 
 def said(*arguments):
     """What converting prints beside its result."""
-    return run("convert", *arguments, "-o", "said.npz", "--force").err
+    return run("convert", *arguments, "-o", "said.npy", "--force").err
 
 
 def names(path, **options):
@@ -269,23 +269,21 @@ def test_missing_integers_need_a_float_type(path):
         matrix = featio.read(path, columns=["x", "y"], dtype="f64").data
     same(matrix, np.array([[1, 4], [2, 5], [np.nan, 6]]))
     with pytest.warns(featio.FeatioWarning, match="record 1: 1 missing value"):
-        same(featio.read(path, key="z", dtype="f32").data, np.float32([[1, 2], [3, np.nan], [5, 6]]))
+        same(
+            featio.read(path, key="z", dtype="f32").data, np.float32([[1, 2], [3, np.nan], [5, 6]])
+        )
 
 
 @pytest.mark.parametrize(
     ("rows", "part", "record"),
     [
-        ([[1, 2]] * 4 + [[1, 2, 3]] * 2, 2, 4),
-        ([[1, 2], [3], [4, 5, 6]], 3, 1),
         ([[1, 2]] * 3 + [None], 2, 3),
-        ([[[1, 2, 3], [4, 5, 6]]] * 2 + [[[1, 2], [3, 4], [5, 6]]] * 2, 2, 2),
+        ([[[1, 2], [3, 4]]] * 2 + [[[1, 2], [3]]], 2, 2),
     ],
 )
-def test_rows_of_another_width(path, rows, part, record):
+def test_a_row_that_is_no_array_is_named(path, rows, part, record):
     save({"x": rows}, path, part)
-    for command in "check", "info":
-        done = run(command, path, status=1)
-        assert f"record {record}" in done.out + done.err
+    assert f"record {record}" in run("check", path, status=1).out
 
 
 def test_only_wanted_columns_are_read(path):

@@ -68,7 +68,8 @@ impl Entries {
 
     /// The type that is asked for, or one from which the frame can cast to it if text has no such type.
     pub fn wanted_type(&self) -> Option<Dtype> {
-        self.options.dtype.map(|asked| if asked.is_plain() { asked } else { Dtype::F64 })
+        let asked = self.options.dtype.filter(|_| !self.options.dtype_is_implied);
+        asked.map(|asked| if asked.is_plain() { asked } else { Dtype::F64 })
     }
 
     /// The schema of the first records, and whether it is that of all.

@@ -8,7 +8,7 @@ use super::cells::{data, numbers};
 use super::column::Column;
 use super::file::Batch;
 use super::form::Form;
-use super::lists::unlist;
+use super::lists::{unlist, with_shapes};
 use super::table::{Table, roots_of};
 use crate::base::error::Result;
 use crate::base::values::{Dtype, Values, with_type};
@@ -38,7 +38,7 @@ impl Features {
     /// The type to deliver. Columns of different types share f64, or the type that is asked for.
     /// Integers are cast here if floats are asked for, since only floats can stand for missing ones.
     pub fn dtype(&self, table: &Table) -> Result<Dtype> {
-        let asked = table.options.dtype;
+        let asked = table.asked_type();
         let dtypes = self.columns().iter().map(Column::dtype).collect::<Result<Vec<_>>>()?;
         if dtypes.iter().any(|&dtype| dtype != dtypes[0]) {
             return Ok(asked.unwrap_or(Dtype::F64));
@@ -60,7 +60,7 @@ impl Features {
 pub struct Decoder {
     pub schema: Schema,
     pub features: Features,
-    /// That of a single column, unless its shapes vary.
+    /// That of a single column, unless another has its shapes.
     pub form: Form,
     pub annotator: Annotator,
     /// The bytes that a record takes once it is decoded, and cast if that is asked for.
@@ -76,44 +76,42 @@ impl Decoder {
     pub fn new(
         table: &Table,
         features: Features,
+        form: Form,
         dtype: Dtype,
         annotator: Annotator,
         blamed: &str,
-    ) -> Result<Self> {
-        let mut form = Form::default();
-        let shape = match (&features, &annotator.shapes) {
+    ) -> Self {
+        let stored_rank = annotator.shapes.as_ref().map(|&(_, rank)| rank);
+        let shape = match (&features, stored_rank.or(form.varying_rank)) {
             (Features::Matrix(columns), _) => Shape::Fixed(vec![columns.len()]),
-            (Features::One(_), Some((_, rank))) => Shape::Varying(*rank),
-            (Features::One(column), None) => {
-                form = Form::of(table, column).map_err(|error| error.within(blamed))?;
-                Shape::Fixed(form.sizes.clone())
-            }
+            (Features::One(_), Some(rank)) => Shape::Varying(rank),
+            (Features::One(_), None) => Shape::Fixed(form.sizes.clone()),
         };
         let schema = Schema { dtype, shape, labelled: annotator.has_labels() };
         let size = dtype.size().max(table.options.dtype.map_or(0, Dtype::size));
         let value_bytes = schema.width().unwrap_or(0).saturating_mul(size);
-        Ok(Self {
+        Self {
             record_bytes: value_bytes
                 .saturating_add(annotator.field_bytes())
                 .saturating_add(RECORD_OVERHEAD),
             roots: roots_of(features.columns().iter().chain(annotator.columns())),
             blamed: blamed.into(),
-            may_round: table.options.dtype.is_some(),
+            may_round: table.asked_type().is_some(),
             schema,
             features,
             form,
             annotator,
-        })
+        }
     }
 
     /// The records of a batch, whose first row is the record `first` of the file.
     pub fn chunk(&self, batch: &Batch, first: u64) -> Result<Chunk> {
         let mut tally = Tally::default();
-        let annotations = self.annotator.annotations(batch, first, &mut tally)?;
+        let mut annotations = self.annotator.annotations(batch, first, &mut tally)?;
         let data = match &self.features {
             Features::Matrix(all) => Data::Owned(self.matrix(all, batch, first, &mut tally)?),
             Features::One(column) => self
-                .values(&column.array(batch, first), annotations.shapes.as_ref(), first, &mut tally)
+                .values(&column.array(batch, first), &mut annotations.shapes, first, &mut tally)
                 .map_err(|error| error.within(&self.blamed))?,
         };
         Ok(Chunk { schema: self.schema.clone(), data, annotations, tally })
@@ -122,13 +120,19 @@ impl Decoder {
     fn values(
         &self,
         array: &ArrayRef,
-        shapes: Option<&records::Table<i64>>,
+        shapes: &mut Option<records::Table<i64>>,
         first: u64,
         tally: &mut Tally,
     ) -> Result<Data> {
         let dtype = self.schema.dtype;
-        let Some(shapes) = shapes else { return self.form.data(array, dtype, first, tally) };
-        let cells = unlist(array, |row| shapes.size(row), first)?;
+        let (cells, shapes) = match (shapes.as_ref(), self.form.varying_rank) {
+            (Some(stored), _) => (unlist(array, |row| stored.size(row), first)?, stored),
+            (None, Some(_)) => {
+                let (cells, own) = with_shapes(array, first)?;
+                (cells, &*shapes.insert(own))
+            }
+            (None, None) => return self.form.data(array, dtype, first, tally),
+        };
         let record_of = |index: usize| {
             let mut end = 0;
             let is_before = |&row: &usize| {

@@ -15,12 +15,14 @@ use crate::base::wording::tuple;
 use crate::format::kit::stored::DATA;
 use crate::records::{Data, Tally, product};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Form {
     /// The lengths of the nested lists in each row.
     pub lengths: Vec<usize>,
     /// The shape of a row, which the metadata may state for a flat list.
     pub sizes: Vec<usize>,
+    /// The number of levels, if the lists differ in length, so that each row has a shape of its own.
+    pub varying_rank: Option<usize>,
     /// A tensor whose values are not stored in C order.
     permuted: Option<Tensor>,
 }
@@ -66,7 +68,16 @@ impl Form {
             let cause = format!("rows of shape {found} cannot have the shape {stated}");
             return Err(Error::corrupt(cause));
         }
-        Ok(Self { lengths, sizes, permuted: tensor.filter(Tensor::is_permuted) })
+        Ok(Self {
+            lengths,
+            sizes,
+            varying_rank: None,
+            permuted: tensor.filter(Tensor::is_permuted),
+        })
+    }
+
+    pub fn varying(column: &Column) -> Self {
+        Self { varying_rank: Some(stated_lengths(column.data_type()).len()), ..Self::default() }
     }
 
     fn record_of(&self, first: u64) -> impl Fn(usize) -> u64 {

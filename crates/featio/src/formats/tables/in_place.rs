@@ -7,9 +7,9 @@ use super::annotate::Annotator;
 use super::column::Column;
 use super::decode::{Decoder, Features};
 use super::file::{Batch, Part, RowSource, TableFile, from_record};
-use super::read::{annotations, check_shape};
+use super::read::{annotations, checked_form};
 use super::table::Table;
-use crate::base::error::Result;
+use crate::base::error::{ErrorKind, Result};
 use crate::base::values::Values;
 use crate::format::AnyRows;
 use crate::format::kit::array::Array;
@@ -122,8 +122,14 @@ pub fn array(table: &Table, column: &Column) -> Result<Array> {
     let (own, asked) = (column.dtype()?, features.dtype(table)?);
     let dtype = if asked != own && table.has_gaps(column)? { asked } else { own };
     let shapes = Annotator::of_shapes(table, column.name == DATA)?;
-    let decoder = Arc::new(Decoder::new(table, features, dtype, shapes, "")?);
-    check_shape(table, &decoder)?;
+    let form = checked_form(table, column, dtype).map_err(|error| match error.kind() {
+        ErrorKind::Unsupported => error.with_hint(phrase!(
+            "[--key {}] reads its rows as records of varying shape",
+            column.name
+        )),
+        _ => error,
+    })?;
+    let decoder = Arc::new(Decoder::new(table, features, form, dtype, shapes, ""));
     let read = any_rows(&table.file, decoder.clone());
     let row_bytes = decoder.schema.width().unwrap_or(1).saturating_mul(dtype.size()).max(1);
     let at_once = if table.file.reads_single_rows() { 1 } else { BYTES_AT_ONCE / row_bytes };

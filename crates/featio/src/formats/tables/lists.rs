@@ -12,6 +12,7 @@ use arrow_select::take::take;
 use crate::base::error::{Error, Place, Result};
 use crate::base::memory::require_room;
 use crate::format::kit::foreign::foreign;
+use crate::records::Table;
 
 /// The field of a list's items.
 pub fn item_of(data_type: &DataType) -> Option<&Field> {
@@ -79,17 +80,20 @@ impl<'a> Lists<'a> {
         Self { array, items: array.values(), ranges: ranges.collect() }
     }
 
-    /// The first list that is missing or not as long as `expected` says, and what is wrong with it.
-    fn fault(&self, expected: impl Fn(usize) -> usize) -> Option<(usize, String)> {
+    /// The first of some lists that is missing or not as long as `expected` says, and what is wrong with it.
+    fn fault(
+        &self,
+        mut among: Range<usize>,
+        expected: impl Fn(usize) -> usize,
+    ) -> Option<(usize, Error)> {
         let nulls = self.array.nulls();
-        self.ranges.iter().enumerate().find_map(|(list, range)| {
+        among.find_map(|list| {
             if nulls.is_some_and(|nulls| nulls.is_null(list)) {
-                return Some((list, "a row has no list of values".to_owned()));
+                return Some((list, Error::corrupt("a row has no list of values")));
             }
-            let expected = expected(list);
-            let found = range.len();
-            (found != expected)
-                .then(|| (list, format!("its lists differ in length: {expected} and {found}")))
+            let (expected, found) = (expected(list), self.ranges[list].len());
+            let differ = || format!("its lists differ in length: {expected} and {found}");
+            (found != expected).then(|| (list, Error::unsupported(differ())))
         })
     }
 
@@ -126,14 +130,41 @@ pub fn unnest(array: &ArrayRef, lengths: &[usize], first: u64) -> Result<ArrayRe
     let mut lists_in_row = 1;
     for &length in lengths {
         let lists = Lists::of(&array)?;
-        if let Some((list, fault)) = lists.fault(|_| length) {
+        if let Some((list, fault)) = lists.fault(0..array.len(), |_| length) {
             let place = Place::record(first + (list / lists_in_row) as u64);
-            return Err(Error::unsupported(fault).at(place));
+            return Err(fault.at(place));
         }
         array = lists.joined()?;
         lists_in_row *= length;
     }
     Ok(array)
+}
+
+/// The values inside nested lists and the shape of each row, whose own lists must form an array.
+/// The first row is the record `first`.
+pub fn with_shapes(array: &ArrayRef, first: u64) -> Result<(ArrayRef, Table<i64>)> {
+    let stated = stated_lengths(array.data_type());
+    require_room(array.len().saturating_mul(8 * stated.len() + 16))?;
+    let mut shapes = Table { width: stated.len(), cells: vec![0; array.len() * stated.len()] };
+    // Where the lists of each row end, among those of the level.
+    let mut ends: Vec<_> = (1..=array.len()).collect();
+    let mut array = array.clone();
+    for (level, stated) in stated.into_iter().enumerate() {
+        let lists = Lists::of(&array)?;
+        let (mut start, mut items) = (0, 0);
+        for (row, end) in ends.iter_mut().enumerate() {
+            let count = *end - start;
+            let length = if count > 0 { lists.ranges[start].len() } else { stated.unwrap_or(0) };
+            if let Some((_, fault)) = lists.fault(start..*end, |_| length) {
+                return Err(fault.at(Place::record(first + row as u64)));
+            }
+            shapes.cells[row * shapes.width + level] = length as i64;
+            items += count * length;
+            start = std::mem::replace(end, items);
+        }
+        array = lists.joined()?;
+    }
+    Ok((array, shapes))
 }
 
 /// The values inside nested lists of any lengths, and where those of each row end.
@@ -158,7 +189,7 @@ pub fn flattened(array: &ArrayRef) -> Result<(ArrayRef, Vec<usize>)> {
 /// The values inside one level of lists, whose lengths the column `shape` gives row by row.
 pub fn unlist(array: &ArrayRef, length: impl Fn(usize) -> usize, first: u64) -> Result<ArrayRef> {
     let lists = Lists::of(array)?;
-    match lists.fault(length) {
+    match lists.fault(0..array.len(), length) {
         Some((row, _)) => Err(misfit().at(Place::record(first + row as u64))),
         None => lists.joined(),
     }

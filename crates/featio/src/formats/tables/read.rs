@@ -5,15 +5,19 @@ use std::sync::Arc;
 use arrow_array::RecordBatch;
 
 use super::annotate::Annotator;
+use super::column::Column;
 use super::decode::{Decoder, Features};
 use super::file::{Batch, Part, Pieces, TableFile, from_record};
+use super::form::Form;
 use super::in_place::any_rows;
 use super::lists::stated_lengths;
 use super::table::Table;
-use crate::base::error::Result;
+use crate::base::error::{ErrorKind, Result};
+use crate::base::values::Dtype;
 use crate::format::kit::container::Choice;
+use crate::format::kit::stored::DATA;
 use crate::format::*;
-use crate::records::{Annotations, Tally};
+use crate::records::{Annotations, Tally, product};
 
 type File = Arc<dyn TableFile>;
 
@@ -21,31 +25,50 @@ fn cut(file: &File, part: Part, decoder: &Arc<Decoder>) -> Result<Pieces> {
     from_record(part.first, || file.clone().cut(part, decoder))
 }
 
-/// Makes the shape one that `info` can trust. Lists of no fixed length may change it in any part, so
-/// a part whose metadata does not bear the shape out is decoded, which finds the record.
-pub fn check_shape(table: &Table, decoder: &Arc<Decoder>) -> Result<()> {
-    let Features::One(column) = &decoder.features else { return Ok(()) };
-    if decoder.schema.width().is_none() || !stated_lengths(column.data_type()).contains(&None) {
-        return Ok(());
+/// The form that all rows of a column have. Lists of no fixed length may change it in any part, so a
+/// part whose metadata does not bear it out is decoded, which finds the record. So is a small table.
+pub fn checked_form(table: &Table, column: &Column, dtype: Dtype) -> Result<Form> {
+    const FEW_VALUES: usize = 1 << 16;
+    let shapes = Annotator::of_shapes(table, column.name == DATA)?;
+    if shapes.shapes.is_some() {
+        return Ok(Form::default());
     }
-    let file = &table.file;
+    let form = Form::of(table, column)?;
+    if !stated_lengths(column.data_type()).contains(&None) {
+        return Ok(form);
+    }
+    let (file, features) = (&table.file, Features::One(column.clone()));
+    let decoder = Arc::new(Decoder::new(table, features, form.clone(), dtype, shapes, ""));
+    let is_small = table.rows().saturating_mul(product(&form.lengths)) <= FEW_VALUES;
+    let root = column.as_root().filter(|_| !is_small || file.outline().parts.len() == 1);
     let mut decoded = 0u64;
     for &part in &file.outline().parts {
         table.options.report(0, 0)?;
         let may_differ =
-            |root| from_record(part.first, || file.may_differ(part, root, &decoder.form.lengths));
-        if !column.as_root().map_or(Ok(true), may_differ)? {
+            |root| from_record(part.first, || file.may_differ(part, root, &form.lengths));
+        if !root.map_or(Ok(true), may_differ)? {
             continue;
         }
         // The frame is not there yet to stop the work.
         decoded = decoded.saturating_add(part.rows.saturating_mul(decoder.record_bytes) as u64);
         table.limits().check_expansion(decoded, file.stored_bytes())?;
-        for piece in cut(file, part, decoder)? {
+        for piece in cut(file, part, &decoder)? {
             table.options.report(0, 0)?;
             piece.run()?;
         }
     }
-    Ok(())
+    Ok(form)
+}
+
+/// Lists that are no array of one shape are records of varying shape.
+fn form_of(table: &Table, features: &Features, dtype: Dtype) -> Result<Form> {
+    let Features::One(column) = features else { return Ok(Form::default()) };
+    match checked_form(table, column, dtype) {
+        Err(error) if error.kind() == ErrorKind::Unsupported && column.is_lists() => {
+            Ok(Form::varying(column))
+        }
+        form => form.map_err(|error| error.within(&column.name)),
+    }
 }
 
 /// The annotations of all records, which are read without the values.
@@ -86,8 +109,11 @@ pub fn scan(table: &Table, features: Features, choice: &Choice, context: &Contex
     let mut warnings = outline.warnings.clone();
     let annotator = Annotator::new(table, choice, context.source_prefix, &mut warnings)?;
     let (dtype, name) = (features.dtype(table)?, &features.columns()[0].name);
-    let decoder = Arc::new(Decoder::new(table, features.clone(), dtype, annotator, name)?);
-    check_shape(table, &decoder)?;
+    let form = form_of(table, &features, dtype)?;
+    let decoder_with = |annotator| {
+        Arc::new(Decoder::new(table, features.clone(), form.clone(), dtype, annotator, name))
+    };
+    let decoder = decoder_with(annotator);
     let cutter = cutter(table.file.clone(), decoder.clone())?;
     let mut scan = Scan {
         names: features.names(table, &decoder.schema),
@@ -95,7 +121,7 @@ pub fn scan(table: &Table, features: Features, choice: &Choice, context: &Contex
         warnings,
         ..Scan::new(decoder.schema.clone(), Some(outline.rows), cutter)
     };
-    if context.options.wants_any_rows {
+    if context.options.wants_any_rows && form.varying_rank.is_none() {
         let mut tally = Tally::default();
         let all = annotations(table, &decoder.annotator, &mut tally)?;
         scan.annotations = Some(Annotations { names: scan.names.clone(), ..all });
@@ -103,8 +129,7 @@ pub fn scan(table: &Table, features: Features, choice: &Choice, context: &Contex
         if table.file.reads_single_rows() {
             scan.warnings.extend(tally.summary());
             let shapes = Annotator::of_shapes(table, choice.is_data())?;
-            let values = Decoder::new(table, features.clone(), dtype, shapes, name)?;
-            scan.any_rows = Some(any_rows(&table.file, Arc::new(values)));
+            scan.any_rows = Some(any_rows(&table.file, decoder_with(shapes)));
         }
     }
     Ok(scan)

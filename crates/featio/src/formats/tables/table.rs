@@ -19,6 +19,7 @@ use crate::base::limits::Limits;
 use crate::base::memory::MemoryBudget;
 use crate::base::names::NameDecoder;
 use crate::base::options::ReadOptions;
+use crate::base::values::Dtype;
 use crate::format::kit::container::*;
 use crate::format::kit::stored::column::{ID, LABEL};
 use crate::format::{Context, Scan};
@@ -76,6 +77,11 @@ pub fn roots_of<'a>(columns: impl IntoIterator<Item = &'a Column>) -> Vec<usize>
 impl Table {
     pub fn limits(&self) -> &Limits {
         &self.options.limits
+    }
+
+    /// The type that the user has asked for. To that of an output the frame casts, with its own checks.
+    pub fn asked_type(&self) -> Option<Dtype> {
+        self.options.dtype.filter(|_| !self.options.dtype_is_implied)
     }
 
     pub fn rows(&self) -> usize {

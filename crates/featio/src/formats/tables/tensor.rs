@@ -8,7 +8,7 @@ use crate::base::values::{Values, with_vec};
 use crate::base::wording::tuple;
 use crate::records::product;
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Tensor {
     /// The sizes in the order in which the values are stored.
     shape: Vec<usize>,

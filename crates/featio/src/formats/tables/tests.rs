@@ -130,3 +130,28 @@ mod pages {
         }
     }
 }
+
+#[cfg(feature = "parquet")]
+#[test]
+fn a_compressed_page_that_is_flagged_as_plain_is_unpacked() {
+    use parquet::basic::Compression;
+    use parquet::file::properties::{WriterProperties, WriterVersion};
+
+    let values = Vec::from_iter((0..300).map(|value| (value % 7) as f32));
+    let column: ArrayRef = Arc::new(arrow_array::Float32Array::from(values.clone()));
+    let batch = RecordBatch::try_from_iter([("x", column)]).unwrap();
+    let properties = WriterProperties::builder()
+        .set_writer_version(WriterVersion::PARQUET_2_0)
+        .set_compression(Compression::SNAPPY)
+        .set_dictionary_enabled(false)
+        .set_created_by("parquet-cpp version 1.5.1-SNAPSHOT".into());
+    let mut writer =
+        parquet::arrow::ArrowWriter::try_new(Vec::new(), batch.schema(), Some(properties.build()))
+            .unwrap();
+    writer.write(&batch).unwrap();
+    let mut bytes = writer.into_inner().unwrap();
+    // The flag follows the length of the repetition levels, which is 0.
+    let flag = memchr::memmem::find(&bytes, b"\x15\x00\x11").unwrap() + 2;
+    bytes[flag] = 0x12;
+    assert_values(&read("a.parquet", &bytes), &[300, 1], &values);
+}
