@@ -1,8 +1,10 @@
 """LMDB and TFRecord, against the libraries lmdb, protobuf and crc32c."""
 
 import gzip
+import io
 import json
 import os
+import pickle
 from pathlib import Path
 
 import featio
@@ -132,7 +134,7 @@ def test_lmdb_opens_what_featio_writes(shape):
 def test_lmdb_holds_whole_labels_and_else_their_ids(labels, classes, stored):
     array = random((3, 5))
     np.savez("a.npz", x=array, y=labels)
-    featio.convert("a.npz", "out", to="lmdb", label_key="y", classes=classes)
+    featio.convert("a.npz", "out", to="lmdb", label_key="y", classes=classes, classes_out="c.txt")
     expected = [datum(row.reshape(5, 1, 1), own) for row, own in zip(array, stored, strict=True)]
     assert [own.SerializeToString() for own in datums_in("out")] == expected
 
@@ -223,3 +225,114 @@ def test_protobuf_reads_the_examples_that_featio_writes(dtype):
     assert first == {"data": values} | expected
     assert len(rest) == 2
     same(featio.read("a.tfrecord", dtype=array.dtype).data, array)
+
+
+def test_the_keys_of_lmdb_are_ids_both_ways():
+    array = random((3000, 1, 2, 2), "u1")
+    ids = [f"{n}{'é' * (n % 250)}" for n in range(3000)]
+    featio.write("a.lmdb", array, labels=range(3000), ids=ids)
+    with lmdb.open("a.lmdb", readonly=True, lock=False) as environment, environment.begin() as own:
+        for row, key in enumerate(ids):
+            assert own.get(key.encode()) == datum(array[row], row)
+    order = sorted(range(3000), key=lambda row: ids[row].encode())
+    records = featio.read("a.lmdb")
+    assert (records.ids, records.targets.tolist()) == ([ids[row] for row in order], order)
+    assert list(featio.open("a.lmdb")) == ["data", "label", "ids"]
+    assert featio.open("a.lmdb")["label"][100:400].tolist() == order[100:400]
+    item, label = featio.Dataset("a.lmdb")[ids[7]]
+    assert (item.tolist(), label) == (array[7].tolist(), 7)
+    with pytest.raises(featio.FormatError, match='"a" is repeated'):
+        featio.write("b.lmdb", array[:2], ids=["a", "a"])
+
+
+@pytest.mark.parametrize("size", [2, 60])
+def test_lmdb_of_version_one(size):
+    array = random((700, 1, size, size), "u1")
+    entries = [(b"%05d" % n + b"x" * (n % 2), datum(own, n)) for n, own in enumerate(array)]
+    same(featio.read(database(entries, lib_version=1)).data, array)
+    same(featio.open("db")["data"][[699, 301]], array[[699, 301]])
+
+
+def saved(save, *arguments, **keywords):
+    save(file := io.BytesIO(), *arguments, **keywords)
+    return file.getvalue()
+
+
+PACKINGS = {
+    "npy": lambda row: saved(np.save, row),
+    "npz": lambda row: saved(np.savez_compressed, features=row),
+    "pickle": pickle.dumps,
+    "old pickle": lambda row: pickle.dumps({"features": row}, 2),
+    # A TensorProto: the type DT_FLOAT, one axis of 5, and 20 bytes.
+    "tensor": lambda row: b"\x08\x01\x12\x04\x12\x02\x08\x05\x22\x14" + row.tobytes(),
+}
+ROWS = random((300, 5))
+
+
+def holding(kind, values):
+    if kind == "lmdb":
+        return database(numbered(values))
+    return save("a.tfrecord", b"".join(example(x=[value]) for value in values))
+
+
+@pytest.mark.parametrize("packing", PACKINGS)
+@pytest.mark.parametrize("kind", ["lmdb", "tfrecord"])
+def test_a_packed_array_is_opened(kind, packing):
+    path = holding(kind, map(PACKINGS[packing], ROWS))
+    same(featio.read(path).data, ROWS)
+    opened = featio.open(path)
+    same(opened["00000207"][:] if kind == "lmdb" else opened["x"][207], ROWS[207])
+
+
+@pytest.mark.parametrize("kind", ["lmdb", "tfrecord"])
+def test_only_bytes_as_makes_numbers_of_bare_bytes(kind):
+    path = holding(kind, [row.tobytes() for row in ROWS])
+    same(featio.read(path).data, ROWS.view("u1"))
+    same(featio.read(path, bytes_as="f32").data, ROWS)
+    same(featio.read(path, bytes_as="u8", dtype="f32").data, ROWS.view("u1").astype("f4"))
+    said = run("convert", path, "--dtype", "f32", "-o", "a.npy", status=1).err
+    assert "--bytes-as f32 or --bytes-as u8" in said
+    with pytest.raises(featio.FormatError, match="20 bytes are no whole number of f64"):
+        featio.read(path, bytes_as="f64")
+
+
+@pytest.mark.parametrize(
+    ("value", "name"),
+    [
+        (b"\xff\xd8\xff\xe0\0\x10JFIF\xff\xd9", "JPEG"),
+        (b"\x89PNG\r\n\x1a\n", "PNG"),
+        (b"\x82\xa3vec\x92\xca\0\0\0\0\xcd\1\2\xa2id\xc4\1a", "MessagePack"),
+    ],
+)
+@pytest.mark.parametrize("kind", ["lmdb", "tfrecord"])
+def test_what_is_not_decoded_is_named(kind, value, name):
+    path = holding(kind, [value])
+    assert name in run("convert", path, "-o", "a.npy", status=1).err
+    assert featio.read(path, bytes_as="u8").data.tobytes() == value
+
+
+def test_the_arrays_within_a_value_have_names():
+    database((b"v%d" % n, pickle.dumps({"feat": ROWS[n], "y": n})) for n in range(3))
+    assert "v1/feat" in featio.open("db") and "v1" not in featio.open("db")
+    records = featio.read("db", key="*/feat", label_key="*/y")
+    same(records.data, ROWS[:3])
+    assert (records.ids, records.labels) == (["v0", "v1", "v2"], ["0", "1", "2"])
+
+
+def test_the_features_of_a_tfrecord_are_a_table():
+    rows = [{"a": [n + 0.5], "b": [n], "id": [b"r%d" % n], "label": [2 * n]} for n in range(3)]
+    content = b"".join(example(**row) for row in rows)
+    records = featio.read(save("a.tfrecord", content))
+    same(records.data, np.array([[0.5, 0], [1.5, 1], [2.5, 2]]))
+    assert (records.ids, records.targets.tolist()) == (["r0", "r1", "r2"], [0, 2, 4])
+    run("convert", "-", "--transpose", "-o", "a.npy", input=content)
+    same(np.load("a.npy"), records.data.T)
+
+
+def test_a_tfrecord_keeps_the_ids_of_its_labels():
+    content = example(data=[1.0], label=[b"zebra"], label_id=[0])
+    content += example(data=[2.0], label=[b"moth"], label_id=[2])
+    assert featio.read(save("a.tfrecord", content)).label_ids.tolist() == [0, 2]
+    featio.convert("a.tfrecord", "b.tfrecord", classes=["ant", "moth", "ox", "zebra"])
+    records = featio.read("b.tfrecord")
+    assert (records.classes, records.label_ids.tolist()) == (["ant", "moth", "ox", "zebra"], [3, 1])

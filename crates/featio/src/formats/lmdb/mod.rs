@@ -1,10 +1,10 @@
 //! LMDB: a [`tree`] of keys and values. In [`caffe`]'s databases each value is a [`datum`], and in
-//! any other it is [`bare`] bytes.
+//! any other it is what [`keyed`] finds it to be.
 
-mod bare;
 mod build;
 mod caffe;
 mod datum;
+mod keyed;
 mod read;
 #[cfg(test)]
 mod tests;
@@ -22,6 +22,7 @@ use crate::format::*;
 use crate::source::{Reader, base_name};
 
 pub const FORMATS: &[Format] = &[Format {
+    takes: &["bytes-as"],
     detect,
     reading: Some(Reading::Container(open)),
     is_companion: Some(is_lock),
@@ -48,9 +49,9 @@ fn is_lock(path: &str) -> bool {
     base_name(path) == "lock.mdb" || path.ends_with("mdb-lock")
 }
 
-/// A 32-bit program puts the magic number four bytes earlier.
+/// A 32-bit program puts the magic number four bytes earlier, and LMDB 1.0 eight bytes later.
 fn detect(probe: &Probe) -> Match {
-    Match::sure_if([12, 16].iter().any(|&at| probe.head.get(at..at + 4) == Some(tree::MAGIC)))
+    Match::sure_if([12, 16, 24].iter().any(|&at| probe.head.get(at..at + 4) == Some(tree::MAGIC)))
 }
 
 /// A database is Caffe's if either end has a datum, so that one damaged datum is still an error.
@@ -61,9 +62,10 @@ fn open(reader: &mut Reader, context: &Context) -> Result<Arc<dyn Container>> {
         Some(entry) => Datum::is_at(&tree.file.slice(entry.start, entry.len)),
         None => Ok(true),
     };
-    match starts_as_caffe(tree.walk())? || starts_as_caffe(tree.walk().backwards())? {
+    let is_caffe = starts_as_caffe(tree.walk())? || starts_as_caffe(tree.walk().backwards())?;
+    match is_caffe && context.options.bytes_as.is_none() {
         true => caffe::open(tree, context),
-        false => Ok(bare::open(tree, context)),
+        false => Ok(keyed::open(tree, context)),
     }
 }
 

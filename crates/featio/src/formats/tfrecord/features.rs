@@ -13,15 +13,18 @@ use crate::base::values::Dtype;
 use crate::format::kit::array::Array;
 use crate::format::kit::container::*;
 use crate::format::kit::stored::DATA;
-use crate::format::kit::stored::column::{FRAME, LABEL, LABEL_ID, SHAPE, SOURCE};
+use crate::format::kit::stored::column::{self, FRAME, LABEL, LABEL_ID, SHAPE, SOURCE};
 use crate::format::kit::strided::Strided;
-use crate::format::{Context, Scan};
+use crate::format::{Context, OpenEmbedded, Scan};
 use crate::source::Reader;
 
 pub struct File {
     pub examples: Examples,
     pub first: Example,
     pub notes: Notes,
+    /// Whether it has only features that featio writes, so that a string `data` is surely u8.
+    pub is_own: bool,
+    pub open_embedded: OpenEmbedded,
     /// The features of the first example.
     columns: Vec<TableColumn>,
     piece: usize,
@@ -34,7 +37,12 @@ pub fn open(reader: &mut Reader, context: &Context) -> Result<Arc<dyn Container>
     let first = examples.find_at_top(|example| Ok(Some(example.sorted())))?;
     let first = first.ok_or_else(|| Error::corrupt("the file is empty").at(Place::byte(0)))?;
     let placed = |error: Error| error.at(Place::record_at(0, 0));
+    let has_numbers_as_labels =
+        first.once(LABEL).map_err(placed)?.is_some_and(|own| !own.is_strings());
+    let has_own_names = first.names().iter().all(|name| column::ALL.contains(name));
     let mut file = File {
+        is_own: first.has(NOTES) || (has_own_names && !has_numbers_as_labels),
+        open_embedded: context.open_embedded,
         notes: Notes::of(&first).map_err(placed)?,
         examples,
         first,
@@ -49,13 +57,12 @@ pub fn open(reader: &mut Reader, context: &Context) -> Result<Arc<dyn Container>
 
 impl File {
     fn listing(&self) -> Result<&Listing> {
-        let listing = self.listing.get_or_init(|| list(&self.examples, &self.notes));
+        let listing = self.listing.get_or_init(|| list(self));
         listing.as_ref().map_err(Error::clone)
     }
 
     fn sorted(&self) -> Result<&Sorted> {
-        let sorted =
-            self.sorted.get_or_init(|| Sorted::new(&self.examples, self.listing()?, self.piece));
+        let sorted = self.sorted.get_or_init(|| Sorted::new(self, self.listing()?, self.piece));
         sorted.as_ref().map_err(Error::clone)
     }
 
@@ -116,14 +123,14 @@ impl File {
             .limits
             .check_room(names.iter().map(|name| 3 * name.len() + 400).sum())?;
         let is_alone = names.len() == 1;
-        let column = |name: &str| {
+        let describe = |name: &str| {
             Ok(TableColumn {
                 name: name.into(),
                 holds: self.holds(name, is_alone)?,
                 role: self.role(name)?,
             })
         };
-        names.into_iter().map(column).collect()
+        names.into_iter().map(describe).collect()
     }
 }
 
@@ -141,7 +148,7 @@ impl Container for Arc<File> {
         let changed = || Error::corrupt("the file changed while it was read");
         let position = listing.names.get_index_of(name).ok_or_else(changed)?;
         match &listing.arrays[position] {
-            Listed::Unreadable(cause) => Err(Error::unsupported(*cause)),
+            Listed::Unreadable(cause) => Err(cause.clone()),
             Listed::Strings(_) => {
                 self.sorted()?.strings(position, self.examples.options.limits).map(Item::Strings)
             }

@@ -3,18 +3,17 @@
 use std::collections::BTreeMap;
 
 use super::example::Example;
-use super::notes::{Form, NOTES, Notes};
-use super::source::Examples;
-use crate::base::error::Result;
+use super::features::File;
+use super::notes::{Form, NOTES};
+use crate::base::error::{Error, Result};
 use crate::base::memory::{MemoryBudget, require_room};
-use crate::base::names::NameDecoder;
 use crate::base::values::Dtype;
 use crate::format::kit::container::NameList;
 
 pub enum Listed {
     Numbers(Dtype, Vec<usize>),
     Strings(usize),
-    Unreadable(&'static str),
+    Unreadable(Error),
 }
 
 pub struct Listing {
@@ -28,46 +27,53 @@ pub struct Listing {
 struct Seen {
     examples: usize,
     records: usize,
-    form: Option<Form>,
-    varies: bool,
+    /// That of all records, or why they have none.
+    form: Option<Result<Form>>,
     has_other_than_text: bool,
 }
 
 impl Seen {
-    fn add(
-        &mut self,
-        example: &Example,
-        name: &str,
-        notes: &Notes,
-        names: &NameDecoder,
-    ) -> Result<()> {
+    fn add(&mut self, file: &File, example: &Example, name: &str) -> Result<()> {
         let Some(content) = example.get(name)? else { return Ok(()) };
         self.examples += 1;
         for feature in content.features() {
-            let form = notes.form(example, name, feature)?;
-            if self.records == 0 {
-                self.form.clone_from(&form);
-            }
-            self.varies |= form != self.form;
-            self.has_other_than_text =
-                self.has_other_than_text || !notes.is_text(name, feature, names);
             self.records += 1;
+            self.has_other_than_text = self.has_other_than_text
+                || !file.notes.is_text(name, feature, &file.examples.names);
+            let own = || file.numbers(example, name, feature).map(|(form, _)| form);
+            let varies = || Error::unsupported("its length or type varies");
+            self.form = match self.form.take() {
+                None => Some(own()),
+                Some(known) => Some(
+                    known.and_then(|known| if own()? == known { Ok(known) } else { Err(varies()) }),
+                ),
+            };
+            if let Some(Err(error)) =
+                self.form.take_if(|form| form.as_ref().is_err_and(Error::stops_the_run))
+            {
+                return Err(error);
+            }
         }
         Ok(())
     }
 
     fn listed(self, examples: usize) -> Listed {
         match self.form {
-            _ if self.examples < examples => Listed::Unreadable("some records lack it"),
-            _ if self.records > 0 && !self.has_other_than_text => Listed::Strings(self.records),
-            _ if self.varies => Listed::Unreadable("its length or type varies"),
-            Some((dtype, shape)) => Listed::Numbers(dtype, [&[self.records], &shape[..]].concat()),
-            None => Listed::Unreadable("it holds no array"),
+            _ if self.examples < examples => {
+                Listed::Unreadable(Error::unsupported("some records lack it"))
+            }
+            None => Listed::Unreadable(Error::unsupported("it holds no array")),
+            _ if !self.has_other_than_text => Listed::Strings(self.records),
+            Some(Ok((dtype, shape))) => {
+                Listed::Numbers(dtype, [&[self.records], &shape[..]].concat())
+            }
+            Some(Err(cause)) => Listed::Unreadable(cause),
         }
     }
 }
 
-pub fn list(examples: &Examples, notes: &Notes) -> Result<Listing> {
+pub fn list(file: &File) -> Result<Listing> {
+    let examples = &file.examples;
     let limits = examples.options.limits;
     let mut all: BTreeMap<String, Seen> = BTreeMap::new();
     let mut count = 0;
@@ -77,13 +83,13 @@ pub fn list(examples: &Examples, notes: &Notes) -> Result<Listing> {
         count += 1;
         for name in example.names().into_iter().filter(|&name| name != NOTES) {
             if let Some(seen) = all.get_mut(name) {
-                seen.add(&example, name, notes, &examples.names)?;
+                seen.add(file, &example, name)?;
                 continue;
             }
             held += name.len() + size_of::<Seen>();
             limits.check_header(held as u64)?;
             budget.charge(name.len() + 4 * size_of::<Seen>())?;
-            all.entry(name.to_owned()).or_default().add(&example, name, notes, &examples.names)?;
+            all.entry(name.to_owned()).or_default().add(file, &example, name)?;
         }
         Ok(())
     })?;

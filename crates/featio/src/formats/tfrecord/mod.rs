@@ -14,6 +14,7 @@ mod example;
 mod features;
 mod listing;
 mod notes;
+mod numbers;
 mod read;
 mod room;
 mod sorted;
@@ -31,6 +32,7 @@ use crate::format::kit::sized::SelfSized;
 use crate::format::*;
 
 pub const FORMATS: &[Format] = &[Format {
+    takes: &["bytes-as"],
     detect: |probe| Match::sure_if(probe.head.get(..PREFIX).is_some_and(|own| size(own).is_ok())),
     reading: Some(Reading::Container(features::open)),
     destination: Some(Destination::Stream(write::begin)),

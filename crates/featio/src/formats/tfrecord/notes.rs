@@ -9,8 +9,8 @@ use crate::base::error::Result;
 use crate::base::names::NameDecoder;
 use crate::base::values::Dtype;
 use crate::format::kit::stored::DATA;
-use crate::format::kit::stored::column::{ID, LABEL, SHAPE, SOURCE};
-use crate::records::{Classes, product};
+use crate::format::kit::stored::column::{ID, LABEL, SOURCE};
+use crate::records::Classes;
 
 /// The feature that holds the notes.
 pub const NOTES: &str = "featio";
@@ -37,22 +37,6 @@ impl Notes {
     pub fn feature(&self) -> Option<Feature> {
         let json = serde_json::to_vec(self).ok()?;
         (self.classes.is_some() || !self.fields.is_empty()).then(|| Feature::of_string(&json))
-    }
-
-    /// The form of a feature of `example`. That of a field is noted, and the shape of `data` may be
-    /// stated beside it.
-    pub fn form(&self, example: &Example, name: &str, feature: &Feature) -> Result<Option<Form>> {
-        let Some((dtype, own)) = feature.form() else { return Ok(None) };
-        if let Some(Some((noted, shape))) = self.fields.get(name) {
-            let is_bytes = feature.strings().len() == 1;
-            let len = product(shape).saturating_mul(if is_bytes { noted.size() } else { 1 });
-            return Ok(Some(if own == [len] { (*noted, shape.clone()) } else { (dtype, own) }));
-        }
-        let stated = if name == DATA { example.once(SHAPE)? } else { None };
-        let sizes = stated.as_ref().and_then(Feature::integers);
-        let sizes: Option<Vec<usize>> =
-            sizes.and_then(|sizes| sizes.iter().map(|&size| size.try_into().ok()).collect());
-        Ok(Some((dtype, sizes.filter(|sizes| product(sizes) == product(&own)).unwrap_or(own))))
     }
 
     /// Whether a feature stands for a string, and not for the bytes of an array.

@@ -30,12 +30,6 @@ fn lacks(name: &str) -> Error {
     Error::corrupt(format!("it has no feature \"{name}\""))
 }
 
-fn form(file: &File, example: &Example, name: &str, feature: &Feature) -> Result<Form> {
-    file.notes.form(example, name, feature)?.ok_or_else(|| {
-        Error::unsupported(format!("\"{name}\" holds nothing, or strings of several lengths"))
-    })
-}
-
 /// A feature that is read, and the form that it must keep. It has none if it is read as text.
 struct Wanted {
     name: String,
@@ -51,7 +45,8 @@ impl Wanted {
     fn as_numbers(file: &File, name: &str) -> Result<Self> {
         let form_in = |example: &Example| {
             let content = example.get(name)?.ok_or_else(|| lacks(name))?;
-            content.features().first().map(|own| form(file, example, name, own)).transpose()
+            let form = |own| file.numbers(example, name, own).map(|(form, _)| form);
+            content.features().first().map(form).transpose().map_err(|error| error.within(name))
         };
         let found = match form_in(&file.first).map_err(|error| error.at(Place::record_at(0, 0)))? {
             None => file.examples.find_at_top(|example| form_in(&example))?,
@@ -107,7 +102,8 @@ impl Wanted {
                     strings.extend(std::iter::repeat_n(text, repeats));
                 }
                 SmallArray::Numbers(all, values) => {
-                    let (dtype, shape) = form(file, example, name, feature)?;
+                    let numbers = file.numbers(example, name, feature);
+                    let ((dtype, shape), feature) = numbers.map_err(|error| error.within(name))?;
                     if dtype != values.dtype() || shape != all[1..] {
                         return Err(Error::corrupt(format!(
                             "\"{name}\" is {dtype} {}, but the file starts with {} {}",

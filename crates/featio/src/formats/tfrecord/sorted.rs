@@ -4,13 +4,12 @@
 use std::io::Write;
 use std::ops::Range;
 
-use super::example::Feature;
+use super::example::{Example, Feature};
+use super::features::File;
 use super::listing::{Listed, Listing};
-use super::source::Examples;
 use crate::base::error::Result;
 use crate::base::limits::Limits;
 use crate::base::memory::{MemoryBudget, require_room_to_grow};
-use crate::base::names::NameDecoder;
 use crate::base::values::Values;
 use crate::format::le;
 use crate::source::{Region, Spool};
@@ -28,17 +27,23 @@ struct Collected {
 
 impl Collected {
     /// Gives the number of bytes that were added.
-    fn add(&mut self, feature: &Feature, listed: &Listed, names: &NameDecoder) -> Result<usize> {
+    fn add(
+        &mut self,
+        file: &File,
+        (example, name): (&Example, &str),
+        feature: &Feature,
+        listed: &Listed,
+    ) -> Result<usize> {
         let before = self.waiting.len();
         match *listed {
             Listed::Strings(_) => {
-                let text = feature.text(names)?;
+                let text = feature.text(&file.examples.names)?;
                 self.waiting.extend((text.len() as u64).to_le_bytes());
                 self.waiting.extend(text.as_bytes());
             }
             Listed::Numbers(dtype, _) => {
                 let mut values = Values::new(dtype);
-                feature.append_to(&mut values)?;
+                file.numbers(example, name, feature)?.1.append_to(&mut values)?;
                 require_room_to_grow(before, before + values.as_bytes().len())?;
                 self.waiting.extend(values.as_bytes());
             }
@@ -55,7 +60,8 @@ pub struct Sorted {
 }
 
 impl Sorted {
-    pub fn new(examples: &Examples, listing: &Listing, piece: usize) -> Result<Self> {
+    pub fn new(file: &File, listing: &Listing, piece: usize) -> Result<Self> {
+        let examples = &file.examples;
         let most_waiting = piece.saturating_mul(WAITING_FACTOR);
         let mut features = vec![Collected::default(); listing.arrays.len()];
         let mut spool = Spool::in_memory_up_to(most_waiting / 4);
@@ -75,7 +81,8 @@ impl Sorted {
                 let Some(at) = listing.names.get_index_of(name) else { continue };
                 let Some(content) = example.get(name)? else { continue };
                 for feature in content.features() {
-                    waiting += features[at].add(feature, &listing.arrays[at], &examples.names)?;
+                    waiting +=
+                        features[at].add(file, (&example, name), feature, &listing.arrays[at])?;
                 }
             }
             if waiting < most_waiting {

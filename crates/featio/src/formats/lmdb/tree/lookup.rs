@@ -23,7 +23,7 @@ impl Tree {
     /// The first `len` bytes of a page.
     fn level(&self, number: u64, len: u64) -> Result<Level> {
         let start = self.page_start(number, self.page_size)?;
-        Level::new(self.file.slice(start, len).read()?, number, start)
+        Level::new(self.file.slice(start, len).read()?, number, start, self.shift)
     }
 
     /// The entry of a key, in a tree that is [in byte order](Self::is_in_byte_order).
@@ -60,7 +60,7 @@ impl Tree {
         }
         let mut end = 0;
         let counted = |number| {
-            end += self.level(number, PAGE_HEADER as u64)?.node_count();
+            end += self.level(number, (PAGE_HEADER + self.shift) as u64)?.node_count();
             Ok((number, end))
         };
         let leaves = pages.into_iter().map(counted).collect::<Result<_>>()?;

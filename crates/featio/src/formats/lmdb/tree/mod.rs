@@ -9,6 +9,10 @@
 //! | Leaf node | 0 u32 value length, 4 u16 flags, 6 u16 key length, 8 key, and then the value or the u64 number of its first page |
 //!
 //! A large value runs through overflow pages, of which only the first has a header.
+//!
+//! LMDB 1.0 has version 3 of this layout. Its pages have a u64 transaction after their number, which
+//! moves all later fields on. Node offsets count from the end of the header, and keys are padded to
+//! an even length.
 
 mod lookup;
 
@@ -36,6 +40,8 @@ pub const IS_LARGE: u16 = 1;
 /// Where pages 0 and 1 describe their trees.
 const FREE_TREE: usize = 40;
 const MAIN_TREE: usize = 88;
+/// The bytes that version 3 adds to the header of a page.
+const TRANSACTION: usize = 8;
 /// LMDB's own bound on the depth of a tree.
 const MOST_DEPTH: usize = 32;
 /// Bytes to read at a time while leaves follow each other closely.
@@ -53,6 +59,8 @@ struct Level {
     page: Bytes,
     start: u64,
     next_node: usize,
+    /// As in [`Tree`].
+    shift: usize,
 }
 
 #[derive(Clone)]
@@ -63,6 +71,8 @@ pub struct Tree {
     page_size: u64,
     root: u64,
     depth: u16,
+    /// The bytes by which the header of a page is longer than in version 1.
+    shift: usize,
     /// Whether its keys are sorted as bytes, and not from their ends or as integers.
     pub is_in_byte_order: bool,
 }
@@ -76,19 +86,24 @@ fn cut_short(file: &Region, needed: u64) -> Error {
         .at(Place::byte(file.len()))
 }
 
-fn meta_page(file: &Region, start: u64) -> Result<Bytes> {
-    let page = file.slice(start, META_BYTES as u64).read()?;
-    if page.get(12..16) == Some(MAGIC) {
+/// Page 0 or 1 with its fields where version 1 has them, and the bytes by which they were moved.
+fn meta_page(file: &Region, start: u64) -> Result<(Bytes, usize)> {
+    let page = file.slice(start, (META_BYTES + TRANSACTION) as u64).read()?;
+    let has_magic = |at: usize| page.get(at..at + 4) == Some(MAGIC);
+    let shift = if has_magic(16) { 0 } else { TRANSACTION };
+    if has_magic(12) {
         let cause = "it was written by a 32-bit program, whose layout featio does not read";
         return Err(Error::unsupported(cause).with_hint("copy it with mdb_dump and mdb_load"));
-    } else if page.get(16..20).is_some_and(|magic| magic != MAGIC) {
+    } else if page.len() >= 20 + shift && !has_magic(16 + shift) {
         return Err(Error::corrupt("not an LMDB database, or a damaged one").at(Place::byte(start)));
-    } else if page.len() < META_BYTES {
-        return Err(cut_short(file, start + META_BYTES as u64));
+    } else if page.len() < META_BYTES + shift {
+        return Err(cut_short(file, start + (META_BYTES + shift) as u64));
     }
-    match le::<u32>(&page, 20) {
-        1 => Ok(page),
-        other => Err(Error::unsupported(format!("it has version {other} of LMDB's layout, not 1"))),
+    match (le::<u32>(&page, 20 + shift), shift) {
+        (1, 0) | (3, TRANSACTION) => Ok((page.slice(shift..), shift)),
+        (other, _) => {
+            Err(Error::unsupported(format!("it has version {other} of LMDB's layout, not 1 or 3")))
+        }
     }
 }
 
@@ -123,17 +138,18 @@ fn check_spare_pages(file: &Region, page_size: u64, end: u64, map_size: u64) -> 
 impl Tree {
     /// The main tree as the last transaction left it.
     pub fn open(file: Region) -> Result<Self> {
-        let first = meta_page(&file, 0)?;
+        let (first, shift) = meta_page(&file, 0)?;
         let page_size = u64::from(le::<u32>(&first, 40));
         if !page_size.is_power_of_two() || !(256..=1 << 16).contains(&page_size) {
             return Err(damaged("its page size is impossible", 40));
         }
-        let second = meta_page(&file, page_size)?;
+        let (second, _) = meta_page(&file, page_size)?;
         let meta = if le::<u64>(&second, 144) > le::<u64>(&first, 144) { second } else { first };
         let tree = |at: usize| Self {
             file: file.clone(),
             entries: le(&meta, at + 32),
             page_size,
+            shift,
             root: le(&meta, at + 40),
             depth: le(&meta, at + 6),
             is_in_byte_order: le::<u16>(&meta, at + 4) == 0,
@@ -208,9 +224,9 @@ pub struct Walk {
 
 impl Level {
     /// `page` need only have its header for the number of nodes to be known.
-    fn new(page: Bytes, number: u64, start: u64) -> Result<Self> {
-        let level = Self { page, start, next_node: 0 };
-        let is_of_tree = matches!(le::<u16>(&level.page, 10), BRANCH | LEAF);
+    fn new(page: Bytes, number: u64, start: u64, shift: usize) -> Result<Self> {
+        let level = Self { page, start, next_node: 0, shift };
+        let is_of_tree = matches!(le::<u16>(&level.page, 10 + shift), BRANCH | LEAF);
         if le::<u64>(&level.page, 0) != number || !is_of_tree || level.node_count() == 0 {
             return Err(damaged(&format!("page {number} is not part of its tree"), start));
         }
@@ -218,7 +234,7 @@ impl Level {
     }
 
     fn is_leaf(&self) -> bool {
-        le::<u16>(&self.page, 10) == LEAF
+        le::<u16>(&self.page, 10 + self.shift) == LEAF
     }
 
     /// The page that a node of a branch leads to.
@@ -226,16 +242,21 @@ impl Level {
         le::<u64>(&self.page, node) & 0xffff_ffff_ffff
     }
 
+    /// The place in the page that an offset in its header, or after that, stands for.
+    fn place(&self, offset: u16) -> usize {
+        usize::from(offset) + if self.shift > 0 { PAGE_HEADER + self.shift } else { 0 }
+    }
+
     fn node_count(&self) -> usize {
-        usize::from(le::<u16>(&self.page, 12)).saturating_sub(PAGE_HEADER) / 2
+        self.place(le(&self.page, 12 + self.shift)).saturating_sub(PAGE_HEADER + self.shift) / 2
     }
 
     /// The offset of the next node and the end of its key, if both are within the page.
     fn advance(&mut self, is_backwards: bool) -> Option<(usize, usize)> {
         let index =
             if is_backwards { self.node_count() - 1 - self.next_node } else { self.next_node };
-        let slot = self.page.get(PAGE_HEADER + 2 * index..)?.first_chunk()?;
-        let node = usize::from(u16::from_le_bytes(*slot));
+        let slot = self.page.get(PAGE_HEADER + self.shift + 2 * index..)?.first_chunk()?;
+        let node = self.place(u16::from_le_bytes(*slot));
         let key_len = le::<u16>(self.page.get(node..node + NODE_HEADER)?, 6);
         self.next_node += 1;
         let key_end = node + NODE_HEADER + usize::from(key_len);
@@ -263,7 +284,7 @@ impl Walk {
 
     fn descend(&mut self, number: u64) -> Result<()> {
         let start = self.tree.page_start(number, self.tree.page_size)?;
-        let level = Level::new(self.page(start)?, number, start)?;
+        let level = Level::new(self.page(start)?, number, start, self.tree.shift)?;
         if self.levels.len() == MOST_DEPTH {
             return Err(damaged("its tree leads in a circle", start));
         }
@@ -311,11 +332,13 @@ fn outside_its_page(start: u64) -> Error {
 
 fn entry(tree: &Tree, leaf: &Level, node: usize, key_end: usize) -> Result<Entry> {
     let len = u64::from(le::<u32>(&leaf.page, node));
-    let after_key = &leaf.page[key_end..];
+    let value = if tree.shift > 0 { key_end.next_multiple_of(2) } else { key_end };
+    let (after_key, header) =
+        (leaf.page.get(value..).unwrap_or_default(), (PAGE_HEADER + tree.shift) as u64);
     let start = match le::<u16>(&leaf.page, node + 4) {
-        0 if len <= after_key.len() as u64 => leaf.start + key_end as u64,
+        0 if len <= after_key.len() as u64 => leaf.start + value as u64,
         IS_LARGE if after_key.len() >= 8 => {
-            tree.page_start(le(after_key, 0), PAGE_HEADER as u64 + len)? + PAGE_HEADER as u64
+            tree.page_start(le(after_key, 0), header + len)? + header
         }
         0 | IS_LARGE => return Err(outside_its_page(leaf.start)),
         _ => {
