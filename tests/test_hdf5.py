@@ -281,6 +281,14 @@ def test_frames_of_bare_matrices_stay_arrays():
     assert records.ids is None
 
 
+def test_the_index_of_a_series_gives_ids():
+    with h5py.File("a.h5", "w") as file:
+        file.update({"s/values": [1.5, 2.5], "s/index": [b"a", b"b"]})
+        file["s"].attrs["pandas_type"] = np.bytes_("series")
+        file["s/index"].attrs["kind"] = np.bytes_("string")
+    assert read().ids == ["a", "b"]
+
+
 def test_each_column_of_a_wide_frame():
     wide = np.arange(600.0).reshape(30, 20)
     names = [f"c{number}".encode() for number in range(20)]

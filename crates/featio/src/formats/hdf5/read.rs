@@ -163,6 +163,14 @@ impl Datasets {
         self.listing.get().filter(|_| is_video(name))?.missing_videos.clone()
     }
 
+    /// The name of the index, if the group is a pandas series that has strings for one.
+    fn series_names(&self, group: &str) -> Option<String> {
+        let location = self.root().find(group).ok()?;
+        Attributes::of_group(&location.group().ok()?).ok()?.text("pandas_type")?;
+        let kind = Dataset::open(&location.find("index").ok()?).ok()?.attributes.text("kind")?;
+        (kind == "string").then(|| format!("{group}/index"))
+    }
+
     /// The name of the array that names the cells, if the file is AnnData's.
     fn cell_names(&self) -> Option<String> {
         let attributes = Attributes::of_group(&self.root().find("obs").ok()?.group().ok()?).ok()?;
@@ -222,10 +230,14 @@ impl Container for Datasets {
     }
 
     fn row_names(&self, name: &str) -> Result<Option<String>> {
-        let has_a_row_for_each_cell =
-            matches!(name.split_once('/'), Some(("layers" | "obsm", _) | ("raw", "X")))
-                || name == "X";
-        match guarded(|| Ok(has_a_row_for_each_cell.then(|| self.cell_names()).flatten()))? {
+        let index = guarded(|| {
+            Ok(match (name.split_once('/'), name.rsplit_once('/')) {
+                (Some(("layers" | "obsm", _) | ("raw", "X")), _) => self.cell_names(),
+                (_, Some((series, "values"))) => self.series_names(series),
+                _ => (name == "X").then(|| self.cell_names()).flatten(),
+            })
+        })?;
+        match index {
             Some(index) if self.has(&index)? => Ok(Some(index)),
             _ => Ok(None),
         }
