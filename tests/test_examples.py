@@ -5,7 +5,9 @@ import runpy
 import subprocess
 import sys
 
+import featio
 import numpy as np
+import pytest
 from conftest import ROOT
 from makers import same, save
 
@@ -30,7 +32,8 @@ def test_the_classifier_example_learns(monkeypatch):
 
 
 def test_the_bags_example(monkeypatch):
-    made = example("video_bags.py", monkeypatch)
+    with pytest.warns(featio.FeatioWarning, match="does not list: Robbery005_x264"):
+        made = example("video_bags.py", monkeypatch)
     assert "Robbery005_x264" not in made["bags"].sources
     assert made["normal"].shape == made["anomalous"].shape == (2, 10, 32, 16)
     first_clip = np.load(ROOT / "examples/data/i3d/Normal003_x264.npy")[0]

@@ -184,6 +184,9 @@ def test_a_pooled_video_keeps_its_id_and_the_fields_that_its_clips_share():
     assert (back.ids, back.fields["fps"].tolist()) == (["x", "z"], [25, 30])
     named = featio.pool("a.npz", recipe="mean", key="*/feat", id_key="*/name")
     assert named.ids == ["first", "last"]
+    listed = save("list.csv", "last,b\nfirst,a\n")
+    named = featio.pool("a.npz", recipe="mean", key="*/feat", id_key="*/name", labels=listed)
+    assert named.labels == ["a", "b"]
     with pytest.raises(featio.FormatError, match='differ in the field "at"'):
         featio.pool("a.npz", recipe="mean", key="*/feat", fields="*/at")
     featio.convert("a.npz", "all.npz", key="*/feat", fields=["*/at", "*/fps"])
@@ -360,8 +363,9 @@ def test_a_list_labels_and_chooses_videos(kind):
     ]
     results = []
     for call in calls:
-        with pytest.warns(featio.FeatioWarning, match="1 name with no source: gone"):
+        with pytest.warns(featio.FeatioWarning, match="no source: gone|does not list") as said:
             results.append(call())
+        assert len(said) == 2
     for videos in results[:3]:
         assert (videos.sources, videos.labels) == (["run/a", "run/b"], ["0", "1"])
     for folder in "pooled", "whole":
@@ -369,7 +373,8 @@ def test_a_list_labels_and_chooses_videos(kind):
         assert set(featio.read(f"{folder}/run/b.npz").labels) == {"1"}
 
     options["labels"] = save("in/list.csv", "d,1\n")
-    featio.convert(path, "whole", per="video", to="npz", **options)
+    with pytest.warns(featio.FeatioWarning, match="does not list"):
+        featio.convert(path, "whole", per="video", to="npz", **options)
     assert len(files("whole")) == 3
     with pytest.raises((ValueError, OSError), match="input"):
         featio.pool(path, "in/list.csv", recipe="mean", force=True, **options)

@@ -177,11 +177,12 @@ impl VideoPlan {
     ) -> Result<Made<(VideoRecord, T)>> {
         let mut warnings = Vec::new();
         let sources = Sources::single(Source::named(&video.name), 1);
-        let annotations =
-            Annotations { sources, ids: Some(vec![video.name.clone()]), ..Annotations::new(1) };
+        let annotations = Annotations { sources, ..Annotations::new(1) };
         let chunk = Chunk::new(Schema::fixed(Dtype::F64, [0]), Data::Counted(0), annotations);
         let mut record = VideoRecord { chunk, is_mixed: false, fields: Default::default() };
-        let labels_by_name = self.plan.options.labels_by_name();
+        // A list of labels may name the id that the clips have, which is known once they are read.
+        let has_own_id = self.plan.options.id_key.is_some();
+        let labels_by_name = self.plan.options.labels_by_name() && !has_own_id;
         if labels_by_name && !self.select(&mut record, &mut warnings)? {
             return Ok(Made { result: None, warnings });
         }
@@ -192,13 +193,11 @@ impl VideoPlan {
             .retain(|own| own.kind != "partial-annotations" || !own.message.contains("the ids"));
         let first = shared.first.unwrap_or_default();
         record.chunk.annotations.names = first.names;
-        if self.plan.options.id_key.is_some() && first.ids.is_some() {
-            record.chunk.annotations.ids = first.ids;
-        }
+        record.chunk.annotations.ids = first.ids.filter(|_| has_own_id);
         record.fields = (first.fields, shared.varying);
         if !labels_by_name {
             let unlabelled = shared.is_mixed.then(|| Labels::from_texts([gb::UNLABELLED]));
-            record.is_mixed = shared.is_mixed;
+            record.is_mixed = shared.is_mixed && !self.plan.options.labels_by_name();
             record.chunk.schema.labelled = first.labels.is_some();
             record.chunk.annotations.labels = unlabelled.or(first.labels);
             record.chunk.annotations.target_type = first.target_type.filter(|_| !shared.is_mixed);
@@ -207,6 +206,7 @@ impl VideoPlan {
                 return Ok(Made { result: None, warnings });
             }
         }
+        record.chunk.annotations.ids.get_or_insert_with(|| vec![video.name.clone()]);
         Ok(Made { result: Some((record, made)), warnings })
     }
 
