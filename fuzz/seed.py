@@ -85,6 +85,14 @@ def by_makers() -> Iterator[bytes]:
     yield b"\0\0# 1e-4\n1 2\n3.5 -4e2\n"
     yield b'\0\0Run\nlabel;x\n"a""";1,5\n;\n'
     yield b"\0\0" + b"1,,NA,\r1.#INF,2D1,0x1p1,\r"
+    yield b'{"data": [[1, 2.5e1], [null, NaN]], "label": ["a\\n", "\\u00e9"], "b": {"c": true}}'
+    yield b'{"id": 7, "x": [[1], [2]], "m": {"y": -1}}\r\n\n{"x": [[3]], "label": "b"}\n'
+    yield b'{"columns": ["a", "label"], "index": ["r"], "data": [[18446744073709551615, "p"]]}'
+    yield b'[["cat", [%s1]], ["dog", [2]]]' % (b"0.25,\n" * 20)
+    yield (
+        b"@relation r\n@attribute a numeric\n@attribute 's t' string\n@attribute class {x,'y z'}\n"
+        b"@data\n1,'u',x\n{0 2,2 'y z'},{3}\n"
+    )
 
 
 def write_chunked_hdf5(file: io.BytesIO, libver: str) -> None:
