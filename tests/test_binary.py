@@ -46,7 +46,7 @@ def test_npy_of_many_pieces_or_none(shape):
     [
         (np.zeros(2, "M8[s]"), "dates"),
         (np.array(["a"]), "strings"),
-        (np.zeros(2, "i4,f4"), "structured"),
+        (np.zeros(2, "i4,O"), "Python objects"),
         (np.array([{}]), "pickled"),
     ],
 )

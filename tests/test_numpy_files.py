@@ -6,6 +6,7 @@ import os
 import signal
 import struct
 import threading
+import warnings
 from pathlib import Path
 
 import featio
@@ -203,6 +204,47 @@ def test_column_names_survive(path):
     else:
         with safetensors.safe_open(path, "np") as file:
             assert json.loads(file.metadata()["columns"]) == ["height", "重量"]
+
+
+@pytest.mark.parametrize("align", [False, True])
+@pytest.mark.parametrize("path", ["a.npy", "a.npz", "b.npz"])
+def test_a_structured_array_is_a_table(path, align):
+    fields = [("id", "S3"), ("重量", ">f4"), ("at", [("x", "u1"), ("y", "i8")]), ("label", "U2")]
+    table = np.zeros(30_000, np.dtype(fields, align=align))
+    table["id"], table["label"] = b"abc", "猫"
+    table["重量"], table["at"]["x"], table["at"]["y"] = random(30_000), 7, np.arange(30_000)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        np.save("a.npy", table)
+        np.savez("a.npz", t=table)
+        np.savez_compressed("b.npz", t=table, other=DENSE)
+    records = featio.read(path, key="t" if path == "b.npz" else None)
+    same(records.data, np.column_stack([table["重量"], table["at"]["x"], table["at"]["y"]]))
+    assert list(records.column_names) == ["重量", "at/x", "at/y"]
+    assert (records.ids[-1], records.labels[-1]) == ("abc", "猫")
+    name = "at/y" if path == "a.npy" else "t/at/y"
+    same(featio.open(path)[name][[29_999, 5]], np.array([29_999, 5]))
+
+
+def test_a_field_of_vectors_is_the_data():
+    table = np.zeros(6, [("when", "M8[s]"), ("embedding", "f4", (2, 4)), ("score", "f2")])
+    table["embedding"], table["score"] = DENSE.reshape(6, 2, 4), np.arange(6)
+    np.save("a.npy", table)
+    with pytest.warns(featio.FeatioWarning, match='"when"'):
+        records = featio.read("a.npy", fields=["score"])
+    same(records.data, table["embedding"])
+    same(records.fields["score"], table["score"])
+
+
+@pytest.mark.parametrize("width", [8, 20_000])
+def test_arrays_that_were_saved_to_one_file_are_stacked(width):
+    matrix = random((6, width))
+    for name, arrays in {"rows.npy": matrix, "batches.npy": np.split(matrix, [1, 4])}.items():
+        with open(name, "wb") as file:
+            for array in arrays:
+                np.save(file, array)
+        same(featio.read(name).data, matrix)
+        same(featio.read(name, key="2").data, arrays[2])
 
 
 def bytes_in_open_files():

@@ -29,6 +29,22 @@ impl ValueType {
     /// The type that the package `ml_dtypes` adds, with its letter.
     pub const BFLOAT16: Self = Self { kind: 'E', size: 2, is_big_endian: false };
 
+    /// The type that a text such as `<f4`, `|O` or `<M8[s]` stands for.
+    pub fn parse(text: &str) -> Option<Self> {
+        // NumPy gives its own raw bytes no byte order, but it gives one to the bfloat16 of `ml_dtypes`.
+        if text == "<V2" {
+            return Some(Self::BFLOAT16);
+        }
+        let mut letters = text.strip_prefix(['<', '>', '|', '=']).unwrap_or(text).chars();
+        let kind = letters.next().filter(|&kind| "biufcmMSUVO".contains(kind))?;
+        let size = match (kind, letters.as_str()) {
+            ('O', "") => size_of::<u64>(),
+            ('m' | 'M', size) => size.split('[').next()?.parse().ok()?,
+            (_, size) => size.parse().ok()?,
+        };
+        Some(Self { kind, size, is_big_endian: text.starts_with('>') })
+    }
+
     pub fn bytes(self) -> usize {
         self.size.saturating_mul(if self.kind == 'U' { 4 } else { 1 })
     }
@@ -48,7 +64,7 @@ impl ValueType {
         encoding.values(bytes).ok()
     }
 
-    fn encoding(self) -> Result<Encoding> {
+    pub(super) fn encoding(self) -> Result<Encoding> {
         let encoding = match self.kind {
             'E' => Some(Dtype::BF16.into()),
             'b' => (self.size == 1).then(|| Dtype::Bool.into()),

@@ -10,7 +10,6 @@
 
 use foldhash::HashMap;
 
-use super::Description;
 use crate::base::error::{Error, Result};
 use crate::base::limits::Limits;
 use crate::base::memory::require_room;
@@ -25,22 +24,6 @@ pub const PARTS: [&str; 7] = ["data", "indices", "indptr", "row", "col", "coords
 /// Bytes that an entry takes at most while a matrix is put together.
 const ENTRY_BYTES: usize = 48;
 
-/// One of the arrays that make up a matrix.
-pub struct Part(Array);
-
-impl Part {
-    pub fn new(_: &Description, array: Array) -> Self {
-        Self(array)
-    }
-}
-
-impl From<Part> for Array {
-    fn from(part: Part) -> Self {
-        part.0
-    }
-}
-
-pub type Parts = HashMap<&'static str, Part>;
 type Cells = Vec<[usize; 2]>;
 
 fn misfit(name: &str) -> Error {
@@ -181,11 +164,9 @@ impl Assembly {
 pub fn matrix(
     layout: &str,
     shape: Vec<usize>,
-    parts: HashMap<&'static str, impl Into<Array>>,
+    mut parts: HashMap<&'static str, Array>,
     limits: &Limits,
 ) -> Result<Array> {
-    let mut parts: HashMap<_, Array> =
-        parts.into_iter().map(|(name, own)| (name, own.into())).collect();
     let data = parts.remove("data").ok_or_else(|| misfit("data"))?;
     let dtype = data.dtype;
     let as_matrix = match shape[..] {

@@ -3,8 +3,9 @@ use std::io::{Cursor, Write};
 use crate::format::testing::*;
 use crate::{ErrorKind, ReadOptions, Rows};
 
-fn npy(descr: &str, shape: &str, values: &[u8]) -> Vec<u8> {
-    let text = format!("{{'descr': '{descr}', 'fortran_order': False, 'shape': {shape}, }}\n");
+pub fn npy(descr: &str, shape: &str, values: &[u8]) -> Vec<u8> {
+    let descr = if descr.starts_with('[') { descr.into() } else { format!("'{descr}'") };
+    let text = format!("{{'descr': {descr}, 'fortran_order': False, 'shape': {shape}, }}\n");
     [b"\x93NUMPY\x01\0", &(text.len() as u16).to_le_bytes()[..], text.as_bytes(), values].concat()
 }
 
@@ -182,4 +183,23 @@ fn a_damaged_member_does_not_block_the_others() {
     assert_values(&read_with("a.npz", &file, &key("a\\b")), &[1], &[7i64]);
     assert_values(&read_with("a.npz", &file, &key("a/b")), &[1], &[8i64]);
     assert_refused("a.npz", &file, &key("data"), &["\"shape\"", "cut short"]);
+}
+
+#[test]
+fn bare_values_called_npy_are_told_how_to_be_read() {
+    let dump = bytes_of(&[0.5f32; 6]);
+    assert_refused("a.npy", &dump, &ReadOptions::new(), &["--from raw-f32", "--shape"]);
+    assert_values(
+        &read_with("a.npy", &dump, &ReadOptions::new().format("raw-f32")),
+        &[6],
+        &[0.5f32; 6],
+    );
+}
+
+#[test]
+fn a_rounded_integer_of_a_structured_array_has_its_place() {
+    let mut rows = [0i64, 0].repeat(40_000);
+    rows[2 * 39_000] = (1 << 60) + 1;
+    let file = npy("[('n', '<i8'), ('x', '<f8')]", "(40000,)", &bytes_of(&rows));
+    assert_refused("a.npy", &file, &ReadOptions::new(), &["record 39000", "\"n\"", "--dtype"]);
 }

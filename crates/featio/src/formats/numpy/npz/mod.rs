@@ -1,6 +1,6 @@
 //! NumPy's `.npz`: a zip archive with one `.npy` member for each [named array](crate::format::kit::stored).
 //!
-//! A member may be a pickle with arrays of its own. SciPy saves a sparse matrix as several members,
+//! A member may be a pickle or a table, with arrays of its own. SciPy saves a sparse matrix as several members,
 //! which [`sparse`] puts together.
 
 mod sparse;
@@ -14,12 +14,15 @@ use once_cell::race::OnceBox;
 
 use self::sparse::SparseMatrix;
 pub use self::write::{begin, write_arrays};
+use super::npy::NpyHeader;
+use super::structured::StructuredArray;
 use super::{Description, holds_objects, npy};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::memory::MemoryBudget;
 use crate::base::names::NameDecoder;
 use crate::base::options::ReadOptions;
-use crate::format::kit::container::{Container, Item, NameList};
+use crate::format::kit::array::Array;
+use crate::format::kit::container::{Container, Item, NameList, TableColumn};
 use crate::format::kit::stored::DATA;
 use crate::format::*;
 use crate::formats::pickle;
@@ -48,13 +51,13 @@ struct File {
 
 enum Content {
     Array,
-    /// An array of Python objects, whose names all begin with the file's.
-    Pickle(Box<dyn Container>),
+    /// An array of Python objects or of structures, whose names all begin with the file's.
+    Nested(Box<dyn Container>),
     NoArray,
     Broken(Error),
 }
 
-/// What a name stands for: a file, and the name within it if that is a pickle.
+/// What a name stands for: a file, and the name within it if that has names.
 type Location = (usize, Option<String>);
 
 /// Every name, and where each lies.
@@ -68,8 +71,8 @@ struct Npz {
     /// The matrix that `data` stands for, if the files are the parts of one.
     matrix: Option<Result<SparseMatrix>>,
     listing: OnceBox<Listing>,
-    /// The bytes that listing the pickles has taken.
-    held_for_pickles: AtomicU64,
+    /// The bytes that listing the nested containers has taken.
+    held: AtomicU64,
     options: ReadOptions,
     decoder: NameDecoder,
 }
@@ -85,23 +88,35 @@ impl Npz {
         description.item(reader, &self.options.limits, &self.decoder)
     }
 
+    /// Each nested container keeps to the limits, but there may be any number of them.
+    fn hold(&self, bytes: u64) -> Result<()> {
+        let all = self.held.fetch_add(bytes, Ordering::Relaxed).saturating_add(bytes);
+        self.options.limits.check_expansion(all, self.archive.len())?;
+        self.options.limits.check_memory(all)
+    }
+
     fn look_into(&self, file: usize) -> Result<Content> {
         let Self { archive, options, .. } = self;
         let File { member, is_named_array, .. } = &self.files[file];
         let mut reader = member.open(archive)?;
         let head = reader.peek(128)?;
-        if !holds_objects(head) {
+        if npy::is_structured(head) {
+            let header = NpyHeader::read(&mut reader, &options.limits)?;
+            self.hold(header.len.saturating_mul(16))?;
+            let (member, archive, start, run) =
+                (member.clone(), archive.clone(), header.len, options.clone());
+            let values = move || Ok(member.region(&archive, &run)?.slice(start, u64::MAX));
+            let table =
+                StructuredArray::new(&self.stems[file], header, options, &self.decoder, values)?;
+            return Ok(Content::Nested(Box::new(table)));
+        } else if !holds_objects(head) {
             let is_array = *is_named_array || head.starts_with(npy::MAGIC);
             return Ok(if is_array { Content::Array } else { Content::NoArray });
         }
         let bytes = member.region(archive, options)?;
         let pickle = pickle::open_objects(bytes, &self.stems[file], options, &self.decoder)?;
-        // Each pickle keeps to the limits, but there may be any number of them.
-        let held = pickle.held as u64;
-        let all = self.held_for_pickles.fetch_add(held, Ordering::Relaxed).saturating_add(held);
-        options.limits.check_expansion(all, archive.len())?;
-        options.limits.check_memory(all)?;
-        Ok(Content::Pickle(Box::new(pickle)))
+        self.hold(pickle.held as u64)?;
+        Ok(Content::Nested(Box::new(pickle)))
     }
 
     /// What is wrong with one file is told when that file is asked for, unless it is over a limit.
@@ -113,10 +128,10 @@ impl Npz {
         })
     }
 
-    /// The file of this name, unless it is a pickle.
+    /// The file of this name, unless it has names of its own.
     fn plain_file(&self, name: &str) -> Result<Option<usize>> {
         let Some(file) = self.stems.get_index_of(name) else { return Ok(None) };
-        Ok((!matches!(self.content(file)?, Content::Pickle(_))).then_some(file))
+        Ok((!matches!(self.content(file)?, Content::Nested(_))).then_some(file))
     }
 
     fn list(&self) -> Result<Listing> {
@@ -125,10 +140,10 @@ impl Npz {
         let matrix = self.matrix.as_ref().and_then(|matrix| matrix.as_ref().ok());
         for (file, stem) in self.stems.iter().enumerate() {
             self.options.report(0, 0)?;
-            if let Content::Pickle(pickle) = self.content(file)? {
-                for own in pickle.names()?.iter() {
+            if let Content::Nested(nested) = self.content(file)? {
+                for own in nested.names()?.iter() {
                     budget.charge(FOR_A_NAME + 2 * own.len())?;
-                    // A file keeps its name, even if it comes after a pickle that has the same.
+                    // A file keeps its name, even if it comes after a nested array that has the same.
                     let is_taken = self.plain_file(own)?.is_some();
                     names.push(if is_taken { format!("{own} (2)") } else { own.clone() });
                     locations.push((file, Some(own.clone())));
@@ -145,18 +160,30 @@ impl Npz {
         self.listing.get_or_try_init(|| self.list().map(Box::new))
     }
 
+    /// The files whose names begin this one, in the archive's order.
+    fn files_around(&self, name: &str) -> Vec<usize> {
+        let ends = name.match_indices('/').map(|(end, _)| end).chain([name.len(), 0]);
+        let mut files: Vec<_> =
+            ends.filter_map(|end| self.stems.get_index_of(&name[..end])).collect();
+        files.sort_unstable();
+        files
+    }
+
+    /// The nested container that has an array, and the array's name there.
+    fn nested_around(&self, name: &str) -> Option<(&dyn Container, String)> {
+        let (file, within) = self.locate(name).ok()??;
+        let Content::Nested(nested) = self.content(file).ok()? else { return None };
+        Some((&**nested, within?))
+    }
+
     /// Looks only into the files whose names begin this one.
     fn locate(&self, name: &str) -> Result<Option<Location>> {
         if let Some(file) = self.plain_file(name)? {
             return Ok(Some((file, None)));
         }
-        let ends = name.match_indices('/').map(|(end, _)| end).chain([name.len(), 0]);
-        let mut files: Vec<_> =
-            ends.filter_map(|end| self.stems.get_index_of(&name[..end])).collect();
-        files.sort_unstable();
-        for file in files {
+        for file in self.files_around(name) {
             match self.content(file)? {
-                Content::Pickle(pickle) if pickle.has(name)? => {
+                Content::Nested(nested) if nested.has(name)? => {
                     return Ok(Some((file, Some(name.into()))));
                 }
                 _ => {}
@@ -195,15 +222,49 @@ impl Container for Npz {
         let (file, within) = self.locate(name)?.expect("only a name that is there is opened");
         match self.content(file)? {
             Content::Array => self.item(file),
-            Content::Pickle(pickle) => pickle.open(&within.unwrap_or_default()),
+            Content::Nested(nested) => nested.open(&within.unwrap_or_default()),
             Content::NoArray => Ok(Item::Other("a file that is no array".into())),
             Content::Broken(error) => Err(error.clone()),
         }
     }
 
+    fn count_strings(&self, name: &str) -> Option<usize> {
+        let (nested, within) = self.nested_around(name)?;
+        nested.count_strings(&within)
+    }
+
     fn is_setting(&self, name: &str) -> bool {
-        let Ok(Some((file, Some(within)))) = self.locate(name) else { return false };
-        matches!(self.content(file), Ok(Content::Pickle(pickle)) if pickle.is_setting(&within))
+        self.nested_around(name).is_some_and(|(nested, within)| nested.is_setting(&within))
+    }
+
+    /// An archive that has nothing but one table is that table.
+    fn default_key(&self) -> Result<Option<String>> {
+        let only = self.stems.first().filter(|_| self.stems.len() == 1);
+        let Some(stem) = only.or(self.stems.get(DATA)) else { return Ok(None) };
+        Ok(self.columns(stem)?.map(|_| stem.clone()))
+    }
+
+    fn columns(&self, name: &str) -> Result<Option<Vec<TableColumn>>> {
+        for file in self.files_around(name) {
+            if let Content::Nested(nested) = self.content(file)?
+                && let Some(columns) = nested.columns(name)?
+            {
+                return Ok(Some(columns));
+            }
+        }
+        Ok(None)
+    }
+
+    fn matrix_of(&self, columns: &[String]) -> Result<Option<Array>> {
+        let Some((nested, _)) = columns.first().and_then(|first| self.nested_around(first)) else {
+            return Ok(None);
+        };
+        for name in columns {
+            if self.stems.contains(name) || !nested.has(name)? {
+                return Ok(None);
+            }
+        }
+        nested.matrix_of(columns)
     }
 }
 
@@ -229,7 +290,7 @@ pub fn open(reader: &mut Reader, context: &Context) -> Result<Arc<dyn Container>
         files,
         matrix: None,
         listing: OnceBox::new(),
-        held_for_pickles: AtomicU64::new(0),
+        held: AtomicU64::new(0),
         options: options.clone(),
         decoder: context.names.clone(),
     };
