@@ -1,9 +1,21 @@
 //! The parts of a line.
 
-use crate::format::kit::fields::text::{is_gap, split_token, whole_number};
+use crate::format::kit::fields::text::{is_gap, split_token, tokens, whole_number};
 
 pub fn is_record(line: &[u8]) -> bool {
     line.iter().find(|byte| !is_gap(byte)).is_some_and(|&byte| byte != b'#')
+}
+
+/// The numbers of records and of columns, if a first line states them and the number of labels, as
+/// those of the Extreme Classification Repository do.
+pub fn counts(line: &[u8]) -> Option<(usize, usize)> {
+    let mut numbers = tokens(line).map(whole_number);
+    match std::array::from_fn(|_| numbers.next()) {
+        [Some(Some(records)), Some(Some(width @ 1..)), Some(Some(_)), None] => {
+            Some((records, width))
+        }
+        _ => None,
+    }
 }
 
 pub struct Record<'a> {

@@ -7,7 +7,7 @@
 //! | a pair for each value that is not zero | `3:0.25 12:1` | indexes count from 1, or from 0 |
 //! | a comment | `# seen twice` | |
 //!
-//! Nothing states the width or the first index, so [`survey`] goes through all files of a call for
+//! Few files state their width and none its first index, so [`survey`] goes through all files of a call for
 //! them before [`decode`] makes the rows.
 
 mod decode;
@@ -20,11 +20,11 @@ mod tests;
 use serde_json::json;
 
 use self::decode::RowDecoder;
-use self::line::{Record, is_record, pair};
+use self::line::{Record, counts, is_record, pair};
 use self::survey::{Survey, Surveys, survey};
 use crate::base::error::{Error, Result};
 use crate::base::values::Dtype;
-use crate::format::kit::fields::text::{Lines, cut_records, is_number, tokens};
+use crate::format::kit::fields::text::{Line, Lines, cut_records, is_number, tokens};
 use crate::format::kit::sparse::too_large_to_be_dense;
 use crate::format::*;
 use crate::records::{Header, meta, product};
@@ -87,7 +87,9 @@ fn detect(probe: &Probe) -> Match {
         pairs.clone().any(|pair| is_pair(pair) && (is_named || !is_time_of_day(pair)))
             && (pairs.nth(1).is_some() || has_target())
     };
-    let lines = Lines::of_probe(probe).filter(|line| is_record(line.text)).take(SAMPLE);
+    let is_counts = |line: &Line| line.number == 1 && counts(line.text).is_some();
+    let lines =
+        Lines::of_probe(probe).filter(|line| is_record(line.text) && !is_counts(line)).take(SAMPLE);
     let mut records = lines.map(|line| Record::of(line.text));
     let mut sound = records.clone().take_while(|record| tokens(record.pairs).all(is_pair));
     // A title such as `16:9 4:3` could stand above a column of numbers.
@@ -139,6 +141,8 @@ fn scan(reader: &mut Reader, context: &Context, counts_from_zero: bool) -> Resul
             too_large_to_be_dense(error).at(widest)
         })?;
     }
+    reader.take(survey.counts_len)?;
+    let first_line = 1 + u64::from(survey.counts_len > 0);
     let rows = RowDecoder {
         dtype,
         width,
@@ -151,7 +155,11 @@ fn scan(reader: &mut Reader, context: &Context, counts_from_zero: bool) -> Resul
     Ok(Scan {
         header: Header::with_fields(meta(json!({ "first_index": first_index }))),
         is_stored_sparse: true,
-        ..Scan::new(rows.schema(), Some(survey.records as u64), cut_records(rows, 1, context))
+        ..Scan::new(
+            rows.schema(),
+            Some(survey.records as u64),
+            cut_records(rows, first_line, context),
+        )
     })
 }
 

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::line::{Record, for_each_colon, index_before, is_record};
-use crate::base::error::{Place, Result};
+use super::line::{Record, counts, for_each_colon, index_before, is_record};
+use crate::base::error::{Error, Place, Result};
 use crate::base::options::ReadOptions;
 use crate::base::parallel;
+use crate::base::wording::counted;
 use crate::format::kit::fields::text::Lines;
 use crate::format::kit::lines::line_end;
 use crate::source::{Entry, Reader, Region};
@@ -32,6 +33,8 @@ pub struct Survey {
     /// The largest index, and the first line that has it.
     pub largest: Option<(usize, Place)>,
     pub queries: Queries,
+    /// The bytes of a first line of counts.
+    pub counts_len: usize,
     lines: u64,
 }
 
@@ -65,6 +68,28 @@ impl Survey {
             }
         }
         survey
+    }
+
+    /// Checks the records against a first line of counts, which fixes the width. Such files count
+    /// from 0, unless their largest index shows otherwise.
+    fn with_counts(mut self, (records, width): (usize, usize)) -> Result<Self> {
+        self.records -= 1;
+        if self.records != records {
+            return Err(Error::corrupt(format!(
+                "{}: the first line promises {}, and the file has {}",
+                if self.records < records { "cut short" } else { "too long" },
+                counted(records, "record"),
+                self.records
+            ))
+            .at(Place::line(1)));
+        }
+        self.has_zero |= self.largest.is_none_or(|(index, _)| index < width);
+        let last = width - usize::from(self.has_zero);
+        if let Some((index, place)) = self.largest.filter(|&(index, _)| index > last) {
+            let cause = format!("index {index} is beyond the {width} columns of the first line");
+            return Err(Error::corrupt(cause).at(place));
+        }
+        Ok(Self { largest: Some((last, Place::line(1))), ..self })
     }
 
     fn note(&mut self, index: usize, place: Place) {
@@ -103,7 +128,13 @@ pub fn survey(file: &Region, options: &ReadOptions) -> Result<Survey> {
     };
     let pieces = std::iter::from_fn(|| Result::transpose(cut()));
     parallel::ordered(options.threads, pieces, |_| target, look, add)?;
-    Ok(all)
+    let head = file.slice(0, 256).read()?;
+    let mut lines = Lines::from_top(&head);
+    let first = lines.next().filter(|_| !lines.rest.is_empty() || head.len() as u64 == file.len());
+    match first.and_then(|line| counts(line.text)).filter(|_| all.records > 0) {
+        Some(counts) => Survey { counts_len: lines.offset as usize, ..all }.with_counts(counts),
+        None => Ok(all),
+    }
 }
 
 /// The surveys of all files of a call, which share their first index and their width.

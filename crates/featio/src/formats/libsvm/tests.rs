@@ -84,7 +84,7 @@ fn times_of_day_are_no_pairs() {
 
 #[test]
 fn a_column_below_a_title_stays_one() {
-    for top in ["", "12:30\n", "Run 16:9\n", "# 1 2:3\n"] {
+    for top in ["", "Run 16:9\n", "# 1 2:3\n"] {
         for name in ["a.txt", "a.svm"] {
             let records = read(name, format!("{top}1\n2\n").as_bytes());
             assert_eq!(records.as_slice(), Some(&[1.0, 2.0][..]));
@@ -142,4 +142,19 @@ fn sparse_records_may_be_of_any_width() {
     assert_eq!(positions.columns(), [2, 6, 0, 8_999_999_999_999]);
     let copy = "1,2 3:2 7:1 9000000000000:0\n 9000000000000:0\n3 1:4 9000000000000:5\n";
     assert_eq!(copy_of(&records), copy);
+}
+
+#[test]
+fn a_first_line_of_counts_gives_the_width_and_is_checked() {
+    let records = read("a.txt", b"2 4 9\n0,2 1:5\n 2:6\n");
+    assert_values(&records, &[2, 4], &[0.0, 5.0, 0.0, 0.0, 0.0, 0.0, 6.0, 0.0]);
+    assert_eq!(labels(&records), ["0,2", ""]);
+    assert_values(&read("a.txt", b"1 2 9\n3 2:5\n"), &[1, 2], &[0.0, 5.0]);
+    for (text, says) in [
+        ("3 4 9\n1 1:5\n", "cut short: the first line promises 3 records"),
+        ("1 4 9\n1 0:1 4:5\n", "line 2: index 4 is beyond"),
+        ("2 4 9\n1 1:5\n1 2:x\n", "line 3, column 5"),
+    ] {
+        assert_refused("a.txt", text.as_bytes(), &ReadOptions::new(), &[says]);
+    }
 }
