@@ -65,7 +65,12 @@ impl Vectors {
         } else {
             format!("its length is {}, but the first one's is {}", le::<i32>(record, 0), self.width)
         };
-        Error::corrupt(cause).at(Place::record_at(index, index * self.stride() as u64))
+        let error = Error::corrupt(cause).at(Place::record_at(index, index * self.stride() as u64));
+        match index > 0 && self.is_sound(record) {
+            true => error
+                .with_hint(phrase!("[--rows 0:{}] reads the whole vectors of this file", index)),
+            false => error,
+        }
     }
 
     /// Why a file is no whole number of records. No length lies where it should after the first
@@ -119,8 +124,9 @@ impl Vectors {
 
 fn detect(probe: &Probe, dtype: Dtype) -> Match {
     let Some(vectors) = Vectors::of(probe.head, dtype) else { return Match::No };
-    let fits = probe.size.is_none_or(|size| size % vectors.stride() as u64 == 0)
-        && probe.head.chunks(vectors.stride()).all(|record| vectors.is_sound(record));
+    let records = probe.head.chunks(vectors.stride());
+    let starts_soundly = records.clone().all(|record| vectors.is_sound(record));
+    let fits = starts_soundly && probe.size.is_none_or(|size| size % vectors.stride() as u64 == 0);
     // Four bytes of text would be a length of more than a hundred million.
     let is_binary = probe.head[PREFIX - 1] == 0;
     match named_type(probe.extension, "vecs") {
@@ -130,6 +136,8 @@ fn detect(probe: &Probe, dtype: Dtype) -> Match {
         // The user has said what files are that nothing marks.
         _ if probe.options.fallback.is_some() => Match::No,
         _ if fits && vectors.is_evident(probe.head) => Match::Fits,
+        // The parts of a split set are cut anywhere, and numbered instead of named.
+        _ if starts_soundly && records.len() > 8 && vectors.is_evident(probe.head) => Match::Maybe,
         _ => Match::No,
     }
 }
@@ -141,7 +149,10 @@ fn scan(reader: &mut Reader, context: &Context, dtype: Dtype) -> Result<Scan> {
             .at(Place::record_at(0, 0))
     })?;
     let stride = vectors.stride();
-    if reader.size().is_some_and(|size| size % stride as u64 != 0) {
+    let is_cut = reader.size().is_some_and(|size| size % stride as u64 != 0);
+    // With an end to the rows, a cut vector fails only if it is among them.
+    let has_end = context.options.rows.is_some_and(|rows| rows.end().is_some());
+    if is_cut && !has_end {
         return Err(vectors.misfit(&reader.rest_with_progress(context.options)?)?);
     }
     context.options.limits.check_record(stride as u64)?;
@@ -149,15 +160,25 @@ fn scan(reader: &mut Reader, context: &Context, dtype: Dtype) -> Result<Scan> {
     // The largest sets come gzipped, so a stream is cut without knowing where it ends.
     let cutter = Box::new(move |reader: &mut Reader| {
         let first = reader.position() / stride as u64;
-        let bytes = reader.take(most * stride)?;
-        let len = bytes.len() as usize;
-        let records = len.is_multiple_of(stride).then_some(len / stride);
-        Ok((len > 0).then(|| Piece::new(bytes, records, move |bytes| vectors.decode(bytes, first))))
+        let len = match reader.size() {
+            Some(size) => {
+                size.saturating_sub(reader.position()).min((most * stride) as u64) as usize
+            }
+            None => reader.peek(most * stride)?.len(),
+        };
+        if len == 0 {
+            return reader.expect_end(|| "the last vector has ended".into()).map(|()| None);
+        }
+        // A vector that is cut short is a piece of its own.
+        let records = (len / stride).max(1);
+        let bytes = reader.take(records * stride)?;
+        let count = (len >= stride || has_end).then_some(records);
+        Ok(Some(Piece::new(bytes, count, move |bytes| vectors.decode(bytes, first))))
     });
     let decode =
         move |bytes, rows: std::ops::Range<usize>| vectors.decode(bytes, rows.start as u64);
-    let any_rows = any_rows(reader, stride as u64, decode)?;
-    let count = reader.size().map(|size| size / stride as u64);
+    let any_rows = any_rows(reader, stride as u64, decode)?.filter(|_| !is_cut);
+    let count = reader.size().map(|size| size.div_ceil(stride as u64));
     Ok(with_any_rows(Scan::new(vectors.schema(), count, cutter), any_rows))
 }
 

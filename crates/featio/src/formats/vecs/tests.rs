@@ -134,3 +134,19 @@ fn a_table_stays_one_under_these_extensions() {
         assert_values(&records, &[2, 2], &[1.0, 2.0, 3.0, 4.0]);
     }
 }
+
+#[test]
+fn the_whole_vectors_of_a_cut_file_are_read_by_their_rows() {
+    let values = vectors::<f32>().repeat(1000);
+    let file = &stored("fvecs", 5, &values)[..24 * 5000 + 7];
+    let rows = |text: &str| ReadOptions::new().rows(text.parse::<crate::Rows>().unwrap());
+    let folder = tempfile::tempdir().unwrap();
+    for (name, bytes) in [("base_00", file), ("a.fvecs", file), ("a.fvecs.gz", &gzip(file))] {
+        let path = folder.path().join(name);
+        std::fs::write(&path, bytes).unwrap();
+        assert_values(&rows("0:5000").read([&path]).unwrap(), &[5000, 5], &values[..25_000]);
+        for options in [ReadOptions::new(), rows("0:5001"), rows("7:")] {
+            assert!(options.read([&path]).unwrap_err().to_string().contains("--rows 0:5000"));
+        }
+    }
+}
