@@ -1,38 +1,23 @@
 //! Telling what a file holds. Content decides, and the extension breaks ties.
 
+use super::foreign;
 use crate::base::error::{Error, Place, Result};
 use crate::base::options::ReadOptions;
 use crate::format::{Format, Match, Probe};
 use crate::formats::{for_extension, formats, usual};
-use crate::source::{Reader, archive, is_archive};
+use crate::source::{Reader, is_archive};
 
 pub enum Content {
     Format(&'static Format, Match),
     /// An archive that no format knows by its first bytes.
     Archive,
+    /// A pointer or a web page in place of the data.
+    StandIn(Error),
+    /// Another program's file, whatever its extension says.
+    Foreign(Error),
     /// Nothing that featio reads, and why.
     Unknown(Error),
 }
-
-/// Members that show an archive to be one document of another program, whose other members are
-/// that program's bookkeeping. Each comes with what the document is, and what to do about it.
-const DOCUMENTS: &[(&str, &str, &str)] = &[
-    ("xl/workbook.xml", "a spreadsheet", "save it as CSV"),
-    ("xl/workbook.bin", "a spreadsheet", "save it as CSV"),
-    ("Index/Document.iwa", "a spreadsheet or document", "save it as CSV"),
-    ("mimetype", "a spreadsheet or document", "save it as CSV"),
-    ("[Content_Types].xml", "an office document", "save its numbers as CSV"),
-    ("META-INF/MANIFEST.MF", "a Java archive", "unpack the files that hold data"),
-    ("model.weights.h5", "a Keras model", "unpack model.weights.h5, which holds its arrays"),
-    (
-        "sys_info",
-        "a PyTorch file of the oldest, tar layout",
-        "load it with PyTorch and save it again",
-    ),
-    (".zarray", "a Zarr store", "save the array with NumPy"),
-    (".zgroup", "a Zarr store", "save the arrays with NumPy"),
-    ("zarr.json", "a Zarr store", "save the arrays with NumPy"),
-];
 
 /// What an archive with these members is, if it is one document instead of a folder.
 pub fn document(members: &[&str]) -> Option<Content> {
@@ -40,14 +25,12 @@ pub fn document(members: &[&str]) -> Option<Content> {
     if let Some(format) = formats().iter().find(claims) {
         return Some(Content::Format(format, Match::Sure));
     }
-    let (_, what, remedy) = DOCUMENTS.iter().find(|(mark, ..)| members.contains(mark))?;
-    Some(Content::Unknown(Error::unsupported(format!("this is {what}")).with_hint(*remedy)))
+    foreign::document(members).map(Content::Unknown)
 }
 
 /// What a file is that can be recognised but not read as it stands.
 fn explained(probe: &Probe) -> Option<Error> {
-    archive::foreign_archive(probe.head)
-        .or_else(|| formats().iter().find_map(|format| (format.explain)(probe)))
+    foreign::known(probe).or_else(|| formats().iter().find_map(|format| (format.explain)(probe)))
 }
 
 /// Whether a file that only starts like a format is better explained as something else. A stream
@@ -65,12 +48,16 @@ pub fn no_known_format() -> Error {
     )
 }
 
-fn unknown(probe: &Probe) -> Error {
-    let error = explained(probe).unwrap_or_else(|| match probe.extension {
-        "xls" => Error::unsupported("this is a spreadsheet").with_hint("save it as CSV"),
-        _ => no_known_format(),
-    });
-    error.at(Place::byte(0))
+fn unknown(probe: &Probe) -> Content {
+    if let Some(error) = foreign::known(probe) {
+        return Content::Foreign(error);
+    }
+    match (explained(probe), foreign::common(probe.head)) {
+        (None, Some(error)) if probe.options.fallback.is_none() => Content::Foreign(error),
+        (explained, _) => {
+            Content::Unknown(explained.unwrap_or_else(no_known_format).at(Place::byte(0)))
+        }
+    }
 }
 
 /// Whether a format is one of the general forms of text.
@@ -134,14 +121,15 @@ pub fn identify(
     is_trusted: bool,
 ) -> Result<Content> {
     let probe = probe(reader, Probe::HEAD, extension, options, is_trusted)?;
+    if let Some(error) = foreign::stand_in(probe.head, extension, options) {
+        return Ok(Content::StandIn(error));
+    }
     Ok(match best(&probe) {
         Some((format, found)) if found > Match::Maybe => Content::Format(format, found),
         _ if is_archive(probe.head) => Content::Archive,
-        Some((format, Match::Maybe)) if is_lookalike(&probe, format) => {
-            Content::Unknown(unknown(&probe))
-        }
+        Some((format, Match::Maybe)) if is_lookalike(&probe, format) => unknown(&probe),
         Some((format, found)) => Content::Format(format, found),
-        None => Content::Unknown(unknown(&probe)),
+        None => unknown(&probe),
     })
 }
 
@@ -154,7 +142,7 @@ pub fn own_format(
     options: &ReadOptions,
 ) -> Result<&'static Format> {
     // Nearly every file is like its neighbours, which a short look shows.
-    if (presumed.detect)(&probe(reader, 512, extension, options, true)?) >= Match::Fits {
+    if (presumed.detect)(&probe(reader, foreign::HEAD, extension, options, true)?) >= Match::Fits {
         return Ok(presumed);
     }
     Ok(match identify(reader, extension, options, true)? {

@@ -122,7 +122,15 @@ pub fn judge<'a>(
                 Error::unsupported("this is an archive")
                     .with_hint("give it the extension .zip or .tar"),
             ),
-            Ok((Content::Unknown(error), _)) => set_unknown(error),
+            // Reading it gives the error, which must not be passed over where data was expected.
+            Ok((Content::StandIn(error), _)) => {
+                likely = likely.or(named);
+                set_unknown(error);
+            }
+            Ok((Content::Foreign(error), _)) if is_alone && entry.explicit => {
+                return Ok(Verdict::Unknown(error.in_file(&entry.shown)));
+            }
+            Ok((Content::Unknown(error) | Content::Foreign(error), _)) => set_unknown(error),
             Err(error) if entry.is_stream() || !error.is_about_one_file() => {
                 return Err(error.in_file(&entry.shown));
             }

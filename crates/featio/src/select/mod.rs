@@ -2,13 +2,17 @@
 
 mod detect;
 mod filter;
+mod foreign;
 mod judge;
 mod kinds;
 mod part_record;
 mod parts;
 mod signs;
+mod split;
 
-use self::detect::{Content, document, identify, is_text};
+use std::path::Path;
+
+use self::detect::{Content, document, identify, is_text, no_known_format};
 use self::judge::{Verdict, by_extension, judge};
 pub use self::kinds::FileKind;
 pub use self::part_record::{PartRecord, state_of};
@@ -41,7 +45,10 @@ impl DataFile {
         reader: &mut Reader,
         options: &ReadOptions,
     ) -> Result<&'static Format> {
-        if !self.is_presumed {
+        let head = reader.peek(foreign::HEAD)?;
+        if let Some(error) = foreign::stand_in(head, self.entry.extension(), options) {
+            return Err(error);
+        } else if !self.is_presumed {
             return Ok(self.format);
         }
         let extension = self.entry.extension().to_lowercase();
@@ -115,6 +122,20 @@ pub struct Selection {
 
 /// Replaces the archives among the entries by their members.
 fn unpack(listing: &mut Listing, forced: Option<&Format>, options: &ReadOptions) -> Result<()> {
+    split::settle_parts(&mut listing.entries);
+    let is_named_archive =
+        |entry: &&mut Entry| entry.broken().is_none() && is_archive_extension(entry.extension());
+    for entry in listing.entries.iter_mut().filter(is_named_archive) {
+        let look =
+            |reader: &mut Reader| match foreign::stand_in(reader.peek(foreign::HEAD)?, "", options)
+            {
+                None => split::last_zip_part(reader, &entry.shown),
+                found => Ok(found),
+            };
+        if let Ok(Some(error)) = entry.inspect(&options.limits, look) {
+            entry.fail(error);
+        }
+    }
     let reads_zips = forced.is_some_and(|format| format.claims_zip.is_some());
     let is_wanted_whole = |entry: &Entry| {
         reads_zips
@@ -145,9 +166,20 @@ fn unpack(listing: &mut Listing, forced: Option<&Format>, options: &ReadOptions)
     listing.unpack(options, is_archive, |members| document(members).is_some())
 }
 
+/// The folder that the name of a file which was found in one starts from.
+fn folder_around(entry: &Entry) -> Option<&Path> {
+    entry.plain_path().filter(|_| !entry.explicit)?.ancestors().nth(entry.name.split('/').count())
+}
+
 /// Every file of the inputs that the options let through, whatever it holds.
 pub fn list(inputs: Vec<Input>, options: &ReadOptions) -> Result<Listing> {
     let mut listing = Listing::new(inputs, options)?;
+    if options.format.is_none()
+        && let Some(error) =
+            listing.entries.first().and_then(folder_around).and_then(foreign::store_in)
+    {
+        return Err(error.in_file(&listing.first));
+    }
     unpack(&mut listing, options.format.as_deref().map(to_read).transpose()?, options)?;
     filter::filter(&mut listing.entries, options)?;
     filter::leave_out_lists(&mut listing.entries, options);
@@ -314,12 +346,29 @@ impl Selection {
     /// Like [`survey`](Self::survey), but fails if there is nothing to read.
     pub fn new(inputs: Vec<Input>, options: &ReadOptions) -> Result<Self> {
         let selection = Self::survey(inputs, options)?;
-        match &selection.passed_over[..] {
-            _ if !selection.files.is_empty() => Ok(selection),
-            [(_, Reason::Unknown(error))] => Err(error.clone()),
-            all => Err(Error::corrupt(format!("no data among {}", counted(all.len(), "file")))
-                .in_file(&selection.listing.first)
-                .with_hint("`featio info --files` says what each is, and `featio formats` what can be read".to_owned())),
+        if !selection.files.is_empty() {
+            return Ok(selection);
+        }
+        let is_alone = selection.passed_over.len() == 1;
+        let recognised = selection.passed_over.iter().find_map(|(_, reason)| match reason {
+            Reason::Unknown(error)
+                if is_alone || error.message() != no_known_format().message() =>
+            {
+                Some(error)
+            }
+            _ => None,
+        });
+        match (recognised, &selection.passed_over) {
+            (Some(error), _) => Err(error.clone()),
+            (None, all) => Err(Error::corrupt(format!(
+                "no data among {}",
+                counted(all.len(), "file")
+            ))
+            .in_file(&selection.listing.first)
+            .with_hint(
+                "`featio info --files` says what each is, and `featio formats` what can be read"
+                    .to_owned(),
+            )),
         }
     }
 

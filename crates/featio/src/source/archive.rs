@@ -25,11 +25,18 @@ pub fn is_zip(head: &[u8]) -> bool {
 
 /// The error for an archive of a type that featio cannot open.
 pub fn foreign_archive(head: &[u8]) -> Option<Error> {
-    let signatures: [(&[u8], _); 3] =
-        [(b"Rar!\x1a\x07", "RAR"), (b"ALZ\x01", "ALZ"), (b"7z\xbc\xaf\x27\x1c", "7z")];
-    let (_, name) = signatures.into_iter().find(|(magic, _)| head.starts_with(magic))?;
+    let signatures: [(&[u8], _, _); 3] = [
+        (b"Rar!\x1a\x07", "RAR", "unrar x"),
+        (b"ALZ\x01", "ALZ", "unalz"),
+        (b"7z\xbc\xaf\x27\x1c", "7z", "7z x"),
+    ];
+    let (_, name, command) = signatures.into_iter().find(|(magic, ..)| head.starts_with(magic))?;
     let error = Error::unsupported(format!("this is an archive of type {name}"));
-    Some(error.with_hint("unpack it first; featio opens zip and tar"))
+    Some(
+        error.with_hint(format!(
+            "featio opens zip and tar, so unpack it first with: {command} FILE"
+        )),
+    )
 }
 
 /// A file in a zip archive, as the central directory describes it.

@@ -135,6 +135,54 @@ fn the_fallback_beats_a_guess_that_a_dump_is_text() {
 }
 
 #[test]
+fn a_pointer_or_a_page_is_named_under_any_extension_and_option() {
+    let pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:ab12\nsize 31457280\n";
+    let page = "\n<!DOCTYPE html>\n<html><body>Quota exceeded 1 2</body></html>\n";
+    let extensions = crate::formats().iter().flat_map(|format| format.extensions.iter().copied());
+    let named = ReadOptions::new();
+    let others = [
+        named.clone().format("raw-u8"),
+        named.clone().fallback("raw-u8"),
+        named.clone().label_column(Column::Index(0)),
+    ];
+    for (text, says) in [(pointer, "Git LFS"), (page, "web page")] {
+        for extension in extensions.clone().chain(["zip", "tar.gz", "bin"]) {
+            let name = format!("a.{extension}");
+            let folder = Folder::with(&[(&name, text)]);
+            assert_says(folder.read(&name, &named).unwrap_err(), &[&name, says]);
+        }
+        let folder = set();
+        folder.put("a.bin", text);
+        others
+            .iter()
+            .for_each(|options| assert_says(folder.read("a.bin", options).unwrap_err(), &[says]));
+        folder.put("set/3.mpf", text);
+        assert_says(folder.read("set", &named).unwrap_err(), &["3.mpf", says]);
+    }
+}
+
+#[test]
+fn the_files_of_other_programs_are_named_with_a_way_out() {
+    let cases: [(&str, &[u8], &str); 8] = [
+        ("a.npy", b"SQLite format 3\0\x10\0\x01\x01", "sqlite3 "),
+        ("a.mat", b"RDX3\nX\n\0\0\0\x03\0\x04", "Rscript "),
+        ("a.pt", b"\x04\0\0\0\x01\0\0\0\x03\0\0\0V 1\x11\0\0\0torch.FloatTensor", "torchfile"),
+        ("a.onnx", b"\x08\x07\x12\x07pytorch\x1a\0", "onnx.load"),
+        ("a.data-00000-of-00001", b"\0\0\0\x3f\0\0\0\x3f", "load_checkpoint"),
+        ("a.zip", b"Rar!\x1a\x07\x01\0", "unrar x"),
+        ("a.pkl", b"7z\xbc\xaf\x27\x1c\0\x04", "7z x"),
+        ("a.npy", b"\xff\xd8\xff\xe0\0\x10JFIF\0\x01\x01", "image/jpeg"),
+    ];
+    for (name, bytes, says) in cases {
+        let folder = Folder::new();
+        folder.put(name, bytes);
+        assert_says(folder.read(name, &ReadOptions::new()).unwrap_err(), &[name, says]);
+    }
+    let store = Folder::with(&[("a.zarr/.zgroup", "{}"), ("a.zarr/x/0", "1 2\n")]);
+    assert_says(store.read("a.zarr", &ReadOptions::new()).unwrap_err(), &["Zarr", "zarr.open"]);
+}
+
+#[test]
 fn unlike_files_name_the_way_out() {
     let folder = set();
     let refusal = || folder.read("set", &ReadOptions::new()).unwrap_err();
