@@ -81,8 +81,11 @@ impl Selection {
             false => ("kinds of file", phrase!("[--glob '*.{}']", extension)),
         };
         let found = listed(kinds.iter().map(describe), 20);
-        Err(Error::corrupt(format!("several {what} cannot form one array: {found}"))
-            .in_file(&self.listing.first)
-            .with_hint(Phrase::from("pick one, as in ").then(option)))
+        let examples = listed(kinds.values().map(|files| &self.files[files[0]].entry.name), 3);
+        Err(Error::corrupt(format!(
+            "several {what} cannot form one array: {found}; see {examples}"
+        ))
+        .in_file(&self.listing.first)
+        .with_hint(Phrase::from("pick one, as in ").then(option)))
     }
 }
