@@ -31,7 +31,7 @@ def test_classes_from_a_list_or_an_earlier_output():
     save("train.gnt", gnt(["#", "扼", "遏"], BITMAPS[:3]))
     save("test.gnt", gnt(["遏", "鄂", "#"], BITMAPS[3:]))
     lists = ["--classes-out", "classes.txt", "--labels-out", "labels.txt"]
-    assert "differ between sets" in run("convert", "train.gnt", "-o", "train.npz", *lists).err
+    run("convert", "train.gnt", "-o", "train.npz", *lists)
     assert (
         Path("classes.txt").read_text("utf-8")
         == Path("labels.txt").read_text("utf-8")

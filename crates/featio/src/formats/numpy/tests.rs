@@ -203,3 +203,14 @@ fn a_rounded_integer_of_a_structured_array_has_its_place() {
     let file = npy("[('n', '<i8'), ('x', '<f8')]", "(40000,)", &bytes_of(&rows));
     assert_refused("a.npy", &file, &ReadOptions::new(), &["record 39000", "\"n\"", "--dtype"]);
 }
+
+#[test]
+fn a_sparse_matrix_is_written_as_its_parts() {
+    let input =
+        crate::Input::from_reader("a.npz", Cursor::new(csr(&[3, 9], &[0, 1, 1, 2], &[8, 2])));
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("b.npz");
+    key("data").sparse(true).convert([input], &path, &crate::WriteOptions::new()).unwrap();
+    assert_values(&key("indptr").read([&path]).unwrap(), &[4], &[0, 1, 1, 2]);
+    assert_values(&key("indices").read([&path]).unwrap(), &[2], &[8, 2]);
+}

@@ -3,6 +3,7 @@
 //! A member may be a pickle or a table, with arrays of its own. SciPy saves a sparse matrix as several members,
 //! which [`sparse`] puts together.
 
+mod members;
 mod sparse;
 mod write;
 mod zipping;
@@ -12,8 +13,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use once_cell::race::OnceBox;
 
+pub use self::members::write_arrays;
 use self::sparse::SparseMatrix;
-pub use self::write::{begin, write_arrays};
+pub use self::write::begin;
 use super::npy::NpyHeader;
 use super::structured::StructuredArray;
 use super::{Description, holds_objects, npy};

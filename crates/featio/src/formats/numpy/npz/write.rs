@@ -1,4 +1,4 @@
-//! Writing an npz: records, a sparse matrix as SciPy saves it, or any arrays by name.
+//! Writing records to an npz.
 
 use std::fs::File;
 use std::io::{BufReader, BufWriter, Seek, Write};
@@ -6,133 +6,47 @@ use std::path::{Path, PathBuf};
 
 use crc32fast::Hasher;
 
-use super::sparse::DESCRIBING;
-use super::zipping::{Archive, STEP, check_name};
-use crate::base::error::{Error, Result};
+use super::members::{OF_MATRIX, check_strings, index_type, sparse_type, write_indexes};
+use super::zipping::{Archive, STEP};
+use crate::base::error::Result;
+use crate::base::memory::no_memory;
 use crate::base::values::{Dtype, Values};
-use crate::base::wording::quoted;
-use crate::format::kit::array::{Array, converted};
-use crate::format::kit::container::Item;
+use crate::format::kit::array::converted;
 use crate::format::kit::foreign::foreign;
 use crate::format::kit::stored::{DATA, array::COLUMNS, arrays_of, check_field_names};
 use crate::format::*;
-use crate::formats::numpy::npy::{header, header_of};
+use crate::formats::numpy::npy::header;
 use crate::records::{Annotations, Positions, RecordsView, Schema, SmallArray};
 
-/// The names that a sparse matrix takes beside `data`.
-const OF_MATRIX: [&str; 5] = ["indices", "indptr", DESCRIBING[0], DESCRIBING[1], DESCRIBING[2]];
-
-/// The type in which a sparse matrix is stored. SciPy has none of f16.
-fn sparse_type(dtype: Dtype) -> Dtype {
-    if dtype == Dtype::F16 { Dtype::F32 } else { dtype }
+/// Where the values of sparse records stand. The columns wait in a spool until `data` has ended.
+struct SpooledPositions {
+    width: usize,
+    columns: File,
+    starts: Vec<usize>,
 }
 
-fn check_strings(name: &str, strings: &[String]) -> Result<()> {
-    let Some(text) = strings.iter().find(|text| text.ends_with('\0')) else { return Ok(()) };
-    let cause = format!("NumPy would drop the NUL that ends {}", quoted(text.as_bytes()));
-    Err(Error::unsupported(cause).within(name).with_hint("write safetensors"))
-}
-
-impl Archive {
-    fn add_numbers(&mut self, name: &str, shape: &[usize], values: &Values) -> Result<()> {
-        self.start(name)?;
-        self.write_all(&header(values.dtype(), shape))?;
-        Ok(self.write_all(values.as_bytes())?)
+impl SpooledPositions {
+    fn add(&mut self, positions: &Positions) -> Result<()> {
+        let (before, ends) = (self.starts[self.starts.len() - 1], &positions.starts()[1..]);
+        self.starts
+            .try_reserve(ends.len())
+            .map_err(|_| no_memory(2 * size_of_val(&self.starts[..])))?;
+        self.starts.extend(ends.iter().map(|end| before + end));
+        write_indexes(
+            &mut self.columns,
+            positions.columns().iter().copied(),
+            index_type(self.width),
+        )
     }
 
-    fn add_strings(&mut self, name: &str, strings: &[String]) -> Result<()> {
-        let width = strings.iter().map(|text| text.chars().count()).max().unwrap_or(0).max(1);
-        self.start(name)?;
-        let mut out = BufWriter::new(self);
-        out.write_all(&header_of(&format!("<U{width}"), &[strings.len()]))?;
-        let mut codes = Vec::new();
-        for text in strings {
-            codes.clear();
-            codes.extend(text.chars().map(u32::from));
-            codes.resize(width, 0);
-            out.write_all(bytemuck::cast_slice(&codes))?;
-        }
-        out.into_inner().map_err(|error| error.into_error())?;
-        Ok(())
+    fn write_to(mut self, archive: &mut Archive) -> Result<()> {
+        archive.start("indices")?;
+        archive
+            .write_all(&header(index_type(self.width), &self.starts[self.starts.len() - 1..]))?;
+        self.columns.rewind()?;
+        std::io::copy(&mut BufReader::with_capacity(STEP, self.columns), archive)?;
+        archive.add_rows(&self.starts, self.width)
     }
-
-    /// Adds a list of integers as i32 if `is_narrow`, and else as i64.
-    fn add_indexes<T: Copy>(
-        &mut self,
-        name: &str,
-        indexes: &[T],
-        wide: impl Fn(T) -> i64,
-        is_narrow: bool,
-    ) -> Result<()> {
-        let dtype = if is_narrow { Dtype::I32 } else { Dtype::I64 };
-        self.start(name)?;
-        self.write_all(&header(dtype, &[indexes.len()]))?;
-        for part in indexes.chunks(STEP / 8) {
-            let part = part.iter().map(|&index| wide(index));
-            let values: Values = match is_narrow {
-                true => Vec::from_iter(part.map(|index| index as i32)).into(),
-                false => Vec::from_iter(part).into(),
-            };
-            self.write_all(values.as_bytes())?;
-        }
-        Ok(())
-    }
-
-    /// Adds the members that make a CSR matrix of the values in `data`.
-    fn add_positions(&mut self, shape: [usize; 2], positions: &Positions) -> Result<()> {
-        let is_narrow = shape[0].max(shape[1]).max(positions.columns().len()) <= i32::MAX as usize;
-        self.add_indexes("indices", positions.columns(), |column| column, is_narrow)?;
-        self.add_indexes("indptr", positions.starts(), |start| start as i64, is_narrow)?;
-        self.add_indexes("shape", &shape, |size| size as i64, false)?;
-        for (name, descr, value) in [("format", "|S3", &b"csr"[..]), ("_is_array", "|b1", b"\x01")]
-        {
-            self.start(name)?;
-            self.write_all(&[&header_of(descr, &[]), value].concat())?;
-        }
-        Ok(())
-    }
-
-    fn add_dense(&mut self, name: &str, array: Array) -> Result<()> {
-        self.start(name)?;
-        self.write_all(&header(array.dtype, array.stored_shape()))?;
-        array.for_each_part(|part| Ok(self.write_all(part)?)).map_err(|error| error.within(name))
-    }
-
-    fn add_matrix(&mut self, matrix: Array) -> Result<()> {
-        let (shape, dtype) = ([matrix.shape[0], matrix.shape[1]], sparse_type(matrix.dtype));
-        let (values, positions) = matrix.into_sparse()?.rows(0..shape[0])?;
-        self.add_numbers(DATA, &[values.len()], &converted(values, dtype)?)?;
-        self.add_positions(shape, &positions)
-    }
-}
-
-pub fn write_arrays(file: File, items: Vec<(String, Item)>, setup: &ArraySetup) -> Result<()> {
-    let mut archive = Archive::new(file, setup.options.compress, setup.progress);
-    let has_room = items.iter().all(|(name, _)| !OF_MATRIX.contains(&name.as_str()));
-    let stays_sparse = |array: &Array| array.is_sparse && setup.progress.sparse;
-    for (name, item) in items {
-        setup.progress.report(0, 0)?;
-        let is_held = check_name(&name).and_then(|()| match &item {
-            Item::Numbers(array) if stays_sparse(array) && !(name == DATA && has_room) => {
-                let cause = "npz holds only one sparse matrix, under SciPy's names";
-                Err(Error::unsupported(cause)
-                    .within(&name)
-                    .with_hint(phrase!("write it by itself with [--key {}], or write MAT", name)))
-            }
-            Item::Strings(strings) => check_strings(&name, strings),
-            _ => Ok(()),
-        });
-        match (is_held, item) {
-            (Err(error), _) => (setup.leave_out)(&name, error)?,
-            (_, Item::Numbers(matrix)) if stays_sparse(&matrix) => archive.add_matrix(matrix)?,
-            (_, Item::Numbers(array)) => archive.add_dense(&name, array)?,
-            (_, Item::Strings(strings)) => archive.add_strings(&name, &strings)?,
-            (_, Item::Other(what)) => {
-                (setup.leave_out)(&name, Error::unsupported(format!("\"{name}\" is {what}")))?;
-            }
-        }
-    }
-    archive.finish().map(drop)
 }
 
 /// The shape of `data` is known only at the end. A stored member gets its header and checksum
@@ -140,6 +54,7 @@ pub fn write_arrays(file: File, items: Vec<(String, Item)>, setup: &ArraySetup) 
 struct NpzEncoder {
     archive: Archive,
     spool: Option<File>,
+    positions: Option<SpooledPositions>,
     /// With the type that is stored.
     schema: Schema,
     values: usize,
@@ -149,7 +64,9 @@ struct NpzEncoder {
 
 pub fn begin(file: File, setup: &Setup) -> Result<Box<dyn Encoder>> {
     let mut schema = setup.schema.clone();
-    if schema.sparse_width().is_some() {
+    let mut positions = None;
+    if let Some(width) = schema.sparse_width() {
+        positions = Some(SpooledPositions { width, columns: setup.spool()?, starts: vec![0] });
         check_field_names(setup.first, &OF_MATRIX)?;
         schema.dtype = sparse_type(schema.dtype);
     }
@@ -157,6 +74,7 @@ pub fn begin(file: File, setup: &Setup) -> Result<Box<dyn Encoder>> {
     let mut encoder = NpzEncoder {
         archive: Archive::new(file, compress, setup.progress),
         spool: compress.then(|| setup.spool()).transpose()?,
+        positions,
         schema,
         values: 0,
         checksum: Hasher::new(),
@@ -186,6 +104,9 @@ impl Encoder for NpzEncoder {
         let bytes = widened.as_ref().map_or(batch.bytes, |records| records.values().as_bytes());
         self.values += bytes.len() / dtype.size();
         self.checksum.update(bytes);
+        if let Some((all, more)) = self.positions.as_mut().zip(batch.annotations.positions()) {
+            all.add(more)?;
+        }
         match &mut self.spool {
             Some(spool) => Ok(spool.write_all(bytes)?),
             None => Ok(self.archive.write_all(bytes)?),
@@ -194,16 +115,13 @@ impl Encoder for NpzEncoder {
 
     fn finish(self: Box<Self>, all: &Annotations) -> Result<()> {
         let header = self.header(all.len);
-        let Self { mut archive, mut spool, schema, checksum: of_values, path, .. } = *self;
+        let Self { mut archive, mut spool, positions, checksum: of_values, path, .. } = *self;
         if let Some(spool) = &mut spool {
             archive.write_all(&header)?;
             spool.rewind()?;
             std::io::copy(&mut BufReader::with_capacity(STEP, spool), &mut archive)?;
         }
-        if let Some(width) = schema.sparse_width() {
-            let none = Positions::default();
-            archive.add_positions([all.len, width], all.positions().unwrap_or(&none))?;
-        }
+        positions.map_or(Ok(()), |positions| positions.write_to(&mut archive))?;
         for (name, array) in arrays_of(all)? {
             match array {
                 // A field is of any type, and NumPy has no bfloat16.
