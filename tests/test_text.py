@@ -1,5 +1,6 @@
 """Text that featio writes, as other programs read it."""
 
+import base64
 import csv
 from pathlib import Path
 
@@ -58,7 +59,7 @@ def test_column_names_travel_between_pandas_and_featio():
     [
         (None, None, [0, 0, 0]),
         (["-1", "2.5", "-1"], None, [-1, 2.5, -1]),
-        (["c10", "c2", "c10"], None, [1, 0, 1]),
+        (["c10", "c2", "c10"], ["c2", "c10"], [1, 0, 1]),
         (["5", "7", "5"], ["7", "6", "5"], [2, 0, 2]),
     ],
 )
@@ -94,3 +95,25 @@ def test_ids_are_the_first_column_and_read_back(name, separator):
     back = featio.read(name)
     same(back.data, TABLE)
     assert back.ids == ids
+
+
+@pytest.mark.parametrize("spell", [np.ndarray.tolist, list])
+def test_vectors_that_pandas_saved_in_cells_are_the_records(spell):
+    array = np.random.default_rng(0).integers(-999, 999, (900, 70)) / 8
+    pandas.DataFrame({"label": np.arange(900) % 2, "embedding": spell(array)}).to_csv("a.csv")
+    records = featio.read("a.csv")
+    same(records.data, array)
+    assert records.labels[:2] == ["0", "1"]
+
+
+def test_base64_features_are_read_as_bottom_up_attention_stores_them():
+    array = random((3, 36, 2048), "f4")
+
+    def cell(values):
+        return base64.b64encode(values.tobytes()).decode()
+
+    rows = [f"{i}\t640\t480\t36\t{cell(f[:, :4])}\t{cell(f)}\r\n" for i, f in enumerate(array)]
+    Path("a.tsv").write_text("".join(rows))
+    records = featio.read("a.tsv", bytes_as="f32", columns=[5], id_key="0", shape=(-1, 36, 2048))
+    same(records.data, array)
+    assert records.ids == ["0", "1", "2"]

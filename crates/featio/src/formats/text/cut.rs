@@ -39,6 +39,9 @@ fn is_row(text: &[u8], is_whole: bool, dialect: &Dialect) -> bool {
     let is_wide = values.len() == ENOUGH;
     let mut count = 0;
     for (index, field) in dialect.splitter.split(text).enumerate() {
+        if let Some(vectors) = dialect.vectors.as_ref().filter(|_| values.contains(&index)) {
+            return vectors.starts(field.text);
+        }
         let is_half =
             !field.quoted && (field.text.starts_with(b"\"") || field.text.ends_with(b"\""));
         let is_value = || stands_for_value(field.text) || dialect.markers.contains(field.text);

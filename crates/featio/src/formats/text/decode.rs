@@ -67,7 +67,7 @@ pub fn decode(text: &[u8], dialect: &Dialect, place: PiecePlace) -> Result<Chunk
         rows.tally.open_line = (text.len() - last_line) as u64;
     }
     faults.list_in(&mut rows.tally);
-    Ok(rows.finish())
+    rows.finish()
 }
 
 /// Reads the line that starts `at` this offset token by token. Returns its length with its end.

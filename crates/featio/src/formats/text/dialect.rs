@@ -10,6 +10,7 @@ use super::encoding::Words;
 use super::fields::{Splitter, first_line};
 use super::labels::KnownLabels;
 use super::tokens::Markers;
+use super::vectors::Vectors;
 use crate::base::error::{Error, Result};
 use crate::base::limits::Limits;
 use crate::base::options::ReadOptions;
@@ -28,6 +29,8 @@ pub struct Dialect {
     pub columns: Option<Vec<i64>>,
     /// The ids and the fields, in the order of their columns.
     pub carried: Vec<Carried>,
+    /// How the one column to deliver spells its records, if it has a whole one in each cell.
+    pub vectors: Option<Vectors>,
     /// Whether a token such as `2019D2` is an error instead of a number.
     pub refuses_codes: bool,
     /// Whether the type was asked for, so that a number may overflow or lose digits in it.
@@ -72,8 +75,10 @@ impl Dialect {
             fields: None,
             columns: None,
             carried: Vec::new(),
+            vectors: None,
             refuses_codes: false,
-            may_round: options.dtype.is_some() || options.literal.is_some(),
+            may_round: (options.dtype.is_some() && !options.dtype_is_implied)
+                || options.literal.is_some(),
             literal: None,
             markers: Markers::new(&options.missing),
             words,
@@ -137,7 +142,11 @@ impl Dialect {
     }
 
     pub fn schema(&self) -> Schema {
-        Schema::fixed(self.dtype, self.width().as_slice()).labelled(self.splitter.label.is_some())
+        let of_rows = || Schema::fixed(self.dtype, self.width().as_slice());
+        self.vectors
+            .as_ref()
+            .map_or_else(of_rows, |own| own.schema(self.dtype))
+            .labelled(self.splitter.label.is_some())
     }
 
     /// A line up to its first comment, by `numpy.loadtxt`'s rules.

@@ -145,6 +145,10 @@ impl<'h, 'a> Body<'h, 'a> {
 
     /// Whether the first column holds the row names that R and pandas write under a short header.
     fn has_row_names(&self, header: &Header) -> bool {
+        // A spreadsheet pads a short line, whose names then stand above their own columns.
+        if count_fields(self.splitter, header.line.text).0 == self.count && !self.ends_bare {
+            return false;
+        }
         let mut row = self.splitter.split(self.first.text);
         let is_quoted = self.is_quoted(&header.line);
         let is_like_r =

@@ -7,6 +7,7 @@
 //! | Decide its [`Dialect`](dialect::Dialect), once | [`top`] leads. [`sniff`] finds the separator, [`header`] and [`first_row`] the names, [`table`] the rows, [`roles`] what each column becomes, seeing its [`contents`], and [`doubts`] what is open to two readings |
 //! | Cut the rest into pieces | [`cut`] between lines, [`long_row`] within one, [`printed`] between brackets |
 //! | Decode a piece | [`decode`] tries the [`short_cuts`] to the vector parser, which rewrite lines with [`tidy`] and [`comments`]. [`rows`] reads the lines that they stop at, by [`fields`], [`tokens`] and [`codes`]. Ids and fields are [`carried`] along |
+//! | Read a table that has each record in one cell | [`vectors`] |
 //! | Say what is wrong | [`explain`], [`faults`] |
 
 mod carried;
@@ -40,6 +41,7 @@ mod tests;
 mod tidy;
 mod tokens;
 mod top;
+mod vectors;
 
 use self::encode::{begin_csv, begin_tsv, begin_txt};
 use self::encoding::{convert_to_utf8, head_in_utf8, skip_byte_order_mark};
@@ -91,6 +93,7 @@ const fn text(
             "label-column",
             "id-key",
             "with",
+            "bytes-as",
             "epsilon",
             "decimals",
         ],
@@ -136,8 +139,10 @@ fn has_data(probe: &Probe) -> bool {
     }
     // JSON and source code beside the data are settings more often than they are features.
     let is_listed = FORMATS.iter().any(|format| format.extensions.contains(&probe.extension));
-    sniff::starts_with_numbers(text, probe.head.len() < Probe::HEAD, probe.options)
+    let is_complete = probe.head.len() < Probe::HEAD;
+    sniff::starts_with_numbers(text, is_complete, probe.options)
         || (is_listed && printed::find(text, probe.options).is_some())
+        || (is_listed && vectors::are_in(text, is_complete, probe.options))
 }
 
 fn detect(probe: &Probe) -> Match {

@@ -3,6 +3,7 @@
 use super::carried::Carried;
 use super::contents::{Contents, survey};
 use super::header::{Body, SAMPLE, is_index_name};
+use super::sniff::count_up;
 use super::tokens::{Markers, is_any_number, is_word};
 use crate::base::error::{Error, Result, Warning};
 use crate::base::options::Column;
@@ -104,6 +105,14 @@ impl Columns<'_, '_, '_> {
         found.into_iter().filter(|&column| is_filled.get(column) != Some(&false)).collect()
     }
 
+    /// Whether the first column is pandas' default index, which gives no ids. Only a file that was
+    /// seen to its end cannot prove otherwise further down.
+    fn has_plain_count(&self) -> bool {
+        let Body { head, first, splitter, .. } = *self.body;
+        let cells = head.rows(first, splitter).filter_map(|row| splitter.split(row.text).next());
+        head.is_complete && self.names.first().is_some_and(String::is_empty) && count_up(cells, 0)
+    }
+
     /// Takes the ids out of `indexes`: names rather than a count, and a named count if there is one.
     fn best_index(&self, indexes: &mut Vec<usize>) -> Option<usize> {
         let rank = |&at: &usize| match self.body.counts_rows(indexes[at]) {
@@ -148,7 +157,13 @@ fn is_stored_name(name: &str) -> bool {
 
 impl Roles {
     /// For a table of `count` columns, each of which has one of `names` unless there are none.
-    pub fn find(body: &Body, names: &[String], count: usize) -> Result<Self> {
+    /// If one column has `vectors`, no other gives values.
+    pub fn find(
+        body: &Body,
+        names: &[String],
+        count: usize,
+        vectors: Option<usize>,
+    ) -> Result<Self> {
         let options = body.head.options;
         if options.transpose && (options.id_key.is_some() || !options.fields.is_empty()) {
             return Err(Error::option(
@@ -170,6 +185,9 @@ impl Roles {
         }
         let label = label.or_else(|| columns.usual_label(is_chosen));
         let mut others = columns.indexes(is_chosen);
+        if columns.has_plain_count() {
+            others.retain(|&column| column > 0);
+        }
         let keeps_rows =
             !options.transpose && options.shape.as_ref().is_none_or(|own| own.len() > 1);
         if id.is_none() && keeps_rows {
@@ -177,7 +195,11 @@ impl Roles {
         }
         // Nothing is lost with a first column that has no name and only counts the rows.
         others.retain(|&column| column > 0 || !names[0].is_empty() || !body.counts_rows(0));
-        if sorted.is_empty() {
+        if let (Some(vectors), []) = (vectors, &sorted[..]) {
+            others.extend(columns.free().filter(|&column| column != vectors));
+            others.sort_unstable();
+            chosen = vec![vectors];
+        } else if sorted.is_empty() {
             others.extend(columns.words());
             others.sort_unstable();
             chosen = columns.free().collect();
@@ -209,7 +231,7 @@ impl Roles {
         Ok(Self {
             label,
             carried,
-            kept: (!sorted.is_empty() || !is_each_used_once).then_some(chosen),
+            kept: (!sorted.is_empty() || vectors.is_some() || !is_each_used_once).then_some(chosen),
             left_out: others.into_iter().map(|column| columns.name(column)).collect(),
             is_value,
         })

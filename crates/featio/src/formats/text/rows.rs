@@ -15,13 +15,15 @@ use super::fields::*;
 use super::header::count_fields;
 use super::labels::KnownLabels;
 use super::tokens::{is_missing, is_number, respelt};
+use super::vectors::Decoded;
 use crate::base::error::{Error, Place, Result};
 use crate::base::memory::MemoryBudget;
 use crate::base::parallel::lock;
 use crate::base::values::{Plain, Values, with_type};
 use crate::base::wording::{counted, quoted};
 use crate::records::{
-    Annotations, Chunk, Coding, Data, Event, Labels, Tally, canonical_label, gb, intern,
+    Annotations, Chunk, Coding, Data, Event, Labels, Shape, Table, Tally, canonical_label, gb,
+    intern,
 };
 
 /// The memory that a label takes in a table, beside its text.
@@ -76,6 +78,7 @@ pub struct RowParser<'a> {
     pub label_keys: Vec<u32>,
     /// For each of the dialect's carried columns.
     pub cells: Vec<Cells>,
+    pub decoded: Decoded,
     /// Whether the vector parser has taken what may be a code, and so is given no more lines.
     pub has_met_code: bool,
     /// Counts the labels that this piece is the first to meet.
@@ -97,6 +100,7 @@ impl<'a> RowParser<'a> {
             labels: lock(&dialect.known_labels).clone(),
             label_keys: Vec::new(),
             cells: vec![Cells::default(); dialect.carried.len()],
+            decoded: Decoded::default(),
             has_met_code: false,
             new_labels: MemoryBudget::new(dialect.limits),
             tally: Tally { lines: place.lines, ..Tally::default() },
@@ -104,9 +108,14 @@ impl<'a> RowParser<'a> {
         }
     }
 
-    pub fn finish(mut self) -> Chunk {
+    pub fn finish(mut self) -> Result<Chunk> {
         let dialect = self.dialect;
+        let schema = dialect.schema();
         let mut values = self.values.finish();
+        if values.is_empty() {
+            values = Values::new(schema.dtype);
+            values.push_bytes(&self.decoded.bytes)?;
+        }
         if let Values::F64(values) = &mut values {
             dialect.markers.replace_numbers(values);
         }
@@ -119,12 +128,10 @@ impl<'a> RowParser<'a> {
         for (cells, carried) in self.cells.into_iter().zip(&dialect.carried) {
             cells.add_to(&mut annotations, carried);
         }
-        Chunk {
-            schema: dialect.schema(),
-            data: Data::Owned(values),
-            annotations,
-            tally: self.tally,
+        if let Shape::Varying(width) = schema.shape {
+            annotations.shapes = Some(Table { width, cells: self.decoded.shapes });
         }
+        Ok(Chunk { schema, data: Data::Owned(values), annotations, tally: self.tally })
     }
 
     /// The current line, or the byte at `start` in it.
@@ -161,7 +168,7 @@ impl<'a> RowParser<'a> {
         Ok(missing)
     }
 
-    fn value(&mut self, line: &[u8], column: usize, field: &Field) -> Result<(), Fault> {
+    pub fn value(&mut self, line: &[u8], column: usize, field: &Field) -> Result<(), Fault> {
         let token = field.text.trim_ascii();
         let start = Some(field.start);
         self.dialect
@@ -291,7 +298,10 @@ impl<'a> RowParser<'a> {
             let cause = format!("there is no column {column} among {fields}");
             return Err(Error::corrupt(cause).at(self.place(None)).into());
         };
-        self.value(line, index, &all[index])
+        match &self.dialect.vectors {
+            Some(vectors) => self.vector(vectors, line, index, &all[index]),
+            None => self.value(line, index, &all[index]),
+        }
     }
 
     /// Whether a line that starts like a comment is a row whose first field is text, such as `#1`.

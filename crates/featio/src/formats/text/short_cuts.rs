@@ -41,6 +41,7 @@ fn suits_vectors(dialect: &Dialect) -> bool {
         && literal.iter().flatten().all(is_plain)
         && limits.token >= LONGEST_TOKEN as u64
         && dialect.width() != Some(0)
+        && dialect.vectors.is_none()
         && !needs_tokens
 }
 

@@ -48,7 +48,7 @@ impl<'h, 'a> Table<'h, 'a> {
                 reading.header = Some(reading.rows.remove(0));
                 continue;
             }
-            let table = Self::new(body, header, &reading.titles)?;
+            let table = Self::new(body, header, &reading.titles, None)?;
             match table.row_among_titles() {
                 Some(line) if reading.header.is_none() => reading.make_row(line),
                 _ => return Ok(Some(table)),
@@ -56,7 +56,13 @@ impl<'h, 'a> Table<'h, 'a> {
         }
     }
 
-    fn new(body: Body<'h, 'a>, header: Option<Header<'a>>, titles: &[Line<'a>]) -> Result<Self> {
+    /// `vectors` is the column that has a whole record in each cell, if there is one.
+    pub fn new(
+        body: Body<'h, 'a>,
+        header: Option<Header<'a>>,
+        titles: &[Line<'a>],
+        vectors: Option<usize>,
+    ) -> Result<Self> {
         let options = body.head.options;
         let mut names = match &header {
             Some(header) => header.names.clone(),
@@ -69,7 +75,7 @@ impl<'h, 'a> Table<'h, 'a> {
         }
         let is_title = |title: &&Line| header.as_ref().is_none_or(|h| h.line.start != title.start);
         let titles = titles.iter().filter(is_title).copied().collect();
-        let roles = Roles::find(&body, &names, fields)?;
+        let roles = Roles::find(&body, &names, fields, vectors)?;
         // Between separators, a `#` within a column of text is a part of it.
         let ends_in_strings =
             roles.carried.iter().any(|own| own.column + 1 == fields && !own.is_numeric);
@@ -78,7 +84,7 @@ impl<'h, 'a> Table<'h, 'a> {
                 && (index + 1 < fields || ends_in_strings || body.holds_words(index))
         };
         let last_text = body.splitter.separator.and_then(|_| (0..fields).rfind(is_text));
-        let comments_from = last_text.map_or(0, |last| last + 1);
+        let comments_from = last_text.map_or(0, |last| last + 1).max(body.splitter.comments_from);
         let splitter = Splitter { label: roles.label, comments_from, ..body.splitter };
         Ok(Self { body, header, titles, names, fields, roles, splitter })
     }
@@ -177,7 +183,7 @@ impl<'h, 'a> Table<'h, 'a> {
         }
     }
 
-    fn decimal_mark(&self) -> Result<u8> {
+    pub fn decimal_mark(&self) -> Result<u8> {
         let Body { head, first, splitter, .. } = self.body;
         let inner_comma = if splitter.separator == Some(b',') { b'"' } else { b',' };
         if head.options.decimal_comma {
@@ -193,12 +199,11 @@ impl<'h, 'a> Table<'h, 'a> {
         decimal_mark(fields)
     }
 
-    pub fn describe(&self, dialect: &mut Dialect) -> Result<()> {
+    pub fn describe(&self, dialect: &mut Dialect) {
         let Body { head, first, count, ends_bare, .. } = self.body;
         let is_list = head.is_flat && self.roles.are_all_values();
-        dialect.point = self.decimal_mark()?;
         dialect.splitter = self.splitter;
-        dialect.padding = (count - self.fields).max(usize::from(is_list && ends_bare));
+        dialect.padding = count.saturating_sub(self.fields).max(usize::from(is_list && ends_bare));
         dialect.fields = (!is_list).then_some(self.fields);
         let Roles { label, kept, carried, .. } = &self.roles;
         dialect.columns = kept.as_ref().map(|kept| kept.iter().map(|&at| at as i64).collect());
@@ -215,7 +220,6 @@ impl<'h, 'a> Table<'h, 'a> {
             names: self.names.clone(),
             ..Landmarks::default()
         };
-        Ok(())
     }
 }
 
@@ -223,9 +227,9 @@ impl<'h, 'a> Table<'h, 'a> {
 fn is_header_itself(body: &Body) -> bool {
     let fields = body.splitter.split(body.first.text);
     let is_word = |field: Field| !may_be_value(field.text, body.head.options);
-    let has_name = fields.clone().enumerate().any(|(index, field)| {
-        is_word(field) && body.column(index).nth(1).is_some_and(|below| !is_word(below))
-    });
+    let second = body.head.whole_rows(body.first, body.splitter).nth(1);
+    let below = second.into_iter().flat_map(|row| body.splitter.split(row.text));
+    let has_name = fields.clone().zip(below).any(|(own, below)| is_word(own) && !is_word(below));
     has_name || count_up(fields, 0) || body.names_in_comment().is_none()
 }
 

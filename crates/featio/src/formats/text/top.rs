@@ -8,7 +8,7 @@ use super::fields::{Splitter, first_line};
 use super::head::{HEAD, Head, whole_tokens};
 use super::sniff::{Reading, columns_are_chosen};
 use super::table::Table;
-use super::{cut, long_row, printed};
+use super::{cut, long_row, printed, vectors};
 use crate::base::error::{Error, Place, Result, Warning};
 use crate::base::memory::require_room;
 use crate::base::options::{Column, Literal, ReadOptions};
@@ -40,6 +40,13 @@ fn epsilon(head: &[u8]) -> Option<f64> {
     (0.0..f64::INFINITY).contains(&epsilon).then_some(epsilon)
 }
 
+/// Whether text starts with an object of JSON, or a list of such.
+fn is_json(head: &[u8]) -> bool {
+    let mut marks =
+        head.iter().filter(|byte| !byte.is_ascii_whitespace()).skip_while(|&&byte| byte == b'[');
+    marks.next() == Some(&b'{') && marks.next() == Some(&b'"')
+}
+
 /// Takes the next line, and says whether there was one.
 fn skip_line(reader: &mut Reader, options: &ReadOptions) -> Result<bool> {
     options.report(0, 0)?;
@@ -62,6 +69,11 @@ impl Top {
         }
         if let Some(literal) = &options.literal {
             self.follow(literal, reader, options)?;
+        } else if is_json(reader.peek(HEAD)?) {
+            return Err(Error::unsupported("it is no table, but JSON")
+                .with_hint("read it with [--from json]"));
+        } else if vectors::sniff(&mut self, reader, options)? {
+            // The dialect is that of a table with each record in one cell.
         } else if let Some(start) = printed::find(reader.peek(HEAD)?, options) {
             return printed::scan(self, start, reader, context);
         } else if self.sniff(reader, context)? {
@@ -204,14 +216,19 @@ impl Top {
         }
     }
 
-    /// Sets the dialect, and returns the bytes to pass over: up to the last title, or with
-    /// `up_to_row` the comments below it too.
     fn settle(&mut self, head: &Head, reading: Reading, up_to_row: bool) -> Result<usize> {
         let Some(table) = Table::settle(head, reading)? else { return Ok(0) };
         table.check_quotes()?;
-        table.check_names(&self.dialect.words)?;
-        table.describe(&mut self.dialect)?;
+        self.dialect.point = table.decimal_mark()?;
         table.refuse_doubts()?;
+        self.adopt(&table, up_to_row)
+    }
+
+    /// Sets the dialect, and returns the bytes to pass over: up to the last title, or with
+    /// `up_to_row` the comments below it too.
+    pub fn adopt(&mut self, table: &Table, up_to_row: bool) -> Result<usize> {
+        table.check_names(&self.dialect.words)?;
+        table.describe(&mut self.dialect);
         self.warnings.extend(table.passed_titles().into_iter().chain(table.roles.warning()));
         self.names = table.value_names();
         let first = table.body.first;

@@ -17,7 +17,7 @@ fn strings(texts: &[&str]) -> SmallArray {
 fn row_names_are_ids_and_neither_features_nor_labels() {
     for (text, options, expected) in [
         ("a b\n1 0.5 7\n2 1.5 8\n", plain(), ["1", "2"]),
-        ("     a  b\n0  0.5  7\n1  1.5  8\n", plain(), ["0", "1"]),
+        ("     a  b\n0  0.5  7\n2  1.5  8\n", plain(), ["0", "2"]),
         ("a,b\n17,0.5,7\n4,1.5,8\n", plain(), ["17", "4"]),
         ("\"a\" \"b\"\n\"x\" 0.5 7\n\"y\" 1.5 8\n", plain(), ["x", "y"]),
         ("V1\tV2\nTP53\t0.5\t7\nMYC\t1.5\t8\n", plain(), ["TP53", "MYC"]),
@@ -34,6 +34,12 @@ fn row_names_are_ids_and_neither_features_nor_labels() {
         assert_eq!(ids(&records), expected, "{text:?}");
         assert_eq!(records.columns().labels(), None, "{text:?}");
     }
+}
+
+#[test]
+fn an_index_that_only_counts_gives_no_ids() {
+    let records = read(",a,b\n0,0.5,7\n1,1.5,8\n", &plain());
+    assert_eq!((&*shown(&records), records.columns().ids()), (VALUES, None));
 }
 
 #[test]

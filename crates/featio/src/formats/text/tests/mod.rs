@@ -13,6 +13,7 @@ mod printed;
 mod refusals;
 mod short_cuts;
 mod titles;
+mod vectors;
 mod writing;
 
 use std::io::Write;
