@@ -184,20 +184,12 @@ impl<'a> Table<'_, 'a> {
         self.fields > 1 && self.roles.is_value(0) && head.options.columns.is_none() && !head.is_flat
     }
 
-    /// pandas prints the index flush left, and the names flush right above the other columns. A name
-    /// with a space in it leaves that line with a wrong number of words.
+    /// A name with a space in it leaves the header of a printed frame with a wrong number of words.
     fn printed_frame(&self) -> Option<Error> {
-        let Body { head, splitter, first, .. } = self.body;
-        let index = splitter.split(first.text).next().filter(|field| field.start == 0)?;
-        let is_printed = |line: &Line| {
-            let indent = line.text.iter().take_while(|&&byte| byte == b' ').count();
-            indent >= index.text.len() + 2 && line.text.trim_ascii_end().len() == first.text.len()
-        };
-        let is_open = splitter.separator.is_none()
-            && self.may_hide_an_index()
-            && self.body.column(0).all(|field| is_digits(field.text));
+        let Body { head, first, .. } = self.body;
         let mut above = self.titles.iter().chain(self.header.as_ref().map(|header| &header.line));
-        let line = above.find(|line| is_open && is_printed(line))?;
+        let line = above
+            .find(|line| self.may_hide_an_index() && self.body.is_printed_above_index(line))?;
         let cause = format!(
             "the names in {} do not fit the columns, so column 0 may be the index of a printed frame",
             quoted(line.text.trim_ascii())

@@ -143,6 +143,17 @@ impl<'h, 'a> Body<'h, 'a> {
         self.splitter.split(title.text).all(|field| field.quoted || field.is_bare())
     }
 
+    /// Whether a line stands above the rows as pandas prints a frame's names: flush right, and clear
+    /// of an index of whole numbers that is flush left.
+    pub fn is_printed_above_index(&self, line: &Line) -> bool {
+        let indent = line.text.iter().take_while(|&&byte| byte == b' ').count();
+        let is_clear = |index: Field| index.start == 0 && indent >= index.text.len() + 2;
+        self.splitter.separator.is_none()
+            && line.text.trim_ascii_end().len() == self.first.text.len()
+            && self.column(0).next().is_some_and(is_clear)
+            && self.column(0).all(|field| is_digits(field.text))
+    }
+
     /// Whether the first column holds the row names that R and pandas write under a short header.
     fn has_row_names(&self, header: &Header) -> bool {
         // A spreadsheet pads a short line, whose names then stand above their own columns.
@@ -175,6 +186,7 @@ impl<'h, 'a> Body<'h, 'a> {
         let mut is_fresh = |field: Field<'a>| is_digits(field.text) && seen.insert(field.text);
         !is_title
             && (self.counts_rows(0)
+                || self.is_printed_above_index(&header.line)
                 || (self.holds_words(0) && (is_sure || self.count > 2))
                 || (is_sure
                     && self.column(0).nth(1).is_some()
