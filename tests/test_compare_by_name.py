@@ -11,6 +11,7 @@ from pathlib import Path
 
 import featio
 import h5py
+import kaldiio
 import numpy as np
 import pandas as pd
 import pytest
@@ -188,3 +189,11 @@ def test_a_report_prints_as_the_command_and_has_an_escaped_html_form():
     encoded = re.search('base64,([^"]*)', featio.compare(off, Q)._repr_html_())[1]
     is_red = np.asarray(Image.open(io.BytesIO(base64.b64decode(encoded))))[..., 1] == 0
     assert is_red[32:, :160].all() and is_red.mean() == 0.25
+
+
+def test_kaldi_entries_are_paired_by_key_and_match_their_conversion():
+    kaldiio.save_ark("a.ark", {"q": Q, "k": K})
+    kaldiio.save_ark("b.ark", {"k": K, "q": Q})
+    featio.convert("a.ark", "a.npz")
+    assert featio.compare("a.ark", "b.ark") and featio.compare("a.npz", "a.ark")
+    assert featio.compare({"k": K, "q": Q}, "a.ark")

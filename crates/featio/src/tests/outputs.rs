@@ -12,8 +12,8 @@ fn forced(format: &str) -> WriteOptions {
 /// `two.npz` has two labelled images, and `one.npz` has one.
 fn with_images() -> Folder {
     let folder = Folder::new();
-    folder.put_array("two.npz", &[2, 1, 1], &[1u8, 2], &["a", "b"]);
-    folder.put_array("one.npz", &[1, 1, 1], &[3u8], &["c"]);
+    folder.put_array("two.npz", &[2, 1, 1], &[1u8, 2], &["4", "5"]);
+    folder.put_array("one.npz", &[1, 1, 1], &[3u8], &["6"]);
     folder
 }
 
@@ -30,7 +30,7 @@ fn a_folder_of_images_loses_its_old_images_and_keeps_the_users_files() {
     let expected =
         "0/ 0/00000000.png 0/notes.txt classes.txt index.csv src/ src/00000001.png train.py";
     assert_eq!(folder.tree("out").join(" "), expected);
-    assert_eq!(folder.text("out/classes.txt"), "c\n");
+    assert_eq!(folder.text("out/classes.txt"), "6\n");
 }
 
 #[test]
@@ -60,7 +60,7 @@ fn a_list_may_lie_inside_the_folder_that_is_written() {
     for options in [forced("png"), forced("lmdb"), per_file] {
         let folder = with_images();
         let options = options.labels_out(folder.path("out/labels.txt"));
-        for (input, labels) in [("two.npz", "a\nb\n"), ("one.npz", "c\n")] {
+        for (input, labels) in [("two.npz", "4\n5\n"), ("one.npz", "6\n")] {
             folder.convert(input, "out", &options).unwrap();
             assert_eq!(folder.text("out/labels.txt"), labels);
         }
@@ -182,6 +182,10 @@ fn a_formats_only_type_rounds_floats_and_changes_nothing_else() {
     assert_says(convert("huge.npy").unwrap_err(), &["infinity", "--dtype f32"]);
     folder.put("huge.txt", "1 1e60\n");
     assert_says(convert("huge.txt").unwrap_err(), &["--dtype"]);
+    folder.put("odd.txt", "1 16777217\n");
+    assert_says(convert("odd.txt").unwrap_err(), &["16777217", "--dtype f32"]);
+    folder.put("large.txt", "0.1 16777218 3.4e12 123456789.5\n");
+    assert_eq!(kinds_of(&convert("large.txt").unwrap()), [""; 0]);
     assert_eq!(kinds_of(&convert("tenth.npy").unwrap()), ["rounded-floats"]);
     assert_eq!(kinds_of(&convert("half.npy").unwrap()), [""; 0]);
     let asking = ReadOptions::new().dtype(crate::Dtype::F32);

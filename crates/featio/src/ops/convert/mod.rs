@@ -1,9 +1,12 @@
 //! Streaming inputs into one output, a shard's part, or a folder of outputs.
 
+mod integers;
+
 use std::collections::HashMap;
 use std::fs::File;
 use std::sync::Arc;
 
+use self::integers::Integers;
 use super::folder::{Target, write_each};
 use super::shard::write_shard;
 use super::videos::{Made, VideoPlan};
@@ -105,14 +108,21 @@ pub(super) fn stream(
         files = plan.videos(&files).into_iter().flat_map(|video| video.files).collect();
     }
     let needs_classes = plan.options.shard.is_some() && plan.transform.classes.is_none();
-    let joiner = Joiner::of(plan, files, Mode::Decode, plan.options.threads)?;
+    let (integers, mut is_doubtful) = (Integers::new(plan), false);
+    let joiner = Joiner::of(plan, files.clone(), Mode::Decode, plan.options.threads)?;
     warnings.extend(joiner.run_all(|chunk| {
         if needs_classes && chunk.schema.labelled {
             let cause = "shards of labelled data need --classes, so that their ids agree";
             return Err(Error::option(cause).with_hint(LIST_LABELS.to_owned()));
         }
+        is_doubtful |= integers.may_be_rounded_in(&chunk);
         writer.push(&chunk)
     })?);
+    if is_doubtful {
+        integers.require_unchanged(|wide, check| {
+            Joiner::of(wide, files, Mode::Decode, plan.options.threads)?.run_all(check)
+        })?;
+    }
     warnings.extend(plan.closing_warnings()?);
     Ok(writer.finish_with(last)?.0.after(warnings))
 }
@@ -143,13 +153,20 @@ fn each_file(plan: &Arc<Plan>, format: &Format) -> Result<Videos> {
 
 fn convert_each(plan: &Arc<Plan>, videos: Videos, to: Target) -> Result<Written> {
     let ending = |file| format!(".{}", extension_for(plan, file, to.format));
+    let integers = Integers::new(plan);
     let fill = |video: &Video, threads, writer: &mut Writer| {
-        let mut has_source = false;
+        let (mut has_source, mut is_doubtful) = (false, false);
         let read = video.read(plan, Mode::Decode, threads, |chunk, _| {
             has_source |= !chunk.annotations.sources.is_empty();
+            is_doubtful |= integers.may_be_rounded_in(&chunk);
             writer.push(&chunk)
         });
         let warnings = read.map_err(|error| error.in_file(&video.name))?;
+        if is_doubtful {
+            integers.require_unchanged(|wide, check| {
+                video.read(wide, Mode::Decode, threads, |chunk, _| check(chunk))
+            })?;
+        }
         let is_unlisted = !has_source && plan.options.labels.is_some();
         Ok(Made { result: (!is_unlisted).then_some(()), warnings })
     };
