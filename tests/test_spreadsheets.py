@@ -1,5 +1,6 @@
 """Workbooks: xlsx from openpyxl and pandas, and xls and xlsb from their specifications."""
 
+import base64
 import datetime
 import re
 import struct
@@ -75,6 +76,21 @@ def test_words_stay_as_they_are():
     records = featio.read("a.xlsx", id_key="name", label_column="kind", columns=["x y"])
     assert records.ids == records.labels == words
     same(records.data[:, 0], np.arange(len(words)) + 0.5)
+
+
+def test_a_short_header_stands_above_its_own_columns():
+    rows = [[1, 0.5, 0.7], [2, 0.25, 0.8], [3, 0.1, 0.2]]
+    book(S=[["a", "b"], *rows])
+    assert featio.read("a.xlsx").data.tolist() == rows
+
+
+def test_a_vector_in_each_cell():
+    book(S=[["id", "embedding"], ["u", "[1.5, 2]"], ["v", "[3.5\n 4.]"]])
+    records = featio.read("a.xlsx")
+    same(records.data, VALUES)
+    assert records.ids == ["u", "v"]
+    book(S=[["id", "x"], *(["u", base64.b64encode(row.tobytes()).decode()] for row in VALUES)])
+    same(featio.read("a.xlsx", bytes_as="f64").data, VALUES)
 
 
 def test_dates_and_times_are_words():

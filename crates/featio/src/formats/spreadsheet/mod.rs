@@ -43,6 +43,7 @@ pub const FORMATS: &[Format] = &[Format {
         "skip-footer",
         "missing",
         "decimal-comma",
+        "bytes-as",
     ],
     detect,
     claims_zip: Some(|members| members.contains(&XLSX_MEMBER) || members.contains(&XLSB_MEMBER)),

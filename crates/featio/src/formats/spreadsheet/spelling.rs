@@ -32,13 +32,18 @@ fn is_number(text: &str) -> bool {
     b".,".iter().any(|&mark| featio_numbers::parse::<f64>(text.trim().as_bytes(), mark).is_ok())
 }
 
-/// Whether a cell holds a number, or stands where one was meant to be.
+fn is_vector(text: &str) -> bool {
+    let first = text.strip_prefix('[').and_then(|own| own.trim_start().split([',', ' ']).next());
+    first.is_some_and(is_number)
+}
+
+/// Whether a cell holds numbers, or stands where one was meant to be.
 pub fn is_numeric(value: Option<&DataRef>) -> bool {
     match value {
         None | Some(DataRef::Int(_) | DataRef::Float(_) | DataRef::Bool(_) | DataRef::Error(_)) => {
             true
         }
-        Some(value) => text_of(value).is_some_and(is_number),
+        Some(value) => text_of(value).is_some_and(|text| is_number(text) || is_vector(text)),
     }
 }
 

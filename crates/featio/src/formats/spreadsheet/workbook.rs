@@ -86,7 +86,9 @@ fn scan_sheet(sheet: Arc<Sheet>, context: &Context) -> Result<Scan> {
     let entry = &Entry::of_region("sheet.csv", sheet.text.clone());
     let mut reader = Reader::from(sheet.text.clone());
     let scan = csv.scan(&mut reader, &Context { options, entry, vector_id: None, ..*context });
-    let mut scan = scan.map_err(|error| match sheet.has_numbers || error.stops_the_run() {
+    // Base64 looks like any other word.
+    let is_meant = sheet.has_numbers || options.bytes_as.is_some();
+    let mut scan = scan.map_err(|error| match is_meant || error.stops_the_run() {
         true => sheet.located(error),
         false => Error::not_found("the sheet has no numbers").within(&sheet.name),
     })?;
