@@ -11,7 +11,7 @@ import pyarrow.feather
 import pyarrow.parquet as pq
 import pytest
 from makers import random, same
-from test_databases import database, datum, numbered
+from test_databases import database, datum, numbered, saved
 from test_tables import lists
 
 ARRAY = random((6000, 768))
@@ -83,7 +83,15 @@ def test_any_rows_of_small_pages_with_a_dictionary(version):
         same(opened["n"][rows], array[rows, 0])
 
 
-@pytest.mark.parametrize("name", ["a.arrow", "a.ark", "a.mdb"])
+BY_KEY = {
+    "vectors.ark": lambda name: kaldiio.save_ark(name, {f"k{n}": v for n, v in enumerate(ARRAY)}),
+    "packed.mdb": lambda name: database(
+        numbered(saved(np.save, row) for row in ARRAY), name, subdir=False
+    ),
+}
+
+
+@pytest.mark.parametrize("name", ["a.arrow", "a.ark", "a.mdb", *BY_KEY])
 def test_a_dataset_reads_and_writes_little(name):
     def moved():
         lines = dict(line.split(": ") for line in Path("/proc/self/io").read_text().splitlines())
@@ -91,7 +99,7 @@ def test_a_dataset_reads_and_writes_little(name):
 
     if not Path("/proc/self/io").exists():
         pytest.skip("needs the system's count of bytes")
-    WRITERS[name](name)
+    (WRITERS | BY_KEY)[name](name)
     before = moved()
     dataset = featio.Dataset(name)
     same(dataset[len(dataset) - 2].ravel(), ARRAY[-2])

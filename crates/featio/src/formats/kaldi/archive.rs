@@ -1,7 +1,9 @@
 //! Walking from key to key.
 
+use bytes::Bytes;
+
 use super::Table;
-use super::object::{BINARY_MARK, Object, foreign};
+use super::object::{BINARY_MARK, Form, Object, foreign};
 use crate::base::error::{Error, Place, Result};
 use crate::base::names::escaped;
 use crate::base::wording::quoted;
@@ -69,6 +71,17 @@ pub fn is_evident(probe: &Probe) -> bool {
     is_tagged(object) || (could_be_key && starts_with_brackets(object))
 }
 
+/// The key at `offset` and its object, if that has plain values and both headers fit `len` bytes.
+fn plain_entry(file: &Region, offset: u64, len: u64) -> Result<Option<(Bytes, Object)>> {
+    let head = file.slice(offset, len).read()?;
+    let key = head.iter().take_while(|&&byte| is_in_key(byte)).count();
+    let object =
+        head[key..].strip_prefix(b" ").filter(|rest| key > 0 && rest.starts_with(BINARY_MARK));
+    let object = object.and_then(|rest| Object::of_binary(rest, offset + key as u64 + 1).ok());
+    let object = object.filter(|own| matches!(own.form, Form::Plain(_)) && own.end <= file.len());
+    Ok(object.map(|object| (head.slice(..key), object)))
+}
+
 /// Lists the entries, and says whether they have keys.
 pub fn list(file: Region, table: &mut Table) -> Result<bool> {
     let limits = &table.context.options.limits;
@@ -84,7 +97,23 @@ pub fn list(file: Region, table: &mut Table) -> Result<bool> {
         return table.push(b"", Place::byte(0), object).map(|_| false);
     }
     let mut offset = 0;
-    while let Some(start) = next_entry(&mut window, offset)? {
+    // Between long entries only the headers are read. That takes more reads, but fewer bytes.
+    let options = table.context.options;
+    let long = if options.wants_any_rows || options.keeps_files_apart { 1 << 10 } else { 8 << 10 };
+    let head_after = |key: &[u8], object: &Object| {
+        let is_long = matches!(object.form, Form::Plain(_)) && object.end - object.start >= long;
+        is_long.then_some(key.len() as u64 + 32)
+    };
+    let mut next_head = None;
+    loop {
+        let plain = next_head.map(|len| plain_entry(window.region(), offset, len)).transpose()?;
+        if let Some((key, object)) = plain.flatten() {
+            let place = Place::byte(offset);
+            (offset, next_head) = (object.end, head_after(&key, &object));
+            table.push(&key, place, object)?;
+            continue;
+        }
+        let Some(start) = next_entry(&mut window, offset)? else { break };
         let place = Place::byte(start);
         let end = window.find(start, |byte| !is_in_key(byte))?.unwrap_or(window.region().len());
         limits.check_token((end - start) as usize).map_err(|error| error.at(place))?;
@@ -102,7 +131,7 @@ pub fn list(file: Region, table: &mut Table) -> Result<bool> {
         };
         let object = Object::at(&mut window, object_start, limits)
             .map_err(|error| error.within(&escaped(&key)))?;
-        offset = object.end;
+        (offset, next_head) = (object.end, head_after(&key, &object));
         table.push(&key, place, object)?;
     }
     Ok(true)

@@ -142,7 +142,7 @@ impl Object {
         object.map_err(|error| error.at(Place::byte(start)))
     }
 
-    fn of_binary(head: &[u8], start: u64) -> Result<Self> {
+    pub fn of_binary(head: &[u8], start: u64) -> Result<Self> {
         let mut fields = Fields(&head[BINARY_MARK.len()..]);
         let (form, is_vector) = fields.form()?;
         let [rows, columns] = match form {

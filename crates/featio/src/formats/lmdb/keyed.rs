@@ -29,18 +29,41 @@ struct Listing {
     places: Vec<Located>,
 }
 
+/// What a value holds whose length is that of the first.
+struct Presumed {
+    len: u64,
+    dtype: Dtype,
+    shape: Vec<usize>,
+}
+
 struct Database {
     tree: Tree,
     options: ReadOptions,
     decoder: NameDecoder,
     open_embedded: OpenEmbedded,
     listing: OnceLock<Listing>,
+    /// For a caller who wants any rows, and so no value read before it is asked for.
+    presumed: Option<Presumed>,
 }
 
-pub fn open(tree: Tree, context: &Context) -> Arc<dyn Container> {
-    let (options, decoder) = (context.options.clone(), context.names.clone());
-    let open_embedded = context.open_embedded;
-    Arc::new(Database { tree, options, decoder, open_embedded, listing: OnceLock::new() })
+pub fn open(tree: Tree, context: &Context) -> Result<Arc<dyn Container>> {
+    let mut database = Database {
+        tree,
+        options: context.options.clone(),
+        decoder: context.names.clone(),
+        open_embedded: context.open_embedded,
+        listing: OnceLock::new(),
+        presumed: None,
+    };
+    if context.options.wants_any_rows
+        && let Some(first) = database.tree.walk().next_entry()?
+    {
+        let array = database.packed_array(&value_of(&first)).ok().flatten();
+        let array = array.filter(|own| !own.is_scalar && !own.is_sparse);
+        database.presumed =
+            array.map(|own| Presumed { len: first.len, dtype: own.dtype, shape: own.shape });
+    }
+    Ok(Arc::new(Arc::new(database)))
 }
 
 fn array(dtype: Dtype, shape: &[usize], values: Region) -> Result<Array> {
@@ -60,9 +83,47 @@ impl Database {
         unpack("value", &self.bytes(value), self.open_embedded, &self.options)
     }
 
+    /// The array of a value that packs just one.
+    fn packed_array(&self, value: &Range<u64>) -> Result<Option<Array>> {
+        Ok(match self.unpack(value)? {
+            Embedded::File(file) if file.names()?.len() == 1 => {
+                match file.open(&file.names()?[0])? {
+                    Item::Numbers(array) => Some(array),
+                    _ => None,
+                }
+            }
+            Embedded::Tensor(dtype, shape, values) => Some(array(dtype, &shape, values)?),
+            _ => None,
+        })
+    }
+
+    fn presumed(&self, value: &Range<u64>) -> Option<&Presumed> {
+        self.presumed.as_ref().filter(|own| own.len == value.end - value.start)
+    }
+
+    /// The array of a name, if it is presumed. Each read finds out whether that is so.
+    fn as_presumed(self: &Arc<Self>, name: &str) -> Result<Option<Array>> {
+        if self.presumed.is_none() {
+            return Ok(None);
+        }
+        let Some(Located { value, .. }) = self.locate(name)? else { return Ok(None) };
+        let Some(Presumed { dtype, shape, .. }) = self.presumed(&value) else { return Ok(None) };
+        let (own, expected, name) = (self.clone(), (*dtype, shape.clone()), name.to_owned());
+        Ok(Some(Array::by_rows(*dtype, shape, 1, move |rows| {
+            let array = own.packed_array(&value)?;
+            let array = array.filter(|own| own.dtype == expected.0 && own.shape == expected.1);
+            let differs =
+                || Error::corrupt("it is not an array like that of the first key").within(&name);
+            array.ok_or_else(differs)?.in_place(&|| Ok(()))?.read_rows(rows)
+        })))
+    }
+
     /// The names within a value, if it has several. One that cannot be listed goes by its key alone,
     /// and gives its error when that is opened.
     fn names_within(&self, value: &Range<u64>) -> Result<Option<Vec<String>>> {
+        if self.presumed(value).is_some() {
+            return Ok(None);
+        }
         let names = self.unpack(value).and_then(|own| match own {
             Embedded::File(file) => Ok(Vec::from_iter(file.names()?.iter().cloned())),
             _ => Ok(Vec::new()),
@@ -142,7 +203,7 @@ impl Database {
     }
 }
 
-impl Container for Database {
+impl Container for Arc<Database> {
     fn names(&self) -> Result<&NameList> {
         Ok(&self.listing()?.names)
     }
@@ -152,6 +213,9 @@ impl Container for Database {
     }
 
     fn open(&self, name: &str) -> Result<Item> {
+        if let Some(array) = self.as_presumed(name)? {
+            return Ok(Item::Numbers(array));
+        }
         match self.find(name)? {
             (_, Embedded::File(file), Some(within)) => file.open(&within),
             (_, Embedded::File(_), None) => Ok(Item::Other("nothing".into())),
@@ -163,7 +227,9 @@ impl Container for Database {
     }
 
     fn is_setting(&self, name: &str) -> bool {
-        matches!(self.find(name), Ok((_, Embedded::File(file), Some(within))) if file.is_setting(&within))
+        let is_presumed = matches!(self.as_presumed(name), Ok(Some(_)));
+        !is_presumed
+            && matches!(self.find(name), Ok((_, Embedded::File(file), Some(within))) if file.is_setting(&within))
     }
 
     /// Values that are one array each are read one after the other.

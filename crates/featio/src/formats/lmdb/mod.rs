@@ -65,7 +65,7 @@ fn open(reader: &mut Reader, context: &Context) -> Result<Arc<dyn Container>> {
     let is_caffe = starts_as_caffe(tree.walk())? || starts_as_caffe(tree.walk().backwards())?;
     match is_caffe && context.options.bytes_as.is_none() {
         true => caffe::open(tree, context),
-        false => Ok(keyed::open(tree, context)),
+        false => keyed::open(tree, context),
     }
 }
 
