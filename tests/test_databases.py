@@ -336,3 +336,4 @@ def test_a_tfrecord_keeps_the_ids_of_its_labels():
     featio.convert("a.tfrecord", "b.tfrecord", classes=["ant", "moth", "ox", "zebra"])
     records = featio.read("b.tfrecord")
     assert (records.classes, records.label_ids.tolist()) == (["ant", "moth", "ox", "zebra"], [3, 1])
+    assert featio.Dataset("b.tfrecord")[0][1] == 3

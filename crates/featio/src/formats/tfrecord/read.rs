@@ -322,5 +322,7 @@ pub fn scan(
         Ok(Some(Piece { records: piece.records.filter(|_| !is_sequence), ..piece }))
     });
     let names = matches!(choice.values, Chosen::SideBySide(_)).then(|| values.into());
-    Ok(Scan { has_sources, warnings, names, ..Scan::new(schema, None, cutter) })
+    // Without these the kit would sort the features into a temporary file, and call that in place.
+    let annotations = Some(Annotations::default());
+    Ok(Scan { has_sources, warnings, names, annotations, ..Scan::new(schema, None, cutter) })
 }
