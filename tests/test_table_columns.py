@@ -185,3 +185,10 @@ def test_rows_of_varying_length_are_records_of_varying_shape(path, rows):
     assert records.data.tolist() == [value for row in rows for value in np.ravel(row)]
     assert featio.Dataset(path)[1][0].tolist() == rows[1]
     run("check", path)
+
+
+def test_files_that_go_on_with_one_count_have_no_ids():
+    Path("set").mkdir()
+    for start in 0, 2:
+        FRAME[start : start + 2].to_parquet(f"set/{start}.parquet", index=True)
+    assert featio.read("set").ids is None

@@ -224,7 +224,7 @@ def test_partitions():
     assert 'the column "year"' in said("set")
     assert featio.read("set", label_column="year").labels == ["2020", "2021", "2021"]
     assert featio.read("set", label_key="year").labels == ["2020", "2021", "2021"]
-    assert 'the column "label"' in said("set", "--label-column", "year")
+    assert 'the column "label"' in said("set", "--label-column", "year", "--labels-out", "y.txt")
     folder = Path("set/year=2021/label=c")
     for given in folder, f"{folder}/", next(folder.iterdir()):
         assert featio.read(given).labels == ["c"]

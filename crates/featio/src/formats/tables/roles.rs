@@ -41,17 +41,21 @@ fn is_unnamed_index(column: &Column) -> bool {
     column.name.starts_with("__index_level_") || column.name == DASK_INDEX
 }
 
-/// Whether an index without a name only counts the rows. Dask counts within each part.
-fn is_plain_count(table: &Table, column: &Column) -> Result<bool> {
+/// Whether an index without a name only counts the rows. Dask counts within each part, and the files
+/// of a folder may go on with one another's count.
+fn is_plain_count(table: &Table, column: &Column, is_alone: bool) -> Result<bool> {
     if *column.data_type() != DataType::Int64 {
         return Ok(false);
     } else if column.name == DASK_INDEX {
         return Ok(true);
     }
+    let mut start = is_alone.then_some(0);
     let counts = table.all_batches(&[column], |batch, first| {
         let numbers = column.array(batch, first);
-        let counted = (first as i64..).take(batch.rows).map(Some);
-        Ok(numbers.as_primitive_opt::<Int64Type>().is_some_and(|own| own.iter().eq(counted)))
+        let Some(numbers) = numbers.as_primitive_opt::<Int64Type>() else { return Ok(false) };
+        let start = *start.get_or_insert(numbers.value(0));
+        let counted = (first..).take(batch.rows).map(|row| start.checked_add_unsigned(row));
+        Ok(numbers.iter().eq(counted))
     });
     // A column that cannot be read gives its error if it is used.
     counts.or_else(|error| if error.stops_the_run() { Err(error) } else { Ok(false) })
@@ -109,7 +113,9 @@ pub fn columns(table: &Table, context: &Context) -> Result<Vec<(Column, Role)>> 
 
     let mut all = Vec::new();
     for column in &roots {
-        let role = if is_unnamed_index(column) && index.len() <= 1 && is_plain_count(table, column)?
+        let role = if is_unnamed_index(column)
+            && index.len() <= 1
+            && is_plain_count(table, column, context.entry.explicit)?
         {
             continue;
         } else if is_unnamed_index(column) || index.iter().any(|name| *name == column.name) {

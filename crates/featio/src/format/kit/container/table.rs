@@ -260,8 +260,13 @@ impl Table<'_> {
         }
         if !others.is_empty() {
             let names = some_quoted("column", others.iter().map(|own| self.short(own)));
-            let message =
-                phrase!("left out {}; --with, --label-column or --id-key takes one along", names);
+            let message = match others.iter().all(|own| matches!(own.holds, Holds::Other(_))) {
+                true => phrase!("left out {}, since featio reads only numbers and strings", names),
+                false => phrase!(
+                    "left out {}; --with, --label-column or --id-key takes one along",
+                    names
+                ),
+            };
             warnings.push(Warning::new("unused-columns", message));
         }
     }

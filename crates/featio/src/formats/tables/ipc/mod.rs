@@ -18,7 +18,7 @@ use std::sync::{Arc, LazyLock};
 
 use arrow_array::ArrayRef;
 use arrow_ipc::reader::read_footer_length;
-use arrow_schema::{FieldRef, SchemaRef};
+use arrow_schema::{DataType, FieldRef, SchemaRef};
 
 use self::arrays::ArrayReader;
 use self::body::{Body, Position};
@@ -292,6 +292,27 @@ impl TableFile for ArrowFile {
             expected = expected.saturating_mul(length);
             node.length() != expected as i64
         }))
+    }
+
+    /// The first rows of a compressed batch cost all of its values, and its offsets far less.
+    fn evident_length(&self, part: Part, root: usize) -> Result<Option<usize>> {
+        let size = match self.outline.schema.field(root).data_type() {
+            DataType::List(_) if self.is_compressed => 4,
+            DataType::LargeList(_) if self.is_compressed => 8,
+            _ => return Ok(None),
+        };
+        let mut body = self.body(part, &[root])?;
+        body.buffers.truncate(2);
+        let has_nulls = body.nodes[0].null_count() != 0;
+        let offsets = body.opened(0, self.piece.saturating_mul(HELD_FACTOR))?.buffer(1)?;
+        let offsets = offsets
+            .slice(0, self.piece.min(part.rows.saturating_add(1).saturating_mul(size)) as u64)
+            .read()?;
+        let offset =
+            |bytes: &[u8]| if size == 8 { le::<u64>(bytes, 0) } else { le::<u32>(bytes, 0).into() };
+        let offsets: Vec<_> = offsets.chunks_exact(size).map(offset).collect();
+        let mut lengths = offsets.windows(2).map(|ends| ends[1].wrapping_sub(ends[0]) as usize);
+        Ok(lengths.next().filter(|&first| !has_nulls && lengths.all(|length| length == first)))
     }
 
     fn dictionaries(&self, root: usize) -> Result<Vec<ArrayRef>> {
