@@ -10,6 +10,7 @@ from pathlib import Path
 
 import featio
 import h5py
+import hdf5plugin
 import numpy as np
 import pytest
 import scipy.sparse
@@ -114,13 +115,11 @@ def test_complex_numbers_and_scalars(filters):
     with h5py.File("a.h5", "w") as file:
         for dtype in ["c8", "c16"]:
             file.create_dataset(dtype, data=(MATRIX + 1j / 3).astype(dtype), **filters)
-        file.update(one=2 - 1j, flag=True, compound=np.zeros(2, "i4,f4"))
+        file.update(one=2 - 1j, flag=True)
         expected = {name: np.asarray(file[name][()]) for name in ["c8", "c16", "one", "flag"]}
     with featio.open("a.h5") as file:
         for name, values in expected.items():
             same(np.asarray(file[name]), values)
-        with pytest.raises(featio.FormatError, match="fields f0"):
-            file["compound"]
 
 
 def test_the_booleans_of_pytables_are_single_bits():
@@ -488,3 +487,73 @@ def test_h5py_appends_to_written_records():
         file["data"].resize(8, 0)
         file["data"][4:] = MATRIX
     same(read().data, np.vstack([MATRIX, MATRIX]))
+
+
+FILTERS = {
+    **{
+        f"blosc-{name}-{shuffle}": hdf5plugin.Blosc(name, shuffle=shuffle)
+        for name in ["blosclz", "lz4", "lz4hc", "snappy", "zlib", "zstd"]
+        for shuffle in range(3)
+    },
+    **{f"bitshuffle-{name}": hdf5plugin.Bitshuffle(cname=name) for name in ["none", "lz4", "zstd"]},
+    "blosc2": hdf5plugin.Blosc2(),
+    "zstd": hdf5plugin.Zstd(),
+    "lz4": hdf5plugin.LZ4(),
+    "lz4-blocks": hdf5plugin.LZ4(1000),
+    "bzip2": hdf5plugin.BZip2(),
+}
+
+
+@pytest.mark.parametrize("name", FILTERS)
+@pytest.mark.parametrize("dtype", ["u1", "i2", "f8"])
+def test_the_filters_of_plugins(name, dtype):
+    values = np.random.default_rng(0).integers(0, 9, (203, 67)).astype(dtype)
+    with h5py.File("a.h5", "w") as file:
+        file.create_dataset("data", data=values, chunks=(51, 33), **FILTERS[name])
+    same(read().data, values)
+
+
+def test_a_compound_is_a_table():
+    inner = [("u", "u1"), ("v", ">f8")]
+    members = [("id", h5py.string_dtype()), ("x", "f4"), ("label", "S3"), ("at", inner)]
+    rows = np.array([("猫", 1.5, b"cat", (1, 2)), ("", -2, b"ox", (3, 4))], members)
+    save("a.h5", t=rows)
+    records = read()
+    same(records.data, np.array([[1.5, 1, 2], [-2, 3, 4]]))
+    assert (records.ids, records.labels) == (["猫", ""], ["cat", "ox"])
+    assert records.column_names == ["x", "at/u", "at/v"]
+    same(read(key="t/x").data, rows["x"])
+
+
+def test_arrays_as_values_add_their_axes():
+    with h5py.File("a.h5", "w") as file:
+        file.create_dataset("plain", (4,), np.dtype((">f8", (3,))))[...] = MATRIX
+        file["t"] = np.array([(row, 1) for row in MATRIX], [("xyz", "f8", (3,)), ("label", "i1")])
+    same(read(key="plain").data, MATRIX)
+    same(read(key="t").data, MATRIX)
+
+
+def test_rows_of_varying_length():
+    rows = [np.arange(length, dtype="f4") + length for length in [2, 0, 5]]
+    with h5py.File("a.h5", "w") as file:
+        file.create_dataset("x", data=np.array(rows, object), dtype=h5py.vlen_dtype("f4"))
+        file["y"] = ["a", "b", "a"]
+    records = read(key="x")
+    same(records.data, np.concatenate(rows))
+    assert records.shapes.tolist() == [[2], [0], [5]]
+
+
+def test_the_table_format_of_pandas():
+    members = [("index", "S2"), ("values_block_0", "f8", (2,)), ("values_block_1", "S3", (1,))]
+    rows = np.array([("r1", (1, 2), "cat"), ("r2", (3, 4), "ox")], members)
+    with h5py.File("a.h5", "w") as file:
+        file["df/table"] = rows
+        pickled = {"values_block_0_kind": ["b", "é"], "values_block_1_kind": ["label"]}
+        for name, value in pickled.items():
+            file["df/table"].attrs[name] = np.bytes_(pickle.dumps(value, 0))
+        file["df"].attrs["pandas_type"] = np.bytes_("frame_table")
+        file["df"].attrs["non_index_axes"] = np.bytes_(pickle.dumps([(1, ["é", "label", "b"])], 0))
+    records = read()
+    same(records.data, np.array([[2.0, 1], [4, 3]]))
+    assert records.column_names == ["é", "b"]
+    assert (records.ids, records.labels) == (["r1", "r2"], ["cat", "ox"])

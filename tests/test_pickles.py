@@ -175,14 +175,8 @@ def test_other_objects_are_never_run_and_do_not_block_their_neighbours(protocol)
     others = {
         "call": MakesFolder(),
         "fraction": fractions.Fraction(1, 3),
-        "masked": np.ma.array([1, 2], mask=[0, 1]),
-        "frame": pandas.DataFrame(MATRIX),
-        "set": {1, 2},
         "function": len,
-        "namespace": argparse.Namespace(rate=np.float32(0.1), steps=[30, 60]),
-        "holder": argparse.Namespace(inner={"x": MATRIX}),
         "gaps": [1.5, None],
-        "records": np.zeros(2, "i4,f4"),
         "records_of_objects": np.zeros(2, "i4,O"),
         "dates": np.zeros(2, "M8[s]"),
         "lil": scipy.sparse.lil_matrix(MATRIX),
@@ -194,7 +188,7 @@ def test_other_objects_are_never_run_and_do_not_block_their_neighbours(protocol)
         with pytest.raises(featio.FormatError, match=name):
             featio.read(path, key=name)
         pair = dump({name: value, "last": MATRIX}, protocol, "pair.pkl")
-        if name in {"call", "fraction", "set", "function", "namespace"}:
+        if name in {"call", "fraction", "function"}:
             with pytest.warns(featio.FeatioWarning, match="passed over 1 item"):
                 assert featio.read(pair, key="*").sources == ["last"]
         else:
@@ -403,3 +397,101 @@ def test_too_little_memory_is_an_error(name):
     save_large(name)
     done = run("convert", name, "--threads", "1", "-o", "a.npy", preexec_fn=capped, status=1)
     assert "memory limit" in done.err
+
+
+@pytest.mark.parametrize("protocol", [0, 2, 5])
+def test_a_frame_is_a_table(protocol):
+    frame = pandas.DataFrame(
+        {
+            "a": [1.5, 2, 3],
+            "n": pandas.array([1, None, 3], "Int64"),
+            "label": pandas.Categorical(["x", "z", "x"], ["z", "y", "x"]),
+            "b": [4.0, 5, 6],
+            "arrow": pandas.array(["p", "猫", ""], "string[pyarrow]"),
+            "plain": pandas.array(["p", "猫", ""], "string[python]"),
+            "when": pandas.to_datetime(["2020-01-01"] * 3),
+        },
+        pandas.Index(["r1", "r2", "r3"], name="key"),
+    )[1:]
+    with pytest.warns(featio.FeatioWarning, match="when"):
+        records = featio.read(dump(frame, protocol), fields=["arrow", "plain"])
+    same(records.data, np.array([[2, np.nan, 5], [3, 3, 6]]))
+    assert (records.column_names, records.ids) == (["a", "n", "b"], ["r2", "r3"])
+    assert (records.labels, records.classes) == (["z", "x"], ["z", "y", "x"])
+    assert [list(field) for field in records.fields.values()] == [["猫", ""]] * 2
+
+
+def test_frames_and_series_among_other_things():
+    index = pandas.MultiIndex.from_product([["v"], range(5)])
+    content = {
+        "x": pandas.DataFrame(MATRIX, index),
+        "y": pandas.Series(list("abcde")),
+        "s": pandas.Series([1.5, 2.5], ["p", "q"]),
+        "cells": pandas.DataFrame({"arrays": list(MATRIX), "lists": MATRIX.tolist()}),
+    }
+    records = featio.read(dump(content), key="x", label_key="y")
+    same(records.data, MATRIX)
+    assert (records.labels, records.ids[-1]) == (list("abcde"), "v/4")
+    assert featio.read("a.pkl", key="s").ids == ["p", "q"]
+    same(featio.read("a.pkl", key="x/2").data, MATRIX[:, 2])
+    same(featio.read("a.pkl", key="cells/arrays").data, MATRIX)
+    same(featio.read("a.pkl", key="cells/lists").data, MATRIX.astype("f8"))
+
+
+class ManagerOfOldPandas:
+    def __reduce__(self):
+        axes = [pandas.Index(["b", "n", "a"], object), pandas.RangeIndex(2)]
+        blocks = [
+            {"values": np.array([[1.5, 2.5], [3.5, 4.5]]), "mgr_locs": slice(2, None, -2)},
+            {"values": np.array([[7, 8]]), "mgr_locs": np.array([1])},
+        ]
+        state = axes, [], [], {"0.14.1": {"axes": axes, "blocks": blocks}}
+        return type(pandas.DataFrame()._mgr), (), state
+
+
+def test_a_frame_as_pandas_wrote_it_before_1_3():
+    records = featio.read(dump(argparse.Namespace(_data=ManagerOfOldPandas())))
+    same(records.data, np.array([[3.5, 7, 1.5], [4.5, 8, 2.5]]))
+
+
+class Slotted:
+    __slots__ = ["x"]
+
+
+Pair = collections.namedtuple("Pair", "x y")
+
+
+@pytest.mark.parametrize("protocol", [2, 5])
+def test_instances_show_their_attributes(protocol):
+    slotted = Slotted()
+    slotted.x = MATRIX + 1
+    outer = argparse.Namespace(x=MATRIX, slotted=slotted, pair=Pair(1, MATRIX + 2), ids={7})
+    outer.me = outer
+    path = dump(outer, protocol)
+    for name, added in {"x": 0, "slotted/x": 1, "pair/1": 2}.items():
+        same(featio.read(path, key=name).data, MATRIX + added)
+    same(featio.read(path, key="ids").data, np.array([7]))
+
+
+def test_instances_that_all_refer_to_each_other_block_nothing():
+    nodes = [argparse.Namespace() for _ in range(25)]
+    for node in nodes:
+        node.others = nodes[:]
+    same(featio.read(dump({"nodes": nodes, "x": MATRIX}), key="x").data, MATRIX)
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize(("dtype", "delivered"), [("f4", "f4"), ("i2", "f8")])
+def test_a_masked_value_is_nan(order, dtype, delivered):
+    masked = np.ma.masked_greater(np.arange(6, dtype=dtype).reshape((2, 3), order=order), 3)
+    same(featio.read(dump(masked)).data, masked.astype(delivered).filled(np.nan))
+
+
+@pytest.mark.parametrize("protocol", [0, 2, 5, "joblib"])
+def test_a_structured_array_is_a_table(protocol):
+    rows = np.zeros(5, [("id", "U2"), ("x", "f4", (4,)), ("label", ">i2")])
+    rows["id"], rows["x"], rows["label"] = list("abcde"), MATRIX, range(5)
+    joblib.dump(rows, "a.pkl") if protocol == "joblib" else dump(rows, protocol)
+    records = featio.read("a.pkl")
+    same(records.data, MATRIX)
+    assert (records.ids, records.labels) == (list("abcde"), list("01234"))

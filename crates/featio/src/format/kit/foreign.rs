@@ -1,10 +1,16 @@
-//! Other programs' containers: calling the crates that parse them, and bounding what they claim.
+//! Other programs' containers: calling the crates that parse them, bounding what they claim, and
+//! applying their masks.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use super::array::{Array, converted, region_of};
+use super::strided::Strided;
 use crate::base::error::{Error, Result};
+use crate::base::limits::Limits;
 use crate::base::memory::MemoryBudget;
 use crate::base::options::ReadOptions;
+use crate::base::values::{Dtype, with_vec};
+use crate::records::{Exact, Scalar, product};
 
 /// Deflate gives at most this many bytes for one.
 pub const MOST_INFLATION: usize = 1032;
@@ -69,4 +75,26 @@ pub fn foreign(error: impl std::error::Error + 'static) -> Error {
         return std::io::Error::from_raw_os_error(code).into();
     }
     Error::corrupt(format!("damaged, cut short or of a kind that featio cannot handle: {error}"))
+}
+
+/// The array with NaN wherever the byte of `mask` is not zero. Integers with gaps become f64.
+pub fn with_gaps(array: Array, mask: &[u8], limits: &Limits) -> Result<Array> {
+    if mask.len() != product(&array.shape) {
+        return Err(Error::corrupt("its mask does not fit its values"));
+    } else if mask.iter().all(|&byte| byte == 0) {
+        return Ok(array);
+    }
+    let shape = array.stored_shape().to_vec();
+    let dtype = Some(array.dtype).filter(|own| own.is_float()).unwrap_or(Dtype::F64);
+    limits.check_room(mask.len().saturating_mul(24))?;
+    let float = |(number, &is_masked): (Exact, &u8)| match f64::nearest(number) {
+        _ if is_masked != 0 => Ok(f64::NAN),
+        (float, true) => Ok(float),
+        _ => Err(Error::unsupported("it has missing values, and others that f64 cannot hold")),
+    };
+    let values = array.load(limits)?;
+    let floats: Result<Vec<f64>> =
+        with_vec!(&values, all => all.iter().map(|own| own.exact()).zip(mask).map(float).collect());
+    Strided::c_order(dtype.into(), &shape)
+        .array(region_of(converted(floats?.into(), dtype)?).into())
 }

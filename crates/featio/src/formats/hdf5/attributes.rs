@@ -43,6 +43,11 @@ impl Attributes {
         self.get(name)?.read_string().ok()
     }
 
+    /// The bytes of a fixed string, which need not be text.
+    pub fn bytes(&self, name: &str) -> Option<Vec<u8>> {
+        self.get(name)?.read_raw().ok()
+    }
+
     pub fn sizes(&self, name: &str) -> Option<Vec<usize>> {
         let sizes = self.get(name)?.read_numeric_as::<u64>().ok()?;
         Some(sizes.into_iter().map(|size| size as usize).collect())

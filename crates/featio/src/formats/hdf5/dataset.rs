@@ -7,6 +7,7 @@ use std::sync::Arc;
 use rust_hdf5::{DatatypeMessage as Type, FillValue, H5Dataset};
 
 use super::attributes::Attributes;
+use super::compound;
 use super::effort::Effort;
 use super::files::Found;
 use super::location::{Identity, Location};
@@ -46,7 +47,7 @@ pub struct Dataset {
     pub chunk: Option<Vec<usize>>,
     pub raw_files: Vec<Found>,
     pub effort: Effort,
-    datatype: Type,
+    pub datatype: Type,
     mappings: Option<Mappings<Arc<Source>>>,
 }
 
@@ -80,6 +81,14 @@ fn checked_chunk(dataset: &H5Dataset, rank: usize, limits: &Limits) -> Result<Op
         require_room(bytes)?;
     }
     Ok(Some(chunk))
+}
+
+/// A fixed string without what pads it.
+pub fn unpadded(slot: &[u8], padding: u8) -> &[u8] {
+    match padding {
+        SPACE_PADDED => slot.trim_ascii_end(),
+        _ => slot.split(|&byte| byte == 0).next().unwrap_or_default(),
+    }
 }
 
 /// Opens a dataset with its sources and theirs, each of them once.
@@ -157,11 +166,23 @@ impl Dataset {
         self.effort.charge(chunks.unwrap_or(0))
     }
 
+    /// All values as they are stored.
+    pub fn raw_bytes(&self) -> Result<Vec<u8>> {
+        if self.mappings.is_some() {
+            return Err(Error::unsupported("it is virtual, and holds neither numbers nor strings"));
+        }
+        self.charge_reading_whole(0)?;
+        let bytes = self.h5.read_raw_bytes().map_err(foreign)?;
+        self.location.input.check_size(self.location.home.as_ref())?;
+        self.raw_files.iter().try_for_each(Found::check_size).map(|()| bytes)
+    }
+
     pub fn item(self) -> Result<Item> {
         match self.datatype {
             Type::VarLenString { .. } | Type::FixedString { .. } => {
                 self.strings().map(Item::Strings)
             }
+            Type::Array { .. } => compound::of_arrays(&self),
             _ => self.array().map(Item::Numbers),
         }
     }
@@ -175,12 +196,9 @@ impl Dataset {
         }
         let (strings, charset): (Vec<_>, _) = match self.datatype {
             Type::FixedString { size, padding, charset } => {
-                let unpadded = |slot: &[u8]| match padding {
-                    SPACE_PADDED => slot.trim_ascii_end().to_vec(),
-                    _ => slot.split(|&byte| byte == 0).next().unwrap_or_default().to_vec(),
-                };
+                let text = |slot: &[u8]| unpadded(slot, padding).to_vec();
                 let bytes = self.h5.read_raw_bytes().map_err(foreign)?;
-                (bytes.chunks_exact(size.max(1) as usize).map(unpadded).collect(), charset)
+                (bytes.chunks_exact(size.max(1) as usize).map(text).collect(), charset)
             }
             Type::VarLenString { charset, .. } => (self.bytes_of_any_length()?, charset),
             _ => return Err(Error::unsupported("it holds no strings")),

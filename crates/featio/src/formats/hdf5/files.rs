@@ -16,7 +16,7 @@ use crate::base::options::ReadOptions;
 use crate::base::parallel::lock;
 use crate::format::Context;
 use crate::format::kit::foreign::foreign;
-use crate::source::{Disk, Neighbours};
+use crate::source::{Disk, Neighbours, Region};
 
 /// How many other files of one input stay open between reads.
 const MOST_KEPT_OPEN: usize = 4;
@@ -94,6 +94,13 @@ impl Input {
         others.push_front((real.clone(), file.clone()));
         others.truncate(MOST_KEPT_OPEN);
         Ok(file)
+    }
+
+    pub fn bytes(&self, home: Option<&Found>) -> Result<Region> {
+        match home {
+            Some(home) => Region::open(&Arc::new(Disk::Path(home.real.to_path_buf())), home.size),
+            None => Region::open(&self.disk, self.size),
+        }
     }
 
     pub fn check_size(&self, home: Option<&Found>) -> Result<()> {

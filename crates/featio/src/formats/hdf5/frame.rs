@@ -18,10 +18,11 @@ use super::frame_block::{FrameBlock, is_pickled, pickled_strings};
 use super::location::Location;
 use super::node::{Group, Node};
 use super::sparse::names_in;
+use super::table::Table;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::values::Dtype;
 use crate::format::kit::array::{Array, Categories};
-use crate::format::kit::container::{Holds, Item, NameList, Role, TableColumn};
+use crate::format::kit::container::{Holds, Item, NameList, Role};
 
 const COLUMNS: &str = "axis0";
 const INDEX: &str = "axis1";
@@ -109,8 +110,7 @@ impl Axes {
 impl Frame {
     /// The frame that a group is. One whose columns have names that featio cannot spell is a plain group.
     pub fn of(group: &Group) -> Result<Option<Arc<Self>>> {
-        let is_frame = group.attributes.text("pandas_type").is_some_and(|own| own == "frame");
-        let blocks = group.attributes.sizes("nblocks").filter(|_| is_frame);
+        let blocks = group.attributes.sizes("nblocks");
         let Some(&[blocks]) = blocks.as_deref() else { return Ok(None) };
         match Self::read(group, blocks) {
             Err(error) if error.kind() == ErrorKind::Unsupported => Ok(None),
@@ -160,17 +160,15 @@ impl Frame {
         }
         Ok(*self.is_index_a_count.get_or_init(|| counts))
     }
+}
 
-    pub fn name(&self, position: usize) -> &str {
-        &self.names[position]
+impl Table for Frame {
+    fn names(&self) -> &NameList {
+        &self.names
     }
 
-    pub fn column(self: &Arc<Self>, name: &str) -> Option<Node> {
-        Some(Node::Column(self.clone(), self.names.get_index_of(name)?))
-    }
-
-    /// The names that the frame adds to its file's. A bare matrix stays one array.
-    pub fn listed(self: &Arc<Self>) -> Result<Vec<(String, Node)>> {
+    /// A bare matrix stays one array.
+    fn listed(self: Arc<Self>) -> Result<Vec<(String, Node)>> {
         let column = |at: usize| (self.names[at].clone(), Node::Column(self.clone(), at));
         let mut listed = match &self.blocks[..] {
             [only] if self.is_bare && only.holds()? == Holds::Number => {
@@ -182,15 +180,14 @@ impl Frame {
         Ok(listed)
     }
 
-    pub fn open(&self, position: usize) -> Result<Item> {
+    fn open(&self, position: usize) -> Result<Item> {
         match self.places.get(position) {
             Some(&(block, at)) => self.blocks[block].column(at),
             None => self.axes.index(),
         }
     }
 
-    /// The columns, whose names in the file start with `prefix`.
-    pub fn columns(&self, prefix: &str) -> Result<Vec<TableColumn>> {
+    fn kinds(&self) -> Result<Vec<(Holds, Role)>> {
         let holds = self.blocks.iter().map(|block| block.holds()).collect::<Result<Vec<_>>>()?;
         let ordinary = self.places.iter().map(|&(block, _)| (holds[block].clone(), Role::Ordinary));
         let index = match self.axes.index() {
@@ -201,13 +198,11 @@ impl Frame {
             }
             other => other.map(|_| (Holds::Text, Role::Index))?,
         };
-        let column =
-            |(name, (holds, role))| TableColumn { name: format!("{prefix}{name}"), holds, role };
-        Ok(self.names.iter().zip(ordinary.chain([index])).map(column).collect())
+        Ok(ordinary.chain([index]).collect())
     }
 
     /// These columns side by side, if they lie in one block.
-    pub fn matrix_of(&self, positions: &[usize]) -> Result<Option<Array>> {
+    fn matrix_of(&self, positions: &[usize]) -> Result<Option<Array>> {
         let places: Option<Vec<_>> =
             positions.iter().map(|&at| self.places.get(at).copied()).collect();
         let (blocks, positions): (Vec<_>, Vec<_>) = places.into_iter().flatten().unzip();

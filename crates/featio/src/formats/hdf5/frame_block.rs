@@ -13,6 +13,7 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::values::{Dtype, Values};
 use crate::format::kit::array::{Array, cached};
 use crate::format::kit::container::{Holds, Item};
+use crate::format::kit::stored::DATA;
 use crate::format::kit::strided::Strided;
 use crate::formats::pickle;
 use crate::source::Region;
@@ -34,7 +35,7 @@ pub fn pickled_strings(dataset: &Dataset) -> Result<Vec<String>> {
     let Ok([bytes]) = <[_; 1]>::try_from(dataset.bytes_of_any_length()?) else {
         return Err(Error::corrupt("it does not hold one pickle, as pandas writes it"));
     };
-    pickle::strings_in(Bytes::from(bytes).into(), &input.options, &input.names)
+    pickle::texts_in(Bytes::from(bytes).into(), DATA, &input.options, &input.names)
 }
 
 enum Content {

@@ -10,6 +10,7 @@ use super::storage::{OWN_FOLDER, notice_prefix_variable};
 use crate::base::error::{Error, Result};
 use crate::base::limits::Limits;
 use crate::format::kit::foreign::foreign;
+use crate::source::Region;
 
 /// The soft and external links that one path may lead through.
 const MOST_LINKS: usize = 64;
@@ -153,6 +154,11 @@ impl Location {
             Err(_) if file.named_datatype(&self.path).is_ok() => Ok(Object::NamedType),
             opened => opened.map(Object::Dataset),
         }
+    }
+
+    /// The bytes of its file from where addresses count.
+    pub fn addressed_bytes(&self) -> Result<Region> {
+        Ok(self.input.bytes(self.home.as_ref())?.slice(self.file()?.userblock_size(), u64::MAX))
     }
 
     pub fn group(&self) -> Result<H5Group> {

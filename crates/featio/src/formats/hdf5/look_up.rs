@@ -2,11 +2,12 @@
 
 use std::sync::{Arc, Mutex};
 
-use super::frame::Frame;
+use super::compound::Compound;
 use super::location::{Identity, Location};
 use super::matlab;
 use super::node::{Group, Member, Node};
 use super::sparse::Parted;
+use super::table::{self, Table};
 use crate::base::error::Result;
 use crate::base::parallel::lock;
 use crate::format::kit::stored::DATA;
@@ -15,15 +16,15 @@ use crate::format::kit::stored::DATA;
 pub enum Reached {
     Nothing,
     Array(Node),
-    Frame(Arc<Frame>),
+    Table(Arc<dyn Table>),
     /// Into MATLAB's references, which the crate resolves by going through the whole file anyway.
     References,
 }
 
 pub struct Finder {
     pub root: Group,
-    /// The frame that was used last, since its columns are asked for one after the other.
-    last_frame: Mutex<Option<(Identity, Arc<Frame>)>>,
+    /// The table that was used last, since its columns are asked for one after the other.
+    last_table: Mutex<Option<(Identity, Arc<dyn Table>)>>,
 }
 
 fn first_part(path: &str) -> (&str, Option<&str>) {
@@ -32,23 +33,30 @@ fn first_part(path: &str) -> (&str, Option<&str>) {
 
 impl Finder {
     pub fn new(root: &Location) -> Result<Self> {
-        Ok(Self { root: Group::root(root)?, last_frame: Mutex::default() })
+        Ok(Self { root: Group::root(root)?, last_table: Mutex::default() })
     }
 
-    fn frame(&self, group: &Group) -> Result<Option<Arc<Frame>>> {
-        let identity = group.location.identity();
-        if let Some((_, frame)) =
-            lock(&self.last_frame).as_ref().filter(|(own, _)| *own == identity)
+    fn table(
+        &self,
+        location: &Location,
+        open: impl FnOnce() -> Result<Option<Arc<dyn Table>>>,
+    ) -> Result<Option<Arc<dyn Table>>> {
+        let identity = location.identity();
+        if let Some((_, table)) =
+            lock(&self.last_table).as_ref().filter(|(own, _)| *own == identity)
         {
-            return Ok(Some(frame.clone()));
+            return Ok(Some(table.clone()));
         }
-        let frame = Frame::of(group)?;
-        Ok(frame.inspect(|frame| *lock(&self.last_frame) = Some((identity, frame.clone()))))
+        Ok(open()?.inspect(|table| *lock(&self.last_table) = Some((identity, table.clone()))))
+    }
+
+    fn frame(&self, group: &Group) -> Result<Option<Arc<dyn Table>>> {
+        self.table(&group.location, || table::of_group(group))
     }
 
     pub fn find(&self, name: &str) -> Result<Reached> {
         if name.is_empty() {
-            return Ok(self.frame(&self.root)?.map_or(Reached::Nothing, Reached::Frame));
+            return Ok(self.frame(&self.root)?.map_or(Reached::Nothing, Reached::Table));
         }
         // An array whose parts are the members of the root is called `data`, like one of those parts.
         let (first, rest) = first_part(name);
@@ -66,9 +74,9 @@ impl Finder {
             let frame = self.frame(group)?;
             let Some(remaining) = path else {
                 let array = group.parted(None)?.map_or(Reached::Nothing, whole);
-                return Ok(frame.map_or(array, Reached::Frame));
+                return Ok(frame.map_or(array, Reached::Table));
             };
-            if let Some(column) = frame.and_then(|frame| frame.column(remaining)) {
+            if let Some(column) = frame.and_then(|frame| table::column(frame, remaining)) {
                 return Ok(Reached::Array(column));
             } else if matches!(remaining, "csr" | "csc")
                 && let Some(Parted::Compressed(_)) = group.parted(None)?
@@ -85,6 +93,15 @@ impl Finder {
                 Some(Member::Group(group)) => (inner, path) = (Some(group), rest),
                 Some(Member::Listed(node) | Member::Unlisted(node)) if rest.is_none() => {
                     return Ok(Reached::Array(node));
+                }
+                Some(Member::Compound(location)) => {
+                    let table =
+                        self.table(&location, || Ok(Some(Arc::new(Compound::of(&location)?))))?;
+                    let reach = |table| match rest {
+                        Some(name) => table::column(table, name).map(Reached::Array),
+                        None => Some(Reached::Table(table)),
+                    };
+                    return Ok(table.and_then(reach).unwrap_or(Reached::Nothing));
                 }
                 Some(Member::Cell(..)) => return Ok(Reached::References),
                 _ => return Ok(Reached::Nothing),

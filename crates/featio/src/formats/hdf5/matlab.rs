@@ -28,7 +28,7 @@ use crate::records::product;
 
 /// The groups that hold the contents of cells and objects.
 pub const HIDDEN: [&str; 2] = ["#refs#", "#subsystem#"];
-const CLASS: &str = "MATLAB_class";
+pub const CLASS: &str = "MATLAB_class";
 const EMPTY: &str = "MATLAB_empty";
 const SPARSE: &str = "MATLAB_sparse";
 

@@ -3,6 +3,7 @@
 
 mod attributes;
 mod chunks;
+mod compound;
 mod dataset;
 mod effort;
 mod files;
@@ -17,11 +18,13 @@ mod node;
 mod numbers;
 mod output;
 mod packing;
+mod ragged;
 mod read;
 mod selection;
 mod sparse;
 mod storage;
 mod superblock;
+mod table;
 #[cfg(test)]
 mod tests;
 mod types;

@@ -5,10 +5,12 @@ use std::sync::Arc;
 use rust_hdf5::H5Group;
 
 use super::attributes::Attributes;
-use super::frame::{Frame, is_placeholder};
+use super::compound::is_table;
+use super::frame::is_placeholder;
 use super::location::{Location, Object};
 use super::mappings::stated_shape;
 use super::sparse::{ENCODING, Parted};
+use super::table::Table;
 use super::{FEATURES, matlab};
 use crate::base::error::{Error, Result};
 
@@ -21,8 +23,8 @@ pub enum Node {
     Dataset(Location),
     /// The columns of one type, of a pandas frame that has others too.
     SomeColumns(Location),
-    /// A column of a pandas frame, by its position.
-    Column(Arc<Frame>, usize),
+    /// A column of a table, by its position.
+    Column(Arc<dyn Table>, usize),
     Parted(Parted, Location),
     MatlabSparse(Location),
     /// A MATLAB cell in which each position is a string.
@@ -43,6 +45,8 @@ pub enum Member {
     /// Bookkeeping that is never read.
     Hidden,
     Group(Group),
+    /// A dataset of compounds, which is a table.
+    Compound(Location),
     /// A MATLAB cell, with its shape.
     Cell(Location, Vec<usize>),
     /// A field of a MATLAB struct array, which has a reference for each position.
@@ -79,7 +83,7 @@ fn opaque(attributes: &Attributes) -> Option<Node> {
         Some("function_handle") => Node::Other("a MATLAB function"),
         Some(class) => Node::Unreadable(
             Error::unsupported(format!("it is a MATLAB object of class {class}"))
-                .with_hint("convert it in MATLAB, as with table2array, cellstr or struct"),
+                .with_hint("in MATLAB, X = table2array(T); save('x.mat', 'X') converts a table; use cellstr for a string or categorical, and struct for others"),
         ),
         None if is_awkward => Node::Unreadable(Error::unsupported("it is AnnData's awkward array")),
         None => return None,
@@ -115,6 +119,11 @@ impl Member {
             }
             _ if role == Role::Bookkeeping || is_only_a_size || is_placeholder(&attributes) => {
                 Self::Unlisted(Node::Dataset(location))
+            }
+            _ if !attributes.has(matlab::CLASS)
+                && dataset.datatype().is_ok_and(|own| is_table(&own)) =>
+            {
+                Self::Compound(location)
             }
             (_, Role::SomeColumns) => Self::Listed(Node::SomeColumns(location)),
             _ => Self::Listed(Node::Dataset(location)),

@@ -2,6 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
+use rust_hdf5::DatatypeMessage as Type;
+
 use super::attributes::Attributes;
 use super::dataset::Dataset;
 use super::files::Input;
@@ -11,12 +13,12 @@ use super::node::Node;
 use super::sparse::{ENCODING, with_categories};
 use super::superblock::Superblock;
 use super::walk::Walk;
-use super::{FEATURES, is_video, matlab};
+use super::{FEATURES, is_video, matlab, ragged};
 use crate::base::error::{Error, Result, Warning};
 use crate::base::memory::MemoryBudget;
 use crate::base::wording::{counted, listed, natural_paths};
 use crate::format::kit::array::Array;
-use crate::format::kit::container::{Container, Item, NameList, TableColumn};
+use crate::format::kit::container::{Choice, Chosen, Container, Item, NameList, TableColumn};
 use crate::format::kit::foreign::guarded;
 use crate::format::kit::stored::DATA;
 use crate::format::*;
@@ -43,7 +45,10 @@ fn default_key(root: &Location, walk: &Walk) -> Option<String> {
     if names().any(|name| is_video(name)) && sound.all(|(name, _)| is_video(name)) {
         return Some(VIDEOS.to_owned());
     }
-    if let [frame] = &walk.frames[..]
+    if walk.tables.iter().any(|table| table == DATA) {
+        return Some(DATA.into());
+    }
+    if let [frame] = &walk.tables[..]
         && names().all(|name| name.strip_prefix(frame).is_some_and(|rest| rest.starts_with('/')))
     {
         return Some(frame.clone());
@@ -59,7 +64,7 @@ impl Listing {
         let mut walk = Walk::of(root)?;
         // The columns of a frame keep their order, and stand where the frame does.
         let place = |name: &'_ String, node: &Node| match node {
-            Node::Column(frame, at) => name.len() - frame.name(*at).len(),
+            Node::Column(frame, at) => name.len() - frame.names()[*at].len(),
             _ => name.len(),
         };
         walk.found.sort_by(|(a, one), (b, other)| {
@@ -224,9 +229,29 @@ impl Container for Datasets {
     }
 
     fn columns(&self, name: &str) -> Result<Option<Vec<TableColumn>>> {
-        let Reached::Frame(frame) = self.reach(name)? else { return Ok(None) };
+        let Reached::Table(table) = self.reach(name)? else { return Ok(None) };
         let prefix = if name.is_empty() { String::new() } else { format!("{name}/") };
-        guarded(|| frame.columns(&prefix).map(Some))
+        let column =
+            |(name, (holds, role))| TableColumn { name: format!("{prefix}{name}"), holds, role };
+        Ok(Some(table.names().iter().zip(guarded(|| table.kinds())?).map(column).collect()))
+    }
+
+    fn scan(&self, choice: &Choice, context: &Context) -> Result<Option<Scan>> {
+        let Chosen::One(name) = &choice.values else { return Ok(None) };
+        let Some(Node::Dataset(location)) = self.node(name)? else { return Ok(None) };
+        let is_ragged =
+            || Ok(matches!(location.dataset()?.datatype(), Ok(Type::VarLenSequence { .. })));
+        if !guarded(is_ragged).unwrap_or(false) {
+            return Ok(None);
+        }
+        let rows = guarded(|| ragged::rows(&Dataset::open(&location)?))
+            .map_err(|error| error.within(name))?;
+        let Some((values, layout)) = rows else { return Ok(None) };
+        if choice.describing().next().is_some() {
+            let cause = "rows of varying length take no labels, ids or fields from other arrays";
+            return Err(Error::unsupported(cause).with_hint("give them with --labels or --ids"));
+        }
+        values.scan_as(layout, context).map(Some)
     }
 
     fn row_names(&self, name: &str) -> Result<Option<String>> {

@@ -7,10 +7,10 @@ use super::location::{Location, Object};
 use super::mappings::stated_shape;
 use crate::base::error::{Error, Result};
 use crate::base::values::{Dtype, Values};
-use crate::format::kit::array::{Array, by_columns, converted, indices, region_of};
+use crate::format::kit::array::{Array, by_columns, converted, indices};
 use crate::format::kit::container::Item;
+use crate::format::kit::foreign::with_gaps;
 use crate::format::kit::sparse::Sparse;
-use crate::format::kit::strided::Strided;
 use crate::records::gb::UNLABELLED;
 use crate::records::label_texts;
 
@@ -191,29 +191,15 @@ pub fn with_categories(mut codes: Array, names: &Location) -> Result<Array> {
 /// A masked string is a missing label, and a masked number is NaN.
 fn masked(group: &Location) -> Result<Item> {
     let mask = converted(load(group, "mask")?, Dtype::Bool)?;
-    let mut gaps = (0..)
-        .zip(mask.as_bytes())
-        .filter(|(_, is_masked)| **is_masked != 0)
-        .map(|(at, _)| at)
-        .peekable();
     match Dataset::open(&group.find("values")?)?.item()? {
-        whole if gaps.peek().is_none() => Ok(whole),
-        Item::Strings(mut strings) if strings.len() == mask.len() => {
-            gaps.for_each(|at: usize| strings[at] = UNLABELLED.into());
-            Ok(Item::Strings(strings))
+        Item::Numbers(array) => {
+            with_gaps(array, mask.as_bytes(), group.limits()).map(Item::Numbers)
         }
-        Item::Numbers(array) if array.shape == [mask.len()] => {
-            let whole = converted(array.load(group.limits())?, Dtype::I64)?;
-            let whole = whole.as_slice::<i64>().expect("that type was asked for");
-            if whole.iter().any(|own| own.unsigned_abs() > 1 << f64::MANTISSA_DIGITS) {
-                return Err(Error::unsupported(
-                    "it has missing values, and integers too large for floats",
-                ));
-            }
-            let mut floats = Vec::from_iter(whole.iter().map(|&own| own as f64));
-            gaps.for_each(|at| floats[at] = f64::NAN);
-            let strided = Strided::c_order(Dtype::F64.into(), &[floats.len()]);
-            strided.array(region_of(floats.into()).into()).map(Item::Numbers)
+        Item::Strings(mut strings) if strings.len() == mask.len() => {
+            let gaps =
+                strings.iter_mut().zip(mask.as_bytes()).filter(|(_, is_masked)| **is_masked != 0);
+            gaps.for_each(|(text, _)| *text = UNLABELLED.into());
+            Ok(Item::Strings(strings))
         }
         _ => Err(Error::corrupt("its mask does not fit its values")),
     }

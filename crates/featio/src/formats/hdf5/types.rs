@@ -120,6 +120,9 @@ impl NumberType {
                     let fields = listed(members.iter().map(|member| &member.name), 8);
                     format!("it is not an array of integers or floats, but has the fields {fields}")
                 }
+                Type::VarLenSequence { .. } => {
+                    "its rows vary in length, so it is read only as records".to_owned()
+                }
                 _ => "it is not an array of integers or floats".to_owned(),
             })
         })

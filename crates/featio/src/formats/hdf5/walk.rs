@@ -1,12 +1,14 @@
 //! Listing the arrays of a file: every link is followed, and other programs' bookkeeping is set aside.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
-use super::frame::Frame;
+use super::compound::Compound;
 use super::location::{Identity, Location};
 use super::matlab;
 use super::node::{Group, Member, Node, Role};
 use super::sparse::Parted;
+use super::table::{self, Table};
 use crate::base::error::{Error, Result};
 use crate::base::memory::MemoryBudget;
 use crate::base::options::ReadOptions;
@@ -19,8 +21,7 @@ const HELD_BY_THE_CRATE: usize = 2 << 10;
 pub struct Walk<'a> {
     pub found: Vec<(String, Node)>,
     pub empty_groups: Vec<String>,
-    /// The groups that are pandas frames.
-    pub frames: Vec<String>,
+    pub tables: Vec<String>,
     pub has_external_links: bool,
     options: &'a ReadOptions,
     names: NameBudget,
@@ -47,7 +48,7 @@ impl<'a> Walk<'a> {
         let mut walk = Self {
             found: Vec::new(),
             empty_groups: Vec::new(),
-            frames: Vec::new(),
+            tables: Vec::new(),
             has_external_links: false,
             options,
             names: NameBudget::new(options),
@@ -131,6 +132,7 @@ impl<'a> Walk<'a> {
     fn add(&mut self, name: &str, member: Member) -> Result<()> {
         match member {
             Member::Listed(node) => self.push(name, node),
+            Member::Compound(location) => self.table(name, Arc::new(Compound::of(&location)?)),
             Member::Unlisted(_) | Member::Hidden => Ok(()),
             Member::Group(group) => {
                 self.enter(&group.location.clone(), |walk| walk.group(name, group))
@@ -167,13 +169,17 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
+    fn table(&mut self, name: &str, table: Arc<dyn Table>) -> Result<()> {
+        self.tables.push(name.to_owned());
+        table.listed()?.into_iter().try_for_each(|(own, node)| {
+            let name = joined(name, &own);
+            self.charge(&name).and_then(|()| self.push(&name, node))
+        })
+    }
+
     fn group(&mut self, name: &str, group: Group) -> Result<()> {
-        if let Some(frame) = Frame::of(&group)? {
-            self.frames.push(name.to_owned());
-            return frame.listed()?.into_iter().try_for_each(|(own, node)| {
-                let name = joined(name, &own);
-                self.charge(&name).and_then(|()| self.push(&name, node))
-            });
+        if let Some(table) = table::of_group(&group)? {
+            return self.table(name, table);
         }
         let members = group.h5.link_names().map_err(|error| {
             foreign(error).with_hint("an array that --key names is read without a listing")

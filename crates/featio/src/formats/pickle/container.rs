@@ -4,22 +4,23 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::columns::Column;
 use super::graph::{Graph, Node, Object, Value, malformed};
 use super::holding::holds_data;
 use super::lists::{self, Form, MOST_DEPTH, Sequence};
 use super::machine::Machine;
-use super::names::{Leaf, Walk};
+use super::names::{Leaf, Tables, Walk};
 use super::ndarray::Ndarray;
 use super::stack::stacked;
 use super::storages::Storages;
 use super::{sharing, tensors};
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::memory::require_room;
 use crate::base::names::NameDecoder;
 use crate::base::options::ReadOptions;
 use crate::base::values::{Dtype, Values};
 use crate::format::kit::array::{Array, region_of};
-use crate::format::kit::container::{Container, Item, NameList};
+use crate::format::kit::container::{Container, Holds, Item, NameList, Role, TableColumn};
 use crate::format::kit::strided::Strided;
 use crate::formats::numpy::scipy;
 use crate::records::SmallArray;
@@ -32,18 +33,19 @@ pub struct Pickled {
     leaves: Vec<Leaf>,
     /// The lists that can be stacked, which are not among the names.
     lists: HashMap<String, Value>,
+    tables: Tables,
     /// About how many bytes of memory it takes.
     pub held: usize,
 }
 
 /// All that is needed to make an item of a value. Arrays that are read later keep a clone.
 #[derive(Clone)]
-struct Content {
-    graph: Arc<Graph>,
+pub struct Content {
+    pub graph: Arc<Graph>,
     storages: Arc<Storages>,
-    options: Arc<ReadOptions>,
+    pub options: Arc<ReadOptions>,
     /// The size of the file.
-    stored: u64,
+    pub stored: u64,
 }
 
 fn in_memory(values: Values, shape: &[usize]) -> Result<Array> {
@@ -68,20 +70,33 @@ impl Pickled {
         let held = machine.held() + if file.in_memory() { file.len() as usize } else { 0 };
         let (graph, steps, options) = machine.finish();
         let stored = file.len();
-        let mut walk = Walk::new(&graph, steps, stored, options);
+        let shared = Arc::new(options.clone());
+        let content =
+            Content { graph: graph.into(), storages: storages.into(), options: shared, stored };
+        let mut walk = Walk::new(&content, steps);
         walk.visit(prefix, root)?;
         let held = held + walk.held;
-        let Walk { names, leaves, lists, .. } = walk;
-        options.limits.check_expansion(sharing::repeated_work(&graph, &leaves, steps), stored)?;
-        let options = Arc::new(options.clone());
-        let content = Content { graph: graph.into(), storages: storages.into(), options, stored };
-        Ok(Self { content, names: names.into_iter().collect(), leaves, lists, held })
+        let Walk { names, leaves, lists, tables, .. } = walk;
+        options
+            .limits
+            .check_expansion(sharing::repeated_work(&content.graph, &leaves, steps), stored)?;
+        Ok(Self { content, names: names.into_iter().collect(), leaves, lists, tables, held })
+    }
+}
+
+#[cfg(feature = "hdf5")]
+impl Pickled {
+    pub(super) fn texts(&self, name: &str) -> Result<Vec<String>> {
+        match self.names.contains(name) {
+            true => self.content.texts(self.open(name)?),
+            false => Err(Error::unsupported("it holds Python objects of several kinds")),
+        }
     }
 }
 
 impl Content {
     /// Numbers that the pickle spells one by one.
-    fn list(&self, value: Value, dtype: Dtype, shape: &[usize]) -> Array {
+    pub fn list(&self, value: Value, dtype: Dtype, shape: &[usize]) -> Array {
         let Self { graph, options, stored, .. } = self.clone();
         let own_shape = shape.to_vec();
         Array::deferred(dtype, shape, move || {
@@ -135,7 +150,7 @@ impl Content {
             return self.sparse(object, layout).map(Item::Numbers);
         }
         let what = match (package, name) {
-            ("numpy", "_mareconstruct") => "a masked array (save its filled() instead)".into(),
+            ("numpy", "_mareconstruct") => return self.masked(object.state),
             ("joblib" | "sklearn", "NDArrayWrapper" | "ZNDArrayWrapper") => {
                 "an array that a joblib before 0.10 kept in a file beside this one".into()
             }
@@ -145,8 +160,7 @@ impl Content {
             _ => format!("a pickled {package}.{name}"),
         };
         // Even the smallest sparse matrix is data, and so is an array that lies in another file.
-        let is_array =
-            layout.is_some() || name.ends_with("NDArrayWrapper") || name == "_mareconstruct";
+        let is_array = layout.is_some() || name.ends_with("NDArrayWrapper");
         match is_array || holds_data(&self.graph, value) {
             true => Err(unreadable(&what)),
             false => Ok(Item::Other(what)),
@@ -165,7 +179,7 @@ impl Content {
     }
 
     /// Anything that is no number, string, list or dict.
-    fn other(&self, value: Value) -> Result<Item> {
+    pub fn other(&self, value: Value) -> Result<Item> {
         if let Some(array) = Ndarray::of(&self.graph, value) {
             return array?.item(&self.graph, &self.options.limits);
         }
@@ -188,13 +202,18 @@ impl Container for Pickled {
     }
 
     fn has(&self, name: &str) -> Result<bool> {
-        Ok(self.names.contains(name) || self.lists.contains_key(name))
+        Ok(self.names.contains(name)
+            || self.lists.contains_key(name)
+            || self.tables.indexes.contains_key(name))
     }
 
     fn open(&self, name: &str) -> Result<Item> {
         let content = &self.content;
         let Some(index) = self.names.get_index_of(name) else {
-            return content.stack(self.lists[name]).map(Item::Numbers);
+            return match self.tables.indexes.get(name) {
+                Some(&index) => content.column(&Column::Index(index)),
+                None => content.stack(self.lists[name]).map(Item::Numbers),
+            };
         };
         let item = match &self.leaves[index] {
             Leaf::Value(value, Form::Numbers(dtype, shape)) => {
@@ -212,6 +231,7 @@ impl Container for Pickled {
                 require_room(strings.iter().map(|own| lists::STRING_BYTES + own.len()).sum())?;
                 Item::Strings(strings.clone())
             }
+            Leaf::OfTable(column) => content.column(column)?,
             Leaf::TooDeep => {
                 return Err(unreadable(&format!("nested over {MOST_DEPTH} levels deep")));
             }
@@ -220,6 +240,55 @@ impl Container for Pickled {
         Ok(match item {
             Item::Numbers(array) => Item::Numbers(array.expanding_from(content.stored)),
             other => other,
+        })
+    }
+
+    fn default_key(&self) -> Result<Option<String>> {
+        let mut tables = self.tables.columns.iter();
+        let only = tables
+            .find(|(name, (leaves, _))| !name.is_empty() && leaves.len() == self.leaves.len());
+        Ok(only.map(|(name, _)| name.clone()))
+    }
+
+    fn row_names(&self, name: &str) -> Result<Option<String>> {
+        Ok(Some(format!("{name}/index")).filter(|index| self.tables.indexes.contains_key(index)))
+    }
+
+    fn columns(&self, name: &str) -> Result<Option<Vec<TableColumn>>> {
+        let Some((leaves, has_index)) = self.tables.columns.get(name) else { return Ok(None) };
+        let column = |at: usize| {
+            let name = self.names[at].clone();
+            let holds = match self.open(&name) {
+                Ok(Item::Numbers(array)) if array.shape.len() > 1 => Holds::List,
+                Ok(Item::Numbers(array)) if array.categories.is_none() => Holds::Number,
+                Err(error) if error.kind() == ErrorKind::Unsupported => {
+                    Holds::Other("dates or Python objects".into())
+                }
+                other => other.map(|_| Holds::Text).map_err(|error| error.within(&name))?,
+            };
+            let role =
+                if *has_index && at + 1 == leaves.end { Role::Index } else { Role::Ordinary };
+            Ok(TableColumn { name, holds, role })
+        };
+        leaves.clone().map(column).collect::<Result<_>>().map(Some)
+    }
+
+    /// A whole block of a frame is read in place.
+    fn matrix_of(&self, columns: &[String]) -> Result<Option<Array>> {
+        let place = |name: &String| match &self.leaves[self.names.get_index_of(name)?] {
+            Leaf::OfTable(Column::InBlock(block, position)) => Some((block, *position)),
+            _ => None,
+        };
+        let Some((block, _)) = columns.first().and_then(place) else { return Ok(None) };
+        let is_in_order = |(name, at)| {
+            place(name).is_some_and(|(own, position)| Arc::ptr_eq(own, block) && position == at)
+        };
+        let is_whole = columns.len() == block.width && columns.iter().zip(0..).all(is_in_order);
+        Ok(match is_whole.then(|| self.content.other(block.values)) {
+            Some(Ok(Item::Numbers(array))) if array.shape.len() == 2 => {
+                Some(array.transposed_if(true))
+            }
+            _ => None,
         })
     }
 

@@ -67,11 +67,11 @@ pub enum Form {
     Other,
 }
 
-fn is_gap(value: Value) -> bool {
+pub fn is_gap(value: Value) -> bool {
     matches!(value, Value::None) || matches!(value, Value::Float(float) if float.is_nan())
 }
 
-fn is_string(graph: &Graph, value: Value) -> bool {
+pub fn is_string(graph: &Graph, value: Value) -> bool {
     let is_scalar =
         |own: Ndarray| own.description.shape.is_empty() && own.description.value_type.is_string();
     graph.string(value).is_some()

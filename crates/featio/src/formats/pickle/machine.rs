@@ -242,10 +242,6 @@ impl<'a> Machine<'a> {
             Instruction::List(take) => {
                 self.stack.take(take).map(|all| self.push(Node::List(all)))?
             }
-            Instruction::Set(take) => {
-                self.stack.take(take)?;
-                self.push(Node::Opaque("a pickled set"));
-            }
             Instruction::Dict(take) => {
                 let entries = self.stack.take_pairs(take)?;
                 self.push(Node::Dict(entries));
@@ -360,6 +356,10 @@ impl<'a> Machine<'a> {
             }
             (("__builtin__" | "builtins", "bytearray"), &[own]) => {
                 bytes = graph.string(own).cloned()
+            }
+            // A set is the list of its items, in the order in which they were written.
+            (("__builtin__" | "builtins", "set" | "frozenset"), &[list]) => {
+                return self.stack.values.push(list);
             }
             (("copy_reg" | "copyreg", "_reconstructor"), &[own, ..]) => class = own,
             _ => {}

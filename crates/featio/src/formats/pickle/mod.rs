@@ -7,9 +7,12 @@
 //! | [`memo`], [`origin`] | References to what was spelt before, even in an earlier pickle |
 //! | [`names`], [`sharing`], [`container`] | A name for each thing in the graph |
 //! | [`numbers`], [`lists`], [`ndarray`], [`tensors`], [`stack`], [`records`] | The things that are arrays |
+//! | [`pandas`], [`columns`], [`arrow_strings`] | The things that are tables |
 //! | [`holding`] | Whether something that is no array holds data |
 //! | [`storages`] | PyTorch's files around their pickle |
 
+mod arrow_strings;
+mod columns;
 mod container;
 mod graph;
 mod holding;
@@ -21,6 +24,7 @@ mod ndarray;
 mod numbers;
 mod opcodes;
 mod origin;
+mod pandas;
 mod records;
 #[cfg(test)]
 mod samples;
@@ -122,21 +126,17 @@ pub fn open_objects(
     Pickled::new(machine, array, Storages::default(), &file, prefix, decoder)
 }
 
-/// The strings of a pickled list or array of them, in C order.
+/// The strings or numbers that a pickle has under `name`, as texts in C order.
 #[cfg(feature = "hdf5")]
-pub fn strings_in(
+pub fn texts_in(
     file: Region,
+    name: &str,
     options: &ReadOptions,
     decoder: &NameDecoder,
 ) -> Result<Vec<String>> {
-    use crate::format::kit::{container::Item, stored::DATA};
     let mut machine = Machine::new(file.clone(), 0, options);
     let root = machine.load()?;
-    let pickled = Pickled::new(machine, root, Storages::default(), &file, "", decoder)?;
-    match pickled.names()?.contains(DATA).then(|| pickled.open(DATA)).transpose()? {
-        Some(Item::Strings(strings)) => Ok(strings),
-        _ => Err(Error::unsupported("it holds Python objects that are not all strings")),
-    }
+    Pickled::new(machine, root, Storages::default(), &file, "", decoder)?.texts(name)
 }
 
 pub fn open(reader: &mut Reader, context: &Context) -> Result<Arc<dyn Container>> {

@@ -1,13 +1,19 @@
 //! Walking through dicts and lists, to give a name to everything in them.
 
 use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::graph::{Graph, Node, Value};
+use super::columns::{Block, Column};
+use super::container::Content;
+use super::graph::{Graph, Node, Value, malformed};
+use super::holding::holds_data;
 use super::lists::{self, Form, Forms, MOST_DEPTH, Sequence};
-use super::{numbers, records, sharing};
-use crate::base::error::{Error, Result};
+use super::pandas::{self, Frame};
+use super::{ndarray, numbers, records, sharing};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::memory::MemoryBudget;
 use crate::base::options::ReadOptions;
 use crate::base::wording::tuple;
@@ -17,6 +23,9 @@ use crate::records::label_texts;
 
 /// What a name is charged beside its own bytes.
 const NAME_OVERHEAD: u64 = 64;
+
+/// Instances that refer to each other have endless names, so each is looked into only so often.
+const MOST_VISITS: usize = 8;
 
 /// About what is held for each name, beside its text.
 const LEAF_BYTES: usize = size_of::<Leaf>() + 160;
@@ -29,11 +38,25 @@ pub enum Leaf {
     /// Something that holds no data of its own, with its description.
     Closed(&'static str),
     TooDeep,
+    /// A column or index of a table, or a series.
+    OfTable(Column),
+}
+
+#[derive(Default)]
+pub struct Tables {
+    /// For each table, the leaves that are its columns, and whether the last of them is its index.
+    pub columns: HashMap<String, (Range<usize>, bool)>,
+    /// The index of each series, under the series' name and `/index`.
+    pub indexes: HashMap<String, Value>,
 }
 
 pub struct Walk<'a> {
+    content: &'a Content,
     graph: &'a Graph,
     options: &'a ReadOptions,
+    /// How often each instance has been looked into.
+    visits: HashMap<usize, usize>,
+    pub tables: Tables,
     forms: Forms<'a>,
     /// The dicts and lists around the current value.
     path: Vec<Value>,
@@ -98,11 +121,15 @@ fn entries(graph: &Graph, value: Value) -> Option<Cow<'_, [[Value; 2]]>> {
 }
 
 impl<'a> Walk<'a> {
-    /// `steps` is the number of instructions that made the graph from a file of `stored` bytes.
-    pub fn new(graph: &'a Graph, steps: u64, stored: u64, options: &'a ReadOptions) -> Self {
+    /// `steps` is the number of instructions that made the graph.
+    pub fn new(content: &'a Content, steps: u64) -> Self {
+        let (graph, options, stored) = (&*content.graph, &*content.options, content.stored);
         Self {
+            content,
             graph,
             options,
+            visits: HashMap::default(),
+            tables: Tables::default(),
             forms: Forms::new(graph, options),
             path: Vec::new(),
             allowance: steps * NAME_OVERHEAD,
@@ -215,6 +242,21 @@ impl<'a> Walk<'a> {
                 };
                 self.visit(&own, item)?;
             }
+        } else if let Some(frame) = Frame::of(self.graph, value) {
+            match self.add_frame(name, &frame) {
+                Err(error)
+                    if matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::Corrupt) =>
+                {
+                    self.add(name, Leaf::Value(value, form))?
+                }
+                added => added?,
+            }
+        } else if let Some(fields) = ndarray::fields(self.graph, value) {
+            let named = |(key, field)| {
+                Ok((self.key(key)?.unwrap_or_default(), Column::Field(Arc::new(field))))
+            };
+            let columns = fields.into_iter().map(named).collect::<Result<_>>()?;
+            self.add_table(name, columns, false)?;
         } else if let Some(entries) = entries(self.graph, value) {
             if entries.is_empty() {
                 self.add(name, Leaf::Closed("a pickled dict with nothing in it"))?;
@@ -235,9 +277,87 @@ impl<'a> Walk<'a> {
             for (own, column) in records::columns(json, limits, admit)? {
                 self.add(&join(name, &own), Leaf::Column(column))?;
             }
+        } else if let Some(parts) = self.parts_of_instance(value) {
+            parts.into_iter().try_for_each(|part| self.visit(name, part))?;
         } else {
             self.add(name, Leaf::Value(value, form))?;
         }
         Ok(())
+    }
+
+    /// The dicts of an instance's attributes, or whatever else holds its data. The arrays of the
+    /// libraries that featio knows are not taken apart.
+    fn parts_of_instance(&mut self, value: Value) -> Option<Vec<Value>> {
+        let (graph, Value::Node(index)) = (self.graph, value) else { return None };
+        let object = graph.object(value)?;
+        let (package, class) = graph.name(object.class);
+        let visits = self.visits.entry(index).and_modify(|count| *count += 1).or_insert(1);
+        let is_an_array = ["numpy", "pandas", "pyarrow"].contains(&package)
+            || (package == "scipy" && (class.ends_with("_matrix") || class.ends_with("_array")))
+            || (package == "torch" && class.starts_with('_'))
+            || class.ends_with("ArrayWrapper");
+        if is_an_array || *visits > MOST_VISITS {
+            return None;
+        }
+        let is_filled = |own: &Value| matches!(graph.node(*own), Some(Node::Dict(entries)) if !entries.is_empty());
+        // With slots, the state is a pair of dicts.
+        let parts = match *graph.items(object.state) {
+            [Value::None, slots] if is_filled(&slots) => vec![slots],
+            [own, slots] if is_filled(&own) && is_filled(&slots) => vec![own, slots],
+            _ if is_filled(&object.state) => vec![object.state],
+            _ => [object.state, object.arguments]
+                .into_iter()
+                .filter(|&own| holds_data(graph, own))
+                .collect(),
+        };
+        Some(parts).filter(|parts| !parts.is_empty())
+    }
+
+    fn add_table(
+        &mut self,
+        name: &str,
+        columns: Vec<(String, Column)>,
+        has_index: bool,
+    ) -> Result<()> {
+        let first = self.leaves.len();
+        for (own, column) in columns {
+            let own = join(name, &own);
+            self.charge(&own)?;
+            self.add(&own, Leaf::OfTable(column))?;
+        }
+        self.tables.columns.insert(name.into(), (first..self.leaves.len(), has_index));
+        Ok(())
+    }
+
+    fn add_frame(&mut self, name: &str, frame: &Frame) -> Result<()> {
+        let damaged = || malformed("a frame");
+        let is_a_count = matches!(pandas::index_range(self.graph, frame.index), Some([0, _, 1]));
+        let Some(header) = frame.columns else {
+            let &(values, _) = frame.blocks.first().ok_or_else(damaged)?;
+            self.add(name, Leaf::OfTable(Column::InBlock(Block::new(values, 1), 0)))?;
+            let index = format!("{}/index", self.names[self.names.len() - 1]);
+            self.tables.indexes.extend((!is_a_count).then_some((index, frame.index)));
+            return Ok(());
+        };
+        let names = self.content.texts(self.content.column(&Column::Index(header))?)?;
+        let mut columns = vec![None; names.len()];
+        for &(values, places) in &frame.blocks {
+            let places = pandas::positions(self.graph, places, names.len(), &self.options.limits)
+                .ok_or_else(damaged)?;
+            let block = Block::new(values, places.len());
+            for (position, place) in places.into_iter().enumerate() {
+                if columns[place].replace(Column::InBlock(block.clone(), position)).is_some() {
+                    return Err(damaged());
+                }
+            }
+        }
+        let columns = names.into_iter().zip(columns).map(|(name, column)| Some((name, column?)));
+        let mut columns: Vec<_> = columns.collect::<Option<_>>().ok_or_else(damaged)?;
+        if !is_a_count {
+            let name = pandas::index_part(self.graph, frame.index, "name")
+                .and_then(|own| self.graph.word(own));
+            columns.push((name.unwrap_or("index".into()), Column::Index(frame.index)));
+        }
+        self.add_table(name, columns, !is_a_count)
     }
 }

@@ -8,7 +8,9 @@
 //! | joblib's `NumpyArrayWrapper` | | a dict of `shape`, `order` and `dtype` |
 //! | `dtype` | a code such as `f4`, … | version, byte order, …, flags |
 
-use super::graph::{Graph, Object, Value, malformed};
+use std::collections::HashMap;
+
+use super::graph::{Graph, Node, Object, Value, malformed};
 use super::strings::{Spelling, Stored};
 use crate::base::error::{Error, Result};
 use crate::base::limits::Limits;
@@ -116,6 +118,78 @@ fn wrapped<'a>(graph: &'a Graph, object: &Object) -> Result<Ndarray<'a>> {
     let description = describe(graph, field("dtype")?, field("shape")?, is_fortran)?;
     let values = object.trailer.clone().ok_or_else(incomplete)?;
     Ok(Ndarray { description, content: Content::Bytes(Stored::bytes(values, Spelling::Plain)) })
+}
+
+/// The values and the mask in the state of a masked array.
+pub fn masked_parts<'a>(graph: &'a Graph, state: Value) -> Result<[Ndarray<'a>; 2]> {
+    let &[_, shape, dtype, flag, data, mask, _] = graph.items(state) else {
+        return Err(malformed("a masked array"));
+    };
+    let is_fortran = !matches!(flag, Value::Bool(false) | Value::Int(0));
+    let description = describe(graph, dtype, shape, is_fortran)?;
+    description.value_type.require_plain()?;
+    let flags = ValueType { kind: 'b', size: 1, is_big_endian: false };
+    let of_mask = Description::new(flags, description.shape.clone(), is_fortran);
+    Ok([
+        Ndarray { description, content: bytes(graph, data)? },
+        Ndarray { description: of_mask, content: bytes(graph, mask)? },
+    ])
+}
+
+/// A field of a structured array.
+pub struct Field {
+    /// All structures, each of `stride` bytes, in an array of the shape `rows`.
+    pub bytes: Stored,
+    pub stride: usize,
+    pub rows: Vec<usize>,
+    pub offset: usize,
+    pub value_type: ValueType,
+    pub shape: Vec<usize>,
+}
+
+/// The names and fields of a structured array of one axis that holds no objects.
+pub fn fields(graph: &Graph, value: Value) -> Option<Vec<(Value, Field)>> {
+    let object = graph.object(value)?;
+    let part = |name| graph.field(object.state, name);
+    let (shape, dtype, bytes) = match (
+        graph.name(object.class),
+        graph.items(object.state),
+        graph.items(object.arguments),
+    ) {
+        (("numpy", "_reconstruct"), &[_, shape, dtype, _, data], _)
+        | (("numpy", "_frombuffer"), _, &[data, dtype, shape, ..]) => {
+            (shape, dtype, graph.string(data)?.clone())
+        }
+        (("joblib" | "sklearn", "NumpyArrayWrapper"), ..) => (
+            part("shape")?,
+            part("dtype")?,
+            Stored::bytes(object.trailer.clone()?, Spelling::Plain),
+        ),
+        _ => return None,
+    };
+    // A dtype's state has a subarray's type and shape, the names of fields, and their types and offsets.
+    let state = |dtype: Value| graph.items(graph.object(dtype)?.state).get(2..5);
+    let (&[_, names, places], whole) = (state(dtype)?, dtype) else { return None };
+    let Node::Dict(places) = graph.node(places)? else { return None };
+    let (rows, stride) = (
+        graph.sizes(shape).ok().filter(|own| own.len() == 1)?,
+        value_type(graph, whole).ok()?.size,
+    );
+    let places: HashMap<_, _> =
+        places.as_chunks().0.iter().map(|&[name, place]| (graph.word(name), place)).collect();
+    let field = |&name: &Value| {
+        let &[dtype, offset] = graph.items(*places.get(&graph.word(name))?).first_chunk()?;
+        let (dtype, shape) = match *graph.items(state(dtype)?[0]) {
+            [base, shape] => (base, graph.sizes(shape).ok()?),
+            _ => (dtype, Vec::new()),
+        };
+        let (offset, value_type) = (graph.size(offset).ok()?, value_type(graph, dtype).ok()?);
+        Some((
+            name,
+            Field { bytes: bytes.clone(), stride, rows: rows.clone(), offset, value_type, shape },
+        ))
+    };
+    graph.items(names).iter().map(field).collect()
 }
 
 impl<'a> Ndarray<'a> {
