@@ -314,3 +314,19 @@ def test_a_damaged_struct_blocks_no_other_variable():
     for key in ["s/noise", "*", "s/*"]:
         with pytest.raises(featio.FormatError, match="damaged"):
             read(key=key)
+
+
+def test_a_stream_that_was_flushed_but_not_ended():
+    save("a.mat", "5", x=MATRIX)
+    whole = Path("a.mat").read_bytes()
+    for lacking in [0, 8]:
+        packer = zlib.compressobj()
+        packed = packer.compress(whole[128 : len(whole) - lacking]) + packer.flush(
+            zlib.Z_SYNC_FLUSH
+        )
+        Path(f"{lacking}.mat").write_bytes(
+            whole[:128] + struct.pack("<II", 15, len(packed)) + packed
+        )
+    same(read("0.mat").data, MATRIX)
+    with pytest.raises(featio.FormatError, match="cut short"):
+        read("8.mat")

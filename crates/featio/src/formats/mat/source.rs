@@ -31,7 +31,10 @@ impl Source {
         };
         let input =
             BufReader::with_capacity(region.len().min(INPUT_BUFFER) as usize, region.reader());
-        let reader = Reader::stream(Box::new(Inflating(Inflater::new(Wrapper::Zlib, input))), None);
+        let reader = Reader::stream(
+            Box::new(Inflating(Inflater::new(Wrapper::Zlib, input), region.clone())),
+            None,
+        );
         let mut elements = Elements { reader, order, limits };
         if elements.tag()?.kind != MATRIX {
             return Err(Error::corrupt("the compressed data is no matrix"));
@@ -55,11 +58,26 @@ impl Source {
 }
 
 /// A zlib stream that must fill its element. Its complaints are about the data, and not the system's.
-struct Inflating<R>(Inflater<R>);
+struct Inflating<R>(Inflater<R>, Region);
+
+/// Some writers flush their stream and never end it. The tags still tell whether all values are there.
+fn ends_on_a_flush(stream: &Region) -> bool {
+    stream
+        .slice(stream.len().saturating_sub(4), 4)
+        .read()
+        .is_ok_and(|end| end[..] == *b"\0\0\xff\xff")
+}
 
 impl<R: BufRead> Read for Inflating<R> {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
-        let count = self.0.read(into).map_err(|error| io::Error::other(foreign(error)))?;
+        let count = match self.0.read(into) {
+            Err(error)
+                if error.kind() == io::ErrorKind::UnexpectedEof && ends_on_a_flush(&self.1) =>
+            {
+                0
+            }
+            read => read.map_err(|error| io::Error::other(foreign(error)))?,
+        };
         if count == 0 && !into.is_empty() {
             expect_padding(self.0.get_mut()).map_err(io::Error::other)?;
         }

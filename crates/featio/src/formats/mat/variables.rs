@@ -110,11 +110,17 @@ impl Variables {
     }
 
     fn item(&self, name: &str, source: &Source) -> Result<Item> {
-        let (mut matrix, elements) = self.parser.read(source)?;
+        let (mut matrix, mut elements) = self.parser.read(source)?;
         match matrix.class {
             FUNCTION => Ok(Item::Other("a MATLAB function".into())),
-            OBJECT | OPAQUE => Err(Error::unsupported("it is a MATLAB object")
-                .with_hint("convert it in MATLAB, as with table2array, cellstr or struct")),
+            OBJECT | OPAQUE => {
+                // An opaque object names the system of its class first.
+                if matrix.class == OPAQUE {
+                    elements.field()?;
+                }
+                let class = self.parser.decoder.decode(&elements.field()?).into_owned();
+                Err(Error::unsupported(format!("it is a MATLAB object of class {class}")).with_hint("in MATLAB, X = table2array(T); save('x.mat', 'X') converts a table; use cellstr for a string or categorical, and struct for others"))
+            }
             CHAR => matrix.strings(elements, &self.parser.decoder).map(Item::Strings),
             SPARSE => Ok(Item::Numbers(matrix.sparse(elements)?.expanding_from(self.stored))),
             _ => {
