@@ -151,6 +151,13 @@ def test_check_decodes_every_array_of_every_container():
     assert featio.check("b.h5", arrays=["weight"])
 
 
+def test_check_names_an_array_that_it_cannot_read_and_passes_the_file():
+    np.savez("a.npz", x=np.ones(2), when=np.array(["2020-01-01"], "M8[D]"))
+    report = featio.check("a.npz")
+    assert report and [own.kind for own in report.findings] == ["unchecked_array"]
+    assert '"when"' in report.findings[0].message
+
+
 def test_expect_matches_keys_and_ids():
     save("wanted.txt", "first\nvideos/second.mp4\nthird\n")
     save_as("flat.h5", {"first": np.ones((2, 3)), "second": np.ones((1, 3))})

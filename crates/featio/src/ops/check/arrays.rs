@@ -1,7 +1,7 @@
 //! Checking a container array by array.
 
-use super::{Checker, ERROR};
-use crate::base::error::{Place, Result, Warning};
+use super::{Checker, ERROR, WARNING};
+use crate::base::error::{ErrorKind, Place, Result, Warning};
 use crate::base::wording::counted;
 use crate::format::kit::container::Item;
 use crate::ops::stats::Stats;
@@ -15,6 +15,13 @@ impl Checker<'_> {
         }
         for named in &whole.arrays {
             match self.array(whole, named, &mut warnings) {
+                // An array of a kind that featio cannot read says nothing against its file.
+                Err(error)
+                    if error.is_about_one_file() && error.kind() == ErrorKind::Unsupported =>
+                {
+                    let message = format!("not checked: {}", error.message());
+                    self.add((WARNING, "unchecked_array"), whole.shown(), error.place(), message);
+                }
                 Err(error) if error.is_about_one_file() => self.add_error("damaged", &error),
                 other => other?,
             }

@@ -39,6 +39,7 @@ use crate::base::values::Dtype;
 use crate::engine::{Plan, does_not_apply};
 use crate::ops::preview::{Image, write_png};
 use crate::output::{Guard, Output};
+use crate::records::Tally;
 
 /// Both sides, ready to be gone over any number of times.
 struct Pair<'a> {
@@ -238,7 +239,7 @@ impl ReadOptions {
         let as_floats = compare(pair.typed(actual, expected, self)?);
         let has_more_digits = match &as_floats {
             Ok((_, report)) => report.warnings.iter().any(|own| own.kind == "rounded-integers"),
-            Err(error) => error.hint().is_some_and(|hint| hint.contains("--dtype")),
+            Err(error) => Tally::is_loss(error),
         };
         for dtype in
             [Dtype::I64, Dtype::U64].into_iter().filter(|_| may_be_integers && has_more_digits)
