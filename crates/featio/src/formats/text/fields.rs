@@ -37,7 +37,7 @@ pub fn count_line_ends(text: &[u8]) -> u64 {
 pub fn leaves_quote_open(text: &[u8]) -> bool {
     match text.trim_ascii_start() {
         [b'"', .., last, b'"'] if *last != b'"' => false,
-        [b'"', rest @ ..] => memchr::memchr_iter(b'"', rest).count() % 2 == 0,
+        [b'"', rest @ ..] => memchr::memchr_iter(b'"', rest).count().is_multiple_of(2),
         _ => false,
     }
 }

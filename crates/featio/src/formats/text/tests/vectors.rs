@@ -59,6 +59,7 @@ fn a_choice_among_columns_is_left_to_the_user() {
     refused(text, &chosen("1:"), "--columns 1,");
     refused("x,box\n0.5,[1 2 3 4]\n", &plain(), "--columns 1 .*--columns 0 ");
     assert_eq!(shown(&read_warned("x,y,tags\n1,2,[7]\n", &plain(), "\"tags\"")), "[[1, 2]]");
+    refused("1\n2,[1 2]\n", &plain().header(false), "line 2");
     refused("n,v\n0,[1 2]\n", &labelled("v"), "holds the records");
 }
 

@@ -23,7 +23,7 @@ pub struct Found<'a> {
 }
 
 pub enum Outcome<'a> {
-    Found(Found<'a>),
+    Found(Box<Found<'a>>),
     /// The text ends within what may be the first vector.
     NeedsMore,
 }
@@ -129,7 +129,10 @@ impl<'a> Search<'a, '_> {
                 let has_numbers = |title: &Line| {
                     items(title.text).filter(|own| is_any_number(own)).nth(1).is_some()
                 };
-                return (!found.titles.iter().any(has_numbers)).then_some(Outcome::Found(found));
+                let is_row =
+                    |title: &Line| has_numbers(title) || self.options.header == Some(false);
+                return (!found.titles.iter().any(is_row))
+                    .then_some(Outcome::Found(Box::new(found)));
             }
             let is_plain = fields.iter().all(|own| !is_missing(own.text))
                 && fields.iter().any(|own| is_any_number(own.text));
@@ -168,7 +171,7 @@ impl<'a> Search<'a, '_> {
         // The header is the last line with a name above the vectors. Rows below it lack theirs.
         let named = above.iter().rposition(|line| self.count(line) == count && is_filled(line));
         let named = named.filter(|_| self.options.header != Some(false));
-        let is_row = |line: &Line| self.count(line) == count || self.options.header == Some(false);
+        let is_row = |line: &Line| self.count(line) == count;
         let start =
             named.map_or_else(|| above.iter().position(is_row).unwrap_or(above.len()), |at| at + 1);
         let first = above.get(start).copied().unwrap_or(example);

@@ -235,7 +235,7 @@ pub fn sniff(top: &mut Top, reader: &mut Reader, options: &ReadOptions) -> Resul
             is_complete || size >= SAMPLE_BYTES || rows.take(SAMPLE_ROWS).count() == SAMPLE_ROWS
         };
         let taken = match find(text, is_complete, options) {
-            Some(Outcome::Found(found)) if has_enough(&found) => settle(top, &head, found)?,
+            Some(Outcome::Found(found)) if has_enough(&found) => settle(top, &head, *found)?,
             Some(_) if size < MOST_AT_THE_TOP => {
                 options.report(0, 0)?;
                 size *= 4;
