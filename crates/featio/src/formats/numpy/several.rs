@@ -1,5 +1,5 @@
 //! An `.npy` file to which `np.save` was called several times, so that whole files lie end to end.
-//! The arrays are called `0`, `1` and so on, and are stacked unless a key picks some.
+//! The arrays are called `0`, `1` and so on, and are stacked if they are alike, unless a key picks some.
 
 use std::sync::Arc;
 
@@ -32,7 +32,11 @@ impl Container for Several {
     }
 
     fn default_key(&self) -> Result<Option<String>> {
-        Ok(Some("*".into()))
+        let kind = |(own, _): &(Description, _)| {
+            (own.value_type.kind, own.value_type.size, own.shape.get(1..).map(<[_]>::to_vec))
+        };
+        let first = kind(&self.arrays[0]);
+        Ok(self.arrays.iter().all(|array| kind(array) == first).then(|| "*".into()))
     }
 }
 

@@ -214,3 +214,12 @@ fn a_sparse_matrix_is_written_as_its_parts() {
     assert_values(&key("indptr").read([&path]).unwrap(), &[4], &[0, 1, 1, 2]);
     assert_values(&key("indices").read([&path]).unwrap(), &[2], &[8, 2]);
 }
+
+#[test]
+fn unlike_arrays_in_one_file_are_a_sound_container() {
+    let file = [npy("|u1", "(2, 1)", &[7, 8]), integers(&[0, 1])].concat();
+    assert_refused("a.npy", &file, &ReadOptions::new(), &["--key"]);
+    assert_eq!(labels(&read_with("a.npy", &file, &key("0").label_key("1"))), ["0", "1"]);
+    let input = crate::Input::from_reader("a.npy", Cursor::new(file));
+    assert!(ReadOptions::new().check([input], None).unwrap().ok);
+}
