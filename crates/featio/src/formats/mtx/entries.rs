@@ -119,7 +119,7 @@ impl Entries {
         push_number(&mut self.matrix.values, mirrored, &mut Tally::default(), place)
     }
 
-    /// Fails if f64 has changed a number by more than rounding a fraction does.
+    /// Fails if the type has changed a number by more than rounding a fraction does.
     pub fn require_exact(&self) -> Result<()> {
         let is_changed = |event| matches!(event, Event::Lost(Loss::Inexact | Loss::Overflow));
         let Some(&(event, _, place)) = self.tally.events.iter().find(|own| is_changed(own.0))
@@ -127,15 +127,16 @@ impl Entries {
             return Ok(());
         };
         let (cause, hint) = match (event, self.banner.field) {
-            (Event::Lost(Loss::Overflow), _) => {
-                ("a number is too large for f64", "[--dtype f64] reads it as infinity")
-            }
+            (Event::Lost(Loss::Overflow), _) => (
+                "a number is too large for a float",
+                "a float --dtype accepts infinity in its place",
+            ),
             (_, "unsigned-integer") => {
-                ("f64 would round a whole number", "[--dtype u64] keeps all digits")
+                ("a number has more digits than a float keeps", "[--dtype u64] keeps all digits")
             }
             _ => (
-                "f64 would round a whole number",
-                "[--dtype i64] keeps all digits, and [--dtype f64] rounds them",
+                "a number has more digits than a float keeps",
+                "[--dtype i64] keeps all digits, and a float --dtype rounds them",
             ),
         };
         Err(Error::unsupported(cause).at(place).with_hint(hint))

@@ -204,7 +204,7 @@ fn open(reader: &mut Reader, context: &Context, twins: Twins) -> Result<Array> {
     let end = Place::byte(reader.position());
     let (banner, entries) = (parts.banner.zip(parts.entries))
         .ok_or_else(|| Error::corrupt("cut short before the line with the sizes").at(end))?;
-    if context.options.dtype.is_none() {
+    if context.options.dtype.is_none() || context.options.dtype_is_implied {
         entries.require_exact()?;
     }
     let mut array = entries.into_array(end, twins)?;

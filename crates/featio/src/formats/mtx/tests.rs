@@ -107,3 +107,13 @@ fn sparse_records_are_written_as_coordinates() {
     crate::write(folder.path().join("b.mtx"), records.view(), &WriteOptions::new()).unwrap();
     assert_eq!(std::fs::read(folder.path().join("b.mtx")).unwrap(), text);
 }
+
+#[test]
+fn an_integer_is_not_rounded_for_the_type_of_the_output() {
+    let input =
+        Input::from_reader("a.mtx", Cursor::new(file("array integer general\n1 1\n16777217\n")));
+    let folder = tempfile::tempdir().unwrap();
+    let written =
+        ReadOptions::new().convert([input], folder.path().join("b.fvecs"), &WriteOptions::new());
+    assert!(written.unwrap_err().to_string().contains("--dtype"));
+}

@@ -193,7 +193,7 @@ impl StructuredArray {
             shape,
             rows: Arc::new(rows),
             limits: options.limits,
-            asked: options.dtype,
+            asked: options.dtype.filter(|_| !options.dtype_is_implied),
             decoder: decoder.clone(),
         })
     }
