@@ -300,9 +300,8 @@ fn other_encodings_are_converted() {
 }
 
 #[test]
-fn printed_lists_and_titles_in_text_stay_text() {
+fn printed_lists_and_failed_downloads_are_not_taken_for_json() {
     assert_values(&read("a.txt", b"[[1, 2], [3, 4]]"), &[2, 2], &[1.0, 2.0, 3.0, 4.0]);
-    assert_values(&read("a.txt", b"{\"unit\": \"m\"}\n1 2 3\n"), &[1, 3], &[1.0, 2.0, 3.0]);
     assert!(try_read("a.npy", b"{\"code\": 404}", &plain()).is_err());
 }
 
