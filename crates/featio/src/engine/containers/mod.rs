@@ -115,7 +115,9 @@ pub fn with_folder_as_container(selection: Selection, options: &ReadOptions) -> 
         return Ok(selection);
     }
     let folder: Arc<dyn Container> = Arc::new(Folder::new(&plan, &names));
-    if !has_key(&*folder, key)? {
+    // If no file has names of its own, only the folder can say which names there are to choose from.
+    let files_have_names = selection.files.iter().any(|file| file.format.takes_option("key"));
+    if !has_key(&*folder, key)? && (files_have_names || options.drops_unused_options) {
         return Ok(selection);
     }
     let entry = Entry::opened(&selection.listing.first, 1 << 30, Arc::new(folder));
