@@ -40,11 +40,14 @@ fn epsilon(head: &[u8]) -> Option<f64> {
     (0.0..f64::INFINITY).contains(&epsilon).then_some(epsilon)
 }
 
-/// Whether text starts with an object of JSON, or a list of such.
+/// Whether text starts with an object of JSON, or a list of such, that is not the title of a table.
 fn is_json(head: &[u8]) -> bool {
     let mut marks =
         head.iter().filter(|byte| !byte.is_ascii_whitespace()).skip_while(|&&byte| byte == b'[');
-    marks.next() == Some(&b'{') && marks.next() == Some(&b'"')
+    let mut lines = head.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
+    let is_title = lines.next().is_some_and(|first| first.ends_with(b"}"))
+        && lines.find_map(<[u8]>::first).is_some_and(|start| !b"{[],".contains(start));
+    marks.next() == Some(&b'{') && marks.next() == Some(&b'"') && !is_title
 }
 
 /// Takes the next line, and says whether there was one.

@@ -123,4 +123,7 @@ fn base64_needs_the_type_of_its_values() {
 #[test]
 fn json_is_no_table() {
     refused("{\"id\": 1, \"v\": [1, 2, 3]}\n", &plain().format("csv"), "JSON\n.*--from json");
+    let titled = "{\"unit\": \"m\"}\n1 2 3\n";
+    let records = ReadOptions::new().read([crate::Input::from_reader("a.txt", titled.as_bytes())]);
+    assert_values(&records.unwrap(), &[1, 3], &[1f64, 2.0, 3.0]);
 }
