@@ -538,9 +538,9 @@ def test_rows_of_varying_length():
     with h5py.File("a.h5", "w") as file:
         file.create_dataset("x", data=np.array(rows, object), dtype=h5py.vlen_dtype("f4"))
         file["y"] = ["a", "b", "a"]
-    records = read(key="x")
+    records = read(key="x", label_key="y")
     same(records.data, np.concatenate(rows))
-    assert records.shapes.tolist() == [[2], [0], [5]]
+    assert records.shapes.tolist() == [[2], [0], [5]] and records.labels == ["a", "b", "a"]
 
 
 def test_the_table_format_of_pandas():

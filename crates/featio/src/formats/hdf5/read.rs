@@ -246,11 +246,8 @@ impl Container for Datasets {
         }
         let rows = guarded(|| ragged::rows(&Dataset::open(&location)?))
             .map_err(|error| error.within(name))?;
-        let Some((values, layout)) = rows else { return Ok(None) };
-        if choice.describing().next().is_some() {
-            let cause = "rows of varying length take no labels, ids or fields from other arrays";
-            return Err(Error::unsupported(cause).with_hint("give them with --labels or --ids"));
-        }
+        let Some((values, mut layout)) = rows else { return Ok(None) };
+        choice.annotate(self, &mut layout, &context.options.limits)?;
         values.scan_as(layout, context).map(Some)
     }
 

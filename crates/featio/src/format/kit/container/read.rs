@@ -7,9 +7,11 @@ use super::choose::{choose, is_pattern};
 use super::own_layout::{OwnLayout, USUAL_LABELS};
 use super::{Choice, Chosen, Container, Item, stack};
 use crate::base::error::{Error, Result, Warning};
+use crate::base::limits::Limits;
 use crate::base::options::ReadOptions;
 use crate::base::wording::some_quoted;
 use crate::format::kit::array::Array;
+use crate::format::kit::layout::RecordLayout;
 use crate::format::kit::picking::pick_columns;
 use crate::format::kit::stored;
 use crate::format::{Context, Scan};
@@ -24,6 +26,21 @@ impl Choice {
         let label = self.label.iter().map(|name| (name, Use::Labels));
         let fields = self.fields.iter().map(|(field, name)| (name, Use::Field(field)));
         label.chain(self.id.iter().map(|name| (name, Use::Ids))).chain(fields)
+    }
+
+    /// Gives their labels, ids and fields to records that a format has laid out itself.
+    #[cfg_attr(not(feature = "hdf5"), allow(dead_code))]
+    pub fn annotate(
+        &self,
+        container: &dyn Container,
+        layout: &mut RecordLayout,
+        limits: &Limits,
+    ) -> Result<()> {
+        let counts = [layout.annotations.len];
+        self.uses().try_for_each(|(name, to)| {
+            let fitted = load(container, name, limits)?.fitted((name, to), &counts, limits)?;
+            fitted.apply(to, layout, limits)
+        })
     }
 }
 
