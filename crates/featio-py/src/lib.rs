@@ -27,6 +27,7 @@ mod _native {
     #[pymodule_export]
     use crate::call::FormatError;
     use crate::call::{Call, Source, Warnings, from_json, to_json, warnings};
+    use crate::compare::with_text;
 
     #[pymodule_export]
     use crate::compare::compare;
@@ -52,7 +53,7 @@ mod _native {
     type Report = PyResult<(String, Warnings)>;
 
     fn written(written: &Written) -> Report {
-        Ok((to_json(written)?, warnings(&written.warnings)))
+        Ok((with_text(written)?, warnings(&written.warnings)))
     }
 
     /// The `featio` command.
@@ -134,14 +135,14 @@ mod _native {
     fn info(py: Python, inputs: Vec<Source>, options: &str, stats: bool) -> Report {
         let call = Call::new(options)?;
         let info = call.run(py, |options| options.info(call.inputs(inputs), stats))?;
-        Ok((to_json(&info)?, warnings(&info.warnings)))
+        Ok((with_text(&info)?, warnings(&info.warnings)))
     }
 
     #[pyfunction]
     fn info_files(py: Python, inputs: Vec<Source>, options: &str) -> Report {
         let call = Call::new(options)?;
         let list = call.run(py, |options| options.info_files(call.inputs(inputs)))?;
-        Ok((to_json(&list)?, warnings(&list.warnings)))
+        Ok((with_text(&list)?, warnings(&list.warnings)))
     }
 
     #[pyfunction]
@@ -149,7 +150,7 @@ mod _native {
         let call = Call::new(options)?;
         let check =
             call.run(py, |options| options.check(call.inputs(inputs), expect.as_deref()))?;
-        Ok((to_json(&check)?, Vec::new()))
+        Ok((with_text(&check)?, Vec::new()))
     }
 
     #[pyfunction]
