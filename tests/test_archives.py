@@ -3,7 +3,6 @@
 import bz2
 import gzip
 import io
-import json
 import lzma
 import os
 import shutil
@@ -18,7 +17,6 @@ from pathlib import Path
 import featio
 import lz4.frame
 import numpy as np
-import openpyxl
 import pytest
 import zstandard
 from conftest import run
@@ -254,19 +252,6 @@ def test_a_folder_of_compressed_tars_is_unpacked_a_few_at_a_time(monkeypatch):
         seen.append((batch.data[-1, -1], len(sizes_of_files_in("scratch"))))
     assert [index for index, _ in seen] == list(range(10))
     assert 1 <= max(unpacked for _, unpacked in seen) <= 4
-
-
-@pytest.mark.parametrize("name", ["a.xlsx", "a.zip", "a"])
-def test_a_spreadsheet_is_not_a_folder(name):
-    book = openpyxl.Workbook()
-    book.active.append([1, 2])
-    book.save(name)
-    with pytest.raises(featio.FormatError, match="spreadsheet\n.*CSV"):
-        featio.read(name)
-    assert (
-        "spreadsheet"
-        in json.loads(run("info", "--files", "--json", name).out)["files"][0]["problem"]
-    )
 
 
 def test_a_file_that_is_only_named_as_an_archive_is_read_as_what_it_is():

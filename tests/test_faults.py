@@ -132,7 +132,7 @@ def test_checksums_are_verified(size):
     "name, content, limit",
     [
         ("header", mpf_header(0, 1, text=bytes(5000)), 1000),
-        ("token", b"1 " + b"1" * 2000, 1500),
+        ("token", b"1 0." + b"1" * 2000, 1500),
         ("record", mpf_header(1, 5000) + bytes(5002), 1000),
         ("nesting", gzip.compress(gzip.compress(b"1 2")), 1),
         ("rank", b"1 2", 1),

@@ -59,12 +59,13 @@ def test_a_cache_folder_that_is_missing_is_an_os_error_that_names_it():
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux has files without a name")
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 @pytest.mark.parametrize("end", [lambda: None, lambda: os.kill(os.getpid(), signal.SIGKILL)])
-def test_a_dataset_in_a_worker_leaves_no_cache(end):
+def test_a_dataset_in_a_worker_leaves_no_cache(end, monkeypatch):
     os.mkdir("cache")
+    monkeypatch.setenv("TMPDIR", os.path.abspath("cache"))
     kept = []
 
     def work():
-        kept.append(featio.Dataset(save("a.txt", "1 2\n"), cache_dir="cache"))
+        kept.append(featio.Dataset(save("a.txt", "1 2\n")))
         save("read", str(kept[0][0].tolist()))
         end()
 

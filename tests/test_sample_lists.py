@@ -1,5 +1,6 @@
 """Real files of the containers and vector formats, against their known answers."""
 
+import featio
 import numpy as np
 import pytest
 from conftest import SAMPLES, run
@@ -28,3 +29,12 @@ def test_real_file_gives_its_known_answer(entry, tmp_path):
         assert joined(out["classes"][out["label_ids"]]) == entry["labels_sha256"]
     if "sources_sha256" in entry:
         assert joined(out["sources"]) == entry["sources_sha256"]
+
+
+@pytest.mark.filterwarnings("ignore::featio.FeatioWarning")
+@pytest.mark.parametrize("entry", entries("strangers.json", "file"))
+def test_array_of_another_programs_file(entry):
+    path = SAMPLES / entry["file"]
+    data = featio.arrays(path)[entry["key"]] if "key" in entry else featio.read(path).data
+    assert (data.dtype.name, list(data.shape)) == (entry["dtype"], entry["shape"])
+    assert digest(data.tobytes()) == entry["sha256"]

@@ -7,8 +7,9 @@ import featio
 import numpy as np
 import pandas
 import pytest
-from conftest import SAMPLES, run
+from conftest import run
 from makers import same, save
+from test_samples import entries
 
 
 def read(text, name="a.txt", **options):
@@ -19,14 +20,7 @@ def expect(records, values):
     same(records.data, np.array(values, records.data.dtype))
 
 
-def lookalikes():
-    path = SAMPLES / "lookalikes.json"
-    if not path.exists():
-        return [pytest.param(None, marks=pytest.mark.skip("the real sample files are absent"))]
-    return [pytest.param(case, id=case["name"]) for case in json.loads(path.read_text())]
-
-
-@pytest.mark.parametrize("case", lookalikes())
+@pytest.mark.parametrize("case", entries("lookalikes.json", "name"))
 def test_reported_problem(case):
     save(case["file"], case["text"])
     command = ["convert", case["file"], *shlex.split(case.get("options", "")), "-o", "out.npz"]
