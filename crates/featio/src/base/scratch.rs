@@ -4,7 +4,7 @@
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use super::error::{Error, Result};
 use super::temporary::Temporary;
@@ -24,7 +24,7 @@ pub struct Scratch {
     /// What opens it again in this process and in those forked from it.
     path: PathBuf,
     /// Its hidden name, if the system has no files without one or a name was asked for.
-    named: OnceLock<Temporary>,
+    named: Option<Temporary>,
 }
 
 /// A new file in `folder` that has no name, and the path in `/proc` that opens it.
@@ -71,14 +71,14 @@ fn blame_folder(folder: &Path, error: Error) -> Error {
 impl Scratch {
     fn new(folder: &Path, target: &Path, mode: u32) -> Result<Self> {
         let (file, path, named) = match nameless(folder, mode) {
-            Some((file, path)) => (file, path, OnceLock::new()),
+            Some((file, path)) => (file, path, None),
             None => {
                 let mut options = File::options();
                 options.read(true).write(true).create_new(true);
                 #[cfg(unix)]
                 std::os::unix::fs::OpenOptionsExt::mode(&mut options, mode);
                 let (named, file) = Temporary::make(folder, target, |path| options.open(path))?;
-                (file, named.path().to_owned(), named.into())
+                (file, named.path().to_owned(), Some(named))
             }
         };
         Ok(Self {
@@ -126,22 +126,12 @@ impl Scratch {
         Ok(Temporary::make(&self.folder, &self.target, |name| link(&self.path, name))?.0)
     }
 
-    /// Gives the file a hidden name for the rest of its life. This is for a crate that resolves the
-    /// links in a path before it opens the file, which [`path`](Self::path) does not survive.
-    #[cfg_attr(not(feature = "hdf5"), allow(dead_code))]
-    pub fn real_path(&self) -> Result<&Path> {
-        if let Some(named) = self.named.get() {
-            return Ok(named.path());
-        }
-        let named = self.link().map_err(|e| blame_folder(&self.folder, e))?;
-        Ok(self.named.get_or_init(|| named).path())
-    }
-
     /// Lets `open` open the file, which is written to its end, by a hidden name that goes right after.
-    /// This is for the same crates as [`real_path`](Self::real_path).
+    /// This is for a crate that resolves the links in a path before it opens the file, which
+    /// [`path`](Self::path) does not survive.
     #[cfg(feature = "hdf5")]
     pub fn with_a_name<T>(&self, open: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
-        if let Some(named) = self.named.get() {
+        if let Some(named) = &self.named {
             return open(named.path());
         }
         // Linux gives no name to a file that has had one and lost it, so a second call needs a copy.

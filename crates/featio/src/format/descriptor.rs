@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::kit::array::Array;
-use super::kit::container::{self, ArrayInfo};
+use super::kit::container;
 use super::kit::picking::pick_columns;
 use super::{ArrayWriter, Context, Destination, LabelStorage, Match, Probe, Reading, Scan};
 use crate::base::error::{Error, Result};
@@ -13,7 +13,6 @@ use crate::base::options::ReadOptions;
 use crate::base::values::Dtype;
 use crate::source::{Entry, Reader};
 
-type Lister = fn(&mut Reader, &Context) -> Result<Vec<ArrayInfo>>;
 type Surveyor = fn(&[&Entry], &ReadOptions) -> Result<Arc<dyn Any + Send + Sync>>;
 type PathLister = fn(&Entry, &ReadOptions) -> Result<Vec<PathBuf>>;
 
@@ -50,8 +49,6 @@ pub struct Format {
     /// Says what a file is that no format detects, if it is one that users take for this format.
     pub(crate) explain: fn(&Probe) -> Option<Error>,
     pub(crate) reading: Option<Reading>,
-    /// Lists the arrays of a file that has several, if it is not read as a [`Container`].
-    pub(crate) list: Option<Lister>,
     /// Looks at all of a call's files of the format first, if there are several, for what they must
     /// have in common, such as a width that no file states. Each then gets that in its [`Context`].
     pub(crate) survey_all: Option<Surveyor>,
@@ -119,7 +116,6 @@ impl Format {
             detect: |_| Match::No,
             explain: |_| None,
             reading: None,
-            list: None,
             survey_all: None,
             is_companion: None,
             standing: |_| Standing::Data,

@@ -64,9 +64,7 @@ pub trait Encoder {
 
 /// What an [`ArrayWriter`] starts with. The fields are as in [`Setup`].
 pub struct ArraySetup<'a> {
-    pub scratch: Option<&'a Scratch>,
     pub options: &'a WriteOptions,
-    pub threads: Option<usize>,
     pub progress: &'a ReadOptions,
     /// Is told of an item that the format cannot hold, by its name and with the cause. The writer
     /// goes on without the item unless this fails.

@@ -72,10 +72,13 @@ fn is_lzma(head: &[u8], is_whole: bool) -> bool {
     }
 }
 
+/// Whether the head of a file unpacks, given whether it is all of the file.
+type Proof = fn(&[u8], bool) -> bool;
+
 fn method(reader: &mut Reader) -> Result<Option<Unpack>> {
     // The two bytes of zlib, and the settings of LZMA, are also how a small number starts, as in the
     // header of many a binary format. Such a stream must prove itself by unpacking.
-    let (unpack, proves_itself): (Unpack, fn(&[u8], bool) -> bool) = match reader.peek(14)? {
+    let (unpack, proves_itself): (Unpack, Proof) = match reader.peek(14)? {
         // The ninth byte tells the level of compression.
         [0x1f, 0x8b, 0x08, _, _, _, _, _, 0 | 2 | 4, ..] => return Ok(Some(gzip)),
         [0x1f, 0x8b, 0x08, ..] => (gzip, |head, _| inflates(Wrapper::Gzip, head, false)),

@@ -238,13 +238,7 @@ impl Whole {
             refused.borrow_mut().push(warning);
             Ok(())
         };
-        let setup = ArraySetup {
-            scratch: pending.scratch(),
-            options,
-            threads: self.options.threads,
-            progress: &self.options,
-            leave_out: &leave_out,
-        };
+        let setup = ArraySetup { options, progress: &self.options, leave_out: &leave_out };
         let offered = items.len();
         let outcome = write(file, items, &setup);
         // The writer reads the values too, and damage can only be the input's.

@@ -93,6 +93,7 @@ impl Array {
     }
 
     /// Its rows in any order, if one can be had without reading much more. Else the array itself.
+    #[expect(clippy::result_large_err, reason = "the array is handed back, and is no error")]
     pub fn finely_in_place(self) -> Result<Result<Blocked, Self>> {
         Ok(self.try_in_place()?.and_then(|blocked| match blocked.bytes_at_once() <= MOST_AT_ONCE {
             true => Ok(blocked),

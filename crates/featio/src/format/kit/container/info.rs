@@ -74,7 +74,7 @@ pub fn list(container: &dyn Container, options: &ReadOptions) -> Result<Vec<Arra
 
 /// The error for the `key` of the option `flag`, which is none of `names`. `describe` is asked about
 /// the first few.
-pub fn no_such_array(
+fn no_such_array(
     key: &str,
     flag: &str,
     names: &[String],

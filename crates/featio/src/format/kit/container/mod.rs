@@ -14,8 +14,8 @@ mod stack;
 mod table;
 
 pub use self::choose::{Choice, Chosen, Matched, find};
-pub use self::info::{ArrayInfo, list, no_such_array};
-pub use self::names::{NameList, Pattern, position};
+pub use self::info::{ArrayInfo, list};
+pub use self::names::{NameList, Pattern};
 pub use self::read::scan;
 pub use self::table::{Holds, Role, TableColumn};
 use std::sync::Arc;
@@ -38,6 +38,7 @@ pub static OPENED: Format = Format {
 };
 
 /// What a name in a container stands for.
+#[expect(clippy::large_enum_variant, reason = "nearly all items are arrays, and few are held")]
 pub enum Item {
     Numbers(Array),
     /// Strings, in C order. They can serve as labels, ids or a field.

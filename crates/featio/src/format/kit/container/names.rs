@@ -45,13 +45,6 @@ impl FromIterator<String> for NameList {
     }
 }
 
-/// The position of the name that a key spells. Slashes at the start of either do not count.
-pub fn position(names: &[String], key: &str) -> Option<usize> {
-    let exact = names.iter().position(|name| name == key);
-    let trimmed = key.trim_start_matches('/');
-    exact.or_else(|| names.iter().position(|name| name.trim_start_matches('/') == trimmed))
-}
-
 /// A key in which each `*` stands for any text, slashes included.
 pub struct Pattern {
     /// What stands before the first star, and after the last.

@@ -16,7 +16,9 @@ pub use self::block::Block;
 #[cfg(feature = "hdf5")]
 pub use self::block::grown;
 use self::block::{c_strides, in_order};
-pub use self::blocked::{Blocked, Blocks, CHEAP_READ};
+#[cfg(feature = "hdf5")]
+pub use self::blocked::CHEAP_READ;
+pub use self::blocked::{Blocked, Blocks};
 use self::gather::{Gathered, Streamed};
 pub use self::letters::rows_as_strings;
 use super::array::{Array, RowCutter, Storage, converted};
