@@ -96,7 +96,13 @@ def test_info_says_what_every_file_is():
     files = {
         own["name"]: own for own in json.loads(run("info", "in", "--files", "--json").out)["files"]
     }
-    assert files["a.mpf"] == {"name": "a.mpf", "format": "mpf", "dtype": "u8", "shape": [2, 5]}
+    assert files["a.mpf"] == {
+        "name": "a.mpf",
+        "format": "mpf",
+        "dtype": "u8",
+        "shape": [2, 5],
+        "records": 2,
+    }
     assert (files["several.npz/x"]["shape"], files["several.npz/y"]["dtype"]) == ([4, 3], "i64")
     problems = {name: own["problem"] for name, own in files.items() if "problem" in own}
     expected = {

@@ -122,7 +122,10 @@ def test_bytes_do_not_depend_on_the_thread_count(vectors, extension):
     # Printing is slow, and 600 records of each file are still many pieces of text.
     rows = slice(2400, 3600) if extension in ["csv", "libsvm"] else None
     for threads in 1, 2, 7:
-        featio.convert("in", f"{threads}.{extension}", threads=threads, dtype="f32", rows=rows)
+        names = {"classes_out": f"classes{threads}.txt"} if extension == "libsvm" else {}
+        featio.convert(
+            "in", f"{threads}.{extension}", threads=threads, dtype="f32", rows=rows, **names
+        )
     assert len({Path(f"{threads}.{extension}").read_bytes() for threads in (1, 2, 7)}) == 1
 
 
@@ -170,8 +173,9 @@ def test_arrays_that_other_libraries_write():
 
 def test_plain_columns_form_a_matrix():
     pandas.DataFrame({"x": [1, 2], "y": [0.5, np.nan], "kind": ["a", "b"]}).to_parquet("a.parquet")
-    with pytest.raises(featio.FormatError, match="kind.*\n.*label_column="):
+    with pytest.warns(featio.FeatioWarning) as said:
         featio.read("a.parquet")
+    assert any('left out the column "kind"' in str(own.message) for own in said)
     with pytest.warns(featio.FeatioWarning, match="1 missing value"):
         records = featio.read("a.parquet", label_column="kind")
     same(records.data, np.array([[1, 0.5], [2, np.nan]]))

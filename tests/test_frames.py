@@ -108,11 +108,11 @@ def test_write_takes_classes():
     assert np.load("b.npz")["label_ids"].tolist() == [2, 0]
     with pytest.raises(ValueError, match='no label is among.*"0"'):
         featio.write("c.npz", VALUES, [0, 1, 0], classes=["cat", "dog"])
-    with pytest.warns(featio.FeatioWarning, match="no labels"):
+    with pytest.raises(ValueError, match="needs labels"):
         featio.write("c.npz", VALUES, classes=["cat"])
 
 
 def test_pooled_vectors_keep_their_names():
     save("in/a.csv", "x,y\n1,2\n3,4\n")
     frame = featio.pool("in", recipe="mean").to_pandas()
-    assert frame.to_dict("records") == [{"x": 2, "y": 3, "source": "a"}]
+    assert frame.to_dict("records") == [{"x": 2, "y": 3, "id": "a", "source": "a"}]

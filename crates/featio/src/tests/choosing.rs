@@ -72,9 +72,8 @@ fn columns_are_aligned_by_name() {
             folder.put(&name(index), "");
             folder.convert("table.csv", &name(index), &WriteOptions::new().force(true)).unwrap();
         }
-        let all = folder.read("in", &ReadOptions::new()).unwrap();
-        assert_eq!(floats(&all), [1.0, 2.0, 3.0, 4.0, 5.0, 6.0]);
-        assert_says(warnings(&all), &["size, mass", "height, weight"]);
+        let refusal = folder.read("in", &ReadOptions::new()).map(drop).unwrap_err().to_string();
+        assert!(refusal.contains("size, mass") && refusal.contains("height, weight"), "{refusal}");
 
         let both = [0, 1].map(|index| folder.path(&name(index)));
         let (dataset, _) = ReadOptions::new().dataset(&both, None).unwrap();
