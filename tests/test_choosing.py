@@ -109,7 +109,6 @@ def test_info_says_what_every_file_is():
         "cut.mpf": "cut short",
         "dump.bin": "--from raw-f32",
         "frame.jpg": "picture",
-        "iris.csv": "--label-column",
         "several.npz": "--key",
     }
     assert problems.keys() == expected.keys()

@@ -180,5 +180,5 @@ def test_plain_columns_form_a_matrix():
         records = featio.read("a.parquet", label_column="kind")
     same(records.data, np.array([[1, 0.5], [2, np.nan]]))
     pa.parquet.write_table(pa.table({"data": [[1, 2], [3]]}), "b.parquet")
-    with pytest.raises(featio.FormatError, match="differ in length"):
-        featio.read("b.parquet")
+    ragged = featio.read("b.parquet")
+    assert (ragged.data.tolist(), ragged.shapes.tolist()) == ([1, 2, 3], [[2], [1]])
