@@ -32,11 +32,16 @@ unsafe impl GlobalAlloc for Watching {
 #[global_allocator]
 static ALLOCATOR: Watching = Watching(AtomicUsize::new(0));
 
+/// The files whose formats have no place for labels.
+const WITHOUT_LABELS: [&str; 3] = ["a.fc6", "a.binaryproto", "a.npy"];
+
 fn written<T: Element>(name: &str, values: &[T], shape: &[usize], compress: bool) -> Vec<u8> {
     let folder = tempfile::tempdir().unwrap();
-    let columns =
-        Annotations::new(shape[0]).with_labels(["扼", "!", "啊"].iter().take(shape[0])).unwrap();
-    let records = RecordsView::new(values, shape, &columns).unwrap();
+    let mut annotations = Annotations::new(shape[0]);
+    if !WITHOUT_LABELS.contains(&name) {
+        annotations = annotations.with_labels(["扼", "!", "啊"].iter().take(shape[0])).unwrap();
+    }
+    let records = RecordsView::new(values, shape, &annotations).unwrap();
     featio::write(folder.path().join(name), records, &WriteOptions::new().compress(compress))
         .unwrap();
     std::fs::read(folder.path().join(name)).unwrap()
@@ -62,9 +67,10 @@ fn read(name: &str, bytes: Vec<u8>, change: &str) -> Option<Records> {
             Some(records)
         }
         Err(error) => {
-            let blames_data = matches!(
+            // A changed byte in a name makes a sound file that lacks the array.
+let blames_data = matches!(
                 error.kind(),
-                ErrorKind::Corrupt | ErrorKind::Unsupported | ErrorKind::Limit
+                ErrorKind::Corrupt | ErrorKind::Unsupported | ErrorKind::Limit | ErrorKind::NotFound | ErrorKind::Ambiguous
             );
             assert!(
                 blames_data && error.file().is_some_and(|file| file.starts_with(name)),
