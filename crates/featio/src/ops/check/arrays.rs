@@ -13,7 +13,8 @@ impl Checker<'_> {
         for (group, cause) in &whole.unlisted {
             self.add_error("damaged", &cause.clone().within(group).in_file(whole.shown()));
         }
-        for named in &whole.arrays {
+        for named in whole.in_turn() {
+            let named = named?;
             match self.array(whole, named, &mut warnings) {
                 // An array of a kind that featio cannot read says nothing against its file.
                 Err(error)

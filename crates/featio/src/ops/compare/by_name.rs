@@ -141,7 +141,10 @@ impl Containers {
         are_sparse: bool,
     ) -> Result<Pair<'static>> {
         let sides = [operand_of(&self.actual, actual), operand_of(&self.expected, expected)];
-        Pair::new(&sides[0], &sides[1], &self.each.clone().sparse(are_sparse))
+        // Progress is counted over all arrays, so the bytes of a single one are not passed on.
+        let whole = self.each.clone();
+        let options = self.each.clone().on_progress(move |_, _| whole.report(0, 0).is_ok());
+        Pair::new(&sides[0], &sides[1], &options.sparse(are_sparse))
     }
 
     /// The report on two arrays, or `None` if neither holds any data.
@@ -181,7 +184,8 @@ impl Containers {
             self.actual.arrays.iter().map(|own| (&own.name, own)).collect();
         let mut found = ByName::default();
         let mut alone = [Vec::new(), Vec::new()];
-        for expected in &self.expected.arrays {
+        for expected in self.expected.in_turn() {
+            let expected = expected?;
             let actual = unpaired.remove(&expected.name);
             let compare = |actual| self.compare_arrays(actual, expected, tolerance);
             match actual.map(compare).transpose()?.flatten() {

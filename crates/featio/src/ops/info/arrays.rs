@@ -84,7 +84,7 @@ pub fn of_whole(
     warnings: &mut Vec<Warning>,
 ) -> Result<Vec<ArraySummary>> {
     let is_lenient = !stats || whole.options.on_error == OnError::Skip;
-    let line = |named: &Named| match summary(whole, named, stats, warnings) {
+    let mut line = |named: &Named| match summary(whole, named, stats, warnings) {
         Err(error)
             if error.is_about_one_file() && (is_lenient || error.kind() != ErrorKind::Corrupt) =>
         {
@@ -93,5 +93,5 @@ pub fn of_whole(
         }
         line => line,
     };
-    whole.arrays.iter().map(line).collect()
+    whole.in_turn().map(|named| line(named?)).collect()
 }

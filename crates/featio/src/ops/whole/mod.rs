@@ -198,6 +198,15 @@ impl Whole {
         self.container.warning().into_iter().chain(self.warnings.clone()).collect()
     }
 
+    /// The arrays, each after the progress hook has heard how many are done.
+    pub fn in_turn(&self) -> impl Iterator<Item = Result<&Named>> {
+        let total: u64 = self.container.plan.selection.files.iter().map(|own| own.entry.size).sum();
+        let share =
+            move |done: usize| (total as f64 * done as f64 / self.arrays.len() as f64) as u64;
+        let told = move |(done, named)| self.options.report(share(done), total).map(|()| named);
+        self.arrays.iter().enumerate().map(told)
+    }
+
     /// Runs `work` on an array, and names that in its error.
     pub fn run<T>(&self, array: &Named, work: impl FnOnce() -> Result<T>) -> Result<T> {
         self.container.run(|| work().map_err(|error| error.within(&array.stored)))
