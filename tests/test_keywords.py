@@ -14,7 +14,10 @@ def test_the_keywords_are_the_flags_that_the_library_declares():
     flags = re.findall(r"^ +(?:-\w, )?--([\w-]+)", run("convert", "--help").out, re.MULTILINE)
     renamed = {"from": "format", "limit": "limits", "with": "fields"}
     keywords = {renamed.get(flag, flag.replace("-", "_")) for flag in flags}
-    assert keywords - {"help", "output", "quiet"} == ConvertOptions.__annotations__.keys()
+    assert (
+        keywords - {"help", "output", "quiet"} | {"progress"}
+        == ConvertOptions.__annotations__.keys()
+    )
 
 
 @pytest.mark.parametrize("name", ConvertOptions.__annotations__)

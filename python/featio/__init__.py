@@ -13,6 +13,7 @@ __all__ = [
     "Dataset",
     "FeatioWarning",
     "FormatError",
+    "OptionError",
     "Records",
     "Report",
     "Writer",
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
     from ._loadtxt import loadtxt
     from ._open import Container, arrays
     from ._open import open as open
+    from ._options import OptionError
     from ._records import Records
     from ._report import Report
     from ._writer import Writer
@@ -50,6 +52,7 @@ else:
         "Container": "._open",
         "Dataset": "._dataset",
         "FeatioWarning": "._call",
+        "OptionError": "._options",
         "Records": "._records",
         "Report": "._report",
         "Writer": "._writer",

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from . import _native
 from ._call import Inputs, announce, sources
 from ._frames import is_frame, stated_classes
+from ._help import lists_options
 from ._memory import Data, any_sources, as_records, is_array, named_arrays, sources_and_options
 from ._options import (
     ConvertOptions,
@@ -33,11 +34,15 @@ Recipe: TypeAlias = Literal["mean", "c3d", "sultani", "rtfm"]
 Crops: TypeAlias = Literal["mean", "keep", "join"] | int
 
 
+@lists_options(ReadOptions)
 def read(inputs: Data = (), **options: Unpack[ReadOptions]) -> Records:
     """Reads files, folders, archives or open files into one array.
 
-    The keywords are the command's options for reading, such as `dtype="f32"`, `shape=-1`,
-    `layer="fc6-1"` or `classes="gb2312-1"`.
+    The result has the NumPy array as `data`, beside its `labels`, `ids` and `fields`:
+
+        featio.read("features.mat", key="X", label_key="y", dtype="f32").data
+
+    The other functions that read take the same options.
     """
     given, chosen = sources_and_options(inputs, options)
     return records(_native.read(given, reading(chosen)))
@@ -76,10 +81,7 @@ def batches(
     return each()
 
 
-class _WriteOptions(WriteOptions, total=False):
-    classes: Path | Sequence[str] | None
-
-
+@lists_options(WriteOptions)
 def write(
     output: Path,
     data: Records | ArrayLike | Mapping[str, ArrayLike],
@@ -87,7 +89,7 @@ def write(
     *,
     ids: Any = None,
     fields: Mapping[str, Any] | Sequence[str] | None = None,
-    **options: Unpack[_WriteOptions],
+    **options: Unpack[WriteOptions],
 ) -> Report:
     """Writes `Records`, a DataFrame, an array or a dict of arrays, in the format of the extension.
 
@@ -99,7 +101,7 @@ def write(
     if isinstance(data, Mapping):
         if labels is not None or ids is not None or fields:
             raise ValueError("a dict of arrays has no records to give labels, ids or fields to")
-        split = reading_and_writing(options, _WriteOptions)
+        split = reading_and_writing(options, WriteOptions)
         return report(_native.convert([named_arrays(data)], path, *split))
     given = as_records(data, labels, ids, fields)
     if is_frame(data) and isinstance(labels, str | None) and options.get("classes") is None:
@@ -107,16 +109,18 @@ def write(
     if is_sparse(given.data):
         split = reading_and_writing({"sparse": True, **options}, ConvertOptions)
         return report(_native.convert(sources_and_options(given, {})[0], path, *split))
-    split = reading_and_writing(options, _WriteOptions)
+    split = reading_and_writing(options, WriteOptions)
     return report(_native.write(path, native_array(given.data), given._columns, *split))
 
 
+@lists_options(ConvertOptions, but=ReadOptions)
 def convert(inputs: Data, output: Path, **options: Unpack[ConvertOptions]) -> Report:
     """Streams inputs into an output, in bounded memory. With `per` or `shard` it is a folder.
 
     The input may also be `Records`, an array, or a dict of arrays, each of which is one source.
+    It takes all options of `read`, and these.
     """
-    if is_array(inputs) and options.keys() <= _WriteOptions.__annotations__.keys():
+    if is_array(inputs) and options.keys() <= WriteOptions.__annotations__.keys():
         return write(output, cast(Any, inputs), **cast(Any, options))
     given, chosen = sources_and_options(inputs, options)
     split = reading_and_writing(chosen, ConvertOptions)

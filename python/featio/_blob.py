@@ -27,7 +27,7 @@ def read_binary_blob(path: Path) -> tuple[list[int], Blob, int]:
     try:
         data = read(path, format="c3d", dtype="f32").data
     except FormatError as error:
-        announce([(False, str(error))])
+        announce([(False, "skipped", str(error))])
         return [], Blob([], np.empty(0, np.float32)), 0
     sizes = list(data.shape)
     return sizes, Blob(sizes, data), 1

@@ -23,6 +23,8 @@ Source: TypeAlias = (
     | tuple[str, Callable[[int, int], bytes], int, str]
     | _native.InMemory
 )
+# For each warning: whether it is a mere note, its kind and its text.
+Said: TypeAlias = list[tuple[bool, str, str]]
 
 # Files of these modules can seek, but only by unpacking everything up to the place.
 _UNPACKING = ("gzip", "bz2", "lzma", "zipfile", "compression", "zstandard")
@@ -33,6 +35,9 @@ _log = logging.getLogger("featio")
 
 class FeatioWarning(UserWarning):
     """The work was done, but something was missing, lost or left out."""
+
+    kind = ""
+    """A name for what happened, such as "missing-values". The manual lists them all."""
 
 
 def _as_bytes(file: IO[Any]) -> Callable[[int], bytes]:
@@ -124,9 +129,9 @@ def sources(inputs: Any) -> list[Source]:
     return [source(given) for given in inputs]
 
 
-def announce(said: list[tuple[bool, str]]) -> None:
+def announce(said: Said) -> None:
     """Warns at the caller's line. Mere notes go to the `featio` logger."""
-    for is_note, text in said:
+    for is_note, kind, text in said:
         if is_note:
             _log.info("%s", text)
             continue
@@ -135,4 +140,6 @@ def announce(said: list[tuple[bool, str]]) -> None:
         while frame.f_back and frame.f_globals.get("__package__") == __package__:
             frame = frame.f_back
             level += 1
-        warnings.warn(text, FeatioWarning, stacklevel=level)
+        warning = FeatioWarning(text)
+        warning.kind = kind
+        warnings.warn(warning, stacklevel=level)

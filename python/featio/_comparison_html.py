@@ -1,16 +1,11 @@
 """The report of a comparison for a notebook: its text, below a small picture."""
 
-import base64
 import html
-import struct
-import zlib
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ._picture import Pixels, image
 from ._report import Report
-
-Pixels = NDArray[np.uint8]
 
 WIDTH, HEIGHT = 320, 64
 PAPER, MATCH, MISMATCH = (245, 246, 248), (150, 165, 185), (205, 0, 0)
@@ -50,26 +45,10 @@ def _box(report: Report) -> Pixels:
     return pixels
 
 
-def _png(pixels: Pixels) -> bytes:
-    def chunk(kind: bytes, content: bytes) -> bytes:
-        checksum = zlib.crc32(kind + content)
-        return struct.pack(">I", len(content)) + kind + content + struct.pack(">I", checksum)
-
-    header = struct.pack(">IIBBBBB", WIDTH, HEIGHT, 8, 2, 0, 0, 0)
-    rows = zlib.compress(b"".join(b"\0" + row.tobytes() for row in pixels))
-    return (
-        b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", rows) + chunk(b"IEND", b"")
-    )
-
-
 def html_of(report: Report) -> str:
     parts = report.get("arrays", report.get("files"))
     if parts is None:
         pixels, caption = _box(report), "red: the box that holds all mismatches"
     else:
         pixels, caption = _bars(parts), "the worst error of each in turn; red ones differ"
-    picture = base64.b64encode(_png(pixels)).decode()
-    return (
-        f'<div><img src="data:image/png;base64,{picture}" alt="{caption}" title="{caption}">'
-        f"<pre>{html.escape(repr(report))}</pre></div>"
-    )
+    return f"<div>{image(pixels, caption)}<pre>{html.escape(repr(report))}</pre></div>"

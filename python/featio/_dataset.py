@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from . import _native
 from ._api import Crops, Recipe, pooling
 from ._call import Inputs, announce, sources
-from ._options import Path, ReadOptions, reading, with_absolute_paths
+from ._options import Path, ReadOptions, reading, to_json, with_absolute_paths
 from ._pickling import stamped, unstamped
-from ._records import Described, is_index, records
+from ._records import Described, Positions, is_index, records
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -77,7 +77,8 @@ class Dataset(Described):
             given, for_reading, cache, self._per_video, self._pooling
         )
         self._columns = self._index.columns()
-        self._recipe = (_lasting_inputs(given), reading(with_absolute_paths(options)), cache)
+        lasting = to_json(with_absolute_paths(options) | {"progress": None}) if options else ""
+        self._recipe = (_lasting_inputs(given), lasting, cache)
         if self._gives_fields and len(self):
             taken = {"data"} if self.classes is None else {"data", "label"}
             for name in taken & self._fields_of([0]).keys():
@@ -106,17 +107,17 @@ class Dataset(Described):
         if _identity(self._index.columns()) != _identity(self._columns):
             raise _native.FormatError("the inputs have changed since the dataset was made")
 
-    def _labels_of(self, positions: list[int]) -> NDArray[Any] | None:
+    def _labels_of(self, positions: Positions) -> NDArray[Any] | None:
         is_numeric = self._gives_targets and self.targets is not None
         labels = self.targets if is_numeric else self.label_ids
         return None if labels is None else np.asarray(labels)[positions]
 
-    def _fields_of(self, positions: list[int]) -> dict[str, Any]:
+    def _fields_of(self, positions: Positions) -> dict[str, Any]:
         """A row for each record. That of a whole video is an array with a row for each clip."""
         if not self._per_video or self._pooling:
             return {name: _plain(field[positions]) for name, field in self.fields.items()}
         fields: dict[str, list[Any]] = {}
-        for position in positions:
+        for position in map(self._position, positions):
             for name, rows in self._index.clips(position).fields():
                 fields.setdefault(name, []).append(rows)
         return fields
@@ -135,7 +136,7 @@ class Dataset(Described):
         parts = self._with_fields(arrays, labels, positions)
         return [dict(zip(parts, item, strict=True)) for item in zip(*parts.values(), strict=True)]
 
-    def _with_fields(self, arrays: Any, labels: Any, positions: list[int]) -> dict[str, Any]:
+    def _with_fields(self, arrays: Any, labels: Any, positions: Positions) -> dict[str, Any]:
         labelled = {} if labels is None else {"label": labels}
         return {"data": arrays} | labelled | self._fields_of(positions)
 
@@ -159,7 +160,7 @@ class Dataset(Described):
             return (self._items if is_overridden else self.__getitems__)([key])[0]
         positions = self._positions(key)
         batch = records(self._index.get(positions))
-        arrays: Any = batch.data if batch.shapes is None else list(batch)
+        arrays: Any = batch.data if batch._columns.shapes() is None else list(batch)
         if self.transform is not None:
             arrays = _stacked([self.transform(array) for array in batch])
         labels = self._labels_of(positions)

@@ -13,7 +13,7 @@ from . import _native
 from ._array import Array
 from ._call import Input, announce, is_url, source
 from ._memory import in_memory
-from ._options import Path, reading, require_known, with_absolute_paths
+from ._options import Path, require_known, to_json, with_absolute_paths
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
@@ -101,6 +101,11 @@ class _Opened(Mapping[str, _Value], Generic[_Value]):
         more = f" and {len(self) - _SHOWN} more" if len(self) > _SHOWN else ""
         return f"<arrays of {name}: {', '.join(self._listed()[:_SHOWN])}{more}>"
 
+    def _repr_html_(self) -> str:
+        from ._notebook import of_container
+
+        return of_container(self, lambda name: Array(self._item(name), name, self._arguments))
+
 
 class Container(_Opened[Array]):
     """What `featio.open` gives: a read-only mapping from names to `Array`s."""
@@ -117,7 +122,7 @@ class _Arrays(_Opened[NDArray[Any]]):
 
 def _for_opening(options: Mapping[str, Any]) -> str:
     require_known(options, OpenOptions)
-    return reading(with_absolute_paths(options))
+    return to_json(with_absolute_paths(options))
 
 
 def open(path: Input | Mapping[str, Any], **options: Unpack[OpenOptions]) -> Container:

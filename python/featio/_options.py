@@ -1,5 +1,6 @@
 """Keyword options: their types, and their JSON form for the native module."""
 
+import difflib
 import json
 import math
 import operator
@@ -11,9 +12,12 @@ from typing import Any, Literal, TypeAlias, TypedDict
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ._progress import Progress, progress_function
 from ._values import texts_of
 
 Path: TypeAlias = str | bytes | os.PathLike[str]
+# The options for reading as JSON, with the function for `progress` if there is one.
+Reading: TypeAlias = str | tuple[str, Callable[[int, int], object]]
 
 
 class ReadOptions(TypedDict, total=False):
@@ -60,6 +64,7 @@ class ReadOptions(TypedDict, total=False):
     shard: tuple[int, int] | str | None
     threads: int | None
     limits: Mapping[str, int]
+    progress: Progress | None
 
 
 class _Writing(TypedDict, total=False):
@@ -73,11 +78,18 @@ class _Writing(TypedDict, total=False):
     layout: Literal["activitynet"] | None
 
 
-class WriteOptions(_Writing, total=False):
-    """The options of `write`."""
+class WriterOptions(_Writing, total=False):
+    """The options of `Writer`."""
 
     dtype: DTypeLike | None
+    classes: Path | Sequence[str] | None
     threads: int | None
+
+
+class WriteOptions(WriterOptions, total=False):
+    """The options of `write`."""
+
+    progress: Progress | None
 
 
 class ConvertOptions(ReadOptions, _Writing, total=False):
@@ -92,6 +104,8 @@ _DTYPES = frozenset(
 )
 # The keywords whose fields in the library have other names.
 _FIELDS = {"glob": "globs", "arrays": "array_patterns"}
+# The command's flags whose keywords have other names.
+_COMMAND_NAMES = {"from": "format", "from_": "format", "with": "fields", "with_": "fields"}
 _WRITING = frozenset(_Writing.__annotations__) | {"per"}
 
 
@@ -107,7 +121,7 @@ def dtype_name(dtype: Any) -> str:
 
 
 class OptionError(TypeError, ValueError):
-    """A keyword has a value that it cannot take, be it by its type or otherwise."""
+    """A keyword is unknown, or has a value that it cannot take."""
 
 
 def _of_type(value: Any, kind: Any) -> Any:
@@ -241,6 +255,7 @@ _KINDS: dict[str, _Kind] = {
     "allow_path": (_strings, "a folder, or several"),
     "missing": (_missing, "a string or a number, or several"),
     "rows": (_rows, "consecutive records counted from 0, such as slice(100, 200)"),
+    "progress": (progress_function, "a function of the bytes done and in all, or a tqdm bar"),
     "on_error": _one_of("fail", "skip"),
     "layout": _one_of("activitynet"),
     "per": _one_of("file", "video"),
@@ -288,23 +303,30 @@ def with_absolute_paths(options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def require_known(options: Mapping[str, Any], known: type) -> None:
-    for name in options:
-        if name not in known.__annotations__:
-            raise TypeError(
-                f"unknown option {name!r}: choose from {', '.join(known.__annotations__)}"
-            )
+    names = list(known.__annotations__)
+    for name in options.keys() - names:
+        meant = [own for own in [_COMMAND_NAMES.get(name)] if own in names]
+        meant += difflib.get_close_matches(name, names, 1)
+        remedy = f"did you mean {meant[0]!r}?" if meant else f"choose from {', '.join(names)}"
+        raise OptionError(f"unknown option {name!r}: {remedy}")
 
 
-def reading(options: Mapping[str, Any]) -> str:
+def _for_reading(options: Mapping[str, Any]) -> Reading:
+    text = to_json({name: value for name, value in options.items() if name != "progress"})
+    progress = checked("progress", options.get("progress"))
+    return text if progress is None else (text, progress)
+
+
+def reading(options: Mapping[str, Any]) -> Reading:
     if not options:
         return ""
     require_known(options, ReadOptions)
-    return to_json(options)
+    return _for_reading(options)
 
 
-def reading_and_writing(options: Mapping[str, Any], known: type) -> tuple[str, str]:
+def reading_and_writing(options: Mapping[str, Any], known: type) -> tuple[Reading, str]:
     require_known(options, known)
     return (
-        to_json({name: value for name, value in options.items() if name not in _WRITING}),
+        _for_reading({name: value for name, value in options.items() if name not in _WRITING}),
         to_json({name: value for name, value in options.items() if name in _WRITING}),
     )

@@ -11,13 +11,15 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _native
-from ._call import announce
+from ._call import Said, announce
 from ._frames import from_frame, is_frame, to_frame
 from ._pickling import stamped, unstamped
 from ._sparse import csr_array, is_sparse
 from ._values import as_array, labels_of, native_array, numbers_or_texts, texts_of
 
 Selection: TypeAlias = slice | Sequence[int] | Sequence[bool] | list[str] | NDArray[Any]
+# Indexes of records, whose range the native module checks. A negative one counts from the end.
+Positions: TypeAlias = NDArray[np.int64] | list[int]
 
 # The position of an id that several records have.
 _REPEATED = -1
@@ -131,25 +133,24 @@ class Described:
             raise IndexError(f"there is no record {position} among {count}")
         return position % count
 
-    def _positions(self, selection: Selection) -> list[int]:
+    def _positions(self, selection: Selection) -> Positions:
         if isinstance(selection, slice):
-            return list(range(len(self))[selection])
+            return np.arange(*selection.indices(len(self)), dtype=np.int64)
         if isinstance(selection, tuple):
             raise TypeError("records have one axis; index .data for the others")
         chosen = as_array(selection)
-        if chosen.ndim == 1 and chosen.size and all(isinstance(one, str) for one in selection):
+        if chosen.ndim == 1 and (chosen.dtype.kind in "iu" or not chosen.size):
+            # The cast would make a negative index of an unsigned one that is too large.
+            if chosen.dtype.kind == "u" and chosen.size:
+                self._position(chosen.max())
+            return chosen.astype(np.int64, copy=False)
+        if chosen.ndim == 1 and all(isinstance(one, str) for one in selection):
             return [self._position_of(id) for id in chosen.tolist()]
         if chosen.dtype == bool and chosen.shape == (len(self),):
-            chosen = np.flatnonzero(chosen)
-        elif chosen.ndim != 1 or (chosen.dtype.kind not in "iu" and chosen.size):
-            raise IndexError(
-                "select with a slice, a list of indexes or ids, or one flag for each record"
-            )
-        if chosen.size:
-            self._position(chosen.min())
-            self._position(chosen.max())
-        positions: list[int] = (chosen.astype(np.int64) % max(len(self), 1)).tolist()
-        return positions
+            return np.flatnonzero(chosen).astype(np.int64, copy=False)
+        raise IndexError(
+            "select with a slice, a list of indexes or ids, or one flag for each record"
+        )
 
 
 def is_index(key: Any) -> bool:
@@ -268,13 +269,15 @@ class Records(Described):
         if is_index(key):
             return self._record(self._position(key))
         positions = self._positions(key)
+        columns = self._columns.take(positions)
         if self.shapes is not None:
-            data = np.concatenate([self.data[:0], *(self._record(p).ravel() for p in positions)])
+            each = (self._record(self._position(own)).ravel() for own in positions)
+            data = np.concatenate([self.data[:0], *each])
         elif is_sparse(self.data):
             data = self.data[positions]
         else:
             data = np.ascontiguousarray(self.data[key if isinstance(key, slice) else positions])
-        return Records._of(data, self._columns.take(positions))
+        return Records._of(data, columns)
 
     def __iter__(self) -> Iterator[NDArray[Any]]:
         return map(self._record, range(len(self)))
@@ -290,10 +293,13 @@ class Records(Described):
         sources = len(self.sources)
         return f"<Records: {len(self)} of {self.data.dtype}, {shape}{classes}, sources: {sources}>"
 
+    def _repr_html_(self) -> str:
+        from ._notebook import of_records
 
-def records(
-    parts: tuple[Any, _native.Columns, list[tuple[bool, str]]], kind: type[Records] = Records
-) -> Records:
+        return of_records(self)
+
+
+def records(parts: tuple[Any, _native.Columns, Said], kind: type[Records] = Records) -> Records:
     data, columns, said = parts
     if said:
         announce(said)

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from ._call import announce
+from ._call import Said, announce
 
 
 class Report(dict[str, Any]):
@@ -27,7 +27,7 @@ class Report(dict[str, Any]):
         return bool(self["ok"]) if "ok" in self else len(self) > 0
 
 
-def report(result: tuple[str, list[tuple[bool, str]]], kind: type[Report] = Report) -> Report:
+def report(result: tuple[str, Said], kind: type[Report] = Report) -> Report:
     fields, said = result
     announce(said)
     parsed = kind(json.loads(fields, object_hook=Report))

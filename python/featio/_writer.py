@@ -8,9 +8,8 @@ from types import TracebackType
 from typing import TYPE_CHECKING, Any
 
 from . import _native
-from ._api import _WriteOptions
 from ._call import announce
-from ._options import Path, reading_and_writing
+from ._options import Path, WriterOptions, reading_and_writing
 from ._records import Records
 from ._report import Report, report
 from ._sparse import is_sparse
@@ -29,9 +28,9 @@ class Writer:
     """
 
     def __init__(
-        self, output: Path, *, resume: bool = False, **options: Unpack[_WriteOptions]
+        self, output: Path, *, resume: bool = False, **options: Unpack[WriterOptions]
     ) -> None:
-        split = reading_and_writing(options, _WriteOptions)
+        split = reading_and_writing(options, WriterOptions)
         self._writer = _native.Writer(os.fsdecode(output), bool(resume), *split)
         self._report: Report | None = None
 

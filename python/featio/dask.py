@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import NDArray
 
 from . import _api, _native
-from ._call import announce, sources
+from ._call import Said, announce, sources
 from ._options import (
     ConvertOptions,
     Path,
@@ -51,6 +51,8 @@ def _portable(inputs: Any, options: Any) -> tuple[list[str], dict[str, Any]]:
         raise TypeError("workers need paths, not open files")
     if any(options.get(name) for name in ("shard", "per", "labels_out", "classes_out")):
         raise TypeError("shard, per, labels_out and classes_out do not apply on a cluster")
+    if options.get("progress") is not None:
+        raise TypeError("progress does not apply on a cluster: use Dask's own progress bar")
     return [os.path.abspath(str(path)) for path in paths], with_absolute_paths(options)
 
 
@@ -126,7 +128,7 @@ def _labels(paths: list[str], options: dict[str, Any]) -> _native.Columns:
 
 def _part(
     paths: list[str], folder: str, options: dict[str, Any], shard: tuple[int, int]
-) -> tuple[str, list[tuple[bool, str]]]:
+) -> tuple[str, Said]:
     """A part's path, and the warnings for the client to raise."""
     split = reading_and_writing(options | {"shard": shard}, ConvertOptions)
     written, said = _native.convert(list(paths), folder, *split)

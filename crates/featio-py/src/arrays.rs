@@ -7,7 +7,7 @@ use featio::{
     f16,
 };
 use numpy::prelude::*;
-use numpy::{PyArray1, PyArrayDyn, PyUntypedArray};
+use numpy::{PyArray1, PyArrayDyn, PyReadonlyArray1, PyUntypedArray};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyIndexError, PyTypeError};
 use pyo3::prelude::*;
@@ -80,11 +80,12 @@ pub type Compressed<'py> = (Bound<'py, PyAny>, Array<'py, i64>, Array<'py, i64>)
 pub fn compressed<'py>(
     py: Python<'py>,
     values: Values,
-    positions: &Positions,
+    positions: Positions,
 ) -> PyResult<Compressed<'py>> {
-    let starts = Vec::from_iter(positions.starts().iter().map(|&start| start as i64));
+    let (starts, columns) = positions.into_parts();
+    let starts = Vec::from_iter(starts.into_iter().map(|start| start as i64));
     let shape = [values.len()];
-    Ok((to_numpy(py, values, &shape)?, positions.columns().to_pyarray(py), starts.into_pyarray(py)))
+    Ok((to_numpy(py, values, &shape)?, columns.into_pyarray(py), starts.into_pyarray(py)))
 }
 
 pub type Parts<'py> = (Bound<'py, PyAny>, Columns, Warnings);
@@ -95,7 +96,7 @@ pub fn parts(py: Python, records: Records) -> PyResult<Parts> {
     let warnings = warnings(records.warnings());
     let (values, mut annotations) = records.into_parts();
     let data = match annotations.take_positions() {
-        Some(positions) => (compressed(py, values, &positions)?, shape).into_bound_py_any(py)?,
+        Some(positions) => (compressed(py, values, positions)?, shape).into_bound_py_any(py)?,
         None => to_numpy(py, values, &shape)?,
     };
     Ok((data, Columns(Arc::new(annotations)), warnings))
@@ -130,6 +131,28 @@ fn small_to_python(py: Python, array: SmallArray) -> PyResult<Bound<PyAny>> {
 }
 
 type Array<'py, T> = Bound<'py, PyArray1<T>>;
+
+/// The indexes of some records, of which a negative one counts from the end.
+#[derive(FromPyObject)]
+pub enum Picked<'py> {
+    Array(PyReadonlyArray1<'py, i64>),
+    List(Vec<i64>),
+}
+
+impl Picked<'_> {
+    pub fn positions(&self, count: usize) -> PyResult<Vec<usize>> {
+        let position = |&index: &i64| {
+            let position = if index < 0 { index + count as i64 } else { index };
+            let missing =
+                || PyIndexError::new_err(format!("there is no record {index} among {count}"));
+            usize::try_from(position).ok().filter(|&own| own < count).ok_or_else(missing)
+        };
+        match self {
+            Self::Array(indexes) => indexes.as_array().iter().map(position).collect(),
+            Self::List(indexes) => indexes.iter().map(position).collect(),
+        }
+    }
+}
 
 /// The annotations of some records, turned into Python values only when asked for. Stored pickles
 /// know the class by this name.
@@ -211,11 +234,8 @@ impl Columns {
         self.0.names().map(<[_]>::to_vec)
     }
 
-    fn take(&self, records: Vec<usize>) -> PyResult<Self> {
-        if records.iter().any(|&record| record >= self.0.len()) {
-            return Err(PyIndexError::new_err("record index out of range"));
-        }
-        Ok(Self(Arc::new(self.0.take(&records))))
+    fn take(&self, records: Picked) -> PyResult<Self> {
+        Ok(Self(Arc::new(self.0.take(&records.positions(self.0.len())?))))
     }
 
     fn __len__(&self) -> usize {

@@ -1,15 +1,15 @@
 //! Calling the library: inputs and options in, the GIL released, Ctrl-C heeded, errors out.
 
 use std::io;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
 
 use featio::{ErrorKind, Input, ReadOptions, Warning};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyOSError, PyValueError};
 use pyo3::prelude::*;
 
 pub use crate::inputs::Source;
+use crate::progress::Progress;
 use crate::spelling::keyword;
 
 pyo3::create_exception!(
@@ -18,9 +18,6 @@ pyo3::create_exception!(
     PyValueError,
     "The data is damaged, ambiguous, unsupported or over a limit."
 );
-
-/// Milliseconds between looks at Python's signals, each of which takes the GIL.
-const SIGNAL_INTERVAL: u64 = 50;
 
 /// An exception that Python raised while Rust was working.
 #[derive(Default)]
@@ -59,11 +56,11 @@ pub fn to_json(value: &impl serde::Serialize) -> PyResult<String> {
     serde_json::to_string(value).map_err(|error| PyValueError::new_err(error.to_string()))
 }
 
-/// Whether each is a mere note, and its text.
-pub type Warnings = Vec<(bool, String)>;
+/// Whether each is a mere note, its kind and its text.
+pub type Warnings = Vec<(bool, &'static str, String)>;
 
 pub fn warnings(warnings: &[Warning]) -> Warnings {
-    warnings.iter().map(|warning| (warning.note, warning.spelled(&keyword).to_string())).collect()
+    warnings.iter().map(|own| (own.note, own.kind, own.spelled(&keyword).to_string())).collect()
 }
 
 pub fn exception(py: Python, error: &featio::Error) -> PyErr {
@@ -106,29 +103,34 @@ pub fn detached<T: Send>(py: Python, work: impl FnOnce() -> T + Send) -> T {
     py.detach(|| featio::with_default_float_mode(work))
 }
 
+/// The options for reading as JSON, with a function for `progress` if the caller gave one.
+#[derive(FromPyObject)]
+pub enum Options {
+    Plain(String),
+    Watched(String, Py<PyAny>),
+}
+
 /// The state of one call, or of one iterator.
 pub struct Call {
     pub options: ReadOptions,
     raised: Arc<Raised>,
+    progress: Arc<Progress>,
 }
 
 impl Call {
-    pub fn new(options: &str) -> PyResult<Self> {
+    pub fn new(options: Options) -> PyResult<Self> {
+        let (json, function) = match options {
+            Options::Plain(json) => (json, None),
+            Options::Watched(json, function) => (json, Some(function)),
+        };
         let raised = Arc::new(Raised::default());
-        let shared = raised.clone();
-        let start = Instant::now();
-        let last = AtomicU64::new(0);
-        let caller = std::thread::current().id();
-        let options = from_json::<ReadOptions>(options)?.on_progress(move |_, _| {
-            let now = start.elapsed().as_millis() as u64;
-            if now >= last.load(Relaxed) + SIGNAL_INTERVAL && std::thread::current().id() == caller
-            {
-                last.store(now, Relaxed);
-                Python::attach(|py| py.check_signals()).unwrap_or_else(|error| shared.set(error));
-            }
-            !shared.any.load(Relaxed)
+        let progress = Arc::new(Progress::new(function));
+        let (for_hook, watcher) = (raised.clone(), progress.clone());
+        let options = from_json::<ReadOptions>(&json)?.on_progress(move |done, total| {
+            watcher.note(done, total).unwrap_or_else(|error| for_hook.set(error));
+            !for_hook.any.load(Relaxed)
         });
-        Ok(Self { options, raised })
+        Ok(Self { options, raised, progress })
     }
 
     pub fn input(&self, source: Source) -> Input {
@@ -149,5 +151,15 @@ impl Call {
             Some(raised) => Err(raised),
             None => result.map_err(|error| exception(py, &error)),
         }
+    }
+
+    /// Like [`run`](Self::run), for the work that completes the call.
+    pub fn complete<T: Send>(
+        &self,
+        py: Python,
+        work: impl FnOnce(&ReadOptions) -> featio::Result<T> + Send,
+    ) -> PyResult<T> {
+        let result = self.run(py, work)?;
+        self.progress.finish(py).map(|()| result)
     }
 }

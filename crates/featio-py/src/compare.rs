@@ -8,7 +8,7 @@ use numpy::PyUntypedArray;
 use pyo3::prelude::*;
 
 use crate::arrays::{Columns, with_view};
-use crate::call::{Call, Source, Warnings, from_json, to_json, warnings};
+use crate::call::{Call, Options, Source, Warnings, from_json, to_json, warnings};
 
 #[derive(FromPyObject)]
 pub enum Side<'py> {
@@ -44,7 +44,7 @@ pub fn compare(
     py: Python,
     actual: Side,
     expected: Side,
-    options: &str,
+    options: Options,
     tolerance: &str,
     each: bool,
     picture: Option<(PathBuf, bool)>,
@@ -54,10 +54,10 @@ pub fn compare(
     let compare = |actual: Operand, expected: Operand| {
         if each {
             let reports =
-                call.run(py, |options| options.compare_each(actual, expected, &tolerance))?;
+                call.complete(py, |options| options.compare_each(actual, expected, &tolerance))?;
             return Ok((with_text(&reports)?, warnings(&reports.warnings())));
         }
-        let report = call.run(py, |options| match picture {
+        let report = call.complete(py, |options| match picture {
             Some((path, force)) => {
                 options.compare_and_draw(actual, expected, &tolerance, path, force)
             }

@@ -9,7 +9,7 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 
 use crate::arrays::{Compressed, compressed, to_numpy};
-use crate::call::{Call, Source, Warnings, warnings};
+use crate::call::{Call, Options, Source, Warnings, warnings};
 
 #[pyclass(frozen, module = "featio._native")]
 pub struct Container {
@@ -20,7 +20,7 @@ pub struct Container {
 #[pymethods]
 impl Container {
     #[new]
-    fn new(py: Python, source: Source, options: &str) -> PyResult<Self> {
+    fn new(py: Python, source: Source, options: Options) -> PyResult<Self> {
         let call = Call::new(options)?;
         let container = call.run(py, |options| options.open(call.input(source)))?;
         Ok(Self { call: Arc::new(call), container })
@@ -114,6 +114,6 @@ impl Array {
 
     fn sparse<'py>(&self, py: Python<'py>) -> PyResult<Compressed<'py>> {
         let (values, positions) = self.call.run(py, |_| self.array.sparse())?;
-        compressed(py, values, &positions)
+        compressed(py, values, positions)
     }
 }

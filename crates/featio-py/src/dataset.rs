@@ -7,8 +7,10 @@ use featio::Pooling;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use crate::arrays::{Columns, Parts, parts};
-use crate::call::{Call, Source, Warnings, detached, exception, from_json, to_json, warnings};
+use crate::arrays::{Columns, Parts, Picked, parts};
+use crate::call::{
+    Call, Options, Source, Warnings, detached, exception, from_json, to_json, warnings,
+};
 
 #[pyclass(frozen, module = "featio._native")]
 pub struct Dataset {
@@ -40,7 +42,7 @@ impl Dataset {
     fn index(
         py: Python,
         inputs: Vec<Source>,
-        options: &str,
+        options: Options,
         cache: Option<PathBuf>,
         per_video: bool,
         pooling: Option<&str>,
@@ -48,7 +50,7 @@ impl Dataset {
         let call = Call::new(options)?;
         let pooling: Option<Pooling> = pooling.map(from_json).transpose()?;
         let inputs = call.inputs(inputs);
-        let (dataset, said) = call.run(py, |options| match per_video {
+        let (dataset, said) = call.complete(py, |options| match per_video {
             true => options.video_dataset(inputs, pooling.as_ref(), cache.as_deref()),
             false => options.dataset(inputs, cache.as_deref()),
         })?;
@@ -63,7 +65,8 @@ impl Dataset {
         Columns(Arc::new(self.index.columns().clone()))
     }
 
-    fn get<'py>(&self, py: Python<'py>, records: Vec<usize>) -> PyResult<Parts<'py>> {
+    fn get<'py>(&self, py: Python<'py>, records: Picked) -> PyResult<Parts<'py>> {
+        let records = records.positions(self.index.len())?;
         let get = || self.index.get(&records);
         let records = match &self.call {
             Some(call) => call.run(py, |_| get()),

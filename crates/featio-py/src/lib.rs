@@ -7,6 +7,7 @@ mod compare;
 mod container;
 mod dataset;
 mod inputs;
+mod progress;
 mod spelling;
 mod writer;
 
@@ -16,7 +17,7 @@ mod _native {
     use std::path::PathBuf;
     use std::sync::Mutex;
 
-    use featio::{Pooling, Written};
+    use featio::{Flags, Pooling, ReadOptions, WriteOptions, Written};
     use numpy::PyUntypedArray;
     use pyo3::exceptions::PyRuntimeError;
     use pyo3::prelude::*;
@@ -26,7 +27,7 @@ mod _native {
     use crate::arrays::{Parts, parts, with_view};
     #[pymodule_export]
     use crate::call::FormatError;
-    use crate::call::{Call, Source, Warnings, from_json, to_json, warnings};
+    use crate::call::{Call, Options, Source, Warnings, from_json, to_json, warnings};
     use crate::compare::with_text;
 
     #[pymodule_export]
@@ -56,6 +57,12 @@ mod _native {
         Ok((with_text(written)?, warnings(&written.warnings)))
     }
 
+    /// The keyword of each option for reading or for writing, and its help.
+    #[pyfunction]
+    fn option_help(for_writing: bool) -> Vec<(String, String)> {
+        crate::spelling::help(if for_writing { WriteOptions::FLAGS } else { ReadOptions::FLAGS })
+    }
+
     /// The `featio` command.
     #[pyfunction]
     fn main(py: Python) -> PyResult<u8> {
@@ -64,15 +71,15 @@ mod _native {
     }
 
     #[pyfunction]
-    fn read<'py>(py: Python<'py>, inputs: Vec<Source>, options: &str) -> PyResult<Parts<'py>> {
+    fn read<'py>(py: Python<'py>, inputs: Vec<Source>, options: Options) -> PyResult<Parts<'py>> {
         let call = Call::new(options)?;
-        parts(py, call.run(py, |options| options.read(call.inputs(inputs)))?)
+        parts(py, call.complete(py, |options| options.read(call.inputs(inputs)))?)
     }
 
     #[pyfunction]
-    fn input_bytes(py: Python, inputs: Vec<Source>, options: &str) -> PyResult<u64> {
+    fn input_bytes(py: Python, inputs: Vec<Source>, options: Options) -> PyResult<u64> {
         let call = Call::new(options)?;
-        call.run(py, |options| options.input_bytes(call.inputs(inputs)))
+        call.complete(py, |options| options.input_bytes(call.inputs(inputs)))
     }
 
     #[pyfunction]
@@ -80,13 +87,13 @@ mod _native {
         output: PathBuf,
         array: &Bound<PyUntypedArray>,
         columns: &Columns,
-        options: &str,
+        options: Options,
         writing: &str,
     ) -> Report {
         let call = Call::new(options)?;
         let writing = from_json(writing)?;
         written(&with_view(array, &columns.0, |view| {
-            call.run(array.py(), |options| options.write(output, view, &writing))
+            call.complete(array.py(), |options| options.write(output, view, &writing))
         })?)
     }
 
@@ -95,24 +102,26 @@ mod _native {
         py: Python,
         inputs: Vec<Source>,
         output: PathBuf,
-        options: &str,
+        options: Options,
         writing: &str,
     ) -> Report {
         let call = Call::new(options)?;
         let writing = from_json(writing)?;
-        written(&call.run(py, |options| options.convert(call.inputs(inputs), output, &writing))?)
+        written(
+            &call.complete(py, |options| options.convert(call.inputs(inputs), output, &writing))?,
+        )
     }
 
     #[pyfunction]
     fn pool<'py>(
         py: Python<'py>,
         inputs: Vec<Source>,
-        options: &str,
+        options: Options,
         pooling: &str,
     ) -> PyResult<Parts<'py>> {
         let call = Call::new(options)?;
         let pooling: Pooling = from_json(pooling)?;
-        parts(py, call.run(py, |options| options.pool(call.inputs(inputs), &pooling))?)
+        parts(py, call.complete(py, |options| options.pool(call.inputs(inputs), &pooling))?)
     }
 
     #[pyfunction]
@@ -120,7 +129,7 @@ mod _native {
         py: Python,
         inputs: Vec<Source>,
         output: PathBuf,
-        options: &str,
+        options: Options,
         pooling: &str,
         writing: &str,
     ) -> Report {
@@ -128,28 +137,28 @@ mod _native {
         let pooling = from_json(pooling)?;
         let writing = from_json(writing)?;
         let inputs = call.inputs(inputs);
-        written(&call.run(py, |options| options.pool_to(inputs, &pooling, output, &writing))?)
+        written(&call.complete(py, |options| options.pool_to(inputs, &pooling, output, &writing))?)
     }
 
     #[pyfunction]
-    fn info(py: Python, inputs: Vec<Source>, options: &str, stats: bool) -> Report {
+    fn info(py: Python, inputs: Vec<Source>, options: Options, stats: bool) -> Report {
         let call = Call::new(options)?;
-        let info = call.run(py, |options| options.info(call.inputs(inputs), stats))?;
+        let info = call.complete(py, |options| options.info(call.inputs(inputs), stats))?;
         Ok((with_text(&info)?, warnings(&info.warnings)))
     }
 
     #[pyfunction]
-    fn info_files(py: Python, inputs: Vec<Source>, options: &str) -> Report {
+    fn info_files(py: Python, inputs: Vec<Source>, options: Options) -> Report {
         let call = Call::new(options)?;
-        let list = call.run(py, |options| options.info_files(call.inputs(inputs)))?;
+        let list = call.complete(py, |options| options.info_files(call.inputs(inputs)))?;
         Ok((with_text(&list)?, warnings(&list.warnings)))
     }
 
     #[pyfunction]
-    fn check(py: Python, inputs: Vec<Source>, options: &str, expect: Option<PathBuf>) -> Report {
+    fn check(py: Python, inputs: Vec<Source>, options: Options, expect: Option<PathBuf>) -> Report {
         let call = Call::new(options)?;
         let check =
-            call.run(py, |options| options.check(call.inputs(inputs), expect.as_deref()))?;
+            call.complete(py, |options| options.check(call.inputs(inputs), expect.as_deref()))?;
         Ok((with_text(&check)?, Vec::new()))
     }
 
@@ -158,13 +167,13 @@ mod _native {
         py: Python,
         inputs: Vec<Source>,
         output: PathBuf,
-        options: &str,
+        options: Options,
         rows: (usize, Option<usize>),
         force: bool,
     ) -> Report {
         let call = Call::new(options)?;
         let preview =
-            call.run(py, |options| options.preview(call.inputs(inputs), rows, output, force))?;
+            call.complete(py, |options| options.preview(call.inputs(inputs), rows, output, force))?;
         Ok((to_json(&preview)?, warnings(&preview.warnings)))
     }
 
@@ -177,7 +186,7 @@ mod _native {
     #[pymethods]
     impl Batches {
         #[new]
-        fn new(py: Python, inputs: Vec<Source>, options: &str, size: usize) -> PyResult<Self> {
+        fn new(py: Python, inputs: Vec<Source>, options: Options, size: usize) -> PyResult<Self> {
             let call = Call::new(options)?;
             let batches = call.run(py, |options| options.batches(call.inputs(inputs), size))?;
             Ok(Self { call, batches: Mutex::new(batches) })
@@ -191,6 +200,9 @@ mod _native {
                 .map_err(|_| PyRuntimeError::new_err("the iterator is in use"))?;
             let batches = &mut *guard;
             let batch = self.call.run(py, |_| batches.next().transpose())?;
+            if batch.is_none() {
+                self.call.complete(py, |_| Ok(()))?;
+            }
             Ok((
                 batch.map(|batch| parts(py, batch)).transpose()?,
                 warnings(&batches.take_warnings()),

@@ -1,6 +1,6 @@
 //! Messages with their options spelt as Python's keywords.
 
-use featio::{Flags, InfoOptions, ReadOptions, WriteOptions};
+use featio::{Flag, Flags, InfoOptions, ReadOptions, WriteOptions};
 
 /// The switches that are not among the library's options.
 const SWITCHES: &[&str] = &["each", "files", "no-header"];
@@ -36,4 +36,9 @@ pub fn keyword(option: &str, value: Option<&str>) -> String {
         None if is_switch => format!("{name}=True"),
         None => format!("{name}="),
     }
+}
+
+/// Each flag's keyword, and its help.
+pub fn help(flags: &[Flag]) -> Vec<(String, String)> {
+    flags.iter().map(|flag| (keyword(flag.name, None), flag.help.concat().trim().into())).collect()
 }

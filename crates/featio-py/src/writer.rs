@@ -8,7 +8,8 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::arrays::{Columns, with_view};
-use crate::call::{Call, Warnings, detached, exception, from_json, to_json, warnings};
+use crate::call::{Call, Options, Warnings, detached, exception, from_json, warnings};
+use crate::compare::with_text;
 
 /// Empty once it is closed.
 #[pyclass(frozen, module = "featio._native")]
@@ -34,7 +35,7 @@ impl Writer {
         py: Python,
         output: PathBuf,
         resume: bool,
-        options: &str,
+        options: Options,
         writing: &str,
     ) -> PyResult<Self> {
         let writing = from_json(writing)?;
@@ -69,7 +70,7 @@ impl Writer {
 
     fn finish(&self, py: Python) -> PyResult<(String, Warnings)> {
         let written = self.run(py, |own| Some(own.take()?.finish()))?;
-        Ok((to_json(&written)?, warnings(&written.warnings)))
+        Ok((with_text(&written)?, warnings(&written.warnings)))
     }
 
     /// Leaves no file, or keeps the batches of a folder.

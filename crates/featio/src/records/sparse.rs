@@ -42,6 +42,11 @@ impl Positions {
         &self.columns
     }
 
+    /// The [starts](Self::starts) and the [columns](Self::columns), without a copy.
+    pub fn into_parts(self) -> (Vec<usize>, Vec<i64>) {
+        (self.starts, self.columns)
+    }
+
     /// Adds a record that has values in these columns.
     pub(crate) fn push(&mut self, columns: impl IntoIterator<Item = i64>) {
         self.columns.extend(columns);
