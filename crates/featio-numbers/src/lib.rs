@@ -60,6 +60,10 @@ mod vector {
     pub(crate) fn print_rows<T: Element>(_: Isa, values: &[T], rows: &Rows, out: &mut Vec<u8>) {
         print::rows(values, rows, out);
     }
+
+    pub(crate) fn with_wide_vectors<R>(_: Isa, work: impl Fn() -> R) -> R {
+        work()
+    }
 }
 
 use isa::Isa;
@@ -184,6 +188,13 @@ pub fn print_rows<T: Number>(
 ) {
     assert!(row_end.len() <= 4, "a row end has at most 4 bytes");
     T::print_rows(values, width, separator, row_end, decimals, out);
+}
+
+/// Runs `work`, whose loops the compiler may vectorise with the [`instruction_set`] in use. For
+/// that the closure, and all that it calls, must be `#[inline(always)]`.
+#[inline(always)]
+pub fn with_wide_vectors<R>(work: impl Fn() -> R) -> R {
+    vector::with_wide_vectors(Isa::chosen(), work)
 }
 
 /// The instruction set in use: `"avx512"`, `"avx2"`, `"neon"` or `"portable"`.

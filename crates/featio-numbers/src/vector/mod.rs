@@ -27,6 +27,7 @@ mod slots;
 mod spell;
 mod templates;
 mod values;
+mod wide;
 mod write;
 #[cfg(target_arch = "x86_64")]
 mod x86;
@@ -80,4 +81,9 @@ pub(crate) fn print_rows<T: Element>(isa: Isa, values: &[T], rows: &Rows, out: &
     if write::Write::new(values, rows, out).and_then(|job| run(isa, job)).is_none() {
         print::rows(values, rows, out);
     }
+}
+
+#[inline(always)]
+pub(crate) fn with_wide_vectors<R>(isa: Isa, work: impl Fn() -> R) -> R {
+    run(isa, wide::Wide(&work)).unwrap_or_else(work)
 }

@@ -88,7 +88,7 @@ impl Block {
     }
 }
 
-trait Float: Scalar {
+pub trait Float: Scalar {
     const GREATEST: f64;
     fn steps(self, other: Self) -> u64;
 }
@@ -99,7 +99,7 @@ macro_rules! float {
         impl Float for $type {
             const GREATEST: f64 = $greatest;
 
-            #[inline]
+            #[inline(always)]
             fn steps(self, other: Self) -> u64 {
                 let rank = |value: Self| {
                     let bits = value.to_bits() as $signed;

@@ -1,14 +1,15 @@
 //! Comparing a result with a reference, across formats and in bounded memory.
 //!
 //! An [`operand`] is opened as a [`side`], which yields its values a block at a time. [`summary`]
-//! goes over both once: [`score`] judges each pair of values, [`pairing`] their records, and
-//! [`locate`] says where the mismatches are. [`transposed`] and [`picture`] go over them again.
-//! [`by_name`] does all that for each array of two containers.
+//! goes over both once: [`screening`] passes over what plainly matches, [`score`] judges the other
+//! values, [`pairing`] their records, and [`locate`] says where the mismatches are. [`transposed`] and
+//! [`picture`] go over them again. [`by_name`] does all that for each array of two containers.
 
 mod block;
 mod by_name;
 mod columns;
 mod each;
+mod held;
 mod locate;
 mod memory;
 mod operand;
@@ -16,6 +17,7 @@ mod pairing;
 mod picture;
 mod report;
 mod score;
+mod screening;
 mod side;
 mod sparse;
 mod summary;

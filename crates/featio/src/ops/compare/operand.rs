@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::held::Held;
 use super::memory::Slices;
 use crate::base::error::{Result, Warning};
 use crate::base::options::ReadOptions;
@@ -123,10 +124,14 @@ pub enum Feed<'a> {
     Memory(Box<Slices<'a>>),
 }
 
-impl Feed<'_> {
-    pub fn next(&mut self) -> Result<Option<Chunk>> {
+impl<'a> Feed<'a> {
+    /// The next chunk, and its values apart from it.
+    pub fn next(&mut self) -> Result<Option<(Chunk, Held<'a>)>> {
         match self {
-            Self::Files(chunks) => chunks.next(),
+            Self::Files(chunks) => {
+                let Some(mut chunk) = chunks.next()? else { return Ok(None) };
+                Held::out_of(&mut chunk).map(|values| Some((chunk, values)))
+            }
             Self::Memory(slices) => slices.next(),
         }
     }

@@ -2,6 +2,7 @@
 
 use super::block::{Block, OUT_OF_REACH, are_finite};
 use super::report::Tolerance;
+use super::screening::{Extremes, Nearness};
 use crate::base::values::Dtype;
 use crate::base::wording::counted;
 
@@ -78,9 +79,21 @@ impl Score {
         self.tolerance.atol.or(epsilon).unwrap_or(0.0)
     }
 
-    /// Whether values with the same bits must be added too, rather than only counted.
-    pub fn needs_equal_values(&self) -> bool {
-        self.tolerance.rel_l2.is_some()
+    /// What makes a pair near, unless every pair must be added because the norm of all is wanted.
+    pub fn nearness(&self, atol: f64) -> Option<Nearness> {
+        let relative = self.tolerance.rtol.unwrap_or(0.0);
+        self.tolerance.rel_l2.is_none().then_some(Nearness { absolute: atol, relative })
+    }
+
+    /// Counts a block of `count` pairs if its extremes show that all match, and says whether they do.
+    pub fn add_if_matching(&mut self, count: usize, extremes: Extremes) -> bool {
+        let are_few_steps = self.tolerance.ulp.is_some_and(|most| extremes.max_steps <= most);
+        let all_match = extremes.are_all_near || are_few_steps;
+        if all_match {
+            self.count += count;
+            self.max_ulp = self.max_ulp.max(extremes.max_steps);
+        }
+        all_match
     }
 
     /// Judges two blocks of one length, and says how many pairs mismatch. `verdicts` is replaced.

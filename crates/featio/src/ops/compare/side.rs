@@ -6,14 +6,15 @@ use std::sync::Arc;
 use super::Pair;
 use super::block::Block;
 use super::columns::{order_for, reorder};
+use super::held::Held;
 use super::operand::{Feed, Prepared};
 use super::pairing::Waiting;
 use crate::base::error::{Result, Warning};
-use crate::base::values::{Dtype, Values, with_vec};
+use crate::base::values::{Dtype, Values, with_type};
 use crate::records::{Annotations, Chunk, Exact, Meta, Scalar, Schema, Shape, Source};
 
 /// Values that are compared at a time. All that is worked out about them fits the nearest cache.
-const BLOCK: usize = 1024;
+pub const BLOCK: usize = 1024;
 
 /// Values at hand that come from one source, and so have one epsilon.
 struct SourceSpan {
@@ -27,7 +28,7 @@ pub struct Side<'a> {
     is_in_memory: bool,
     pub schema: Schema,
     /// The chunk at hand.
-    values: Values,
+    values: Held<'a>,
     used: usize,
     spans: VecDeque<SourceSpan>,
     /// The offset among all values of the next one.
@@ -57,7 +58,7 @@ impl<'a> Side<'a> {
             feed: operand.open()?,
             is_in_memory: operand.plan().is_none(),
             schema: Schema::fixed(Dtype::U8, []),
-            values: Values::new(Dtype::U8),
+            values: Held::Lent(Dtype::U8, &[]),
             used: 0,
             spans: VecDeque::new(),
             position: 0,
@@ -74,25 +75,37 @@ impl<'a> Side<'a> {
         Ok(side)
     }
 
-    /// The length of the next block, which lies within one source. It is 0 only at the end.
-    pub fn available(&mut self) -> Result<usize> {
+    /// The number of next values that lie together, and within one source. It is 0 only at the end.
+    pub fn at_hand(&mut self) -> Result<usize> {
         while self.used == self.values.len() {
-            let Some(chunk) = self.feed.next()? else { return Ok(0) };
-            self.take(chunk)?;
+            let Some((chunk, values)) = self.feed.next()? else { return Ok(0) };
+            self.take(chunk, values)?;
         }
         while self.spans[0].end <= self.used {
             self.spans.pop_front();
         }
-        Ok((self.spans[0].end - self.used).min(BLOCK))
+        Ok(self.spans[0].end - self.used)
     }
 
-    fn take(&mut self, mut chunk: Chunk) -> Result<()> {
-        self.values = chunk.take_values()?;
+    /// The length of the next block. It is 0 only at the end.
+    pub fn available(&mut self) -> Result<usize> {
+        Ok(self.at_hand()?.min(BLOCK))
+    }
+
+    /// Gives the columns of the values at hand the other side's order, if that differs.
+    fn reorder(&mut self) -> Result<()> {
+        let Some(order) = &self.order else { return Ok(()) };
+        let mut values = Values::from_bytes(self.values.dtype(), self.values.bytes())?;
+        reorder(&mut values, order);
+        self.values = Held::Owned(values);
+        Ok(())
+    }
+
+    fn take(&mut self, chunk: Chunk, values: Held<'a>) -> Result<()> {
+        self.values = values;
         self.used = 0;
         self.spans = self.spans_of(&chunk);
-        if let Some(order) = &self.order {
-            reorder(&mut self.values, order);
-        }
+        self.reorder()?;
         let mut annotations = chunk.annotations;
         let width = chunk.schema.sparse_width();
         self.offsets.clear();
@@ -158,8 +171,9 @@ impl<'a> Side<'a> {
 
     /// Like [`pick`](Self::pick), with a zero for each `None`.
     pub fn pick_or_zero(&self, aheads: &[Option<usize>], block: &mut Block) {
-        with_vec!(&self.values, vec => {
-            block.fill(aheads.iter().map(|ahead| ahead.map(|at| vec[self.used + at]).unwrap_or_default()));
+        with_type!(self.values.dtype(), T => {
+            let next = &self.values.typed::<T>()[self.used..];
+            block.fill(aheads.iter().map(|ahead| ahead.map(|at| next[at]).unwrap_or_default()));
         });
     }
 
@@ -176,27 +190,36 @@ impl<'a> Side<'a> {
     /// The next `count` values' bytes.
     pub fn bytes(&self, count: usize) -> &[u8] {
         let size = self.values.dtype().size();
-        &self.values.as_bytes()[self.used * size..][..count * size]
+        &self.values.bytes()[self.used * size..][..count * size]
     }
 
     /// Fills `block` with the next `count` values.
     pub fn peek(&self, count: usize, block: &mut Block) {
-        with_vec!(&self.values, vec => block.fill(vec[self.used..][..count].iter().copied()));
+        with_type!(self.values.dtype(), T => {
+            block.fill(self.values.typed::<T>()[self.used..][..count].iter().copied());
+        });
     }
 
     /// Fills `block` with the values that lie these many places on.
     pub fn pick(&self, aheads: &[usize], block: &mut Block) {
-        with_vec!(&self.values, vec => block.fill(aheads.iter().map(|ahead| vec[self.used + ahead])));
+        with_type!(self.values.dtype(), T => {
+            let next = &self.values.typed::<T>()[self.used..];
+            block.fill(aheads.iter().map(|&ahead| next[ahead]));
+        });
     }
 
     /// The value `ahead` places on, with every digit.
     pub fn text(&self, ahead: usize) -> String {
-        self.values.text(self.used + ahead)
+        let at = self.used + ahead;
+        with_type!(self.values.dtype(), T => Values::from(vec![self.values.typed::<T>()[at]]))
+            .text(0)
     }
 
     /// Like [`text`](Self::text), with the digits that the value has in the widest type of its kind.
     pub fn widest_text(&self, ahead: usize) -> String {
-        let widest: Values = match with_vec!(&self.values, vec => vec[self.used + ahead].exact()) {
+        let at = self.used + ahead;
+        let exact = with_type!(self.values.dtype(), T => self.values.typed::<T>()[at].exact());
+        let widest: Values = match exact {
             Exact::Float(float) => vec![float].into(),
             Exact::Complex(re, im) => vec![num_complex::Complex64 { re, im }].into(),
             Exact::Int(_) => return self.text(ahead),
@@ -212,7 +235,7 @@ impl<'a> Side<'a> {
     /// Reads to the end, so that the shape is known and any damage shows, and gives the warnings.
     pub fn finish(&mut self) -> Result<Vec<Warning>> {
         self.waiting = None;
-        while let count @ 1.. = self.available()? {
+        while let count @ 1.. = self.at_hand()? {
             self.advance(count);
         }
         Ok(self.feed.take_warnings())
@@ -234,30 +257,23 @@ pub struct Sides<'a> {
 
 impl<'a> Sides<'a> {
     pub fn open(pair: &Pair<'a>) -> Result<Self> {
-        Ok(Self::of(Side::open(&pair.actual)?, Side::open(&pair.expected)?, pair))
+        Self::of(Side::open(&pair.actual)?, Side::open(&pair.expected)?, pair)
     }
 
     /// Two sides that have just been opened. The actual one's columns get the other's order.
-    pub fn of(mut actual: Side<'a>, expected: Side<'a>, pair: &Pair) -> Self {
+    pub fn of(mut actual: Side<'a>, expected: Side<'a>, pair: &Pair) -> Result<Self> {
         let options = pair.actual.options();
         let is_by_name = !options.ignore_names && options.shape.is_none();
         let names = actual.column_names().zip(expected.column_names()).filter(|_| is_by_name);
         let order = names.filter(|(ours, theirs)| ours != theirs).map(order_for).transpose();
         actual.order = order.clone().ok().flatten();
-        if let Some(order) = &actual.order {
-            reorder(&mut actual.values, order);
-        }
-        Self { actual, expected, other_names: order.err() }
+        actual.reorder()?;
+        Ok(Self { actual, expected, other_names: order.err() })
     }
 
     /// The length of the next block of both. It is 0 once either has ended.
     pub fn available(&mut self) -> Result<usize> {
         Ok(self.actual.available()?.min(self.expected.available()?))
-    }
-
-    pub fn have_same_bits(&self, count: usize) -> bool {
-        self.actual.schema.dtype == self.expected.schema.dtype
-            && self.actual.bytes(count) == self.expected.bytes(count)
     }
 
     pub fn advance(&mut self, count: usize) {

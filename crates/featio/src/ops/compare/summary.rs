@@ -7,7 +7,7 @@ use super::operand::Prepared;
 use super::pairing::{Pairing, Waiting, unpaired};
 use super::report::{Comparison, Difference, Tolerance};
 use super::score::{Score, Verdicts};
-use super::side::{Side, Sides};
+use super::side::{BLOCK, Side, Sides};
 use super::sparse::Cells;
 use super::uncompared;
 use crate::base::error::{Result, Warning};
@@ -45,7 +45,7 @@ pub fn summarize(pair: &Pair, tolerance: &Tolerance) -> Result<Comparison> {
     }
     match summary.sides.actual.is_sparse() || summary.sides.expected.is_sparse() {
         true => summary.go_over_cells()?,
-        false => summary.go_over_values()?,
+        false => summary.go_over_values(pair.actual.options().threads)?,
     }
     summary.finish(tolerance, pair)
 }
@@ -75,34 +75,43 @@ impl<'a> Summary<'a> {
             saw_epsilon: false,
             names_sources: pair.expected.file_count() > 1,
             same_as_f32: pair.is_text() && actual.schema.dtype == Dtype::F64,
-            sides: Sides::of(actual, expected, pair),
+            sides: Sides::of(actual, expected, pair)?,
         })
     }
 
-    fn go_over_values(&mut self) -> Result<()> {
+    fn go_over_values(&mut self, threads: Option<usize>) -> Result<()> {
         let mut actual = Block::default();
         let mut expected = Block::default();
         let mut verdicts = Verdicts::default();
         // Even an empty reference has an epsilon to report.
         self.next_atol();
         loop {
-            let count = self.sides.available()?;
+            let count = self.sides.actual.at_hand()?.min(self.sides.expected.at_hand()?);
             self.report.reasons.extend(self.sides.pair_records(&mut self.pairing));
             if count == 0 {
                 return Ok(());
             }
             let atol = self.next_atol();
-            if self.sides.have_same_bits(count) && !self.score.needs_equal_values() {
-                self.score.count += count;
-            } else {
-                self.sides.actual.peek(count, &mut actual);
-                self.sides.expected.peek(count, &mut expected);
-                if self.score.add(&actual, &expected, atol, &mut verdicts) > 0 {
-                    self.note_mismatches(&actual, &expected, &verdicts.matches);
+            let screened =
+                self.score.nearness(atol).map(|near| self.sides.screen(count, near, threads));
+            let mut screened = screened.transpose()?.into_iter().flatten();
+            for start in (0..count).step_by(BLOCK) {
+                let count = BLOCK.min(count - start);
+                // The place of a new worst error is found only by going through its block.
+                let extremes = screened
+                    .next()
+                    .flatten()
+                    .filter(|own| own.max_error <= self.report.max_abs_error);
+                if !extremes.is_some_and(|own| self.score.add_if_matching(count, own)) {
+                    self.sides.actual.peek(count, &mut actual);
+                    self.sides.expected.peek(count, &mut expected);
+                    if self.score.add(&actual, &expected, atol, &mut verdicts) > 0 {
+                        self.note_mismatches(&actual, &expected, &verdicts.matches);
+                    }
+                    self.note_worst(&verdicts.errors);
                 }
-                self.note_worst(&verdicts.errors);
+                self.sides.advance(count);
             }
-            self.sides.advance(count);
         }
     }
 
