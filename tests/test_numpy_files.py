@@ -260,13 +260,12 @@ def bytes_in_open_files():
 def test_ctrl_c_while_an_npz_is_deflated_leaves_the_old_output():
     array = random((40_000, 1024), "u1") % 16
     save("out.npz", b"old")
-    spooled = bytes_in_open_files() + array.nbytes
+    before = bytes_in_open_files()
     has_ended = threading.Event()
 
     def interrupt_once_deflating():
-        # The values wait in a spool, so the output only grows when they are deflated.
         while not has_ended.wait(0.005):
-            if bytes_in_open_files() > spooled + 100_000:
+            if bytes_in_open_files() > before + 100_000:
                 return signal.raise_signal(signal.SIGINT)
 
     threading.Thread(target=interrupt_once_deflating, daemon=True).start()

@@ -13,6 +13,7 @@ pub mod array;
 pub mod cells;
 pub mod columns;
 pub mod container;
+pub mod deflating;
 pub mod embedded;
 pub mod fields;
 pub mod fixed;

@@ -5,10 +5,6 @@
 //! A key is a chunk's u32 stored size, a u32 mask of skipped filters, and a u64 offset for each axis
 //! and for the bytes of one value.
 
-use std::io::Write;
-
-use flate2::Compression;
-use flate2::write::ZlibEncoder;
 use rust_hdf5::format::global_heap::{GlobalHeapCollection, encode_vlen_reference};
 use rust_hdf5::format::messages::data_layout::DataLayoutMessage;
 use rust_hdf5::format::messages::dataspace::DataspaceMessage;
@@ -24,12 +20,13 @@ use crate::base::memory::require_room;
 use crate::base::values::Dtype;
 use crate::format::field;
 use crate::format::kit::array::Array;
+use crate::format::kit::deflating::{LEVEL, Packing, deflate_parts, worth_deflating};
 use crate::format::kit::foreign::foreign;
 use crate::records::product;
 
 /// The size of HDF5's default chunk cache.
 const CHUNK: usize = 1 << 20;
-const DEFLATE_LEVEL: u32 = 4;
+
 /// HDF5's default for the children of a chunk node.
 const NODE_CHILDREN: usize = 64;
 const MOST_AXES: usize = 32;
@@ -49,29 +46,55 @@ struct Child {
 struct Chunks {
     rows: usize,
     compress: bool,
-    /// The values of the chunk that is not full yet.
+    /// The bytes of one chunk.
+    bytes: usize,
+    /// The values that fill no chunk yet, or too few to keep all threads busy deflating them.
     waiting: Vec<u8>,
     written: Vec<Child>,
 }
 
 impl Chunks {
-    /// Writes what is waiting as a chunk of `bytes`. If it does not fill that, it must be the last.
-    fn flush(&mut self, bytes: usize, output: &mut Output) -> Result<()> {
-        self.waiting.resize(bytes, 0);
-        let start = output.end;
+    /// Writes values that fill some chunks.
+    fn write(&mut self, values: &[u8], output: &mut Output) -> Result<()> {
+        let run = output.progress.clone();
+        let mut note = |address: u64, size: usize| {
+            let first_row = (self.written.len() * self.rows) as u64;
+            self.written.push(Child { first_row, size: field(size, "a record size")?, address });
+            Ok(())
+        };
         if self.compress {
-            let mut encoder = ZlibEncoder::new(Vec::new(), Compression::new(DEFLATE_LEVEL));
-            encoder.write_all(&self.waiting)?;
-            output.append(&encoder.finish()?)?;
-        } else {
-            output.append(&self.waiting)?;
+            let append = |packed: &[u8]| note(output.append(packed)?, packed.len());
+            return deflate_parts((values, self.bytes), Packing::Zlib, &run, append);
         }
-        self.waiting.clear();
-        self.written.push(Child {
-            first_row: (self.written.len() * self.rows) as u64,
-            size: field((output.end - start) as usize, "a record size")?,
-            address: start,
-        });
+        let start = output.append(values)?;
+        (0..values.len()).step_by(self.bytes).try_for_each(|at| note(start + at as u64, self.bytes))
+    }
+
+    /// Writes what is waiting. If that does not fill its chunks, they must be the last.
+    fn flush(&mut self, output: &mut Output) -> Result<()> {
+        let mut waiting = std::mem::take(&mut self.waiting);
+        waiting.resize(waiting.len().next_multiple_of(self.bytes), 0);
+        self.write(&waiting, output)?;
+        waiting.clear();
+        self.waiting = waiting;
+        Ok(())
+    }
+
+    fn push(&mut self, mut values: &[u8], output: &mut Output) -> Result<()> {
+        let round =
+            if self.compress { worth_deflating(self.bytes, &output.progress) } else { self.bytes };
+        while !values.is_empty() {
+            let whole_rounds = values.len() / round * round;
+            if self.waiting.is_empty() && whole_rounds > 0 {
+                self.write(values.split_off(..whole_rounds).unwrap_or_default(), output)?;
+                continue;
+            }
+            let room = values.len().min(round - self.waiting.len());
+            self.waiting.extend(values.split_off(..room).unwrap_or_default());
+            if self.waiting.len() == round {
+                self.flush(output)?;
+            }
+        }
         Ok(())
     }
 
@@ -159,23 +182,22 @@ impl NewDataset {
     pub fn in_chunks(self, expected: usize, compress: bool) -> Result<Self> {
         require_room(self.row_bytes.saturating_mul(3))?;
         let rows = (expected.min(CHUNK) / self.row_bytes).max(1);
-        let chunks = Chunks { rows, compress, waiting: Vec::new(), written: Vec::new() };
+        let chunks = Chunks {
+            rows,
+            compress,
+            bytes: rows * self.row_bytes,
+            waiting: Vec::new(),
+            written: Vec::new(),
+        };
         Ok(Self { chunks: Some(chunks), ..self })
     }
 
-    pub fn push(&mut self, mut bytes: &[u8], output: &mut Output) -> Result<()> {
+    pub fn push(&mut self, bytes: &[u8], output: &mut Output) -> Result<()> {
         self.bytes += bytes.len();
-        let Some(chunks) = &mut self.chunks else { return output.append(bytes).map(drop) };
-        let chunk_bytes = chunks.rows * self.row_bytes;
-        while !bytes.is_empty() {
-            let now;
-            (now, bytes) = bytes.split_at(bytes.len().min(chunk_bytes - chunks.waiting.len()));
-            chunks.waiting.extend(now);
-            if chunks.waiting.len() == chunk_bytes {
-                chunks.flush(chunk_bytes, output)?;
-            }
+        match &mut self.chunks {
+            Some(chunks) => chunks.push(bytes, output),
+            None => output.append(bytes).map(drop),
         }
-        Ok(())
     }
 
     /// Ends a dataset of records. If it `may_grow`, other programs can append to it.
@@ -197,11 +219,9 @@ impl NewDataset {
             None if self.bytes == 0 => (2, DataLayoutMessage::contiguous_unallocated(3, 0)),
             None => (2, DataLayoutMessage::contiguous(3, self.start, self.bytes as u64)),
             Some(mut chunks) => {
-                if !chunks.waiting.is_empty() {
-                    chunks.flush(chunks.rows * self.row_bytes, output)?;
-                }
+                chunks.flush(output)?;
                 if chunks.compress {
-                    let filters = FilterPipeline::deflate(DEFLATE_LEVEL);
+                    let filters = FilterPipeline::deflate(LEVEL.into());
                     messages.push((MSG_FILTER_PIPELINE, filters.encode()));
                 }
                 let size = self.datatype.element_size_ctx(&SIZES) as usize;

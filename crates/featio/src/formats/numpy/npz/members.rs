@@ -52,16 +52,14 @@ pub fn check_strings(name: &str, strings: &[String]) -> Result<()> {
 
 impl Archive {
     pub fn add_numbers(&mut self, name: &str, shape: &[usize], values: &Values) -> Result<()> {
-        self.start(name)?;
-        self.write_all(&header(values.dtype(), shape))?;
+        self.start(name, header(values.dtype(), shape))?;
         Ok(self.write_all(values.as_bytes())?)
     }
 
     pub fn add_strings(&mut self, name: &str, strings: &[String]) -> Result<()> {
         let width = strings.iter().map(|text| text.chars().count()).max().unwrap_or(0).max(1);
-        self.start(name)?;
+        self.start(name, header_of(&format!("<U{width}"), &[strings.len()]))?;
         let mut out = BufWriter::new(self);
-        out.write_all(&header_of(&format!("<U{width}"), &[strings.len()]))?;
         let mut codes = Vec::new();
         for text in strings {
             codes.clear();
@@ -76,21 +74,19 @@ impl Archive {
     /// Adds the members that make a CSR matrix of `data` and `indices`.
     pub fn add_rows(&mut self, starts: &[usize], width: usize) -> Result<()> {
         let dtype = index_type(starts.last().map_or(0, |&last| last.max(width)));
-        self.start("indptr")?;
-        self.write_all(&header(dtype, &[starts.len()]))?;
+        self.start("indptr", header(dtype, &[starts.len()]))?;
         write_indexes(self, starts.iter().map(|&start| start as i64), dtype)?;
         self.add_numbers("shape", &[2], &vec![starts.len() as i64 - 1, width as i64].into())?;
         for (name, descr, value) in [("format", "|S3", &b"csr"[..]), ("_is_array", "|b1", b"\x01")]
         {
-            self.start(name)?;
-            self.write_all(&[&header_of(descr, &[]), value].concat())?;
+            self.start(name, header_of(descr, &[]))?;
+            self.write_all(value)?;
         }
         Ok(())
     }
 
     fn add_dense(&mut self, name: &str, array: Array) -> Result<()> {
-        self.start(name)?;
-        self.write_all(&header(array.dtype, array.stored_shape()))?;
+        self.start(name, header(array.dtype, array.stored_shape()))?;
         array.for_each_part(|part| Ok(self.write_all(part)?)).map_err(|error| error.within(name))
     }
 
@@ -98,8 +94,7 @@ impl Archive {
         let (shape, dtype) = ([matrix.shape[0], matrix.shape[1]], sparse_type(matrix.dtype));
         let (values, positions) = matrix.into_sparse()?.rows(0..shape[0])?;
         self.add_numbers(DATA, &[values.len()], &converted(values, dtype)?)?;
-        self.start("indices")?;
-        self.write_all(&header(index_type(shape[1]), &[positions.columns().len()]))?;
+        self.start("indices", header(index_type(shape[1]), &[positions.columns().len()]))?;
         write_indexes(self, positions.columns().iter().copied(), index_type(shape[1]))?;
         self.add_rows(positions.starts(), shape[1])
     }
@@ -131,5 +126,5 @@ pub fn write_arrays(file: File, items: Vec<(String, Item)>, setup: &ArraySetup) 
             }
         }
     }
-    archive.finish().map(drop)
+    archive.finish()
 }

@@ -1,10 +1,7 @@
 //! Writing records to an npz.
 
 use std::fs::File;
-use std::io::{BufReader, BufWriter, Seek, Write};
-use std::path::{Path, PathBuf};
-
-use crc32fast::Hasher;
+use std::io::{BufReader, Seek, Write};
 
 use super::members::{OF_MATRIX, check_strings, index_type, sparse_type, write_indexes};
 use super::zipping::{Archive, STEP};
@@ -12,7 +9,7 @@ use crate::base::error::Result;
 use crate::base::memory::no_memory;
 use crate::base::values::{Dtype, Values};
 use crate::format::kit::array::converted;
-use crate::format::kit::foreign::foreign;
+
 use crate::format::kit::stored::{DATA, array::COLUMNS, arrays_of, check_field_names};
 use crate::format::*;
 use crate::formats::numpy::npy::header;
@@ -40,26 +37,21 @@ impl SpooledPositions {
     }
 
     fn write_to(mut self, archive: &mut Archive) -> Result<()> {
-        archive.start("indices")?;
-        archive
-            .write_all(&header(index_type(self.width), &self.starts[self.starts.len() - 1..]))?;
+        let count = &self.starts[self.starts.len() - 1..];
+        archive.start("indices", header(index_type(self.width), count))?;
         self.columns.rewind()?;
         std::io::copy(&mut BufReader::with_capacity(STEP, self.columns), archive)?;
         archive.add_rows(&self.starts, self.width)
     }
 }
 
-/// The shape of `data` is known only at the end. A stored member gets its header and checksum
-/// patched; a compressed one waits in a spool.
+/// The shape of `data` is known only at the end, when its header is replaced.
 struct NpzEncoder {
     archive: Archive,
-    spool: Option<File>,
     positions: Option<SpooledPositions>,
     /// With the type that is stored.
     schema: Schema,
     values: usize,
-    checksum: Hasher,
-    path: PathBuf,
 }
 
 pub fn begin(file: File, setup: &Setup) -> Result<Box<dyn Encoder>> {
@@ -70,20 +62,9 @@ pub fn begin(file: File, setup: &Setup) -> Result<Box<dyn Encoder>> {
         check_field_names(setup.first, &OF_MATRIX)?;
         schema.dtype = sparse_type(schema.dtype);
     }
-    let compress = setup.options.compress;
-    let mut encoder = NpzEncoder {
-        archive: Archive::new(file, compress, setup.progress),
-        spool: compress.then(|| setup.spool()).transpose()?,
-        positions,
-        schema,
-        values: 0,
-        checksum: Hasher::new(),
-        path: setup.path.to_owned(),
-    };
-    encoder.archive.start(DATA)?;
-    if !compress {
-        encoder.archive.write_all(&encoder.header(0))?;
-    }
+    let archive = Archive::new(file, setup.options.compress, setup.progress);
+    let mut encoder = NpzEncoder { archive, positions, schema, values: 0 };
+    encoder.archive.start(DATA, encoder.header(0))?;
     Ok(Box::new(encoder))
 }
 
@@ -103,24 +84,17 @@ impl Encoder for NpzEncoder {
         let widened = (batch.schema.dtype != dtype).then(|| batch.cast(dtype)).transpose()?;
         let bytes = widened.as_ref().map_or(batch.bytes, |records| records.values().as_bytes());
         self.values += bytes.len() / dtype.size();
-        self.checksum.update(bytes);
+
         if let Some((all, more)) = self.positions.as_mut().zip(batch.annotations.positions()) {
             all.add(more)?;
         }
-        match &mut self.spool {
-            Some(spool) => Ok(spool.write_all(bytes)?),
-            None => Ok(self.archive.write_all(bytes)?),
-        }
+        Ok(self.archive.write_all(bytes)?)
     }
 
     fn finish(self: Box<Self>, all: &Annotations) -> Result<()> {
         let header = self.header(all.len);
-        let Self { mut archive, mut spool, positions, checksum: of_values, path, .. } = *self;
-        if let Some(spool) = &mut spool {
-            archive.write_all(&header)?;
-            spool.rewind()?;
-            std::io::copy(&mut BufReader::with_capacity(STEP, spool), &mut archive)?;
-        }
+        let Self { mut archive, positions, .. } = *self;
+        archive.replace_head(&header);
         positions.map_or(Ok(()), |positions| positions.write_to(&mut archive))?;
         for (name, array) in arrays_of(all)? {
             match array {
@@ -140,53 +114,6 @@ impl Encoder for NpzEncoder {
                 }
             }
         }
-        let mut file = archive.finish()?;
-        if spool.is_some() {
-            return Ok(());
-        }
-        let mut checksum = Hasher::new();
-        checksum.update(&header);
-        checksum.combine(&of_values);
-        patch_data(&mut file, &path, &header, checksum.finalize())
-    }
-}
-
-/// Gives the first member of the archive at `path` its final header and checksum.
-fn patch_data(file: &mut BufWriter<File>, path: &Path, header: &[u8], checksum: u32) -> Result<()> {
-    let mut written = zip::ZipArchive::new(File::open(path)?).map_err(foreign)?;
-    let member = written.by_index_raw(0).map_err(foreign)?;
-    patch(file, member.data_start().expect("an opened member knows its start"), header)?;
-    patch(file, member.header_start() + 14, &checksum.to_le_bytes())?;
-    patch(file, member.central_header_start() + 16, &checksum.to_le_bytes())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::base::error::ErrorKind;
-    use crate::base::options::{ReadOptions, WriteOptions};
-
-    #[test]
-    fn deflating_stops_when_the_caller_asks() {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("a.npz");
-        let values = vec![0u8; 2 * STEP];
-        let columns = Annotations::new(values.len());
-        let batch = RecordsView::new(&values, &[values.len()], &columns).unwrap();
-        let setup = Setup {
-            scratch: None,
-            path: &path,
-            schema: &batch.schema,
-            first: &columns,
-            classes: None,
-            options: &WriteOptions::new().compress(true),
-            root: "",
-            group_of: |name, _| name,
-            threads: None,
-            progress: &ReadOptions::new().on_progress(|_, _| false),
-        };
-        let mut encoder = begin(File::create(&path).unwrap(), &setup).unwrap();
-        encoder.write(&batch).unwrap();
-        assert_eq!(encoder.finish(&columns).unwrap_err().kind(), ErrorKind::Interrupted);
+        archive.finish()
     }
 }
