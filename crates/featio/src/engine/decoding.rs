@@ -22,7 +22,7 @@ pub struct Decoding {
     has_stream: bool,
     /// Set by whoever gets the outcomes, once no more of them are needed.
     pub is_satisfied: Arc<AtomicBool>,
-    pub threads: Option<usize>,
+
     pub log: WarningLog,
 }
 
@@ -37,9 +37,13 @@ impl Decoding {
             tasks: Tasks::new(request.clone(), files),
             request,
             is_satisfied: Arc::default(),
-            threads: plan.options.threads,
+
             log: WarningLog::default(),
         }
+    }
+
+    pub fn use_threads(&mut self, threads: Option<usize>) {
+        self.tasks.threads = threads;
     }
 
     /// Lets records at the start be counted instead of read, where their format allows it.
@@ -56,7 +60,7 @@ impl Decoding {
         mut sink: impl FnMut(Outcome) -> Result<()>,
     ) -> Result<bool> {
         let Self { request, log, is_satisfied, .. } = self;
-        let plan = &request.plan;
+        let (plan, count) = (&request.plan, self.tasks.threads);
         let is_satisfied = || is_satisfied.load(Ordering::Relaxed);
         // Tasks that were cut but not run would be lost, so the limit goes on the cutting.
         let mut room = if most == usize::MAX { usize::MAX } else { ROUND };
@@ -76,7 +80,7 @@ impl Decoding {
             plan.report(position)
         };
         // A stream may block for ever, and only the caller's own thread can be interrupted then.
-        let threads = Threads { count: self.threads, only_caller_cuts: self.has_stream };
+        let threads = Threads { count, only_caller_cuts: self.has_stream };
         if let Some(array) = array {
             let fill = |index, task| fill_from(task, request, array, array.turn(index));
             parallel::ordered(threads, tasks.by_ref(), Task::weight, fill, deliver)?;

@@ -183,7 +183,7 @@ impl Joiner {
         let rows = RowRange::new(&plan.options, reshape.as_ref())?;
         let has_several_files = files.len() > 1;
         let mut decoding = Decoding::new(plan, files, mode);
-        decoding.threads = threads;
+        decoding.use_threads(threads);
         // Which records come first is known without reading them only if all are kept as they are.
         if let Some(rows) =
             rows.as_ref().filter(|_| plan.transform.keeps_all() && plan.options.resize.is_none())

@@ -103,11 +103,13 @@ pub struct Tasks {
     open: Option<FileCutter>,
     /// What is left of the records at the start that nobody needs.
     pub unwanted: Unwanted,
+    pub threads: Option<usize>,
 }
 
 impl Tasks {
     pub fn new(request: Arc<Request>, files: Vec<usize>) -> Self {
         Self {
+            threads: request.plan.options.threads,
             request,
             files: files.into_iter().peekable(),
             open: None,
@@ -168,7 +170,7 @@ impl Iterator for Tasks {
             }
             let file = self.files.next()?;
             let plan = &self.request.plan;
-            let opened = plan.file(file).entry.open_watched(&plan.options.limits);
+            let opened = plan.file(file).entry.open_watched(&plan.options.limits, self.threads);
             match opened
                 .and_then(|(reader, watched)| FileCutter::new(&self.request, file, reader, watched))
             {

@@ -7,6 +7,7 @@ use std::io::{self, BufRead, BufReader, Chain, Cursor, Read};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use super::blocks::InBlocks;
 use super::checked::{Checked, damaged, is_from_below};
 use super::inflate::{Inflater, Wrapper, inflates};
 use super::reader::{Reader, Stream};
@@ -18,7 +19,7 @@ const TRIED: usize = 4096;
 
 type Packed = BufReader<Stream>;
 /// The number is the limit `window`.
-type Unpack = fn(Packed, u64) -> io::Result<Stream>;
+pub(super) type Unpack = fn(Packed, u64) -> io::Result<Stream>;
 
 fn gzip(packed: Packed, _window: u64) -> io::Result<Stream> {
     Ok(Box::new(inflated(Wrapper::Gzip, packed)))
@@ -142,10 +143,17 @@ pub(super) fn unreadable(error: io::Error) -> Error {
 }
 
 /// What is inside any layers of compression. `depth` counts the archives around `reader`.
-pub fn unpacked(mut reader: Reader, mut depth: usize, limits: &Limits) -> Result<Reader> {
+pub fn unpacked(
+    mut reader: Reader,
+    mut depth: usize,
+    limits: &Limits,
+    threads: Option<usize>,
+) -> Result<Reader> {
     let Some(mut unpack) = method(&mut reader)? else { return Ok(reader) };
     // Every layer is measured against the outermost, since their ratios multiply.
     let stored = Arc::new(AtomicU64::new(reader.size().unwrap_or(0)));
+    let file = reader.rest_in_place().filter(|_| !reader.is_stream());
+    let mut in_blocks = file.and_then(|file| InBlocks::of(file, unpack, limits.window, threads));
     let mut packed = match reader.size() {
         Some(_) => reader.into_stream(),
         None => Box::new(Counted(reader.into_stream(), stored.clone())),
@@ -153,8 +161,11 @@ pub fn unpacked(mut reader: Reader, mut depth: usize, limits: &Limits) -> Result
     loop {
         depth += 1;
         limits.check_nesting(depth)?;
-        let inner = unpack(BufReader::with_capacity(64 << 10, packed), limits.window)
-            .map_err(unreadable)?;
+        let inner = match in_blocks.take() {
+            Some(blocks) => Box::new(blocks),
+            None => unpack(BufReader::with_capacity(64 << 10, packed), limits.window)
+                .map_err(unreadable)?,
+        };
         let bounded = Bounded { inner, given: 0, stored: stored.clone(), limits: *limits };
         let mut reader = Checked::reader(Box::new(bounded), None);
         let Some(next) = method(&mut reader)? else { return Ok(reader) };

@@ -2,6 +2,7 @@
 
 pub(crate) mod archive;
 mod archive_bytes;
+mod blocks;
 mod buffer;
 mod checked;
 mod compression;
@@ -239,11 +240,16 @@ impl Entry {
 
     /// Opens the entry for reading piece by piece.
     pub fn open(&self, limits: &Limits) -> Result<Reader> {
-        Ok(self.open_watched(limits)?.0)
+        Ok(self.open_watched(limits, Some(1))?.0)
     }
 
     /// Also gives the file on disk that the bytes come from, to tell later whether it has changed.
-    pub fn open_watched(&self, limits: &Limits) -> Result<(Reader, Option<Arc<OpenFile>>)> {
+    /// Compressed bytes may be unpacked on these `threads`.
+    pub fn open_watched(
+        &self,
+        limits: &Limits,
+        threads: Option<usize>,
+    ) -> Result<(Reader, Option<Arc<OpenFile>>)> {
         let mut watched = None;
         let mut watch = |region: Region| {
             watched = region.file().cloned();
@@ -278,7 +284,7 @@ impl Entry {
                 }
             }
         };
-        Ok((unpacked(reader, self.depth, limits)?, watched))
+        Ok((unpacked(reader, self.depth, limits, threads)?, watched))
     }
 
     /// Opens a small entry by reading all of it at once.
@@ -288,7 +294,7 @@ impl Entry {
             Origin::InZip(archive, member) => member.load(&archive.open()?)?,
             _ => return self.open(limits),
         };
-        unpacked(region.into(), self.depth, limits)
+        unpacked(region.into(), self.depth, limits, Some(1))
     }
 
     /// Lets `look` peek at the entry without using up a stream.

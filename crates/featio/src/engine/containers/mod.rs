@@ -29,7 +29,8 @@ impl Plan {
         let data = self.file(file);
         data.entry.keep();
         let open = || {
-            let (mut reader, watched) = data.entry.open_watched(&self.options.limits)?;
+            let (mut reader, watched) =
+                data.entry.open_watched(&self.options.limits, self.options.threads)?;
             let container = match data.own_format(&mut reader, &self.options)?.reading {
                 Some(Reading::Container(open)) => {
                     open(&mut reader, &self.context(file, Mode::Decode, names))?
