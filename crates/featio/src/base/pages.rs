@@ -30,8 +30,12 @@ fn advise(_: Range<usize>, _: Advice) {}
 
 /// Huge pages make the first write to a large array several times cheaper.
 pub fn ask_for_huge_pages(values: &Values) {
-    let address = with_vec!(values, vec => vec.as_ptr() as usize);
-    let bytes = with_vec!(values, vec => vec.capacity()) * values.dtype().size();
+    with_vec!(values, vec => ask_for_huge_pages_of(vec));
+}
+
+/// The same for all the room that any list has.
+pub fn ask_for_huge_pages_of<T>(list: &Vec<T>) {
+    let (address, bytes) = (list.as_ptr() as usize, list.capacity() * size_of::<T>());
     if bytes >= 2 * HUGE_PAGE {
         advise(address..address + bytes, Advice::HugePages);
     }
