@@ -1,6 +1,7 @@
 //! Reading and writing the fields of a header, and in the submodules those that lie further on.
 
 pub mod deferred;
+pub mod digits;
 pub mod text;
 pub mod window;
 

@@ -1,5 +1,6 @@
 //! The parts of a line.
 
+use crate::format::kit::fields::digits::number_after_space;
 use crate::format::kit::fields::text::{is_gap, split_token, tokens, whole_number};
 
 pub fn is_record(line: &[u8]) -> bool {
@@ -74,50 +75,10 @@ pub fn for_each_colon(text: &[u8], mut visit: impl FnMut(usize)) {
 /// The index that ends at `colon`, and where it starts. `None` unless it starts a token.
 #[inline]
 pub fn index_before(pairs: &[u8], colon: usize) -> Option<(usize, usize)> {
-    short_index(&pairs[..colon]).map(|(index, digits)| (index, colon - digits)).or_else(|| {
-        let start = pairs[..colon].iter().rposition(is_gap).map_or(0, |gap| gap + 1);
-        Some((whole_number(&pairs[start..colon])?, start))
-    })
-}
-
-/// The number of up to seven digits that ends `text` and follows a space, and how many it has.
-/// Their count changes from pair to pair, so this reads them without a branch that depends on it.
-#[inline]
-fn short_index(text: &[u8]) -> Option<(usize, usize)> {
-    const ONES: u64 = 0x0101_0101_0101_0101;
-    let last: &[u8; 8] = text.last_chunk()?;
-    let levels = u64::from_le_bytes(*last) ^ (ONES * u64::from(b'0'));
-    let not_digits = (((levels & (ONES * 0x7f)) + ONES * 0x76) | levels) & (ONES * 0x80);
-    let digits = not_digits.leading_zeros() as usize / 8;
-    if !(1..8).contains(&digits) || last[7 - digits] != b' ' {
-        return None;
-    }
-    // Neighbours are joined to numbers of two digits, then four, then eight.
-    let ones = levels & (u64::MAX << (64 - 8 * digits));
-    let twos = (ones * 10 + (ones >> 8)) & 0x00ff_00ff_00ff_00ff;
-    let fours = (twos.wrapping_mul(100) + (twos >> 16)) & 0x0000_ffff_0000_ffff;
-    Some(((fours.wrapping_mul(10_000) + (fours >> 32)) as u32 as usize, digits))
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use super::*;
-
-    proptest! {
-        #[test]
-        fn indexes_are_those_that_the_standard_library_parses(
-            text in "([ \t]?[0-9]{0,10}:?[-./0-9:é]{0,4} ?){0,30}"
-        ) {
-            let mut colons = Vec::new();
-            for_each_colon(text.as_bytes(), |colon| colons.push(colon));
-            prop_assert_eq!(&colons, &Vec::from_iter(text.match_indices(':').map(|(at, _)| at)));
-            for colon in colons {
-                let start = text[..colon].rfind([' ', '\t']).map_or(0, |gap| gap + 1);
-                let expected = text[start..colon].parse().ok().map(|index| (index, start));
-                prop_assert_eq!(index_before(text.as_bytes(), colon), expected);
-            }
-        }
-    }
+    number_after_space(&pairs[..colon]).map(|(index, digits)| (index, colon - digits)).or_else(
+        || {
+            let start = pairs[..colon].iter().rposition(is_gap).map_or(0, |gap| gap + 1);
+            Some((whole_number(&pairs[start..colon])?, start))
+        },
+    )
 }

@@ -2,9 +2,10 @@
 
 use featio_numbers::Loss;
 
+use super::clean::Clean;
 use super::{Banner, Twins};
 use crate::base::error::{Error, Place, Result};
-use crate::base::values::{Dtype, Values};
+use crate::base::values::{Dtype, Values, with_vec};
 use crate::base::wording::{counted, quoted};
 use crate::format::kit::array::{Array, region_of};
 use crate::format::kit::fields::text::{Line, push_number, tokens, whole_number};
@@ -39,6 +40,48 @@ impl Entries {
             triangles: [false; 2],
             tally: Tally::default(),
         }
+    }
+
+    /// What [`Clean::of`] needs to know beside the text.
+    pub fn form(&self) -> (Banner, [usize; 2], Dtype) {
+        (self.banner, self.matrix.shape, self.matrix.values.dtype())
+    }
+
+    /// Makes room for the entries that are promised, as far as a file of `size` bytes can hold them.
+    /// Growing into fresh pages of the usual size would take longer than parsing does.
+    pub fn reserve(&mut self, size: u64) -> Result<()> {
+        let count = self.promised.min(size as usize / 8);
+        let count = if self.banner.symmetry == "general" { count } else { 2 * count };
+        with_vec!(&mut self.matrix.values, values => *values = list_for(count)?);
+        if !self.banner.is_plain_array() {
+            self.matrix.cells = list_for(count)?;
+        }
+        Ok(())
+    }
+
+    /// Adds the entries of clean lines, unless they are too many. Says whether it has.
+    pub fn add_clean(&mut self, clean: &Clean) -> Result<bool> {
+        if clean.values.len() > self.promised - self.seen {
+            return Ok(false);
+        }
+        self.seen += clean.values.len();
+        let Sparse { cells, values, .. } = &mut self.matrix;
+        if self.banner.symmetry == "general" {
+            cells.extend(&clean.cells);
+            return values.push_bytes(clean.values.as_bytes()).map(|()| true);
+        }
+        with_vec!(values, values => {
+            for (&[row, column], &value) in clean.cells.iter().zip(clean.values.as_slice().unwrap_or_default()) {
+                cells.push([row, column]);
+                values.push(value);
+                if row != column {
+                    self.triangles[usize::from(row < column)] = true;
+                    cells.push([column, row]);
+                    values.push(value);
+                }
+            }
+        });
+        Ok(true)
     }
 
     /// The memory that they take.
@@ -208,11 +251,11 @@ impl Entries {
 }
 
 impl Banner {
-    fn is_skew(self) -> bool {
+    pub(super) fn is_skew(self) -> bool {
         self.symmetry == "skew-symmetric"
     }
 
-    fn is_plain_array(self) -> bool {
+    pub(super) fn is_plain_array(self) -> bool {
         self.layout == "array" && self.symmetry == "general"
     }
 }

@@ -11,23 +11,20 @@
 //! Unless the symmetry is `general`, only one triangle is stored. Some writers store both all the same,
 //! and the format's name then says what to make of that.
 
+mod clean;
 mod encode;
 mod entries;
+mod parts;
 #[cfg(test)]
 mod tests;
 
 use serde_json::json;
 
-use self::entries::Entries;
+use self::parts::Parts;
 use crate::base::error::{Error, Place, Result};
-use crate::base::memory::MemoryBudget;
-use crate::base::values::Dtype;
 use crate::base::wording::{listed, quoted, tuple};
 use crate::format::kit::array::Array;
-use crate::format::kit::fields::text::{
-    Line, Lines, require_room_for_tokens, tokens, whole_number,
-};
-use crate::format::kit::lines::line_end;
+use crate::format::kit::fields::text::{Line, Lines, tokens, whole_number};
 use crate::format::*;
 use crate::records::{Header, meta};
 use crate::source::Reader;
@@ -155,52 +152,10 @@ impl Banner {
     }
 }
 
-/// The parts of a file, in the order in which its lines fill them.
-#[derive(Default)]
-struct Parts {
-    banner: Option<Banner>,
-    entries: Option<Entries>,
-}
-
-impl Parts {
-    fn bytes(&self) -> usize {
-        self.entries.as_ref().map_or(0, Entries::bytes)
-    }
-
-    fn add(&mut self, line: Line, context: &Context) -> Result<()> {
-        match (tokens(line.text).next(), self.banner, &mut self.entries) {
-            (None, ..) => {}
-            (_, None, _) => self.banner = Some(Banner::parse(line)?),
-            (Some([b'%', ..]), ..) => {}
-            (_, _, Some(entries)) => entries.add(line)?,
-            (_, Some(banner), None) => {
-                let (shape, count) = banner.sizes(line)?;
-                let dtype = context.options.dtype.unwrap_or(Dtype::F64);
-                self.entries = Some(Entries::new(banner, shape, count, dtype));
-            }
-        }
-        Ok(())
-    }
-}
-
 /// No row is complete before the last line, so all entries are read here.
 fn open(reader: &mut Reader, context: &Context, twins: Twins) -> Result<Array> {
-    let limits = &context.options.limits;
-    let mut budget = MemoryBudget::new(*limits);
-    let mut parts = Parts::default();
-    let mut number = 1;
-    while !reader.at_end()? {
-        let offset = reader.position();
-        let len = line_end(reader, context.piece, limits)?;
-        let text = reader.take(len)?.read()?;
-        require_room_for_tokens(&text, Entries::MOST_FOR_A_TOKEN)?;
-        let before = parts.bytes();
-        let mut lines = Lines { rest: &text, number, offset };
-        lines.try_for_each(|line| parts.add(line, context))?;
-        number = lines.number;
-        budget.charge(parts.bytes() - before)?;
-        context.options.report(0, 0)?;
-    }
+    let mut parts = Parts::new(context, reader.size().unwrap_or(0));
+    parts.read(reader)?;
     let end = Place::byte(reader.position());
     let (banner, entries) = (parts.banner.zip(parts.entries))
         .ok_or_else(|| Error::corrupt("cut short before the line with the sizes").at(end))?;

@@ -117,3 +117,48 @@ fn an_integer_is_not_rounded_for_the_type_of_the_output() {
         ReadOptions::new().convert([input], folder.path().join("b.fvecs"), &WriteOptions::new());
     assert!(written.unwrap_err().to_string().contains("--dtype"));
 }
+
+/// The text is read whole by the general way, and in small pieces mostly by the short cut.
+fn assert_same_in_pieces(text: &str) {
+    let shown = |piece_bytes| {
+        let options = ReadOptions { piece_bytes, ..ReadOptions::new() };
+        let records = try_read("a.mtx", &file(text), &options).map_err(|error| error.to_string());
+        records.map(|own| (own.shape(), own.values().clone()))
+    };
+    assert_eq!(shown(Some(24)), shown(None), "{text}");
+}
+
+#[test]
+fn the_short_cut_reads_and_refuses_what_the_general_way_does() {
+    let entries = |value: &str| {
+        let line = |n: usize| format!("{} {}{value}\n", 30 - n % 7, 1 + n % 20);
+        (0..40).map(line).collect::<String>()
+    };
+    let odd_lines = [
+        "25 3 1.5\n",
+        " 25\t3   1.5\r\n",
+        "00000025 3 1\n",
+        "3 25 1\n",
+        "25 3\n",
+        "25 3 1 2\n",
+        "25 3 \r1\n",
+        "25.0 3 1\n",
+        "31 3 1\n",
+        "25 0 1\n",
+        "25 3x 1\n",
+        "25 3 1e999\n",
+        "% note\n",
+        "\n",
+        "25 3 1\n25 3 1\n",
+    ];
+    for odd in odd_lines {
+        for (kind, value) in
+            [("real general", " -2.5"), ("real symmetric", " 7"), ("pattern general", "")]
+        {
+            let half = entries(value);
+            assert_same_in_pieces(&format!("coordinate {kind}\n30 30 81\n{half}{odd}{half}"));
+        }
+        let half = "0.25\n-3\n".repeat(20);
+        assert_same_in_pieces(&format!("array real general\n83 1\n{half}{odd}{half}"));
+    }
+}
