@@ -68,9 +68,13 @@ fn read(name: &str, bytes: Vec<u8>, change: &str) -> Option<Records> {
         }
         Err(error) => {
             // A changed byte in a name makes a sound file that lacks the array.
-let blames_data = matches!(
+            let blames_data = matches!(
                 error.kind(),
-                ErrorKind::Corrupt | ErrorKind::Unsupported | ErrorKind::Limit | ErrorKind::NotFound | ErrorKind::Ambiguous
+                ErrorKind::Corrupt
+                    | ErrorKind::Unsupported
+                    | ErrorKind::Limit
+                    | ErrorKind::NotFound
+                    | ErrorKind::Ambiguous
             );
             assert!(
                 blames_data && error.file().is_some_and(|file| file.starts_with(name)),
