@@ -1,12 +1,18 @@
-"""Makes the synthetic files in examples/data, which featio writes."""
+"""Makes the synthetic files in examples/data. It needs the packages of requirements-dev.txt."""
 
 import io
+import pickle
 import tempfile
 import zipfile
 from pathlib import Path
 
 import featio
+import h5py
+import kaldiio
 import numpy as np
+import pandas as pd
+import safetensors.numpy
+import scipy.io
 from numpy.typing import NDArray
 
 DATA = Path(__file__).resolve().parent / "data"
@@ -73,6 +79,57 @@ def i3d() -> None:
     (DATA / "i3d_train.csv").write_text("".join(lines[:4]))
 
 
+def flowers() -> None:
+    """Four measurements of each of 30 flowers, as MATLAB and Excel keep them."""
+    rng = np.random.default_rng(2)
+    species = ["daisy", "poppy", "tulip"] * 10
+    sizes = (rng.uniform(1, 7, (3, 4))[np.arange(30) % 3] + rng.normal(0, 0.2, (30, 4))).round(1)
+    cell = np.array(species, object)[:, None]
+    scipy.io.savemat(DATA / "flowers.mat", {"X": sizes, "species": cell})
+    table = pd.DataFrame(sizes, columns=["stem", "leaf", "petal", "sepal"]).assign(species=species)
+    with pd.ExcelWriter(DATA / "flowers.xlsx") as book:
+        table[:20].to_excel(book, sheet_name="May", index=False)
+        table[20:].to_excel(book, sheet_name="June", index=False)
+
+
+def plants() -> None:
+    """Two tables that are small enough to print."""
+    (DATA / "plants").mkdir(exist_ok=True)
+    header = "id,label,height,width,year\n"
+    (DATA / "plants/north.csv").write_text(header + "p1,fern,0.5,0.4,2019\np2,oak,9.5,6.1,2021\n")
+    (DATA / "plants/south.csv").write_text(header + "p3,fern,0.7,0.6,2020\n")
+
+
+def models() -> None:
+    """The weights of a small network, and vectors for six photos as a dict and as a table."""
+    rng = np.random.default_rng(3)
+    shapes = {"encoder.weight": (8, 4), "encoder.bias": 8, "fc.weight": (2, 8), "fc.bias": 2}
+    weights = {name: rng.normal(size=shape).astype("f4") for name, shape in shapes.items()}
+    safetensors.numpy.save_file(weights, DATA / "model.safetensors")
+
+    vectors = {f"img_{n}": rng.random(8).round(2).astype("f4") for n in range(6)}
+    (DATA / "photos.pkl").write_bytes(pickle.dumps(vectors, protocol=4))
+    table = {
+        "id": list(vectors),
+        "embedding": list(vectors.values()),
+        "animal": ["cat", "dog"] * 3,
+        "score": rng.random(6).round(2),
+    }
+    pd.DataFrame(table).to_parquet(DATA / "photos.parquet")
+
+
+def sequences() -> None:
+    """Three videos in HDF5, and three utterances in a Kaldi archive, each of its own length."""
+    rng = np.random.default_rng(4)
+    with h5py.File(DATA / "videos.h5", "w", libver="latest") as file:
+        for name, clips in ("v1", 5), ("v2", 3), ("v3", 4):
+            file[f"{name}/feat"] = rng.random((clips, 8), "f4")
+            file[f"{name}/boxes"] = rng.integers(0, 100, (clips, 4), "i4")
+    lengths = {"utt1": 6, "utt2": 4, "utt3": 5}
+    utterances = {name: rng.random((frames, 13), "f4") for name, frames in lengths.items()}
+    kaldiio.save_ark(str(DATA / "speech.ark"), utterances)
+
+
 def main() -> None:
     rng = np.random.default_rng(0)
     DATA.mkdir(exist_ok=True)
@@ -94,6 +151,10 @@ def main() -> None:
     images = featio.read(DATA / "traces.pot", resize=64)[:160]
     writers(images.with_data(directions(images.data)))
     i3d()
+    flowers()
+    plants()
+    models()
+    sequences()
 
     for action in "run", "walk":
         typical = rng.normal(size=64)
