@@ -1,4 +1,4 @@
-//! The program of `docs/rust.md`. Run it in the root of the checkout.
+//! The program of `docs/reference/rust.md`. Run it in the root of the checkout.
 
 use featio::{Dtype, ReadOptions, WriteOptions};
 

@@ -169,11 +169,11 @@ fn the_manual_lists_every_kind_of_warning() {
     let found = |pattern: &str, text: &str| -> Vec<String> {
         Regex::new(pattern).unwrap().captures_iter(text).map(|kind| kind[1].to_owned()).collect()
     };
-    let page = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/warnings.md");
+    let page = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/reference/warnings.md");
     let listed = found(r"(?m)^\| `([a-z-]+)`", &fs::read_to_string(page).unwrap());
     let code: String = source_files().into_iter().map(|file| file.code).collect();
     for kind in found(r#"Warning::(?:new|note)\(\s*"([^"]+)""#, &code) {
-        assert!(listed.contains(&kind), "{kind} is not in docs/warnings.md");
+        assert!(listed.contains(&kind), "{kind} is not in docs/reference/warnings.md");
     }
     for kind in listed {
         assert!(code.contains(&format!("\"{kind}\"")), "no warning is of the kind {kind}");
