@@ -1,6 +1,5 @@
-"""The examples that the manual quotes."""
+"""The example programs that the manual links to."""
 
-import re
 import runpy
 import subprocess
 import sys
@@ -12,18 +11,14 @@ from conftest import ROOT
 from makers import same, save
 
 
-def quoted(name):
-    """The path of an example, whose middle the manual must quote."""
-    path = ROOT / "examples" / name
-    middle = re.split("\n\n+", path.read_text())[-2]
-    assert middle in (ROOT / "docs" / "training.md").read_text(encoding="utf-8")
-    return str(path)
+def script(name):
+    return str(ROOT / "examples" / name)
 
 
 def example(name, monkeypatch, *arguments):
     """Runs an example, and returns its variables."""
     monkeypatch.setattr(sys, "argv", [name, *arguments])
-    return runpy.run_path(quoted(name))
+    return runpy.run_path(script(name))
 
 
 def test_the_classifier_example_learns(monkeypatch):
@@ -42,7 +37,7 @@ def test_the_bags_example(monkeypatch):
 
 def test_an_extraction_is_killed_resumed_and_joined(monkeypatch, capsys):
     save("photos.csv", "id,year\n" + "".join(f"p{n}.jpg,{1900 + n}\n" for n in range(80)))
-    command = [sys.executable, quoted("extract_and_resume.py"), "emb", "photos.csv"]
+    command = [sys.executable, script("extract_and_resume.py"), "emb", "photos.csv"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         assert any("p8.jpg" in line for line in process.stdout)
         process.kill()
