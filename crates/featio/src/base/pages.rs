@@ -41,6 +41,18 @@ pub fn ask_for_huge_pages_of<T>(list: &Vec<T>) {
     }
 }
 
+/// Asks for the cache line at any address, so that a write to it need not wait.
+#[inline]
+pub fn prefetch(address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch is only a hint, and any address will do.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(address.cast());
+    }
+    let _ = address;
+}
+
 /// Has the pages at these addresses made ready now, instead of at the first write to each.
 pub fn populate(addresses: Range<usize>) {
     advise(addresses, Advice::Populate);

@@ -119,6 +119,18 @@ impl Plan {
         })
     }
 
+    /// Tells the formats if the result will be just the values of one file.
+    pub fn for_one_result(mut self) -> Self {
+        let ReadOptions { rows, shard, resize, sparse, transpose, ids, on_error, .. } =
+            &self.options;
+        let takes_all = rows.is_none() && shard.is_none() && self.transform.keeps_all();
+        let reads_once = ids.is_none() && *on_error == OnError::Fail;
+        let keeps_values = resize.is_none() && !sparse && !transpose;
+        self.options.holds_all =
+            self.selection.files.len() == 1 && takes_all && reads_once && keeps_values;
+        self
+    }
+
     /// Finds the size of every file.
     pub fn measured(mut self) -> Result<Self> {
         let Self { selection, options, starts, .. } = &mut self;

@@ -57,14 +57,14 @@ impl ReadOptions {
         if let Some(records) = plan.read_alike()? {
             return Ok(records);
         }
-        let plan = Arc::new(plan.measured()?);
+        let plan = Arc::new(plan.for_one_result().measured()?);
         refuse_early(&plan)?;
         let mut joiner = Joiner::new(&plan, Mode::Decode)?;
         if self.rows.is_some() {
             return self.read_range(joiner);
         }
         let share = plan.total_bytes() / self.shard.map_or(1, |shard| shard.count);
-        let array = SharedArray::new(share, self.limits);
+        let array = SharedArray::new(share, plan.options.holds_all, self.limits);
         let mut schema = None;
         let mut annotations = Annotations::default();
         joiner.run(usize::MAX, Some(&array), |chunk, _| {

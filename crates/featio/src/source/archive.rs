@@ -1,6 +1,6 @@
 //! Zip archives, whose members are read in place. Every checksum is verified.
 
-use std::io::{self, BufReader, Read};
+use std::io::BufReader;
 
 use zip::CompressionMethod;
 
@@ -15,6 +15,7 @@ use crate::base::limits::Limits;
 use crate::base::memory::{FOR_A_FILE, require_room};
 use crate::base::names::NameDecoder;
 use crate::base::options::ReadOptions;
+use crate::base::parallel;
 
 /// The flag of a member whose name is UTF-8.
 const MARKED_UTF8: u16 = 1 << 11;
@@ -213,13 +214,34 @@ impl Member {
         if self.method != CompressionMethod::STORE {
             return self.open(archive)?.rest_with_progress(options);
         }
-        if self.crc != 0 {
-            let mut whole = BufReader::with_capacity(1 << 18, self.open(archive)?.into_stream());
-            while io::copy(&mut whole.by_ref().take(1 << 24), &mut io::sink())? > 0 {
-                options.report(0, 0)?;
-            }
+        let stored = self.stored(archive)?;
+        if self.crc == 0 {
+            return Ok(stored);
+        } else if stored.len() != self.size {
+            return Err(damaged(WRONG_SIZE, stored.len().min(self.size)));
         }
-        self.stored(archive)
+        const STEP: u64 = 512 << 10;
+        let hash = |_, start: u64| {
+            let mut own = crc32fast::Hasher::new();
+            stored.slice(start, STEP).read().map(|bytes| own.update(&bytes)).map(|()| own)
+        };
+        let mut all = crc32fast::Hasher::new();
+        let add = |own: Result<crc32fast::Hasher>| {
+            all.combine(&own?);
+            options.report(0, 0)
+        };
+        parallel::ordered(
+            options.threads,
+            (0..self.size).step_by(STEP as usize),
+            |_| 0,
+            hash,
+            add,
+        )?;
+        if all.finalize() == self.crc {
+            Ok(stored)
+        } else {
+            Err(damaged(WRONG_CHECKSUM, self.size))
+        }
     }
 
     /// Reads a small member at once, which inflates faster.

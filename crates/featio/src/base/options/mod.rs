@@ -247,6 +247,10 @@ options! {
         /// Whether the caller will read records in any order, so that a scan is to offer that.
         #[serde(skip)]
         pub(crate) wants_any_rows: bool,
+        /// Whether the result will hold the values of the one input file as they are, so that a
+        /// format may make all of them at once.
+        #[serde(skip)]
+        pub(crate) holds_all: bool,
         /// Whether each file gets a result of its own, and so reads as it would if it were alone.
         #[serde(skip)]
         pub(crate) keeps_files_apart: bool,
@@ -291,6 +295,7 @@ impl ReadOptions {
             shape: None,
             shard: None,
             keeps_files_apart: true,
+            holds_all: false,
             ..self.clone()
         }
     }

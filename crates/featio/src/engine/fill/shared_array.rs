@@ -44,6 +44,8 @@ pub struct SharedArray {
     claims: Mutex<Claims>,
     turns: Turns,
     input_bytes: u64,
+    /// Whether the records that one header promises are all that there will be.
+    has_one_file: bool,
     limits: Limits,
 }
 
@@ -52,11 +54,8 @@ pub struct SharedArray {
 /// # Safety
 /// `to` must be writable for the part's length.
 unsafe fn copy(part: &[u8], to: *mut u8) {
-    #[cfg(target_arch = "x86_64")]
     for line in (0..if part.len() < 2048 { part.len() } else { 0 }).step_by(64) {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        // SAFETY: a prefetch is only a hint, and any address will do.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(to.wrapping_add(line + 2048).cast()) };
+        crate::base::pages::prefetch(to.wrapping_add(line + 2048));
     }
     // SAFETY: the caller vouches for the memory.
     unsafe { to.copy_from_nonoverlapping(part.as_ptr(), part.len()) };
@@ -127,12 +126,13 @@ impl Drop for Claim<'_> {
 }
 
 impl SharedArray {
-    pub fn new(input_bytes: u64, limits: Limits) -> Self {
+    pub fn new(input_bytes: u64, has_one_file: bool, limits: Limits) -> Self {
         Self {
             block: RwLock::default(),
             claims: Mutex::default(),
             turns: Turns::default(),
             input_bytes,
+            has_one_file,
             limits,
         }
     }
@@ -185,6 +185,30 @@ impl SharedArray {
         self.limits.check_memory(records.saturating_mul(record_bytes as u64))
     }
 
+    /// Makes the array of a chunk's own values, if they are the first and as many as the input
+    /// promises. Says whether it has.
+    fn adopt(&self, turn: &Turn, outcomes: &mut [Outcome]) -> bool {
+        let [Outcome { result: Ok(chunk), promised, .. }] = outcomes else { return false };
+        let is_all = *promised > 0 && *promised == chunk.annotations.len as u64;
+        let Data::Owned(values) = &mut chunk.data else { return false };
+        let bytes = values.as_bytes().len();
+        if !is_all || self.limits.check_memory(bytes as u64).is_err() {
+            return false;
+        }
+        turn.wait();
+        let mut claims = lock(&self.claims);
+        if self.block().is_some() {
+            return false;
+        }
+        let mut values = std::mem::replace(values, Values::new(chunk.schema.dtype));
+        chunk.data = Data::Counted(values.len());
+        let address = values.as_bytes_mut().as_mut_ptr() as usize;
+        *self.block.write().unwrap_or_else(PoisonError::into_inner) =
+            Some(Block { values, address, capacity: bytes });
+        claims.filled = bytes;
+        true
+    }
+
     /// Claims room for the leading chunks of one type, and moves them there. A turn that is handed
     /// over is passed on before the copying, so that the other threads need not wait for it.
     pub fn place<'a>(&self, turn: impl Borrow<Turn<'a>>, outcomes: &mut [Outcome], weight: usize) {
@@ -201,6 +225,9 @@ impl SharedArray {
         let counts = |outcome: &Outcome| !outcome.result.as_ref().is_ok_and(is_left_out);
         let Some(first) = outcomes.iter().position(counts) else { return };
         let outcomes = &mut outcomes[first..];
+        if self.has_one_file && self.adopt(turn.borrow(), outcomes) {
+            return;
+        }
         let Ok(first) = &outcomes[0].result else { return };
         let dtype = first.schema.dtype;
         let record = first.schema.width().unwrap_or(0).saturating_mul(dtype.size());

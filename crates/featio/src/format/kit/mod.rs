@@ -10,6 +10,7 @@
 //! | [`printing`], [`cells`], [`picture`] | text and pixels on their way out |
 
 pub mod array;
+pub mod at_once;
 pub mod cells;
 pub mod columns;
 pub mod container;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use bytemuck::cast_vec;
+use bytemuck::{cast_slice_mut, cast_vec};
 use num_complex::Complex;
 use rust_hdf5::{H5Dataset, H5Type, ReadNumeric};
 
@@ -74,6 +74,24 @@ impl Stored {
             raw_files,
             effort,
         })
+    }
+
+    /// Lets `read` read a block, and then makes sure that no file has shrunk meanwhile.
+    fn with_dataset<T>(
+        &self,
+        block: &Block,
+        read: impl FnOnce(&H5Dataset) -> Result<T>,
+    ) -> Result<T> {
+        if let Some(chunk) = &self.chunk {
+            self.effort.charge(block.cells(chunk).len())?;
+        }
+        let result = guarded(|| match &self.h5 {
+            Some(h5) => read(h5),
+            None => read(&self.location.dataset()?),
+        });
+        self.location.input.check_size(self.location.home.as_ref())?;
+        self.raw_files.iter().try_for_each(Found::check_size)?;
+        result
     }
 
     /// Reads values whose stored bits are those of `T`.
@@ -149,25 +167,34 @@ impl Blocks for Stored {
     }
 
     fn read(&self, block: &Block) -> Result<Values> {
-        if let Some(chunk) = &self.chunk {
-            self.effort.charge(block.cells(chunk).len())?;
-        }
         // The crate may hold the stored values beside the converted ones.
         let bytes = block.value_count().saturating_mul(self.number.dtype.size());
         if bytes > SMALL_BLOCK && self.deflated.is_none() {
             require_room(bytes.saturating_mul(2))?;
         }
-        let read = |h5: &H5Dataset| match &self.deflated {
+        self.with_dataset(block, |h5| match &self.deflated {
             Some(deflated) => self.inflate(h5, deflated, block),
             None => self.read_by_crate(h5, block),
-        };
-        let values = guarded(|| match &self.h5 {
-            Some(h5) => read(h5),
-            None => read(&self.location.dataset()?),
-        });
-        self.location.input.check_size(self.location.home.as_ref())?;
-        self.raw_files.iter().try_for_each(Found::check_size)?;
-        values
+        })
+    }
+
+    fn reads_in_place(&self) -> bool {
+        let NumberType { dtype, is_plain, is_big_endian, .. } = self.number;
+        is_plain && !is_big_endian && !dtype.is_complex() && self.chunk.is_none() && !self.is_scalar
+    }
+
+    fn read_into(&self, block: &Block, into: &mut [u8]) -> Result<()> {
+        let (starts, counts) = selection(block);
+        self.with_dataset(block, |h5| {
+            // Plain values are their bits, so an integer type of their size serves for any.
+            let read = match self.number.dtype.size() {
+                1 => h5.read_slice_into(into, &starts, &counts),
+                2 => h5.read_slice_into::<u16>(cast_slice_mut(into), &starts, &counts),
+                4 => h5.read_slice_into::<u32>(cast_slice_mut(into), &starts, &counts),
+                _ => h5.read_slice_into::<u64>(cast_slice_mut(into), &starts, &counts),
+            };
+            read.map_err(foreign)
+        })
     }
 }
 

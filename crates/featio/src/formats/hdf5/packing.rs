@@ -160,4 +160,12 @@ impl Blocks for Unpacked {
             None => Ok(stored),
         }
     }
+
+    fn reads_in_place(&self) -> bool {
+        self.packing.is_none() && self.stored.reads_in_place()
+    }
+
+    fn read_into(&self, block: &Block, into: &mut [u8]) -> Result<()> {
+        self.stored.read_into(block, into)
+    }
 }

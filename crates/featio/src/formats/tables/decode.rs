@@ -4,16 +4,17 @@ use arrow_array::ArrayRef;
 
 use super::NAMES_KEY;
 use super::annotate::{Annotator, require_exact};
-use super::cells::{data, numbers};
+use super::cells::data;
 use super::column::Column;
 use super::file::Batch;
 use super::form::Form;
 use super::lists::{unlist, with_shapes};
 use super::table::{Table, roots_of};
-use crate::base::error::Result;
-use crate::base::values::{Dtype, Values, with_type};
+use super::wide::{bands, paste};
+use crate::base::error::{Error, Result};
+use crate::base::values::{Dtype, Values};
 use crate::format::kit::stored::DATA;
-use crate::records::{self, Chunk, ColumnNames, Data, Schema, Shape, Tally};
+use crate::records::{self, Annotations, Chunk, ColumnNames, Data, Schema, Shape, Tally};
 
 /// What a record costs beside its values and fields, roughly: a label, a source and where its list lies.
 const RECORD_OVERHEAD: usize = 32;
@@ -145,21 +146,24 @@ impl Decoder {
     }
 
     /// One column of a matrix, in the type of all.
-    fn column(
+    pub fn column(
         &self,
         column: &Column,
         batch: &Batch,
         first: u64,
         tally: &mut Tally,
-    ) -> Result<Values> {
-        let array = column.array(batch, first);
-        let values = numbers(&array, self.schema.dtype, tally, |row| first + row as u64)?;
-        if !self.may_round {
-            require_exact(tally).map_err(|error| {
-                error.with_hint("leave the column out with --columns, or choose a --dtype")
-            })?;
-        }
-        Ok(values)
+    ) -> Result<Chunk> {
+        let (array, dtype) = (column.array(batch, first), self.schema.dtype);
+        let mut read = || {
+            let data = data(&array, dtype, tally, |row| first + row as u64)?;
+            if !self.may_round {
+                require_exact(tally).map_err(|error| {
+                    error.with_hint("leave the column out with --columns, or choose a --dtype")
+                })?;
+            }
+            Ok(Chunk::new(Schema::fixed(dtype, []), data, Annotations::new(batch.rows)))
+        };
+        read().map_err(|error: Error| error.within(&column.name))
     }
 
     fn matrix(
@@ -169,24 +173,12 @@ impl Decoder {
         first: u64,
         tally: &mut Tally,
     ) -> Result<Values> {
-        // This many columns at a time fill whole cache lines of each row.
-        const BAND: usize = 16;
         let dtype = self.schema.dtype;
         let mut matrix = Values::zeros(dtype, batch.rows * all.len())?;
-        for start in (0..all.len()).step_by(BAND).filter(|_| batch.rows > 0) {
-            let read = |column: &Column| {
-                self.column(column, batch, first, tally).map_err(|error| error.within(&column.name))
-            };
-            let band = all[start..].iter().take(BAND).map(read).collect::<Result<Vec<_>>>()?;
-            with_type!(dtype, T => {
-                let band: Vec<&[T]> = band.iter().filter_map(Values::as_slice).collect();
-                let cells: &mut [T] = bytemuck::cast_slice_mut(matrix.as_bytes_mut());
-                for (row, cells) in cells.chunks_exact_mut(all.len()).enumerate() {
-                    for (cell, column) in cells[start..].iter_mut().zip(&band) {
-                        *cell = column[row];
-                    }
-                }
-            });
+        for (start, columns) in bands(all).filter(|_| batch.rows > 0) {
+            let read = |column: &Column| self.column(column, batch, first, tally);
+            let band = columns.iter().map(read).collect::<Result<Vec<_>>>()?;
+            paste(&band, 0, matrix.as_bytes_mut(), (start, all.len()));
         }
         Ok(matrix)
     }

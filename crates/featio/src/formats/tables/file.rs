@@ -9,7 +9,9 @@ use arrow_schema::SchemaRef;
 
 use super::decode::Decoder;
 use crate::base::error::{Error, Place, Result, Warning};
+use crate::base::values::Dtype;
 use crate::format::Piece;
+use crate::format::kit::at_once::AtOnce;
 use crate::format::kit::foreign::guarded;
 use crate::records::Chunk;
 use crate::source::Region;
@@ -118,6 +120,21 @@ pub trait TableFile: Send + Sync {
         row: usize,
         width: Option<usize>,
     ) -> Result<Box<dyn RowSource>>;
+
+    /// All rows of a part, of some roots in the file's order.
+    fn whole_batch(&self, part: Part, roots: &[usize]) -> Result<Batch>;
+
+    /// Fills `into` with the values of a root whose rows are all lists of `width` values of `dtype`,
+    /// faster than its pieces would. It gives up on anything unusual, and says whether it has not.
+    fn fill_with_lists(
+        &self,
+        _root: usize,
+        _form: (Dtype, usize),
+        _into: &mut [u8],
+        _at_once: &AtOnce,
+    ) -> Result<bool> {
+        Ok(false)
+    }
 
     /// Cuts a part without decoding any of it.
     fn cut(self: Arc<Self>, part: Part, decoder: &Arc<Decoder>) -> Result<Pieces>;

@@ -80,6 +80,10 @@ impl Form {
         Self { varying_rank: Some(stated_lengths(column.data_type()).len()), ..Self::default() }
     }
 
+    pub fn is_in_c_order(&self) -> bool {
+        self.permuted.is_none()
+    }
+
     fn record_of(&self, first: u64) -> impl Fn(usize) -> u64 {
         move |index| first + (index / product(&self.lengths)) as u64
     }

@@ -35,6 +35,7 @@ mod tensor;
 #[cfg(test)]
 mod tests;
 mod texts;
+mod wide;
 mod write;
 
 use arrow_schema::DataType;

@@ -10,14 +10,16 @@ use super::decode::{Decoder, Features};
 use super::file::{Batch, Part, Pieces, TableFile, from_record};
 use super::form::Form;
 use super::in_place::any_rows;
-use super::lists::stated_lengths;
+use super::lists::{item_of, stated_lengths};
 use super::table::Table;
+use super::{dtype_of, wide};
 use crate::base::error::{ErrorKind, Result};
 use crate::base::values::Dtype;
+use crate::format::kit::at_once::AtOnce;
 use crate::format::kit::container::Choice;
 use crate::format::kit::stored::DATA;
 use crate::format::*;
-use crate::records::{Annotations, Tally, product};
+use crate::records::{Annotations, Chunk, Data, Tally, product};
 
 type File = Arc<dyn TableFile>;
 
@@ -104,6 +106,42 @@ fn cutter(file: File, decoder: Arc<Decoder>) -> Result<Cutter> {
     }))
 }
 
+/// Whether a table has many columns in parts of which a band can be held, or one column of plain lists.
+fn gains_at_once(table: &Table, decoder: &Decoder, choice: &Choice) -> bool {
+    const MOST_ROWS: usize = 1 << 20;
+    match &decoder.features {
+        Features::Matrix(columns) => {
+            columns.len() >= 2 * wide::BAND
+                && table.file.outline().parts.iter().all(|part| part.rows <= MOST_ROWS)
+        }
+        Features::One(column) => {
+            let is_plain = item_of(column.data_type())
+                .is_some_and(|item| dtype_of(item.data_type()) == Some(decoder.schema.dtype));
+            is_plain && decoder.form.is_in_c_order() && choice.is_from_table
+        }
+    }
+}
+
+/// All records in one chunk, unless the file's short cut has given up.
+fn all_records(table: &Table, decoder: &Decoder, at_once: &AtOnce) -> Result<Option<Chunk>> {
+    let mut values = at_once.zeros()?;
+    let mut tally = Tally::default();
+    if let Features::One(column) = &decoder.features {
+        let Some(root) = column.as_root() else { return Ok(None) };
+        let form = (decoder.schema.dtype, product(&decoder.form.lengths));
+        if !table.file.fill_with_lists(root, form, values.as_bytes_mut(), at_once)? {
+            return Ok(None);
+        }
+    } else {
+        tally = wide::fill(&*table.file, decoder, values.as_bytes_mut(), at_once)?;
+    }
+    let annotations = annotations(table, &decoder.annotator, &mut tally)?;
+    Ok(Some(Chunk {
+        tally,
+        ..Chunk::new(decoder.schema.clone(), Data::Owned(values), annotations)
+    }))
+}
+
 pub fn scan(table: &Table, features: Features, choice: &Choice, context: &Context) -> Result<Scan> {
     let outline = table.file.outline();
     let mut warnings = outline.warnings.clone();
@@ -114,7 +152,14 @@ pub fn scan(table: &Table, features: Features, choice: &Choice, context: &Contex
         Arc::new(Decoder::new(table, features.clone(), form.clone(), dtype, annotator, name))
     };
     let decoder = decoder_with(annotator);
-    let cutter = cutter(table.file.clone(), decoder.clone())?;
+    let mut cutter = cutter(table.file.clone(), decoder.clone())?;
+    if let Some(at_once) = AtOnce::of(context, &decoder.schema, table.rows())
+        .filter(|_| gains_at_once(table, &decoder, choice))
+    {
+        let (table, decoder) = (table.clone(), decoder.clone());
+        cutter = at_once
+            .cutter(move |at_once| Ok(all_records(&table, &decoder, at_once)?.ok_or(cutter)));
+    }
     let mut scan = Scan {
         names: features.names(table, &decoder.schema),
         has_sources: decoder.annotator.has_sources(),

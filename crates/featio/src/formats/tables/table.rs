@@ -27,6 +27,7 @@ use crate::format::{Context, Scan};
 /// The rows at a time of a pass over columns that describe the records.
 const ROWS_OF_A_PASS: usize = 1 << 14;
 
+#[derive(Clone)]
 pub struct Table {
     pub file: Arc<dyn TableFile>,
     pub options: ReadOptions,

@@ -130,10 +130,14 @@ impl Array {
             if values.is_empty() {
                 return Ok(values);
             }
+            let array = match self.opened()?.without_copies()? {
+                Ok(source) => return self.filled(&source, 0, values),
+                Err(array) => array,
+            };
             let (threads, row_bytes) = (self.threads_for(&values), self.row_bytes());
             let schema = Schema::fixed(self.dtype, &self.shape[1..]);
             let layout = RecordLayout { schema, annotations: Annotations::new(self.shape[0]) };
-            let mut cutter = self.opened()?.cutter(layout, PIECE / 4);
+            let mut cutter = array.cutter(layout, PIECE / 4);
             let mut rest = values.as_bytes_mut();
             let tasks = std::iter::from_fn(|| {
                 let with_room = |piece: Piece| {
@@ -166,27 +170,15 @@ impl Array {
         }
         self.run(|| {
             self.check_row(rows.clone().last())?;
-            let mut values = self.room_for(rows.len())?;
-            let (source, row_bytes) = (self.in_place()?, self.row_bytes().max(1));
-            let step = (PIECE / row_bytes).max(1).next_multiple_of(source.rows_at_once());
-            let threads = self.threads_for(&values);
-            let tasks = values.as_bytes_mut().chunks_mut(step.saturating_mul(row_bytes));
-            let fill = |task: usize, room: &mut [u8]| {
-                let first = rows.start + task * step;
-                let read = source.read_rows(first..first + room.len() / row_bytes)?;
-                room.copy_from_slice(read.as_bytes());
-                Ok(())
-            };
-            let options = &self.container.plan.options;
-            parallel::ordered(
-                threads,
-                tasks,
-                |room| room.len(),
-                fill,
-                |done: Result<()>| done.and(options.report(0, 0)),
-            )?;
-            Ok(values)
+            self.filled(self.in_place()?, rows.start, self.room_for(rows.len())?)
         })
+    }
+
+    /// Overwrites `values` with the rows from `first` on.
+    fn filled(&self, source: &Blocked, first: usize, mut values: Values) -> Result<Values> {
+        let options = &self.container.plan.options;
+        source.fill((first, values.as_bytes_mut()), options.threads, |_| options.report(0, 0))?;
+        Ok(values)
     }
 
     /// The values of these rows, in this order. Rows that lie close are read together.

@@ -8,8 +8,11 @@ use std::ops::Range;
 use super::{Array, Storage};
 use crate::base::error::{Error, Result};
 use crate::base::values::{Dtype, Values};
+use crate::format::kit::at_once::AtOnce;
+use crate::format::kit::layout::RecordLayout;
 use crate::format::kit::strided::{Block, Blocked, Blocks, Strided};
-use crate::records::{Event, Tally, cast};
+use crate::format::{Context, Cutter};
+use crate::records::{Chunk, Data, Event, Tally, cast};
 use crate::source::{Region, Spool};
 
 /// A cache of up to this many bytes stays in memory.
@@ -77,6 +80,46 @@ impl Array {
             Storage::Other(_) => None,
         };
         Ok(blocked.map(|blocked| blocked.reversed_if(is_reversed)).ok_or(self))
+    }
+
+    /// Its rows, if all can be [read straight to their place](Blocked::reads_in_place) with every
+    /// checksum verified. Else the array itself.
+    pub fn without_copies(self) -> Result<Result<Blocked, Self>> {
+        let blocked = match self.storage {
+            Storage::Deferred(open) => {
+                return open()?.transposed_if(self.is_reversed).without_copies();
+            }
+            Storage::Blocked(ref blocked) => Some(blocked.clone()),
+            Storage::Strided(ref strided, ref reader) if !reader.is_stream() => {
+                reader.rest_in_place().map(|own| strided.at(own))
+            }
+            _ => None,
+        };
+        let blocked = blocked.map(|blocked| blocked.reversed_if(self.is_reversed));
+        Ok(blocked.filter(Blocked::reads_in_place).ok_or(self))
+    }
+
+    /// Like [`cutter`](Self::cutter), with one piece for all records if that needs no copy.
+    pub(super) fn cutter_for_all(self, layout: RecordLayout, context: &Context) -> Cutter {
+        let picks_columns =
+            context.options.columns.is_some() || context.options.label_column.is_some();
+        let at_once = AtOnce::of(context, &layout.schema, layout.annotations.len);
+        let usual = context.piece;
+        let Some(at_once) = at_once.filter(|_| !picks_columns) else {
+            return self.cutter(layout, usual);
+        };
+        at_once.cutter(move |at_once| {
+            let blocked = match self.without_copies()? {
+                Ok(blocked) => blocked,
+                Err(array) => return Ok(Err(array.cutter(layout, usual))),
+            };
+            let mut values = at_once.zeros()?;
+            let all = values.as_bytes().len();
+            blocked.fill((0, values.as_bytes_mut()), at_once.options.threads, |done| {
+                at_once.report(done, all)
+            })?;
+            Ok(Ok(Chunk::new(layout.schema, Data::Owned(values), layout.annotations)))
+        })
     }
 
     /// Readies the array for [`Blocked::read_rows`]. If its values can only be read in order, all

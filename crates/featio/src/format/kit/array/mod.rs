@@ -341,7 +341,7 @@ impl Array {
                 cutter: blocked.array().cutter(layout, context.piece),
                 ..scan
             },
-            Err(array) => Scan { cutter: array.cutter(layout, context.piece), ..scan },
+            Err(array) => Scan { cutter: array.cutter_for_all(layout, context), ..scan },
         })
     }
 

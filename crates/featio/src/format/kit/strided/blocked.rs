@@ -42,6 +42,17 @@ pub trait Blocks: Send + Sync {
         None
     }
 
+    /// Whether [`read_into`](Self::read_into) needs no copy.
+    fn reads_in_place(&self) -> bool {
+        self.plain().is_some()
+    }
+
+    /// Reads whole rows into aligned bytes of just their size, for a source that reads in place
+    /// although it has no [plain](Self::plain) bytes.
+    fn read_into(&self, block: &Block, into: &mut [u8]) -> Result<()> {
+        self.read(block).map(|values| into.copy_from_slice(values.as_bytes()))
+    }
+
     /// Offers values that are no longer needed, so that their memory may serve the next `read`.
     fn recycle(&self, _values: Values) {}
 }
@@ -53,7 +64,7 @@ pub struct Blocked {
     pub(super) dtype: Dtype,
     stored_shape: Vec<usize>,
     /// For each axis, which of the stored ones it is.
-    order: Vec<usize>,
+    pub(super) order: Vec<usize>,
 }
 
 impl Blocked {
@@ -92,7 +103,7 @@ impl Blocked {
         grown(&self.source.grain(), &self.stored_shape, bytes / self.dtype.size())
     }
 
-    fn bytes_of(&self, rows: usize) -> usize {
+    pub(super) fn bytes_of(&self, rows: usize) -> usize {
         product(&self.shape()[1..]).saturating_mul(self.dtype.size()).saturating_mul(rows)
     }
 

@@ -3,6 +3,7 @@
 
 mod block;
 mod blocked;
+mod filling;
 mod gather;
 mod layer;
 mod letters;

@@ -333,6 +333,10 @@ impl TableFile for ArrowFile {
         Ok(Box::new(self.open_batch(part, &[root], self.body(part, &[root])?, 0)?))
     }
 
+    fn whole_batch(&self, part: Part, roots: &[usize]) -> Result<Batch> {
+        self.open_batch(part, roots, self.body(part, roots)?, 0)?.rows(0..part.rows)
+    }
+
     /// The first of a batch's pieces to run opens it for all.
     fn cut(self: Arc<Self>, part: Part, decoder: &Arc<Decoder>) -> Result<Pieces> {
         self.limits.check_memory(part.rows as u64)?;

@@ -16,6 +16,7 @@ use parquet::file::serialized_reader::SerializedPageReader;
 
 use super::super::file::Part;
 use super::pages::{PageHeader, integer, varint};
+use super::runs::unpacked;
 use super::{ParquetFile, Stored};
 use crate::base::error::{Error, Result};
 use crate::format::kit::foreign::foreign;
@@ -34,14 +35,6 @@ fn runs(encoding: i64) -> usize {
 
 pub fn has_runs(header: &PageHeader) -> bool {
     runs(header.encoding) > 0
-}
-
-/// The value at `index` among values of `bits` bits each. Those past the end are 0.
-fn unpacked(bytes: &[u8], index: u64, bits: u8) -> u64 {
-    let start = index * u64::from(bits);
-    let own = bytes.get((start / 8) as usize..).unwrap_or_default().iter().take(5);
-    let word = own.rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
-    word >> (start % 8) & ((1 << bits) - 1)
 }
 
 /// Hands each length of a run to `user`, and gives what follows the run, unless it is cut short or

@@ -12,13 +12,15 @@
 //! | has too many columns to hold a page of each | [`spooled`], a few columns at a time |
 //! | is any other | [`rows`] |
 //!
-//! Some rows of a column are found by [`seek`].
+//! Some rows of a column are found by [`seek`], and [`even_lists`] reads all rows of other programs' lists.
 
 mod blocks;
 mod deltas;
+mod even_lists;
 mod layout;
 mod pages;
 mod rows;
+mod runs;
 mod seek;
 mod spooled;
 mod stored;
@@ -42,11 +44,15 @@ use self::stored::Stored;
 pub use self::write::begin;
 use super::CLASSES_KEY;
 use super::decode::Decoder;
-use super::file::{Outline, Part, Pieces, RowSource, TableFile, check_is_one_file, miscounted};
+use super::file::{
+    Batch, Outline, Part, Pieces, RowSource, TableFile, check_is_one_file, miscounted,
+};
 use super::lists::first_lengths;
 use crate::base::error::{Error, Place, Result};
 use crate::base::limits::Limits;
 use crate::base::memory::{MemoryBudget, require_room};
+use crate::base::values::Dtype;
+use crate::format::kit::at_once::AtOnce;
 use crate::format::kit::foreign::{foreign, guarded};
 use crate::format::*;
 use crate::records::product;
@@ -293,6 +299,21 @@ impl TableFile for ParquetFile {
         width: Option<usize>,
     ) -> Result<Box<dyn RowSource>> {
         seek::rows_from(self, part, root, row, width)
+    }
+
+    fn whole_batch(&self, part: Part, roots: &[usize]) -> Result<Batch> {
+        Batch::without_arrays(part.rows)
+            .with(roots, &RowReader::new(self, part, roots, 0, part.rows)?.next_batch()?)
+    }
+
+    fn fill_with_lists(
+        &self,
+        root: usize,
+        form: (Dtype, usize),
+        into: &mut [u8],
+        at_once: &AtOnce,
+    ) -> Result<bool> {
+        even_lists::fill(self, root, form, into, at_once)
     }
 
     fn cut(self: Arc<Self>, part: Part, decoder: &Arc<Decoder>) -> Result<Pieces> {
