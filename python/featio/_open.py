@@ -115,7 +115,28 @@ class Container(_Opened[Array]):
 
 
 class _Arrays(_Opened[NDArray[Any]]):
+    def __init__(self, given: Any, options: str) -> None:
+        super().__init__(given, options)
+        # While arrays are asked for in the order of their names, small ones are read together.
+        self._next = 0
+        self._ahead: dict[str, NDArray[Any]] = {}
+
+    def close(self) -> None:
+        super().close()
+        self._ahead = {}
+
     def __getitem__(self, name: str) -> NDArray[Any]:
+        ready = self._ahead.pop(name, None)
+        if ready is not None:
+            return ready
+        start = self._next
+        if self._names and self._names[start : start + 1] == [name]:
+            stacked = self._container().read_ahead(start)
+            self._next = end = start + (1 if stacked is None else len(stacked))
+            if stacked is not None:
+                self._ahead = dict(zip(self._names[start + 1 : end], stacked[1:], strict=True))
+                first: NDArray[Any] = stacked[0]
+                return first
         item = self._item(name)
         return item if isinstance(item, np.ndarray) else item.read()
 

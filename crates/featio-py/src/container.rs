@@ -38,6 +38,15 @@ impl Container {
         warnings(&self.container.warnings())
     }
 
+    fn read_ahead<'py>(
+        &self,
+        py: Python<'py>,
+        position: usize,
+    ) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let read = self.call.run(py, |_| self.container.read_ahead(position))?;
+        read.map(|(values, shape)| to_numpy(py, values, &shape)).transpose()
+    }
+
     /// An `Array`, a list of strings, or `None` if there is no such name.
     fn get<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Option<Bound<'py, PyAny>>> {
         let item = self.call.run(py, |_| match self.container.contains(name)? {

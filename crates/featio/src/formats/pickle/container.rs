@@ -11,6 +11,7 @@ use super::lists::{self, Form, MOST_DEPTH, Sequence};
 use super::machine::Machine;
 use super::names::{Leaf, Tables, Walk};
 use super::ndarray::Ndarray;
+use super::plain::{Kind, Kinds};
 use super::stack::stacked;
 use super::storages::Storages;
 use super::{sharing, tensors};
@@ -20,7 +21,7 @@ use crate::base::names::NameDecoder;
 use crate::base::options::ReadOptions;
 use crate::base::values::{Dtype, Values};
 use crate::format::kit::array::{Array, region_of};
-use crate::format::kit::container::{Container, Holds, Item, NameList, Role, TableColumn};
+use crate::format::kit::container::{Container, Holds, Item, NameList, Plain, Role, TableColumn};
 use crate::format::kit::strided::Strided;
 use crate::formats::numpy::scipy;
 use crate::records::SmallArray;
@@ -34,6 +35,8 @@ pub struct Pickled {
     /// The lists that can be stacked, which are not among the names.
     lists: HashMap<String, Value>,
     tables: Tables,
+    /// Those of the plain leaves.
+    kinds: Kinds,
     /// About how many bytes of memory it takes.
     pub held: usize,
 }
@@ -76,11 +79,11 @@ impl Pickled {
         let mut walk = Walk::new(&content, steps);
         walk.visit(prefix, root)?;
         let held = held + walk.held;
-        let Walk { names, leaves, lists, tables, .. } = walk;
+        let Walk { names, leaves, lists, tables, kinds, .. } = walk;
         options
             .limits
             .check_expansion(sharing::repeated_work(&content.graph, &leaves, steps), stored)?;
-        Ok(Self { content, names: names.into_iter().collect(), leaves, lists, tables, held })
+        Ok(Self { content, names: names.into(), leaves, lists, tables, kinds, held })
     }
 }
 
@@ -110,7 +113,7 @@ impl Content {
 
     fn strings(&self, value: Value) -> Result<Item> {
         let Self { graph, options, stored, .. } = self;
-        if graph.string(value).is_some_and(|own| own.size() > options.limits.token) {
+        if graph.span(value).is_some_and(|own| own.size() > options.limits.token) {
             return Err(unreadable("a string that is too long for a label"));
         }
         // A list may hold one long string many times.
@@ -184,7 +187,7 @@ impl Content {
             return array?.item(&self.graph, &self.options.limits);
         }
         Ok(Item::Other(match self.graph.node(value) {
-            Some(Node::Object(object)) => return self.object(value, object),
+            Some(&Node::Object(at)) => return self.object(value, &self.graph.objects[at]),
             Some(Node::Global(global)) => format!("the name {}.{}", global.module, global.name),
             Some(Node::Opaque(what)) => (*what).into(),
             Some(Node::PersistentId(_)) => {
@@ -222,7 +225,7 @@ impl Container for Pickled {
             Leaf::Value(value, Form::String | Form::Strings) => content.strings(*value)?,
             Leaf::Value(_, Form::Mixed) => return Err(unreadable("a list of mixed values")),
             Leaf::Value(_, Form::Gaps) => Item::Other("a list of None".into()),
-            Leaf::Value(value, Form::Other) => content.other(*value)?,
+            Leaf::Value(value, Form::Other) | Leaf::Plain(value, _) => content.other(*value)?,
             Leaf::Column(SmallArray::Numbers(shape, values)) => {
                 let copy = Values::from_bytes(values.dtype(), values.as_bytes())?;
                 return in_memory(copy, shape).map(Item::Numbers);
@@ -241,6 +244,15 @@ impl Container for Pickled {
             Item::Numbers(array) => Item::Numbers(array.expanding_from(content.stored)),
             other => other,
         })
+    }
+
+    fn plain(&self, name: &str) -> Option<Plain<'_>> {
+        let Leaf::Plain(_, placed) = self.leaves[self.names.get_index_of(name)?] else {
+            return None;
+        };
+        let Kind { dtype, shape, .. } = &self.kinds.all[placed.kind];
+        let file = &self.content.graph.strings.file;
+        Some(Plain { dtype: *dtype, shape, file, start: placed.start })
     }
 
     fn default_key(&self) -> Result<Option<String>> {

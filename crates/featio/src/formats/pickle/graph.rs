@@ -1,6 +1,9 @@
 //! What a pickle describes, as inert data: a class is only a name, and a call only a node.
 
-use super::strings::Stored;
+use std::ops::Range;
+
+use super::plain::{Kinds, Placed};
+use super::strings::{Span, Stored, Strings};
 use crate::base::error::{Error, Result};
 use crate::base::names::NameDecoder;
 use crate::source::Region;
@@ -21,6 +24,14 @@ pub enum Value {
 pub struct Global {
     pub module: String,
     pub name: String,
+    /// The length of the first part of `module`.
+    package: usize,
+}
+
+impl Global {
+    pub fn new(module: String, name: String) -> Box<Self> {
+        Box::new(Self { package: module.find('.').unwrap_or(module.len()), module, name })
+    }
 }
 
 /// The result of a call.
@@ -38,22 +49,32 @@ pub struct Object {
 }
 
 pub enum Node {
-    String(Stored),
-    /// A list or a tuple.
+    String(Span),
     List(Vec<Value>),
+    /// A range of [`Graph::tuples`].
+    Tuple(Range<usize>),
     /// Keys and values in turn.
     Dict(Vec<Value>),
-    Global(Global),
-    Object(Box<Object>),
+    Global(Box<Global>),
+    /// An index into [`Graph::objects`].
+    Object(usize),
+    /// An array that was [read in one go](super::plain::Spelt).
+    Plain(Placed),
     /// Something that the pickle only names, such as the storage of a tensor.
     PersistentId(Value),
     /// Something that holds no array, with its description.
     Opaque(&'static str),
 }
 
-#[derive(Default)]
+/// One of NumPy's arrays can take seven nodes, so none of those allocates memory of its own.
 pub struct Graph {
     pub nodes: Vec<Node>,
+    /// The items of all tuples, end to end.
+    pub tuples: Vec<Value>,
+    pub objects: Vec<Object>,
+    pub strings: Strings,
+    /// Those of the plain nodes.
+    pub kinds: Kinds,
     /// Makes text of the keys and labels.
     pub decoder: NameDecoder,
 }
@@ -64,6 +85,12 @@ pub fn malformed(what: &str) -> Error {
 }
 
 impl Graph {
+    pub fn new(file: Region) -> Self {
+        let (nodes, tuples, objects, held, kinds, decoder) = Default::default();
+        Self { nodes, tuples, objects, strings: Strings { file, held }, kinds, decoder }
+    }
+
+    #[inline]
     pub fn add(&mut self, node: Node) -> Value {
         self.nodes.push(node);
         Value::Node(self.nodes.len() - 1)
@@ -73,8 +100,17 @@ impl Graph {
         if let Value::Node(index) = value { Some(&self.nodes[index]) } else { None }
     }
 
-    pub fn string(&self, value: Value) -> Option<&Stored> {
-        if let Node::String(string) = self.node(value)? { Some(string) } else { None }
+    pub fn span(&self, value: Value) -> Option<Span> {
+        if let Node::String(span) = self.node(value)? { Some(*span) } else { None }
+    }
+
+    pub fn string(&self, value: Value) -> Option<Stored> {
+        self.span(value).map(|span| self.strings.stored(span))
+    }
+
+    /// See [`Strings::short_text`].
+    pub fn short_text(&self, value: Value) -> Option<&str> {
+        self.strings.short_text(self.span(value)?)
     }
 
     /// A string that is short enough to be a name.
@@ -82,13 +118,22 @@ impl Graph {
         self.string(value).filter(|string| string.size() <= 1024)?.to_text().ok()
     }
 
-    /// The items of a list or tuple. Anything else has none.
+    /// The items of a list or tuple.
+    pub fn list(&self, value: Value) -> Option<&[Value]> {
+        match self.node(value)? {
+            Node::List(items) => Some(items),
+            Node::Tuple(range) => Some(&self.tuples[range.clone()]),
+            _ => None,
+        }
+    }
+
+    /// Like [`list`](Self::list), where anything else has no items.
     pub fn items(&self, value: Value) -> &[Value] {
-        if let Some(Node::List(items)) = self.node(value) { items } else { &[] }
+        self.list(value).unwrap_or_default()
     }
 
     pub fn object(&self, value: Value) -> Option<&Object> {
-        if let Node::Object(object) = self.node(value)? { Some(object) } else { None }
+        if let Node::Object(index) = self.node(value)? { Some(&self.objects[*index]) } else { None }
     }
 
     pub fn global(&self, value: Value) -> Option<&Global> {
@@ -98,8 +143,7 @@ impl Graph {
     /// The package and the name of a class or function. The modules between the two are left out,
     /// since libraries move things from one to another.
     pub fn name(&self, value: Value) -> (&str, &str) {
-        let Some(Global { module, name }) = self.global(value) else { return ("", "") };
-        (module.split_once('.').map_or(module, |(package, _)| package), name)
+        self.global(value).map_or(("", ""), |own| (&own.module[..own.package], &own.name))
     }
 
     /// What a dict has under a key.
@@ -120,10 +164,8 @@ impl Graph {
     pub fn sizes(&self, value: Value) -> Result<Vec<usize>> {
         // `torch.Size` is a call with the tuple as its argument.
         let wrapped = self.object(value).and_then(|size| self.items(size.arguments).first());
-        match self.node(wrapped.copied().unwrap_or(value)) {
-            Some(Node::List(items)) if items.len() <= 64 => {
-                items.iter().map(|&item| self.size(item)).collect()
-            }
+        match self.list(wrapped.copied().unwrap_or(value)) {
+            Some(items) if items.len() <= 64 => items.iter().map(|&item| self.size(item)).collect(),
             _ => Err(malformed("a shape")),
         }
     }

@@ -26,14 +26,14 @@ pub fn holds_data(graph: &Graph, value: Value) -> bool {
                 _ => return true,
             }
         }
-        let parts: &[&[Value]] = match &graph.nodes[index] {
-            Node::PersistentId(_) => return true,
-            Node::String(string) if string.size() > LONGEST_STRING => return true,
-            Node::List(items) if items.len() > LONGEST_LIST => return true,
-            Node::Object(own) if graph.name(own.class).1 == "_load_from_bytes" => return true,
-            Node::List(parts) | Node::Dict(parts) => &[parts],
-            Node::Object(own) => &[&[own.arguments, own.state], &own.items, &own.entries],
-            Node::String(_) | Node::Global(_) | Node::Opaque(_) => &[],
+        let parts: &[&[Value]] = match (&graph.nodes[index], graph.object(value)) {
+            (Node::PersistentId(_), _) => return true,
+            (Node::String(string), _) if string.size() > LONGEST_STRING => return true,
+            (_, Some(own)) if graph.name(own.class).1 == "_load_from_bytes" => return true,
+            (_, Some(own)) => &[&[own.arguments, own.state], &own.items, &own.entries],
+            (Node::Dict(parts), _) => &[parts],
+            _ if graph.items(value).len() > LONGEST_LIST => return true,
+            _ => &[graph.items(value)],
         };
         count += parts.iter().map(|own| own.len()).sum::<usize>();
         if count > MOST_PARTS {

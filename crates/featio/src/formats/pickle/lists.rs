@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
-use super::graph::{Graph, Node, Value};
+use super::graph::{Graph, Value};
 use super::ndarray::{Content, Ndarray};
 use super::numbers::{self, common_type};
 use crate::base::error::{Error, Result};
@@ -37,10 +37,10 @@ pub struct Sequence<'a> {
 impl<'a> Sequence<'a> {
     pub fn of(graph: &'a Graph, value: Value) -> Option<Self> {
         let flat = |items: &'a [Value]| Some(Self { shape: vec![items.len()], items });
-        match graph.node(value)? {
-            Node::List(items) => flat(items),
+        match (graph.list(value), graph.object(value)) {
+            (Some(items), _) => flat(items),
             // It is of a subclass of list, or a deque.
-            Node::Object(object) if !object.items.is_empty() => flat(&object.items),
+            (_, Some(object)) if !object.items.is_empty() => flat(&object.items),
             _ => match Ndarray::of(graph, value)?.ok()? {
                 Ndarray { description, content: Content::Objects(items) } => {
                     Some(Self { shape: description.shape, items })
@@ -74,7 +74,7 @@ pub fn is_gap(value: Value) -> bool {
 pub fn is_string(graph: &Graph, value: Value) -> bool {
     let is_scalar =
         |own: Ndarray| own.description.shape.is_empty() && own.description.value_type.is_string();
-    graph.string(value).is_some()
+    graph.span(value).is_some()
         || Ndarray::of(graph, value).is_some_and(|own| own.is_ok_and(is_scalar))
 }
 
@@ -213,7 +213,9 @@ pub fn values(
 
 /// The text of something whose form is `String`.
 pub fn string(graph: &Graph, value: Value, limits: &Limits) -> Result<String> {
-    if let Some(string) = graph.string(value) {
+    if let Some(text) = graph.short_text(value) {
+        return limits.check_token(text.len()).map(|()| text.into());
+    } else if let Some(string) = graph.string(value) {
         limits.check_token(string.size() as usize)?;
         return string.to_name(&graph.decoder);
     }

@@ -1,13 +1,12 @@
 //! The stack machine that turns a pickle's instructions into a [`Graph`]. It runs nothing.
 
-use bytes::Bytes;
-
 use super::graph::{Global, Graph, Node, Object, Value, malformed};
 use super::memo::{Memo, Reference, Role};
 use super::ndarray;
-use super::opcodes::{Cursor, Instruction, LONGEST_HELD, Take};
+use super::opcodes::{Cursor, Instruction, Take};
 use super::origin::Origins;
-use super::strings::{Spelling, Stored};
+use super::plain::Spelt;
+use super::strings::{Span, Spelling};
 use crate::base::error::{Error, ErrorKind, Place, Result};
 use crate::base::memory::{MemoryBudget, require_room};
 use crate::base::options::ReadOptions;
@@ -15,8 +14,10 @@ use crate::source::Region;
 
 /// Instructions between two looks at the memory limit and the progress hook.
 const ROUND: u64 = 1 << 10;
+/// So many values of one instruction need no look at the memory that is free.
+const FEW: usize = 16;
 /// About what a node takes, with its own allocations and its entry in the memo.
-const NODE_BYTES: usize = 3 * size_of::<Node>();
+const NODE_BYTES: usize = 4 * size_of::<Node>();
 
 pub struct Machine<'a> {
     pub cursor: Cursor,
@@ -32,7 +33,7 @@ pub struct Machine<'a> {
     budget: MemoryBudget,
     /// The bytes that the budget has been charged.
     charged: usize,
-    /// The bytes of the strings and names that nodes hold.
+    /// The bytes of the names that nodes hold.
     text_bytes: usize,
 }
 
@@ -47,17 +48,30 @@ fn out_of_order() -> Error {
     Error::corrupt("not a pickle, or a damaged one: an instruction lacks what it works on")
 }
 
+fn is_damage(error: &Error) -> bool {
+    matches!(error.kind(), ErrorKind::Corrupt | ErrorKind::Unsupported)
+}
+
 impl Stack {
     fn take(&mut self, take: Take) -> Result<Vec<Value>> {
         self.take_as(take, |_, _| Role::Other)
     }
 
-    /// `role` gets all that is taken, and the position of one value among it.
     fn take_as(
         &mut self,
         take: Take,
         role: impl Fn(&[Value], usize) -> Role,
     ) -> Result<Vec<Value>> {
+        Ok(self.drain(take, role)?.collect())
+    }
+
+    /// `role` gets all that is taken, and the position of one value among it.
+    #[inline(always)]
+    fn drain(
+        &mut self,
+        take: Take,
+        role: impl Fn(&[Value], usize) -> Role,
+    ) -> Result<std::vec::Drain<'_, Value>> {
         let start = match take {
             Take::Last(count) => self.values.len().checked_sub(count),
             Take::SinceMark => self.marks.pop(),
@@ -67,9 +81,11 @@ impl Stack {
         let start = start.ok_or_else(out_of_order)?;
         let taken = &self.values[start..];
         // The values are copied here, and perhaps once more into a list.
-        require_room(2 * size_of_val(taken))?;
+        if taken.len() > FEW {
+            require_room(2 * size_of_val(taken))?;
+        }
         self.memo.taken(start, |position| role(taken, position));
-        Ok(self.values.drain(start..).collect())
+        Ok(self.values.drain(start..))
     }
 
     fn take_pairs(&mut self, take: Take) -> Result<Vec<Value>> {
@@ -96,10 +112,10 @@ impl Stack {
 
 impl<'a> Machine<'a> {
     pub fn new(file: Region, start: u64, options: &'a ReadOptions) -> Self {
-        let cursor = Cursor::new(file, start);
+        let cursor = Cursor::new(file.clone(), start);
         Self {
             cursor,
-            graph: Graph::default(),
+            graph: Graph::new(file),
             steps: 0,
             options,
             depth: 0,
@@ -117,9 +133,29 @@ impl<'a> Machine<'a> {
         self.run()
     }
 
+    /// Like [`load`](Self::load), for a new machine whose pickle should end the file.
+    pub fn load_only(&mut self) -> Result<Value> {
+        self.load_quickly()?.map_or_else(|| self.load(), Ok)
+    }
+
+    /// Reads a sound pickle that ends the file, with short cuts. For any other, the machine is new again.
+    fn load_quickly(&mut self) -> Result<Option<Value>> {
+        let start = self.cursor.position();
+        self.stack.memo = Memo::quick();
+        match self.run() {
+            Ok(only) if self.cursor.is_at_end()? => return Ok(Some(only)),
+            Err(error) if !is_damage(&error) => return Err(error),
+            _ => *self = Self::new(self.graph.strings.file.clone(), start, self.options),
+        }
+        Ok(None)
+    }
+
     /// Reads pickles to the end of the file. Each may refer to those before it, as when one
     /// `Pickler` wrote them all.
     pub fn load_to_end(&mut self) -> Result<Value> {
+        if let Some(only) = self.load_quickly()? {
+            return Ok(only);
+        }
         let mut origins = Origins::default();
         let mut roots = vec![self.load_next(&mut origins)?];
         while !self.cursor.is_at_end()? {
@@ -142,7 +178,7 @@ impl<'a> Machine<'a> {
         let start = self.stack.memo.entries.len();
         self.first_node = self.graph.nodes.len();
         let attempt = |machine: &mut Self, origin| {
-            machine.cursor.return_to(position);
+            machine.cursor.move_to(position);
             machine.graph.nodes.truncate(machine.first_node);
             machine.stack.values.clear();
             machine.stack.marks.clear();
@@ -157,11 +193,7 @@ impl<'a> Machine<'a> {
                     let origin = decided.map_err(|error| error.at(Place::byte(position)))?;
                     return if origin == tried { Ok(root) } else { attempt(self, origin) };
                 }
-                Err(error)
-                    if matches!(error.kind(), ErrorKind::Corrupt | ErrorKind::Unsupported) =>
-                {
-                    failures.push(error);
-                }
+                Err(error) if is_damage(&error) => failures.push(error),
                 Err(error) => return Err(error),
             }
         }
@@ -174,6 +206,9 @@ impl<'a> Machine<'a> {
         self.graph.nodes.len() * NODE_BYTES
             + self.steps as usize * size_of::<Value>()
             + self.stack.memo.references.len() * size_of::<Reference>()
+            + size_of_val(&self.graph.objects[..])
+            + self.graph.strings.held.len()
+            + self.graph.kinds.all.len() * NODE_BYTES
             + self.text_bytes
     }
 
@@ -213,13 +248,28 @@ impl<'a> Machine<'a> {
         value
     }
 
+    #[inline]
     fn push(&mut self, node: Node) {
-        self.text_bytes += match &node {
-            Node::String(string) => string.size().min(LONGEST_HELD) as usize,
-            Node::Global(global) => global.module.len() + global.name.len(),
-            _ => 0,
-        };
+        if let Node::Global(global) = &node {
+            self.text_bytes += global.module.len() + global.name.len();
+        }
         self.stack.values.push(self.graph.add(node));
+    }
+
+    #[inline]
+    fn push_string(&mut self, span: Span) -> Result<()> {
+        let kept = self.graph.strings.keep(span, |start, len| self.cursor.window_at(start, len));
+        kept.map(|span| self.push(Node::String(span)))
+    }
+
+    #[inline]
+    fn push_tuple(&mut self, take: Take) -> Result<()> {
+        let start = self.graph.tuples.len();
+        for item in self.stack.drain(take, |_, _| Role::Other)? {
+            self.graph.tuples.push(item);
+        }
+        self.push(Node::Tuple(start..self.graph.tuples.len()));
+        Ok(())
     }
 
     /// The node at the top of the stack.
@@ -231,11 +281,12 @@ impl<'a> Machine<'a> {
     }
 
     /// Carries out one instruction. The last gives the result.
-    #[inline]
+    #[inline(always)]
     fn step(&mut self) -> Result<Option<Value>> {
         match self.cursor.instruction()? {
             Instruction::Push(value) => self.stack.values.push(value),
-            Instruction::String(string) => self.push(Node::String(string)),
+            Instruction::String(span) => self.push_string(span)?,
+            Instruction::Tuple(take) => self.push_tuple(take)?,
             Instruction::Opaque(what) => self.push(Node::Opaque(what)),
             Instruction::Global(global) => self.push(Node::Global(global)),
             Instruction::GlobalFromStack => self.push_global()?,
@@ -251,8 +302,10 @@ impl<'a> Machine<'a> {
             Instruction::Discard(take) => drop(self.stack.take(take)?),
             Instruction::Call(take) => {
                 let role = |_: &_, position| if position == 0 { Role::Class } else { Role::Inner };
-                let taken = self.stack.take_as(take, role)?;
-                self.call(taken[0], taken[1]);
+                let mut taken = self.stack.drain(take, role)?;
+                let (class, arguments) = taken.next().zip(taken.next()).ok_or_else(out_of_order)?;
+                drop(taken);
+                self.call(class, arguments);
             }
             Instruction::Instantiate(class) => self.instantiate(class)?,
             Instruction::SetState => self.set_state()?,
@@ -272,6 +325,7 @@ impl<'a> Machine<'a> {
                 };
                 self.stack.memo.remember(value, is_mutable, self.stack.values.len() - 1);
             }
+            Instruction::Recall(index) if self.push_plain_array(index) => {}
             Instruction::Recall(index) => {
                 let value = self.stack.memo.recall(index, self.stack.values.len());
                 self.stack.values.push(value.ok_or_else(out_of_order)?);
@@ -291,23 +345,42 @@ impl<'a> Machine<'a> {
         Ok(None)
     }
 
+    /// Reads a whole array, if one starts with the recall of this entry. Says whether it has.
+    fn push_plain_array(&mut self, entry: u64) -> bool {
+        let Some(function) = self.stack.memo.quickly(entry) else { return false };
+        let mut kinds = std::mem::take(&mut self.graph.kinds);
+        let spelt = Spelt::new(
+            &self.graph,
+            &self.stack.memo,
+            self.cursor.at_hand(),
+            self.cursor.position(),
+        );
+        let whole = spelt.array(function, &mut kinds);
+        self.graph.kinds = kinds;
+        let Some(whole) = whole else { return false };
+        self.cursor.move_to(whole.end);
+        let array = self.graph.add(Node::Plain(whole.placed));
+        self.stack.values.push(array);
+        self.stack.memo.remember_quickly(array, whole.parts)
+    }
+
     fn push_global(&mut self) -> Result<()> {
         let mut word = |role| self.graph.word(self.stack.pop_as(role)?).ok_or_else(out_of_order);
         let name = word(Role::Name)?;
         let module = word(Role::Module)?;
-        self.push(Node::Global(Global { module, name }));
+        self.push(Node::Global(Global::new(module, name)));
         Ok(())
     }
 
     fn append(&mut self, take: Take) -> Result<()> {
-        let is_string = |value| self.graph.string(value).is_some();
+        let is_string = |value| self.graph.span(value).is_some();
         let more = self.stack.take_as(take, |all, _| match *all {
             [first, second, ..] if is_string(first) && is_string(second) => Role::AmongStrings,
             _ => Role::Other,
         })?;
         match self.target()? {
             Node::List(items) => items.extend(more),
-            Node::Object(object) => object.items.extend(more),
+            &mut Node::Object(index) => self.graph.objects[index].items.extend(more),
             Node::Opaque(_) => {}
             _ => return Err(out_of_order()),
         }
@@ -318,14 +391,14 @@ impl<'a> Machine<'a> {
         let more = self.stack.take_pairs(take)?;
         match self.target()? {
             Node::Dict(entries) => entries.extend(more),
-            Node::Object(object) => object.entries.extend(more),
+            &mut Node::Object(index) => self.graph.objects[index].entries.extend(more),
             Node::Opaque(_) => {}
             _ => return Err(out_of_order()),
         }
         Ok(())
     }
 
-    fn instantiate(&mut self, class: Option<Global>) -> Result<()> {
+    fn instantiate(&mut self, class: Option<Box<Global>>) -> Result<()> {
         let mut arguments = self.stack.take(Take::SinceMark)?;
         let class = match class {
             Some(global) => {
@@ -349,14 +422,12 @@ impl<'a> Machine<'a> {
             (("_codecs", "encode") | ("__builtin__" | "builtins", "bytearray"), &[text, codec])
                 if matches!(graph.word(codec).as_deref(), Some("latin1" | "latin-1")) =>
             {
-                bytes = graph.string(text).map(Stored::encoded)
+                bytes = graph.span(text).map(Span::encoded)
             }
             (("__builtin__" | "builtins", "bytes" | "bytearray"), []) => {
-                bytes = Some(Stored::bytes(Bytes::new().into(), Spelling::Plain))
+                bytes = Some(Span::bytes(0..0, Spelling::Plain))
             }
-            (("__builtin__" | "builtins", "bytearray"), &[own]) => {
-                bytes = graph.string(own).cloned()
-            }
+            (("__builtin__" | "builtins", "bytearray"), &[own]) => bytes = graph.span(own),
             // A set is the list of its items, in the order in which they were written.
             (("__builtin__" | "builtins", "set" | "frozenset"), &[list]) => {
                 return self.stack.values.push(list);
@@ -364,7 +435,10 @@ impl<'a> Machine<'a> {
             (("copy_reg" | "copyreg", "_reconstructor"), &[own, ..]) => class = own,
             _ => {}
         }
-        let object = || Object {
+        if let Some(span) = bytes {
+            return self.push(Node::String(span));
+        }
+        let object = Object {
             class,
             arguments,
             state: Value::None,
@@ -372,7 +446,8 @@ impl<'a> Machine<'a> {
             entries: Vec::new(),
             trailer: None,
         };
-        self.push(bytes.map_or_else(|| Node::Object(Box::new(object())), Node::String));
+        self.push(Node::Object(self.graph.objects.len()));
+        self.graph.objects.push(object);
     }
 
     fn set_state(&mut self) -> Result<()> {
@@ -391,7 +466,8 @@ impl<'a> Machine<'a> {
             };
             trailer = Some(self.trailer(state, size)?);
         }
-        if let Node::Object(object) = self.target()? {
+        if let Node::Object(index) = *self.target()? {
+            let object = &mut self.graph.objects[index];
             object.state = state;
             object.trailer = trailer;
         }

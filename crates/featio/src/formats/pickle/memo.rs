@@ -3,6 +3,8 @@
 //! Up to protocol 3 each entry states its number. From protocol 4 on, entries are only counted, so
 //! a reference depends on where the count began: see [`origin`](super::origin).
 
+use std::iter::repeat_n;
+
 use foldhash::HashMap;
 
 use super::graph::Value;
@@ -51,6 +53,9 @@ enum Waiting {
 
 #[derive(Default)]
 pub struct Memo {
+    /// For a quick reading, which serves a file of one pickle: the node of each counted entry, without
+    /// any role. An entry that is no node, or was left out, makes the reading fail if it is recalled.
+    quick: Option<Vec<u32>>,
     numbered: HashMap<u64, Value>,
     /// The counted entries of all pickles so far.
     pub entries: Vec<Entry>,
@@ -66,7 +71,31 @@ pub struct Memo {
     pub batch: u32,
 }
 
+const LEFT_OUT: u32 = u32::MAX;
+
 impl Memo {
+    pub fn quick() -> Self {
+        Self { quick: Some(Vec::new()), ..Self::default() }
+    }
+
+    /// The value of a number in a quick reading of a late protocol.
+    #[inline]
+    pub fn quickly(&self, number: u64) -> Option<Value> {
+        let node =
+            *self.quick.as_ref().filter(|_| self.numbered.is_empty())?.get(number as usize)?;
+        (node != LEFT_OUT).then_some(Value::Node(node as usize))
+    }
+
+    /// Remembers a value between some entries that are left out, if the reading is quick.
+    #[inline]
+    pub fn remember_quickly(&mut self, value: Value, (before, after): (usize, usize)) -> bool {
+        let Some(nodes) = &mut self.quick else { return false };
+        let node = if let Value::Node(node) = value { node.try_into().ok() } else { None };
+        nodes.extend(repeat_n(LEFT_OUT, before));
+        nodes.push(node.unwrap_or(LEFT_OUT));
+        nodes.extend(repeat_n(LEFT_OUT, after));
+        true
+    }
     /// Prepares for a pickle that follows the first `start` entries.
     pub fn begin(&mut self, start: usize, origin: usize) {
         self.entries.truncate(start);
@@ -85,9 +114,13 @@ impl Memo {
     }
 
     /// Remembers the value at `position` on the stack under the next number.
+    #[inline]
     pub fn remember(&mut self, value: Value, is_mutable: bool, position: usize) {
-        if !self.numbered.is_empty() {
-            let next = self.numbered.len() + self.entries.len() - self.origin;
+        if self.numbered.is_empty() && self.remember_quickly(value, (0, 0)) {
+            return;
+        } else if !self.numbered.is_empty() {
+            let counted = self.quick.as_ref().map_or(self.entries.len() - self.origin, Vec::len);
+            let next = self.numbered.len() + counted;
             return self.remember_as(next as u64, value);
         }
         self.waiting.push((position, Waiting::Entry(self.entries.len())));
@@ -95,9 +128,13 @@ impl Memo {
     }
 
     /// The value of a number, which is about to be put at `position` on the stack.
+    #[inline]
     pub fn recall(&mut self, number: u64, position: usize) -> Option<Value> {
         if let Some(&value) = self.numbered.get(&number) {
             return Some(value);
+        }
+        if self.quick.is_some() {
+            return self.quickly(number);
         }
         let number = usize::try_from(number).ok()?;
         let value = self.entries[self.origin..].get(number)?.value;

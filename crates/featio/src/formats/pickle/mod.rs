@@ -6,7 +6,7 @@
 //! | [`opcodes`], [`strings`], [`machine`] | From bytes to a [`graph`] of inert values |
 //! | [`memo`], [`origin`] | References to what was spelt before, even in an earlier pickle |
 //! | [`names`], [`sharing`], [`container`] | A name for each thing in the graph |
-//! | [`numbers`], [`lists`], [`ndarray`], [`tensors`], [`stack`], [`records`] | The things that are arrays |
+//! | [`numbers`], [`lists`], [`ndarray`], [`plain`], [`tensors`], [`stack`], [`records`] | The things that are arrays |
 //! | [`pandas`], [`columns`], [`arrow_strings`] | The things that are tables |
 //! | [`holding`] | Whether something that is no array holds data |
 //! | [`storages`] | PyTorch's files around their pickle |
@@ -25,6 +25,7 @@ mod numbers;
 mod opcodes;
 mod origin;
 mod pandas;
+mod plain;
 mod records;
 #[cfg(test)]
 mod samples;
@@ -121,7 +122,7 @@ pub fn open_objects(
     let mut reader = Reader::from(file.clone());
     numpy::Description::read(&mut reader, &options.limits)?;
     let mut machine = Machine::new(file.clone(), reader.position(), options);
-    let array = machine.load()?;
+    let array = machine.load_only()?;
     machine.cursor.expect_end("the array of objects")?;
     Pickled::new(machine, array, Storages::default(), &file, prefix, decoder)
 }

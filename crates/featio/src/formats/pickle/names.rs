@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use super::columns::{Block, Column};
 use super::container::Content;
@@ -12,17 +12,20 @@ use super::graph::{Graph, Node, Value, malformed};
 use super::holding::holds_data;
 use super::lists::{self, Form, Forms, MOST_DEPTH, Sequence};
 use super::pandas::{self, Frame};
+use super::plain::{Kinds, Placed};
 use super::{ndarray, numbers, records, sharing};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::memory::MemoryBudget;
 use crate::base::options::ReadOptions;
 use crate::base::wording::tuple;
 use crate::format::kit::stored::DATA;
-use crate::records::SmallArray;
-use crate::records::label_texts;
+use crate::records::{Names, SmallArray, label_texts};
 
 /// What a name is charged beside its own bytes.
 const NAME_OVERHEAD: u64 = 64;
+
+/// What is charged between two looks at the progress hook.
+const ROUND: u64 = 8 << 10;
 
 /// Instances that refer to each other have endless names, so each is looked into only so often.
 const MOST_VISITS: usize = 8;
@@ -33,6 +36,8 @@ const LEAF_BYTES: usize = size_of::<Leaf>() + 160;
 /// What a name stands for.
 pub enum Leaf {
     Value(Value, Form),
+    /// An array that is also found without the graph.
+    Plain(Value, Placed),
     /// One of the columns of featio's own `Records`.
     Column(SmallArray),
     /// Something that holds no data of its own, with its description.
@@ -63,7 +68,7 @@ pub struct Walk<'a> {
     /// Bytes of names that the size of the pickle itself accounts for.
     allowance: u64,
     spent: u64,
-    taken: HashSet<String>,
+    pub kinds: Kinds,
     budget: MemoryBudget,
     /// The size of the file.
     stored: u64,
@@ -71,14 +76,14 @@ pub struct Walk<'a> {
     column_bytes: u64,
     /// About how many bytes the names and leaves take.
     pub held: usize,
-    pub names: Vec<String>,
+    pub names: Names,
     pub leaves: Vec<Leaf>,
     /// The lists whose items have names of their own. Such a list's name stands for the items stacked.
     pub lists: HashMap<String, Value>,
 }
 
-fn join(name: &str, part: &str) -> String {
-    if name.is_empty() { part.to_owned() } else { format!("{name}/{part}") }
+fn join<'a>(name: &str, part: &'a str) -> Cow<'a, str> {
+    if name.is_empty() { part.into() } else { [name, "/", part].concat().into() }
 }
 
 /// The positions along each axis of the item at `index` in C order, as in `2/0`.
@@ -99,8 +104,7 @@ fn entries(graph: &Graph, value: Value) -> Option<Cow<'_, [[Value; 2]]>> {
     }
     let object = match graph.node(value)? {
         Node::Dict(entries) => return pairs(entries),
-        Node::Object(object) => object,
-        _ => return None,
+        _ => graph.object(value)?,
     };
     match (graph.name(object.class), graph.items(object.arguments)) {
         // A sparse matrix may be a dict of its cells.
@@ -132,14 +136,14 @@ impl<'a> Walk<'a> {
             tables: Tables::default(),
             forms: Forms::new(graph, options),
             path: Vec::new(),
-            allowance: steps * NAME_OVERHEAD,
+            allowance: steps * NAME_OVERHEAD + stored,
             spent: 0,
-            taken: HashSet::default(),
+            kinds: graph.kinds.clone(),
             budget: MemoryBudget::new(options.limits),
             stored,
             column_bytes: 0,
             held: 0,
-            names: Vec::new(),
+            names: Names::default(),
             leaves: Vec::new(),
             lists: HashMap::default(),
         }
@@ -147,9 +151,11 @@ impl<'a> Walk<'a> {
 
     /// A part that is shared has a name for each way to it, which can be far more than the file's size suggests.
     fn charge(&mut self, name: &str) -> Result<()> {
+        let before = self.spent;
         self.spent += NAME_OVERHEAD + name.len() as u64;
         if self.spent.saturating_sub(self.allowance) <= self.options.limits.header {
-            return self.options.report(0, 0);
+            let is_due = self.spent / ROUND != before / ROUND;
+            return if is_due { self.options.report(0, 0) } else { Ok(()) };
         }
         let limit = self.options.limits.header;
         Err(Error::limit(format!(
@@ -168,11 +174,14 @@ impl<'a> Walk<'a> {
     /// Keys such as `1` and `"1"` are spelt alike, so the later one gets its position added.
     fn add(&mut self, name: &str, leaf: Leaf) -> Result<()> {
         self.hold(name)?;
-        let mut name = if name.is_empty() { DATA } else { name }.to_owned();
-        while !self.taken.insert(name.clone()) {
-            name = format!("{name}#{}", self.names.len());
+        let name = if name.is_empty() { DATA } else { name };
+        let mut unique = name.to_owned();
+        for times in 1.. {
+            if self.names.insert(unique) {
+                break;
+            }
+            unique = format!("{name}{}", format!("#{}", self.names.len()).repeat(times));
         }
-        self.names.push(name);
         self.leaves.push(leaf);
         Ok(())
     }
@@ -183,7 +192,7 @@ impl<'a> Walk<'a> {
             (Value::Bool(flag), _) => Ok(Some(if flag { "True" } else { "False" }.into())),
             (_, Form::String) => {
                 // NumPy's strings are padded, so a short key can take long to read.
-                if self.graph.string(key).is_none() {
+                if self.graph.span(key).is_none() {
                     self.spent += sharing::stored_size(self.graph, key);
                 }
                 lists::string(self.graph, key, &self.options.limits).map(Some)
@@ -212,7 +221,9 @@ impl<'a> Walk<'a> {
     /// Names `value` and all that it holds.
     pub fn visit(&mut self, name: &str, value: Value) -> Result<()> {
         self.charge(name)?;
-        if self.path.contains(&value) {
+        if let Some(placed) = self.kinds.find(self.graph, value) {
+            self.add(name, Leaf::Plain(value, placed))?;
+        } else if self.path.contains(&value) {
             self.add(name, Leaf::Closed("a reference to what holds it"))?;
         } else if self.path.len() >= MOST_DEPTH {
             self.add(name, Leaf::TooDeep)?;
@@ -238,7 +249,7 @@ impl<'a> Walk<'a> {
                 let own = if shape.is_empty() {
                     name.into()
                 } else {
-                    join(name, &position(index, &shape))
+                    join(name, &position(index, &shape)).into_owned()
                 };
                 self.visit(&own, item)?;
             }
@@ -261,8 +272,12 @@ impl<'a> Walk<'a> {
             if entries.is_empty() {
                 self.add(name, Leaf::Closed("a pickled dict with nothing in it"))?;
             }
+            self.names.reserve(entries.len());
             for (index, &[key, item]) in entries.iter().enumerate() {
-                let key = self.key(key)?.unwrap_or_else(|| index.to_string());
+                let key = match self.graph.short_text(key).filter(|own| !own.is_empty()) {
+                    Some(text) => Cow::from(text),
+                    None => self.key(key)?.unwrap_or_else(|| index.to_string()).into(),
+                };
                 self.visit(&join(name, &key), item)?;
             }
         } else if let Some((data, json)) = records::parts(self.graph, value) {
@@ -274,7 +289,7 @@ impl<'a> Walk<'a> {
                 limits.check_expansion(self.column_bytes, self.stored)?;
                 self.budget.charge(bytes as usize)
             };
-            for (own, column) in records::columns(json, limits, admit)? {
+            for (own, column) in records::columns(&json, limits, admit)? {
                 self.add(&join(name, &own), Leaf::Column(column))?;
             }
         } else if let Some(parts) = self.parts_of_instance(value) {

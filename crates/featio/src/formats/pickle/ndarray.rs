@@ -59,7 +59,7 @@ pub fn trailer_size(graph: &Graph, state: Value) -> Result<Option<u64>> {
 }
 
 fn bytes(graph: &Graph, value: Value) -> Result<Content<'_>> {
-    graph.string(value).cloned().map(Content::Bytes).ok_or_else(|| {
+    graph.string(value).map(Content::Bytes).ok_or_else(|| {
         Error::unsupported("its values are kept outside the file, as protocol 5 allows")
     })
 }
@@ -158,7 +158,7 @@ pub fn fields(graph: &Graph, value: Value) -> Option<Vec<(Value, Field)>> {
     ) {
         (("numpy", "_reconstruct"), &[_, shape, dtype, _, data], _)
         | (("numpy", "_frombuffer"), _, &[data, dtype, shape, ..]) => {
-            (shape, dtype, graph.string(data)?.clone())
+            (shape, dtype, graph.string(data)?)
         }
         (("joblib" | "sklearn", "NumpyArrayWrapper"), ..) => (
             part("shape")?,
@@ -195,6 +195,15 @@ pub fn fields(graph: &Graph, value: Value) -> Option<Vec<(Value, Field)>> {
 impl<'a> Ndarray<'a> {
     /// The array or scalar that a value is, if it is one of NumPy's.
     pub fn of(graph: &'a Graph, value: Value) -> Option<Result<Self>> {
+        if let Node::Plain(placed) = graph.node(value)? {
+            let kind = &graph.kinds.all[placed.kind];
+            let bytes = Stored::bytes(
+                graph.strings.file.slice(placed.start, kind.bytes()),
+                Spelling::Plain,
+            );
+            let description = Description::new(kind.value_type, kind.shape.clone(), false);
+            return Some(Ok(Self { description, content: Content::Bytes(bytes) }));
+        }
         let object = graph.object(value)?;
         Some(match graph.name(object.class) {
             ("numpy", "_reconstruct") => reconstructed(graph, object),

@@ -7,23 +7,24 @@
 //! | Big-endian f64 | `G` |
 //! | Bytes after their count as u8, u32, u64 | `U C 8a 8c`, `T B X 8b`, `8d 8e 96` |
 
+use std::ops::Range;
 use std::str::FromStr;
 
 use bytes::Bytes;
 
 use super::graph::{Global, Value};
-use super::strings::{Spelling, Stored};
+use super::strings::{LONGEST_HELD, Span, Spelling};
 use crate::base::error::{Error, Place, Result};
 use crate::base::names::escaped;
 use crate::base::wording::{counted, quoted};
+use crate::format::kit::strided::CHEAP_READ;
 use crate::source::Region;
 
 /// Bytes to read after the values of an array were passed over. Few, since more may come next.
 const SMALLEST_WINDOW: u64 = 512;
 /// While instructions follow each other, each read is twice as long as the last, up to this.
 const LARGEST_WINDOW: u64 = 256 << 10;
-/// A longer string stays in the file.
-pub const LONGEST_HELD: u64 = 256;
+
 /// The bytes of the longest line that holds a number or a name.
 const LONGEST_WORD: u64 = 8 << 10;
 
@@ -36,13 +37,13 @@ pub enum Take {
 
 pub enum Instruction {
     Push(Value),
-    String(Stored),
+    String(Span),
     /// Pushes something that holds no array, with its description.
     Opaque(&'static str),
-    Global(Global),
+    Global(Box<Global>),
     GlobalFromStack,
-    /// A list or a tuple.
     List(Take),
+    Tuple(Take),
     Dict(Take),
     Append(Take),
     SetItems(Take),
@@ -50,7 +51,7 @@ pub enum Instruction {
     /// Calls a class with a tuple of arguments, and perhaps a dict of keywords.
     Call(Take),
     /// Calls a class, which is named here or else comes first, with the values since the mark.
-    Instantiate(Option<Global>),
+    Instantiate(Option<Box<Global>>),
     SetState,
     PersistentId,
     /// Stores in the memo, at the next index if there is none.
@@ -84,9 +85,15 @@ impl Cursor {
         self.position
     }
 
-    /// Goes back to read a pickle again.
-    pub fn return_to(&mut self, position: u64) {
+    pub fn move_to(&mut self, position: u64) {
         self.position = position;
+    }
+
+    /// As much of the file from here on as is at hand.
+    pub fn at_hand(&self) -> &[u8] {
+        self.window
+            .get(self.position.wrapping_sub(self.window_start) as usize..)
+            .unwrap_or_default()
     }
 
     /// The file from here on.
@@ -124,10 +131,11 @@ impl Cursor {
 
     /// The file from `start` on, as far as it is at hand: `len` bytes or more.
     #[inline]
-    fn window_at(&mut self, start: u64, len: u64) -> Result<&[u8]> {
+    pub fn window_at(&mut self, start: u64, len: u64) -> Result<&[u8]> {
         let window_end = self.window_start + self.window.len() as u64;
         if start < self.window_start || start + len > window_end {
-            let doubled = if start <= window_end { 2 * self.window.len() as u64 } else { 0 };
+            let is_near = start <= window_end + CHEAP_READ as u64;
+            let doubled = if is_near { 2 * self.window.len() as u64 } else { 0 };
             let ahead = doubled.clamp(SMALLEST_WINDOW, LARGEST_WINDOW);
             self.window = self.file.slice(start, len.max(ahead)).read()?;
             self.window_start = start;
@@ -135,8 +143,18 @@ impl Cursor {
         Ok(&self.window[(start - self.window_start) as usize..])
     }
 
-    #[inline]
+    #[inline(always)]
     fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
+        let at = self.position.wrapping_sub(self.window_start) as usize;
+        let Some(&bytes) = self.window.get(at..).and_then(<[u8]>::first_chunk) else {
+            return self.array_beyond_window();
+        };
+        self.position += N as u64;
+        Ok(bytes)
+    }
+
+    #[cold]
+    fn array_beyond_window<const N: usize>(&mut self) -> Result<[u8; N]> {
         let start = self.advance(N as u64)?;
         Ok(*self.window_at(start, N as u64)?.first_chunk().expect("the window is that long"))
     }
@@ -150,7 +168,8 @@ impl Cursor {
     }
 
     /// The bytes of a range, which are copied if they are few.
-    fn kept(&mut self, start: u64, len: u64) -> Result<Region> {
+    fn kept(&mut self, range: Range<u64>) -> Result<Region> {
+        let (start, len) = (range.start, range.end - range.start);
         if len > LONGEST_HELD {
             return Ok(self.file.slice(start, len));
         }
@@ -158,18 +177,23 @@ impl Cursor {
     }
 
     pub fn take(&mut self, len: u64) -> Result<Region> {
-        let start = self.advance(len)?;
-        self.kept(start, len)
+        self.advance(len).and_then(|start| self.kept(start..start + len))
     }
 
     /// Bytes that follow their count, which has `N` bytes.
-    fn counted<const N: usize>(&mut self) -> Result<Region> {
+    #[inline]
+    fn counted<const N: usize>(&mut self) -> Result<Range<u64>> {
         let len = self.unsigned::<N>()?;
-        self.take(len)
+        self.advance(len).map(|start| start..start + len)
+    }
+
+    fn binary_integer<const N: usize>(&mut self) -> Result<Instruction> {
+        let range = self.counted::<N>()?;
+        binary_integer(&self.kept(range)?)
     }
 
     /// The next line without its end. Python 2 on Windows wrote CR LF to files in text mode.
-    fn line(&mut self) -> Result<Region> {
+    fn line(&mut self) -> Result<Range<u64>> {
         let start = self.position;
         let mut last = 0;
         loop {
@@ -185,7 +209,7 @@ impl Cursor {
         }
         let len = self.position - start;
         self.position += 1;
-        self.kept(start, len - u64::from(last == b'\r' && self.drops_cr(start)?))
+        Ok(start..start + len - u64::from(last == b'\r' && self.drops_cr(start)?))
     }
 
     /// Whether a CR at the end of the line whose argument starts at `start` is part of the line end.
@@ -200,7 +224,7 @@ impl Cursor {
     }
 
     fn word(&mut self) -> Result<String> {
-        let line = self.line()?;
+        let line = self.line().and_then(|range| self.kept(range))?;
         if line.len() > LONGEST_WORD {
             return Err(Error::corrupt("the pickle is damaged: a number or name does not end"));
         }
@@ -227,26 +251,27 @@ impl Cursor {
         }
     }
 
-    fn global(&mut self) -> Result<Global> {
-        Ok(Global { module: self.word()?, name: self.word()? })
+    fn global(&mut self) -> Result<Box<Global>> {
+        Ok(Global::new(self.word()?, self.word()?))
     }
 
     fn quoted_string(&mut self) -> Result<Instruction> {
-        let line = self.line()?;
+        let range = self.line()?;
+        let line = self.kept(range.clone())?;
         let len = line.len();
         let quote = line.slice(0, 1).read()?;
         if len < 2 || !b"'\"".contains(&quote[0]) || line.slice(len - 1, 1).read()? != quote {
             return Err(Error::corrupt("the pickle is damaged: a string has no quotes"));
         }
-        Ok(Instruction::String(Stored::bytes(line.slice(1, len - 2), Spelling::Quoted)))
+        Ok(Instruction::String(Span::bytes(range.start + 1..range.end - 1, Spelling::Quoted)))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn instruction(&mut self) -> Result<Instruction> {
         use Instruction::*;
         use Take::{Last, SinceMark};
-        let bytes = |region| String(Stored::bytes(region, Spelling::Plain));
-        let text = |region| String(Stored::text(region, Spelling::Utf8));
+        let bytes = |range| String(Span::bytes(range, Spelling::Plain));
+        let text = |range| String(Span::text(range, Spelling::Utf8));
         let [opcode] = self.array()?;
         Ok(match opcode {
             b'N' => Push(Value::None),
@@ -255,8 +280,8 @@ impl Cursor {
             b'M' => integer(self.unsigned::<2>()?.into()),
             b'J' => integer(i32::from_le_bytes(self.array()?).into()),
             b'I' | b'L' => self.decimal_integer()?,
-            0x8a => binary_integer(&self.counted::<1>()?)?,
-            0x8b => binary_integer(&self.counted::<4>()?)?,
+            0x8a => self.binary_integer::<1>()?,
+            0x8b => self.binary_integer::<4>()?,
             b'G' => Push(Value::Float(f64::from_be_bytes(self.array()?))),
             b'F' => Push(Value::Float(self.number()?)),
             b'U' | b'C' => bytes(self.counted::<1>()?),
@@ -266,12 +291,12 @@ impl Cursor {
             0x8c => text(self.counted::<1>()?),
             b'X' => text(self.counted::<4>()?),
             0x8d => text(self.counted::<8>()?),
-            b'V' => String(Stored::text(self.line()?, Spelling::Escaped)),
-            b')' | b']' => List(Last(0)),
-            0x85..=0x87 => List(Last(usize::from(opcode - 0x84))),
-            b't' | b'l' => List(SinceMark),
-            0x8f => List(Last(0)),
-            0x91 => List(SinceMark),
+            b'V' => String(Span::text(self.line()?, Spelling::Escaped)),
+            b')' => Tuple(Last(0)),
+            0x85..=0x87 => Tuple(Last(usize::from(opcode - 0x84))),
+            b't' => Tuple(SinceMark),
+            b']' | 0x8f => List(Last(0)),
+            b'l' | 0x91 => List(SinceMark),
             b'}' => Dict(Last(0)),
             b'd' => Dict(SinceMark),
             b'a' => Append(Last(1)),

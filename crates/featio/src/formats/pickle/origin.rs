@@ -19,7 +19,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::graph::{Graph, Node, Value};
 use super::memo::{Entry, Memo, Reference, Role};
-use super::opcodes::LONGEST_HELD;
+
 use crate::base::error::{Error, Result};
 
 /// The hash of something that a pickle spells out.
@@ -32,8 +32,7 @@ enum Spelt {
 
 /// The hash of a string that is short enough to be a key or a label.
 fn word(graph: &Graph, value: Value) -> Option<u64> {
-    let string = graph.string(value).filter(|string| string.size() <= LONGEST_HELD)?;
-    Some(FixedState::default().hash_one(string.spelt().ok()?))
+    Some(FixedState::default().hash_one(graph.strings.short(graph.span(value)?)?))
 }
 
 fn spelt(graph: &Graph, entry: &Entry) -> Option<Spelt> {
@@ -111,7 +110,7 @@ impl Evidence<'_> {
     fn misplaces(&self, origin: usize) -> bool {
         self.targets(origin).any(|(reference, entry)| {
             let differ_in = |role| (reference.role == role) != (entry.role == role);
-            let is_string = self.graph.string(entry.value).is_some();
+            let is_string = self.graph.span(entry.value).is_some();
             [Role::Module, Role::Name, Role::Class, Role::Inner].into_iter().any(differ_in)
                 || (reference.role == Role::AmongStrings && !is_string)
                 || entry.batch == self.memo.batch

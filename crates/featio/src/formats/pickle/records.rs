@@ -10,7 +10,7 @@ use crate::format::kit::stored::{DATA, arrays_of};
 use crate::records::{Annotations, Positions, SmallArray};
 
 /// The values and the columns' JSON, if `value` is `Records`.
-pub fn parts(graph: &Graph, value: Value) -> Option<(Value, &Stored)> {
+pub fn parts(graph: &Graph, value: Value) -> Option<(Value, Stored)> {
     let object =
         graph.object(value).filter(|own| graph.name(own.class) == ("featio", "Records"))?;
     let annotations = graph.object(graph.field(object.state, "_columns")?)?;

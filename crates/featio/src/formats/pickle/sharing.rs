@@ -14,7 +14,7 @@ const FOR_AN_ITEM: u64 = 128;
 pub fn stored_size(graph: &Graph, value: Value) -> u64 {
     match Ndarray::of(graph, value) {
         Some(Ok(Ndarray { content: Content::Bytes(bytes), .. })) => bytes.size(),
-        _ => graph.string(value).map_or(0, |string| string.size()),
+        _ => graph.span(value).map_or(0, |string| string.size()),
     }
 }
 

@@ -2,6 +2,7 @@
 //! stream, since the values of an array are such a string.
 
 use std::io::{self, Read};
+use std::ops::Range;
 
 use bytes::Bytes;
 
@@ -10,6 +11,8 @@ use crate::base::names::{NameDecoder, escaped};
 use crate::formats::numpy::bytes_of_codes;
 use crate::source::{Reader, Region};
 
+/// A longer string stays in the file.
+pub const LONGEST_HELD: u64 = 256;
 /// Bytes to decode at a time.
 const BLOCK: u64 = 64 << 10;
 /// The bytes of `\U0010ffff`.
@@ -32,6 +35,83 @@ pub struct Stored {
     spelling: Spelling,
     /// Whether its codes are characters. Otherwise each is a byte.
     is_text: bool,
+}
+
+/// A string as a node holds it: its place in the file, in half the room of a [`Stored`].
+#[derive(Clone, Copy)]
+pub struct Span {
+    start: u64,
+    len: u64,
+    /// Where the graph keeps its bytes, if it has at most [`LONGEST_HELD`].
+    held_at: usize,
+    spelling: Spelling,
+    is_text: bool,
+}
+
+impl Span {
+    pub fn bytes(range: Range<u64>, spelling: Spelling) -> Self {
+        let len = range.end - range.start;
+        Self { start: range.start, len, held_at: 0, spelling, is_text: false }
+    }
+
+    pub fn text(range: Range<u64>, spelling: Spelling) -> Self {
+        Self { is_text: true, ..Self::bytes(range, spelling) }
+    }
+
+    /// The bytes that Python gets by encoding this text as Latin-1.
+    pub fn encoded(self) -> Self {
+        Self { is_text: false, ..self }
+    }
+
+    /// The bytes that it takes in the file.
+    pub fn size(self) -> u64 {
+        self.len
+    }
+
+    /// Its offset, if each of its bytes stands for itself.
+    pub fn start_if_plain(self) -> Option<u64> {
+        (self.spelling == Spelling::Plain).then_some(self.start)
+    }
+}
+
+/// The bytes that the spans of one file stand for.
+pub struct Strings {
+    pub file: Region,
+    /// The short strings, end to end.
+    pub held: Vec<u8>,
+}
+
+impl Strings {
+    /// Keeps a string that is short. `read` gives the file from an offset on, at least so many bytes.
+    #[inline]
+    pub fn keep<'a>(
+        &mut self,
+        span: Span,
+        read: impl FnOnce(u64, u64) -> Result<&'a [u8]>,
+    ) -> Result<Span> {
+        let held_at = self.held.len();
+        if span.len <= LONGEST_HELD {
+            self.held.extend_from_slice(&read(span.start, span.len)?[..span.len as usize]);
+        }
+        Ok(Span { held_at, ..span })
+    }
+
+    /// A short string as the file spells it.
+    pub fn short(&self, span: Span) -> Option<&[u8]> {
+        (span.len <= LONGEST_HELD).then(|| &self.held[span.held_at..][..span.len as usize])
+    }
+
+    /// A short text that needs no decoding.
+    pub fn short_text(&self, span: Span) -> Option<&str> {
+        let is_utf8 = span.is_text && span.spelling == Spelling::Utf8;
+        str::from_utf8(self.short(span).filter(|_| is_utf8)?).ok()
+    }
+
+    pub fn stored(&self, span: Span) -> Stored {
+        let held = self.short(span).map(|own| Bytes::copy_from_slice(own).into());
+        let region = held.unwrap_or_else(|| self.file.slice(span.start, span.len));
+        Stored { region, spelling: span.spelling, is_text: span.is_text }
+    }
 }
 
 fn damaged() -> Error {
@@ -130,23 +210,9 @@ impl Stored {
         Self { region, spelling, is_text: false }
     }
 
-    pub fn text(region: Region, spelling: Spelling) -> Self {
-        Self { region, spelling, is_text: true }
-    }
-
-    /// The bytes that Python gets by encoding this text as Latin-1.
-    pub fn encoded(&self) -> Self {
-        Self { is_text: false, ..self.clone() }
-    }
-
     /// The bytes that it takes in the file.
     pub fn size(&self) -> u64 {
         self.region.len()
-    }
-
-    /// The string as the file spells it.
-    pub fn spelt(&self) -> Result<Bytes> {
-        self.region.read()
     }
 
     /// A byte for each code.

@@ -53,7 +53,7 @@ fn look_up(graph: &Graph, value: Value, storages: &Storages) -> Result<(StorageI
 }
 
 /// The file of the older kind that a storage is in an ordinary pickle.
-fn inline_file(graph: &Graph, storage: Value) -> Option<&Stored> {
+fn inline_file(graph: &Graph, storage: Value) -> Option<Stored> {
     let call = graph.object(storage).filter(|own| graph.name(own.class).1 == "_load_from_bytes")?;
     graph.string(*graph.items(call.arguments).first()?)
 }
@@ -61,7 +61,7 @@ fn inline_file(graph: &Graph, storage: Value) -> Option<&Stored> {
 /// The bytes of the file within the pickle that must be gone through to open a tensor, if any.
 pub fn inline_size(graph: &Graph, object: &Object) -> u64 {
     let storage = unwrapped(graph, object).and_then(|(_, arguments)| arguments.first());
-    storage.and_then(|&storage| inline_file(graph, storage)).map_or(0, Stored::size)
+    storage.and_then(|&storage| inline_file(graph, storage)).map_or(0, |own| own.size())
 }
 
 fn storage(

@@ -10,20 +10,22 @@
 //! list `string_arrays` there has those names, but for the ones that featio
 //! [stores](crate::format::kit::stored) beside any `data`.
 
+mod header;
 #[cfg(test)]
 mod tests;
 mod write;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use safetensors::tensor::{Metadata, TensorInfo};
+use self::header::{Header, Tensor};
 
 use crate::base::error::{Error, Place, Result};
 use crate::base::memory::require_room;
 use crate::base::values::Dtype;
 use crate::base::wording::natural_paths;
-use crate::format::kit::container::{Container, Item, NameList};
-use crate::format::kit::foreign::guarded;
+use crate::format::kit::container::{Container, Item, NameList, Plain};
+
 use crate::format::kit::stored::{DATA, array::OF_STRINGS};
 use crate::format::kit::strided::Strided;
 use crate::format::*;
@@ -48,28 +50,25 @@ fn detect(probe: &Probe) -> Match {
     Match::sure_if(matches!(probe.head.get(4..10), Some(b"\0\0\0\0{\"" | b"\0\0\0\0{}")))
 }
 
-fn dtype_of(tensor: &TensorInfo) -> Result<Dtype> {
-    let name = format!("{:?}", tensor.dtype);
-    name.parse().map_err(|_| Error::unsupported(format!("tensors of {name} are not supported")))
-}
-
 struct Tensors {
-    header: Metadata,
+    /// In the order of the names, which has the lists of strings last.
+    tensors: Vec<Tensor>,
+    metadata: HashMap<String, String>,
     /// All bytes after the header.
     values: Region,
     names: NameList,
 }
 
 /// The list of strings that the metadata has under this name.
-fn strings(header: &Metadata, name: &str) -> Result<Option<Vec<String>>> {
-    let Some(json) = header.metadata().as_ref().and_then(|metadata| metadata.get(name)) else {
+fn strings(metadata: &HashMap<String, String>, name: &str) -> Result<Option<Vec<String>>> {
+    let Some(json) = metadata.get(name) else {
         return Ok(None);
     };
     require_room(parsed_size(json.as_bytes()))?;
     Ok(serde_json::from_str(json).ok())
 }
 
-/// About the most that JSON takes while it is parsed. The crate holds all of it as a tree first.
+/// About the most that JSON takes while it is parsed.
 fn parsed_size(json: &[u8]) -> usize {
     let mut size = 3 * json.len();
     let mut is_in_string = false;
@@ -93,51 +92,63 @@ impl Container for Tensors {
     }
 
     fn open(&self, name: &str) -> Result<Item> {
-        let Some(tensor) = self.header.info(name) else {
-            return Ok(Item::Strings(strings(&self.header, name)?.unwrap_or_default()));
+        let Some(tensor) = self.tensors.get(self.names.position(name)) else {
+            return Ok(Item::Strings(strings(&self.metadata, name)?.unwrap_or_default()));
         };
         let (start, end) = tensor.data_offsets;
-        let bytes = self.values.slice(start as u64, (end - start) as u64);
-        Strided::c_order(dtype_of(tensor)?.into(), &tensor.shape)
+        let bytes = self.values.slice(start, end - start);
+        Strided::c_order(tensor.dtype()?.into(), &tensor.shape)
             .array(bytes.into())
             .map(Item::Numbers)
+    }
+
+    fn plain(&self, name: &str) -> Option<Plain<'_>> {
+        let tensor =
+            self.tensors.get(self.names.get_index_of(name)?).filter(|own| !own.shape.is_empty())?;
+        let dtype = tensor.dtype().ok().filter(|&own| own != Dtype::Bool)?;
+        Some(Plain {
+            dtype,
+            shape: &tensor.shape,
+            file: &self.values,
+            start: tensor.data_offsets.0,
+        })
     }
 }
 
 fn open(reader: &mut Reader, context: &Context) -> Result<Arc<dyn Container>> {
     let size = le::<u64>(header_bytes(reader, 8, context)?, 0).min(1 << 62) + 8;
     let json = &header_bytes(reader, size, context)?[8..];
-    if let Err(error) = str::from_utf8(json) {
+    let json = str::from_utf8(json).map_err(|error| {
         let cause = "the header is damaged: a name is not UTF-8, which JSON requires";
-        return Err(Error::corrupt(cause).at(Place::byte(8 + error.valid_up_to() as u64)));
-    }
-    context.options.limits.check_room(parsed_size(json))?;
-    let header: Metadata = guarded(|| {
-        serde_json::from_slice(json).map_err(|error| {
-            Error::corrupt(format!("the header is damaged: {error}")).at(Place::byte(8))
-        })
+        Error::corrupt(cause).at(Place::byte(8 + error.valid_up_to() as u64))
     })?;
+    context.options.limits.check_room(parsed_size(json.as_bytes()))?;
+    let damaged = |cause: String| {
+        Error::corrupt(format!("the header is damaged: {cause}")).at(Place::byte(8))
+    };
+    let Header { mut tensors, metadata, len: needed } =
+        serde_json::from_str(json).map_err(|error| damaged(error.to_string()))?;
     reader.take(size as usize)?;
-    let tensors = reader.rest_with_progress(context.options)?;
-    if tensors.len() != header.data_len() as u64 {
-        let needed = header.data_len();
-        let fault = if tensors.len() < needed as u64 { "cut short" } else { "too long" };
-        return Err(Error::corrupt(format!(
-            "{fault}: the tensors need {needed} bytes, and it has {}",
-            tensors.len()
-        ))
-        .at(Place::byte(size + tensors.len().min(needed as u64))));
+    let values = reader.rest_with_progress(context.options)?;
+    if values.len() != needed {
+        let fault = if values.len() < needed { "cut short" } else { "too long" };
+        let cause =
+            format!("{fault}: the tensors need {needed} bytes, and it has {}", values.len());
+        return Err(Error::corrupt(cause).at(Place::byte(size + values.len().min(needed))));
     }
-    let mut names = header.offset_keys();
-    names.sort_by(|a, b| natural_paths(a, b));
-    let usual = OF_STRINGS.into_iter().filter(|_| header.info(DATA).is_some()).map(String::from);
-    let listed = strings(&header, STRING_ARRAYS)?.unwrap_or_default();
+    tensors.sort_by(|(a, _), (b, _)| natural_paths(a, b));
+    if let Some([(name, _), _]) = tensors.windows(2).find(|pair| pair[0].0 == pair[1].0) {
+        return Err(damaged(format!("two tensors are called \"{name}\"")));
+    }
+    let (mut names, tensors): (Names, _) = tensors.into_iter().unzip();
+    let usual = OF_STRINGS.into_iter().filter(|_| names.contains(DATA)).map(String::from);
+    let listed = strings(&metadata, STRING_ARRAYS)?.unwrap_or_default();
     for name in Names::from_iter(listed.into_iter().chain(usual)) {
-        if header.info(&name).is_none() && strings(&header, &name)?.is_some() {
-            names.push(name);
+        if !names.contains(&name) && strings(&metadata, &name)?.is_some() {
+            names.insert(name);
         }
     }
-    Ok(Arc::new(Tensors { header, values: tensors, names: names.into_iter().collect() }))
+    Ok(Arc::new(Tensors { tensors, metadata, values, names: names.into() }))
 }
 
 #[cfg(test)]

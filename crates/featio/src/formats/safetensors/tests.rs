@@ -41,3 +41,16 @@ fn labels_come_back_from_the_metadata() {
     let bytes = write("a.safetensors", &[2, 1], &[4u8, 5], &["猫", "a \"b\""]);
     assert_eq!(labels(&read("a.safetensors", &bytes)), ["猫", "a \"b\""]);
 }
+
+#[test]
+fn the_ranges_must_follow_each_other_and_fit_their_tensors() {
+    let refused = |second: &str, words: &str| {
+        let first = r#""a":{"dtype":"U8","shape":[2],"data_offsets":[0,2]}"#;
+        let bytes = file(format!("{{{first},{second}}}").as_bytes(), &[0; 4]);
+        assert_refused("a.safetensors", &bytes, &ReadOptions::new(), &["damaged", words]);
+    };
+    refused(r#""b":{"dtype":"U8","shape":[3],"data_offsets":[1,4]}"#, "does not start");
+    refused(r#""b":{"dtype":"U8","shape":[1],"data_offsets":[3,4]}"#, "does not start");
+    refused(r#""b":{"dtype":"F32","shape":[1],"data_offsets":[2,4]}"#, "do not fit");
+    refused(r#""a":{"dtype":"U8","shape":[2],"data_offsets":[2,4]}"#, "two tensors");
+}

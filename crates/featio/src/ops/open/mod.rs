@@ -9,8 +9,9 @@ use crate::base::error::{Error, Result, Warning};
 use crate::base::limits::Limits;
 use crate::base::names::NameDecoder;
 use crate::base::options::ReadOptions;
+use crate::base::values::Values;
 use crate::engine::Plan;
-use crate::format::kit::container::{self as kit, ArrayInfo, find};
+use crate::format::kit::container::{self as kit, Alike, ArrayInfo, find};
 use crate::source::{Input, OpenFile};
 
 /// Opens a file, a folder or an archive as arrays by name, and reads none of their values.
@@ -95,6 +96,20 @@ impl Container {
         let of_names =
             self.decoder.warning().map(|own| own.in_file(&self.plan.selection.listing.first));
         self.plan.warnings().into_iter().chain(of_names).collect()
+    }
+
+    /// The small arrays from this position among the names on, stacked, for as long as they are
+    /// alike and cheap to read together. It serves callers who go through all names.
+    #[doc(hidden)]
+    pub fn read_ahead(&self, position: usize) -> Result<Option<(Values, Vec<usize>)>> {
+        const BYTES: u64 = 256 << 10;
+        self.run(|| {
+            let names = self.arrays.names()?.get_range(position..).into_iter().flatten();
+            let Some(arrays) = Alike::leading(&*self.arrays, names, BYTES) else { return Ok(None) };
+            let (count, shape) = (arrays.count(), arrays.shape.clone());
+            let all = arrays.end_to_end(1, &shape);
+            Ok(Some((all.read_rows(0..count)?, all.shape())))
+        })
     }
 
     /// The item of a name. One that is neither numbers nor strings is an error that says what it is.

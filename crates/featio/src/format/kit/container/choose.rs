@@ -184,6 +184,12 @@ fn only_array(container: &dyn Container, choice: &Choice) -> Result<String> {
     }
 }
 
+/// Whether the options leave open which of several arrays gives the records.
+pub fn is_undecided(container: &dyn Container, options: &ReadOptions) -> bool {
+    !container.has_tables_of_cells()
+        && choose(container, options, &mut Vec::new()).is_err_and(|error| error.is_undecided())
+}
+
 /// Adds to `warnings` what a table's columns give reason to say.
 pub fn choose(
     container: &dyn Container,

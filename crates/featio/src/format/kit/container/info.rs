@@ -42,7 +42,9 @@ impl ArrayInfo {
 
     /// Only an error that says nothing about the array is passed on.
     fn of(container: &dyn Container, name: &str) -> Result<Self> {
-        if let Some(count) = container.count_strings(name) {
+        if let Some(plain) = container.plain(name) {
+            return Ok(Self::numbers(name, plain.dtype, plain.shape.to_vec()));
+        } else if let Some(count) = container.count_strings(name) {
             return Ok(Self::strings(name, count));
         }
         Ok(match container.open(name) {

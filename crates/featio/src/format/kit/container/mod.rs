@@ -4,6 +4,7 @@
 //! makes a [`Choice`] of them, with the rules of [`table`] where the arrays are columns. [`read`] and
 //! [`stack`] then make records of it, and [`annotate`] gives those their labels, ids and fields.
 
+mod alike;
 mod annotate;
 mod choose;
 mod info;
@@ -13,7 +14,8 @@ mod read;
 mod stack;
 mod table;
 
-pub use self::choose::{Choice, Chosen, Matched, find};
+pub use self::alike::{Alike, Plain};
+pub use self::choose::{Choice, Chosen, Matched, find, is_undecided};
 pub use self::info::{ArrayInfo, list};
 pub use self::names::{NameList, Pattern};
 pub use self::read::scan;
@@ -62,6 +64,12 @@ pub trait Container: Send + Sync {
     /// The item of a name that the container [has](Self::has). Opening numbers reads none of them.
     /// An array that holds data, but of a kind that featio cannot read, is an `Unsupported` error.
     fn open(&self, name: &str) -> Result<Item>;
+
+    /// Where the values of an array lie just as [`open`](Self::open) gives them. A format whose files
+    /// hold very many small arrays says so, and those are then read together.
+    fn plain(&self, _name: &str) -> Option<Plain<'_>> {
+        None
+    }
 
     /// The number of strings that a name holds, if that is known without reading them.
     fn count_strings(&self, _name: &str) -> Option<usize> {

@@ -37,6 +37,12 @@ impl Deref for NameList {
     }
 }
 
+impl From<Names> for NameList {
+    fn from(names: Names) -> Self {
+        Self(names)
+    }
+}
+
 impl FromIterator<String> for NameList {
     fn from_iter<I: IntoIterator<Item = String>>(names: I) -> Self {
         let mut list = Self::default();
@@ -73,8 +79,17 @@ impl Pattern {
 
     /// What the stars matched, joined by slashes.
     pub fn matched(&self, name: &str) -> Option<String> {
-        let rest = name.trim_start_matches('/').strip_prefix(&self.start)?;
-        let rest = rest.strip_suffix(&self.end).filter(|rest| self.has_star || rest.is_empty())?;
+        let mut rest = name.trim_start_matches('/');
+        // Comparing with an empty `String`, whose address is no memory, stalls some processors.
+        if !self.start.is_empty() {
+            rest = rest.strip_prefix(&self.start)?;
+        }
+        if !self.end.is_empty() {
+            rest = rest.strip_suffix(&self.end)?;
+        }
+        if !self.has_star && !rest.is_empty() {
+            return None;
+        }
         let Some(middle) = &self.middle else { return Some(rest.into()) };
         let groups = middle.captures(rest)?;
         let parts: Vec<_> = groups.iter().skip(1).flatten().map(|group| group.as_str()).collect();

@@ -7,7 +7,7 @@ use super::annotate::{Use, check_label_count, load};
 use super::choose::{is_pattern, matching};
 use super::info::none_of;
 use super::read::open_numbers;
-use super::{Choice, Container, Item, Matched};
+use super::{Alike, Choice, Container, Item, Matched};
 use crate::base::error::{Error, Result, Warning};
 use crate::base::options::OnError;
 use crate::base::values::Values;
@@ -232,12 +232,36 @@ fn any_rows(
     })
 }
 
+/// Reads arrays that are all [`Alike`] as one, with the same result.
+fn scan_alike(arrays: Alike, matches: &[Matched], context: &Context) -> Result<Scan> {
+    let shape = arrays.shape.clone();
+    let (rows, row) = if shape.len() == 1 { (1, &shape[..]) } else { (shape[0], &shape[1..]) };
+    let array = arrays.end_to_end(rows, row).array();
+    let mut layout =
+        array.layout(&context.options.limits).map_err(|error| error.within(&matches[0].name))?;
+    let annotations = &mut layout.annotations;
+    for Matched { source, .. } in matches {
+        annotations.sources.push(&stored_source(source, context.source_prefix), rows);
+    }
+    annotations.ids =
+        (shape.len() == 1).then(|| matches.iter().map(|own| own.source.clone()).collect());
+    array.scan_as(layout, context)
+}
+
 pub fn scan(
     container: Arc<dyn Container>,
     matches: &[Matched],
     choice: &Choice,
     context: &Context,
 ) -> Result<Scan> {
+    if choice.describing().next().is_none()
+        && !context.options.transpose
+        && let Some(arrays) =
+            Alike::leading(&*container, matches.iter().map(|own| &own.name), u64::MAX)
+        && arrays.count() == matches.len()
+    {
+        return scan_alike(arrays, matches, context);
+    }
     let mut warnings = Vec::new();
     let mut found = find_numbers(&*container, matches, choice, context, &mut warnings)?;
     if found.is_empty() {
