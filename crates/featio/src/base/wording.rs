@@ -67,6 +67,11 @@ pub fn natural(a: &str, b: &str) -> Ordering {
 
 /// Natural order of paths, part by part, so that `01/` and `1/` do not interleave.
 pub fn natural_paths(a: &str, b: &str) -> Ordering {
+    // What both start with decides nothing, up to the number in which they part.
+    let same = a.bytes().zip(b.bytes()).take_while(|(a, b)| a == b).count();
+    let is_mark = |byte: &u8| byte.is_ascii() && !byte.is_ascii_digit();
+    let start = a.as_bytes()[..same].iter().rposition(is_mark).map_or(0, |at| at + 1);
+    let (a, b) = (&a[start..], &b[start..]);
     let mut orders = a.split('/').zip(b.split('/')).map(|(a, b)| natural(a, b));
     orders.find(|order| order.is_ne()).unwrap_or_else(|| a.len().cmp(&b.len()))
 }

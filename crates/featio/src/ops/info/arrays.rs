@@ -9,7 +9,7 @@ use crate::base::error::{ErrorKind, Result, Warning};
 use crate::base::options::OnError;
 use crate::engine::Plan;
 use crate::format::Reading;
-use crate::format::kit::container::{ArrayInfo, Item, list};
+use crate::format::kit::container::{ArrayInfo, Item, is_undecided, list};
 use crate::ops::stats::Stats;
 use crate::ops::whole::{Named, Opened, Whole};
 use crate::records::product;
@@ -53,6 +53,19 @@ pub fn of_file(
     let arrays = opened.run(|| list(&*opened.arrays, &plan.options))?;
     warnings.extend(opened.warning());
     Ok(arrays)
+}
+
+/// Like [`of_file`], if the file opens and no option chooses among its arrays.
+pub fn of_undecided_file(
+    plan: &Arc<Plan>,
+    file: usize,
+) -> Result<Option<(Vec<ArrayInfo>, Option<Warning>)>> {
+    let opened = match Opened::of_file(plan, file) {
+        Ok(opened) if is_undecided(&*opened.arrays, &plan.options) => opened,
+        Err(error) if error.stops_the_run() => return Err(error),
+        _ => return Ok(None),
+    };
+    Ok(Some((opened.run(|| list(&*opened.arrays, &plan.options))?, opened.warning())))
 }
 
 fn summary(

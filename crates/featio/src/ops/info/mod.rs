@@ -211,10 +211,10 @@ impl Survey<'_> {
             self.kinds[0].files = files;
             return Ok(warnings);
         }
-        let may_be_undecided = options.key.is_none() && options.label_key.is_none();
+
         Decoding::new(plan, files, mode).run_all(
             |Outcome { file, format, result, .. }| match result {
-                Err(error) if error.is_undecided() && may_be_undecided => {
+                Err(error) if error.is_undecided() && may_be_undecided(options) => {
                     self.undecided.push(file);
                     Ok(())
                 }
@@ -232,6 +232,10 @@ fn needs_one_array(options: &ReadOptions) -> bool {
     options.shape.is_some() || options.rows.is_some()
 }
 
+fn may_be_undecided(options: &ReadOptions) -> bool {
+    options.key.is_none() && options.label_key.is_none() && !needs_one_array(options)
+}
+
 fn summarise(plan: &Arc<Plan>, stats: bool) -> Result<Info> {
     plan.require_all_parts()?;
     let mut warnings = Vec::new();
@@ -240,7 +244,15 @@ fn summarise(plan: &Arc<Plan>, stats: bool) -> Result<Info> {
     let container = files.iter().copied().find(|&file| has_named_arrays(plan, file));
     plan.keep_streams(container.as_slice());
     let mut survey = Survey { plan, stats, kinds: IndexMap::new(), undecided: Vec::new() };
-    warnings.extend(survey.read(files)?);
+    // A lone container that gives no records is opened only once.
+    let is_lone = files.len() == 1 && !stats && may_be_undecided(&plan.options);
+    let lone = container
+        .filter(|_| is_lone)
+        .map_or(Ok(None), |file| arrays::of_undecided_file(plan, file))?;
+    match lone {
+        Some(_) => survey.undecided = files,
+        None => warnings.extend(survey.read(files)?),
+    }
     warnings.extend(plan.closing_warnings()?);
     let Survey { kinds, undecided, .. } = survey;
     // For a single file, the list of its arrays says all that the two remarks would.
@@ -265,7 +277,14 @@ fn summarise(plan: &Arc<Plan>, stats: bool) -> Result<Info> {
     let arrays = match (whole.transpose()?.flatten(), listed) {
         (Some(whole), _) => Some(arrays::of_whole(&whole, true, &mut of_names)?),
         (None, Some(file)) if has_named_arrays(plan, file) => {
-            Some(arrays::of_file(plan, file, &mut of_names)?.into_iter().map(Into::into).collect())
+            let arrays = match lone {
+                Some((arrays, warning)) => {
+                    of_names.extend(warning);
+                    arrays
+                }
+                None => arrays::of_file(plan, file, &mut of_names)?,
+            };
+            Some(arrays.into_iter().map(Into::into).collect())
         }
         _ => None,
     };
