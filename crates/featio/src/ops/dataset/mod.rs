@@ -19,7 +19,7 @@ use crate::base::error::{Error, Result, Warning};
 use crate::base::options::ReadOptions;
 use crate::base::values::{Dtype, Values};
 use crate::engine::{Joiner, Mode, Plan};
-use crate::records::{Annotations, Chunk, Data, Records, Schema};
+use crate::records::{Annotations, Chunk, Data, Records, Schema, product};
 use crate::source::Input;
 use crate::transform::Transform;
 
@@ -206,16 +206,22 @@ impl Dataset {
         }
         let dtype = self.schema.dtype;
         let count = |record: usize| self.schema.values_in(&self.annotations, record..record + 1);
-        let mut values = Values::zeros(dtype, records.iter().map(|&record| count(record)).sum())?;
+        let width = self.schema.sizes().map(product);
+        let total = width.map_or_else(
+            || records.iter().map(|&record| count(record)).sum(),
+            |width| width.saturating_mul(records.len()),
+        );
+        let mut values = Values::zeros(dtype, total)?;
         let mut rest = values.as_bytes_mut();
-        let are_alike = self.schema.sizes().is_some();
-        for run in records.chunk_by(|&one, &next| are_alike && one + 1 == next) {
-            let bytes = run.len() * count(run[0]) * dtype.size();
-            self.storage.read(
-                run[0],
-                run.len(),
-                rest.split_off_mut(..bytes).unwrap_or_default(),
-            )?;
+        if width.is_none() || !self.storage.gather(records, rest) {
+            for run in records.chunk_by(|&one, &next| width.is_some() && one + 1 == next) {
+                let bytes = run.len() * count(run[0]) * dtype.size();
+                self.storage.read(
+                    run[0],
+                    run.len(),
+                    rest.split_off_mut(..bytes).unwrap_or_default(),
+                )?;
+            }
         }
         let Annotations { shapes, positions, .. } = &self.annotations;
         let annotations = Annotations {

@@ -11,7 +11,7 @@ use crate::base::error::{Error, Result};
 use crate::base::scratch::Scratch;
 use crate::engine::Plan;
 use crate::engine::in_place::MOST_OPEN;
-use crate::source::read_exact_at;
+use crate::source::{Mapped, read_exact_at};
 
 /// How the name of a cache began. Pickles of versions 0 and 1 have no other sign of it.
 const CACHE_PREFIX: &str = ".featio-";
@@ -109,6 +109,15 @@ impl Store {
     }
 }
 
+#[derive(Default)]
+enum Mapping {
+    #[default]
+    Unasked,
+    /// A map costs more than it saves on a single batch.
+    AskedOnce,
+    Tried(Option<Arc<Mapped>>),
+}
+
 /// The fields' names are those of the serialised form.
 #[derive(Serialize, Deserialize)]
 pub struct Storage {
@@ -129,6 +138,9 @@ pub struct Storage {
     /// The cache's number and its open file. It stays open, since it may have no name.
     #[serde(skip)]
     held: OnceLock<(usize, Arc<File>)>,
+    /// The only store, once a second batch of scattered records has been asked for.
+    #[serde(skip)]
+    mapped: Mutex<Mapping>,
     /// The cache, unless it has been made to last.
     #[serde(skip)]
     pub scratch: Option<Scratch>,
@@ -145,9 +157,9 @@ impl Storage {
         let held = cache.as_ref().map(|(number, scratch)| (*number, scratch.file().clone()));
         let (cache, scratch) = cache.unzip();
         let held = held.map_or_else(OnceLock::new, OnceLock::from);
-        let (inputs, open) = Default::default();
+        let (inputs, open, mapped) = Default::default();
         let mut storage =
-            Self { stores, stretches, inputs, cache, plan: None, open, held, scratch };
+            Self { stores, stretches, inputs, cache, plan: None, open, held, mapped, scratch };
         if storage.lacks_plan() {
             storage.plan = Some(plan.clone());
         }
@@ -211,6 +223,39 @@ impl Storage {
             open.truncate(MOST_OPEN);
         }
         Ok(file)
+    }
+
+    fn mapped(&self, file: &File, len: u64) -> Option<Arc<Mapped>> {
+        let mut mapping = self.mapped.try_lock().ok()?;
+        *mapping = match &*mapping {
+            Mapping::Unasked => Mapping::AskedOnce,
+            Mapping::AskedOnce => Mapping::Tried(Mapped::of(file, len).map(Arc::new)),
+            Mapping::Tried(mapped) => return mapped.clone(),
+        };
+        None
+    }
+
+    /// A short cut that fills `into` with many scattered records of one size, if all lie in one file
+    /// as they are. Says whether it has. If not, [`read`](Self::read) gives them or the error.
+    pub fn gather(&self, records: &[usize], into: &mut [u8]) -> bool {
+        const FEWEST_JUMPS: usize = 8;
+        /// A larger record costs more to copy than to ask for.
+        const LARGEST: usize = 32 << 10;
+        let size = into.len() / records.len().max(1);
+        let jumps = records.windows(2).filter(|pair| pair[0] + 1 != pair[1]).count();
+        let [Store::Bytes(known)] = &self.stores[..] else { return false };
+        if jumps < FEWEST_JUMPS || !(1..=LARGEST).contains(&size) {
+            return false;
+        }
+        let Ok(file) = self.file(0, known) else { return false };
+        let start_of = |&record: &usize| {
+            self.stretches[self.stretches.partition_point(|run| run.first_record <= record) - 1]
+                .offset_of(record)
+        };
+        let starts = Vec::from_iter(records.iter().map(start_of));
+        // The last page of a file that has shrunk reads as zeros.
+        self.mapped(&file, known.size).is_some_and(|mapped| mapped.gather(&starts, size, into))
+            && file.metadata().is_ok_and(|about| about.len() >= known.size)
     }
 
     /// Fills `into` with the `count` records from `first` on, which are of one size.
