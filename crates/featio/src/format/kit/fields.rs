@@ -65,6 +65,17 @@ pub fn le<T: bytemuck::Pod>(bytes: &[u8], offset: usize) -> T {
     bytemuck::pod_read_unaligned(&bytes[offset..offset + size_of::<T>()])
 }
 
+/// Has the disk set aside a range that is about to be written, which is faster than page by page.
+pub fn set_aside(file: &std::fs::File, offset: u64, len: usize) {
+    #[cfg(target_os = "linux")]
+    if len >= 512 << 10 {
+        // A file system that cannot do it, or is full, has its say when the bytes are written.
+        let _ =
+            rustix::fs::fallocate(file, rustix::fs::FallocateFlags::KEEP_SIZE, offset, len as u64);
+    }
+    let _ = (file, offset, len);
+}
+
 /// Overwrites bytes that were written before their values were known.
 pub fn patch(
     file: &mut (impl std::io::Write + std::io::Seek),

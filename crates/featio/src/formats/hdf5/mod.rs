@@ -43,6 +43,7 @@ pub const FORMATS: &[Format] = &[Format {
     destination: Some(Destination::File(write::begin)),
     write_arrays: Some(write::write_arrays),
     holds: |_| true,
+    batch_bytes: 32 << 20,
     labels: LabelStorage::Ids,
     holds_ids: true,
     holds_fields: true,

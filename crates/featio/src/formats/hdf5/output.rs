@@ -25,6 +25,7 @@ use rust_hdf5::format::superblock::SuperblockV2V3;
 use crate::base::error::{Error, Result};
 use crate::base::memory::{MemoryBudget, require_room};
 use crate::base::options::ReadOptions;
+use crate::format::kit::fields::set_aside;
 use crate::format::kit::foreign::{MOST_LEVELS, foreign};
 use crate::format::{field, patch};
 
@@ -81,6 +82,7 @@ impl Output {
 
     /// Gives the address of the bytes.
     pub fn append(&mut self, bytes: &[u8]) -> Result<u64> {
+        set_aside(self.file.get_ref(), self.end, bytes.len());
         self.file.write_all(bytes)?;
         self.end += bytes.len() as u64;
         Ok(self.end - bytes.len() as u64)

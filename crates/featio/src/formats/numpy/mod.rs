@@ -21,6 +21,7 @@ pub const FORMATS: &[Format] = &[
         reading: Some(Reading::Array(npy::open)),
         values_need_no_checks: true,
         destination: Some(Destination::File(npy::begin)),
+        batch_bytes: 32 << 20,
         holds: npy::holds,
         ..Format::named("npy", &["npy"], "NumPy array")
     },

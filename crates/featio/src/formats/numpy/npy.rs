@@ -8,7 +8,9 @@
 //! | | | a Python dict of `descr`, `fortran_order` and `shape`, then the values |
 
 use std::fs::File;
-use std::io::Write;
+use std::io::{Seek, Write};
+
+use crate::format::kit::fields::set_aside;
 use std::ops::Range;
 
 use super::description::{Description, ValueType};
@@ -212,6 +214,8 @@ pub fn begin(mut file: File, setup: &Setup) -> Result<Box<dyn Encoder>> {
 
 impl Encoder for NpyEncoder {
     fn write(&mut self, batch: &RecordsView) -> Result<()> {
+        let end = self.file.stream_position()?;
+        set_aside(&self.file, end, batch.bytes.len());
         Ok(self.file.write_all(batch.bytes)?)
     }
 
