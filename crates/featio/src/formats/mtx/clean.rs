@@ -18,16 +18,20 @@ pub struct Clean {
     pub values: Values,
 }
 
+/// The number that starts a line's rest, and its length.
+#[cold]
+fn long_number(rest: &[u8]) -> Option<(usize, usize)> {
+    let token = split_token(rest.trim_ascii_end()).0;
+    Some((whole_number(token)?, token.len()))
+}
+
 /// The index from 1 to `size` that comes next in a line, counted from 0, and the offset after it.
-#[inline]
+#[inline(always)]
 fn index_at(text: &[u8], mut at: usize, end: usize, size: usize) -> Option<(usize, usize)> {
     while at < end && is_gap(&text[at]) {
         at += 1;
     }
-    let (index, digits) = leading_number(&text[at..]).or_else(|| {
-        let token = split_token(text[at..end].trim_ascii_end()).0;
-        Some((whole_number(token)?, token.len()))
-    })?;
+    let (index, digits) = leading_number(&text[at..]).or_else(|| long_number(&text[at..end]))?;
     let is_whole = matches!(text[at + digits], b' ' | b'\t' | b'\r' | b'\n');
     (is_whole && (1..=size).contains(&index)).then(|| (index - 1, at + digits))
 }
