@@ -101,7 +101,7 @@ def write(
     if isinstance(data, Mapping):
         if labels is not None or ids is not None or fields:
             raise ValueError("a dict of arrays has no records to give labels, ids or fields to")
-        split = reading_and_writing(options, WriteOptions)
+        split = reading_and_writing(options, ConvertOptions)
         return report(_native.convert([named_arrays(data)], path, *split))
     given = as_records(data, labels, ids, fields)
     if is_frame(data) and isinstance(labels, str | None) and options.get("classes") is None:
