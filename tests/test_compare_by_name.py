@@ -169,7 +169,7 @@ def test_the_picture_has_a_bar_for_each_array_that_differs():
 def test_the_example_finds_the_planted_bug(capsys):
     path = ROOT / "examples" / "find_port_bug.py"
     middle = re.split("\n\n+", path.read_text())[-1]
-    manual = (ROOT / "docs" / "compare.md").read_text("utf-8")
+    manual = (ROOT / "docs" / "guides" / "compare.md").read_text("utf-8")
     assert middle in manual
     report = runpy.run_path(str(path))["report"]
     assert [own.ok for own in report.arrays] == [True, True, True, False, False, False]

@@ -175,7 +175,7 @@ def test_stats_are_given_for_each_array():
     keys = "min", "max", "mean", "zeros", "nan"
     found = {own["name"]: [own["stats"][key] for key in keys] for own in listed}
     assert found == {"a": [-6, 3, -1, 1, 1], "z": [2, 5, 3.5, 0, 0], "s": [0, 8, 2, 3, 0]}
-    assert "-6.0 to 3.0, mean -1.0000e0, 1 zero, 1 NaN" in run("info", "a.mat", "--stats").out
+    assert "-6.0 to 3.0, mean -1.0, 1 zero, 1 NaN" in run("info", "a.mat", "--stats").out
 
 
 def test_a_table_takes_its_other_columns_along_or_names_them():

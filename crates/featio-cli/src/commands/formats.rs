@@ -11,7 +11,7 @@ pub fn run(terminal: &Terminal) -> featio::Result<bool> {
     let width = formats.iter().map(|format| extensions(format).len()).max().unwrap_or(0);
     let row = |name, reads, writes, extensions: &str, about| {
         terminal
-            .print(format_args!("{name:<14} {reads:<5} {writes:<6} {extensions:<width$} {about}"))
+            .print(format_args!("{name:<16} {reads:<5} {writes:<6} {extensions:<width$} {about}"))
     };
     row("FORMAT", "READ", "WRITE", "EXTENSIONS", "CONTENT")?;
     for format in formats {

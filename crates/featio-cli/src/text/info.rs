@@ -92,7 +92,9 @@ type Row<'a> = (&'a str, String);
 
 fn array_stats(stats: &Stats, dtype: Dtype) -> String {
     let mut words = Vec::from_iter(range(stats, dtype));
-    words.extend(stats.mean.map(|mean| format!("mean {mean:.4e}")));
+    words.extend(
+        stats.mean.map(|mean| format!("mean {:?}", format!("{mean:.4e}").parse().unwrap_or(mean))),
+    );
     let counts = [(stats.zeros, "zero"), (stats.nan, "NaN"), (stats.infinite, "infinite")];
     let counts = counts.into_iter().filter(|(count, _)| *count > 0);
     words.extend(counts.map(|(count, what)| format!("{count} {what}")));

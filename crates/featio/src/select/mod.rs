@@ -99,11 +99,11 @@ impl Reason {
             Self::Media => Error::unsupported("it is a picture or a video"),
             Self::Companion => Error::unsupported("it is only the bookkeeping of other files"),
             Self::OtherFormat(format) => Error::unsupported(phrase!(
-                "it is {}, and --from names another format",
+                "its format is {}, and --from names another format",
                 format.name
             )),
             Self::MaybeMetadata(format) => Error::unsupported(format!(
-                "it is {}, and may only describe the other files",
+                "its format is {}, and it may only describe the other files",
                 format.name
             ))
             .with_hint("read it by itself, or pick it with --glob"),

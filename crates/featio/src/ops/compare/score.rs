@@ -173,7 +173,12 @@ impl Score {
     pub fn reasons(&self) -> Vec<String> {
         let mut reasons = Vec::new();
         if self.has_too_many_for(self.count) {
-            reasons.push(format!("{} of {} differ", self.mismatches, counted(self.count, "value")));
+            reasons.push(format!(
+                "{} of {} {}",
+                self.mismatches,
+                counted(self.count, "value"),
+                if self.count == 1 { "differs" } else { "differ" }
+            ));
         }
         let norm = self.rel_l2_error().zip(self.tolerance.rel_l2);
         if let Some((error, most)) = norm.filter(|(error, most)| error.is_nan() || error > most) {

@@ -141,7 +141,7 @@ fn lines_of(
     let plan = Arc::new(Plan::new([Input::of_entry(entry.clone(), neighbours)], options)?);
     let own = match of_file(&plan, &entry.name) {
         Err(error) if error.is_undecided() => {
-            Err(Error::corrupt("it holds several arrays").with_hint("pick one with --key"))
+            Err(Error::unsupported("a container of several arrays, of which --key picks one"))
         }
         Err(error) if error.stops_the_run() => return Err(error),
         Err(error) if plan.file(0).format.parses => {
