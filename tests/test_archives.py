@@ -226,6 +226,9 @@ def test_a_zip_may_be_padded_but_not_joined_to_more():
         np.savez(file, data=TABLE + 1)
     with pytest.raises(featio.FormatError, match=f"byte {len(content)}: .*several zip archives"):
         featio.read("a.npz")
+    np.savez("b.npz", data=TABLE + 1)
+    with pytest.raises(featio.FormatError, match=f"byte {len(content)}: .*several zip archives"):
+        featio.read(save("a.npz", content + Path("b.npz").read_bytes()))
 
 
 @pytest.mark.parametrize("layout", [tarfile.PAX_FORMAT, tarfile.GNU_FORMAT])

@@ -104,7 +104,7 @@ fn array_stats(stats: &Stats, dtype: Dtype) -> String {
 fn array_rows(arrays: &[ArraySummary]) -> impl Iterator<Item = Row<'_>> {
     let header = |array: &ArraySummary| {
         let shape = array.shape.as_deref().map(tuple);
-        let words = [array.dtype.map(|dtype| dtype.to_string()), shape, array.problem.clone()];
+        let words = [array.dtype.map(Dtype::name), shape.as_deref(), array.problem.as_deref()];
         words.into_iter().flatten().collect::<Vec<_>>().join(" ")
     };
     let with_stats = arrays.iter().filter(|array| array.stats.is_some());
@@ -155,7 +155,7 @@ impl Text for Info {
             // A file that reads as it is may have an array for each of thousands of videos.
             let has_stats = arrays.iter().any(|array| array.stats.is_some());
             let most = if self.kinds.is_empty() || has_stats { usize::MAX } else { SHOWN };
-            lines.extend(aligned(array_rows(arrays).take(most)).map(|line| format!("  {line}")));
+            lines.extend(aligned(array_rows(arrays).take(most)).map(|line| ["  ", &line].concat()));
             if arrays.len() > most {
                 lines.push(format!("  and {} more, which --files lists", arrays.len() - most));
             }

@@ -18,15 +18,20 @@ fn counted(count: usize, noun: &str) -> String {
 }
 
 pub(crate) fn tuple(sizes: &[usize]) -> String {
-    let sizes: Vec<_> = sizes.iter().map(usize::to_string).collect();
-    format!("({}{})", sizes.join(", "), if sizes.len() == 1 { "," } else { "" })
+    let list = format!("{sizes:?}");
+    ["(", &list[1..list.len() - 1], if sizes.len() == 1 { ",)" } else { ")" }].concat()
 }
 
 /// Lines of a name and a text. The texts start in one column, but for those of very long names.
 fn aligned<'a>(rows: impl Iterator<Item = (&'a str, String)>) -> impl Iterator<Item = String> {
-    let rows: Vec<_> = rows.map(|(name, text)| (printable(name).into_owned(), text)).collect();
-    let width = rows.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0).min(48);
-    rows.into_iter().map(move |(name, text)| format!("{name:<width$}  {}", printable(&text)))
+    const SPACES: &str = "                                                  ";
+    let rows: Vec<_> = rows.map(|(name, text)| (printable(name), text)).collect();
+    let width =
+        rows.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0).min(SPACES.len() - 2);
+    rows.into_iter().map(move |(name, text)| {
+        [&name, &SPACES[..2 + width.saturating_sub(name.chars().count())], &printable(&text)]
+            .concat()
+    })
 }
 
 impl Text for Written {

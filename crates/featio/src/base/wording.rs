@@ -72,7 +72,7 @@ pub fn natural_paths(a: &str, b: &str) -> Ordering {
     let is_mark = |byte: &u8| byte.is_ascii() && !byte.is_ascii_digit();
     let start = a.as_bytes()[..same].iter().rposition(is_mark).map_or(0, |at| at + 1);
     let (a, b) = (&a[start..], &b[start..]);
-    let mut orders = a.split('/').zip(b.split('/')).map(|(a, b)| natural(a, b));
+    let mut orders = a.split(['/']).zip(b.split(['/'])).map(|(a, b)| natural(a, b));
     orders.find(|order| order.is_ne()).unwrap_or_else(|| a.len().cmp(&b.len()))
 }
 

@@ -54,6 +54,12 @@ pub struct Member {
 /// The size of the record that ends a zip, without its comment.
 const END_RECORD: usize = 22;
 
+fn several(offset: u64) -> Error {
+    Error::corrupt("the file holds several zip archives end to end, and a later one starts here")
+        .at(Place::byte(offset))
+        .with_hint("save each to a file of its own")
+}
+
 /// Fails if the file has more than the one archive. The crate goes by the last directory that it
 /// finds, so of two zips end to end it would give only the second.
 fn require_alone(archive: &Region, first_member: Option<u64>, comment: usize) -> Result<()> {
@@ -61,14 +67,21 @@ fn require_alone(archive: &Region, first_member: Option<u64>, comment: usize) ->
     if let Some(start @ 1..) = first_member
         && is_zip(&archive.slice(0, 4).read()?)
     {
-        let cause = "the file holds several zip archives end to end, and the last one starts here";
-        return Err(Error::corrupt(cause)
-            .at(Place::byte(start))
-            .with_hint("save each to a file of its own"));
+        return Err(several(start));
     }
     let start = archive.len().saturating_sub((END_RECORD + comment) as u64);
-    if archive.slice(start, 4).read()?[..] == *b"PK\x05\x06" {
-        return Ok(());
+    let record = archive.slice(start, END_RECORD as u64).read()?;
+    if let [b'P', b'K', 5, 6, fields @ ..] = &record[..]
+        && let (&[_, _, size, offset], _) = fields.as_chunks()
+    {
+        // If two archives have one size, the last record fits the first one's directory too.
+        let end = u64::from(u32::from_le_bytes(offset)) + u64::from(u32::from_le_bytes(size));
+        let is_anothers = end < start && archive.slice(end, END_RECORD as u64).read()? == record;
+        return if is_anothers {
+            Err(several(end + (END_RECORD + comment) as u64))
+        } else {
+            Ok(())
+        };
     }
     // An archive that went through a pipe may be padded with zeros to a whole block.
     let start = start.saturating_sub(64 << 10);

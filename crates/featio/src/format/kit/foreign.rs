@@ -48,6 +48,7 @@ impl NameBudget {
 }
 
 /// Runs another crate's parser, some of which panic on damaged input.
+#[cfg_attr(not(feature = "arrow"), allow(dead_code))]
 pub fn guarded<T>(parse: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(parse))
         .unwrap_or_else(|_| Err(Error::corrupt("the file's structure is damaged")))

@@ -71,23 +71,25 @@ pub fn positions(
     count: usize,
     limits: &Limits,
 ) -> Option<Vec<usize>> {
-    let all: Vec<i64> =
-        match (Ndarray::of(graph, places), graph.items(graph.object(places)?.arguments)) {
-            (Some(array), _) => {
-                let Item::Numbers(array) = array.ok()?.item(graph, limits).ok()? else {
-                    return None;
-                };
-                converted(array.load(limits).ok()?, Dtype::I64).ok()?.into_vec()?
-            }
-            (None, &[Value::Int(start), stop, Value::Int(step)]) => {
-                let stop = if let Value::Int(stop) = stop { stop } else { -1 };
-                let steps = std::iter::successors(Some(start), |own| own.checked_add(step));
-                steps
-                    .take_while(|&own| if step > 0 { own < stop } else { own > stop })
-                    .take(count)
-                    .collect()
-            }
-            _ => return None,
-        };
+    let all: Vec<i64> = match (
+        Ndarray::of(graph, places),
+        graph.object(places).map_or(&[][..], |own| graph.items(own.arguments)),
+    ) {
+        (Some(array), _) => {
+            let Item::Numbers(array) = array.ok()?.item(graph, limits).ok()? else {
+                return None;
+            };
+            converted(array.load(limits).ok()?, Dtype::I64).ok()?.into_vec()?
+        }
+        (None, &[Value::Int(start), stop, Value::Int(step)]) => {
+            let stop = if let Value::Int(stop) = stop { stop } else { -1 };
+            let steps = std::iter::successors(Some(start), |own| own.checked_add(step));
+            steps
+                .take_while(|&own| if step > 0 { own < stop } else { own > stop })
+                .take(count)
+                .collect()
+        }
+        _ => return None,
+    };
     all.into_iter().map(|own| usize::try_from(own).ok().filter(|&own| own < count)).collect()
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::{Sparse, list_for};
 use crate::base::error::{Error, Result};
 use crate::base::memory::require_room;
+use crate::base::pages::prefetch;
 use crate::base::values::{Dtype, Values, with_vec};
 use crate::base::wording::tuple;
 use crate::format::kit::array::Array;
@@ -94,7 +95,12 @@ fn by_rows<T: Scalar>(
     }
     let (mut columns, mut moved) =
         (filled_with(0, cells.len())?, filled_with(T::default(), cells.len())?);
-    for (&[row, column], value) in cells.iter().zip(values) {
+    for (entry, (&[row, column], value)) in cells.iter().zip(values).enumerate() {
+        // Each entry goes to another part of memory, which is asked for some entries ahead.
+        if let (Listed::All(_), Some(&[later, _])) = (listed, cells.get(entry + 24)) {
+            prefetch(columns.as_ptr().wrapping_add(starts[later]).cast());
+            prefetch(moved.as_ptr().wrapping_add(starts[later]).cast());
+        }
         let next = &mut starts[listed.place_of(row)];
         (columns[*next], moved[*next]) = (column as i64, value);
         *next += 1;

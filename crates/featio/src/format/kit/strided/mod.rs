@@ -17,7 +17,6 @@ pub use self::block::Block;
 #[cfg(feature = "hdf5")]
 pub use self::block::grown;
 use self::block::{c_strides, in_order};
-#[cfg(feature = "hdf5")]
 pub use self::blocked::CHEAP_READ;
 pub use self::blocked::{Blocked, Blocks};
 use self::gather::{Gathered, Streamed};
