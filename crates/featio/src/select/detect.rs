@@ -87,9 +87,10 @@ fn best(probe: &Probe) -> Option<(&'static Format, Match)> {
         let of_family = named.is_some_and(|named| named.family == format.family);
         (found >= Match::General && takes_all, found, of_family)
     };
+    let binary = named.filter(|named| !is_text(named));
     let is_overruled = |format: &Format, found| {
-        named.is_some_and(|named| {
-            named.family != format.family && !is_text(named) && yields_to_name(probe, found, named)
+        binary.is_some_and(|named| {
+            named.family != format.family && yields_to_name(probe, found, named)
         })
     };
     let matches = formats().iter().map(|format| (format, (format.detect)(probe)));

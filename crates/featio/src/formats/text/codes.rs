@@ -1,6 +1,8 @@
 //! Codes such as `2019D2`, `3F` and `12E3`, which are numbers to Fortran or Java although no
 //! program prints a number so.
 
+use featio_numbers::with_wide_vectors;
+
 use super::tokens::{is_digits, is_number};
 
 /// `1f` is usual enough in programs, so it counts only in a table whose columns have names.
@@ -23,6 +25,14 @@ fn is_d_or_f(byte: u8) -> bool {
 /// Whether text that holds only numbers may have a code among them. This looks at every byte that
 /// the vector parser takes, so two tests without branches rule out most blocks first.
 pub fn may_have_code(text: &[u8], point: u8) -> bool {
+    with_wide_vectors(
+        #[inline(always)]
+        || look_for_code(text, point),
+    )
+}
+
+#[inline(always)]
+fn look_for_code(text: &[u8], point: u8) -> bool {
     const BLOCK: usize = 2048;
     // The bits 0x61 are all set in `e`, which the sum wraps to 0, and bit 0x40 only in letters.
     let rank = |&byte: &u8| (byte & 0x61).wrapping_add(0x9f);
@@ -38,12 +48,15 @@ pub fn may_have_code(text: &[u8], point: u8) -> bool {
             && digits() > 0
             && !text[..at - digits()].ends_with(&[point])
     };
-    (0..text.len()).step_by(BLOCK).any(|start| {
+    // A loop, unlike a closure, is sure to be compiled with the wide vectors.
+    for start in (0..text.len()).step_by(BLOCK) {
         let end = text.len().min(start + BLOCK + 1);
-        has_letter(&text[start..end])
-            && has_pair(&text[start..end])
-            && (start..end).any(follows_whole_number)
-    })
+        let block = &text[start..end];
+        if has_letter(block) && has_pair(block) && (start..end).any(follows_whole_number) {
+            return true;
+        }
+    }
+    false
 }
 
 #[cfg(test)]
