@@ -4,18 +4,17 @@ use super::graph::{Global, Graph, Node, Object, Value, malformed};
 use super::memo::{Memo, Reference, Role};
 use super::ndarray;
 use super::opcodes::{Cursor, Instruction, Take};
+use super::operands::{Stack, out_of_order};
 use super::origin::Origins;
 use super::plain::Spelt;
 use super::strings::{Span, Spelling};
 use crate::base::error::{Error, ErrorKind, Place, Result};
-use crate::base::memory::{MemoryBudget, require_room};
+use crate::base::memory::MemoryBudget;
 use crate::base::options::ReadOptions;
 use crate::source::Region;
 
 /// Instructions between two looks at the memory limit and the progress hook.
 const ROUND: u64 = 1 << 10;
-/// So many values of one instruction need no look at the memory that is free.
-const FEW: usize = 16;
 /// About what a node takes, with its own allocations and its entry in the memo.
 const NODE_BYTES: usize = 4 * size_of::<Node>();
 
@@ -37,77 +36,8 @@ pub struct Machine<'a> {
     text_bytes: usize,
 }
 
-#[derive(Default)]
-struct Stack {
-    values: Vec<Value>,
-    marks: Vec<usize>,
-    memo: Memo,
-}
-
-fn out_of_order() -> Error {
-    Error::corrupt("not a pickle, or a damaged one: an instruction lacks what it works on")
-}
-
 fn is_damage(error: &Error) -> bool {
     matches!(error.kind(), ErrorKind::Corrupt | ErrorKind::Unsupported)
-}
-
-impl Stack {
-    fn take(&mut self, take: Take) -> Result<Vec<Value>> {
-        self.take_as(take, |_, _| Role::Other)
-    }
-
-    fn take_as(
-        &mut self,
-        take: Take,
-        role: impl Fn(&[Value], usize) -> Role,
-    ) -> Result<Vec<Value>> {
-        Ok(self.drain(take, role)?.collect())
-    }
-
-    /// `role` gets all that is taken, and the position of one value among it.
-    #[inline(always)]
-    fn drain(
-        &mut self,
-        take: Take,
-        role: impl Fn(&[Value], usize) -> Role,
-    ) -> Result<std::vec::Drain<'_, Value>> {
-        let start = match take {
-            Take::Last(count) => self.values.len().checked_sub(count),
-            Take::SinceMark => self.marks.pop(),
-        };
-        let floor = self.marks.last().copied().unwrap_or(0);
-        let start = start.filter(|start| (floor..=self.values.len()).contains(start));
-        let start = start.ok_or_else(out_of_order)?;
-        let taken = &self.values[start..];
-        // The values are copied here, and perhaps once more into a list.
-        if taken.len() > FEW {
-            require_room(2 * size_of_val(taken))?;
-        }
-        self.memo.taken(start, |position| role(taken, position));
-        Ok(self.values.drain(start..))
-    }
-
-    fn take_pairs(&mut self, take: Take) -> Result<Vec<Value>> {
-        let values = self.take_as(take, |_, position| [Role::Key, Role::Other][position % 2])?;
-        if values.len() % 2 == 0 { Ok(values) } else { Err(out_of_order()) }
-    }
-
-    fn top(&self) -> Result<Value> {
-        let floor = self.marks.last().copied().unwrap_or(0);
-        self.values[floor..].last().copied().ok_or_else(out_of_order)
-    }
-
-    fn pop(&mut self) -> Result<Value> {
-        self.pop_as(Role::Other)
-    }
-
-    fn pop_as(&mut self, role: Role) -> Result<Value> {
-        let value = self.top()?;
-        self.values.pop();
-        self.memo.taken(self.values.len(), |_| role);
-        Ok(value)
-    }
 }
 
 impl<'a> Machine<'a> {

@@ -3,7 +3,7 @@
 //!
 //! | Module | Job |
 //! | --- | --- |
-//! | [`opcodes`], [`strings`], [`machine`] | From bytes to a [`graph`] of inert values |
+//! | [`opcodes`], [`strings`], [`operands`], [`machine`] | From bytes to a [`graph`] of inert values |
 //! | [`memo`], [`origin`] | References to what was spelt before, even in an earlier pickle |
 //! | [`names`], [`sharing`], [`container`] | A name for each thing in the graph |
 //! | [`numbers`], [`lists`], [`ndarray`], [`plain`], [`tensors`], [`stack`], [`records`] | The things that are arrays |
@@ -23,6 +23,7 @@ mod names;
 mod ndarray;
 mod numbers;
 mod opcodes;
+mod operands;
 mod origin;
 mod pandas;
 mod plain;
