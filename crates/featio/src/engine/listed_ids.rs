@@ -7,7 +7,7 @@ use super::{Mode, Plan};
 use crate::base::error::{Error, Result};
 use crate::base::wording::counted;
 use crate::format::Piece;
-use crate::format::kit::stored::column::USUAL_IDS;
+use crate::format::kit::stored::column::is_for_ids;
 use crate::records::Chunk;
 use crate::source::read_lines;
 
@@ -52,8 +52,7 @@ impl ListedIds {
             };
             starts.push(lengths.into_iter().map(start).collect());
         }
-        let is_header =
-            |first: &&str| USUAL_IDS.iter().any(|name| name.eq_ignore_ascii_case(first));
+        let is_header = |first: &&str| is_for_ids(first) || is_for_ids(first.to_lowercase());
         if ids.len() != records && ids.first().is_some_and(is_header) {
             ids.remove(0);
         }

@@ -44,8 +44,11 @@ pub mod column {
     pub const FRAME: &str = "frame";
     pub const BOX: &str = "box";
     pub const ALL: [&str; 8] = [super::DATA, SHAPE, LABEL, LABEL_ID, ID, SOURCE, FRAME, BOX];
-    /// The names that people and pandas give to a column of ids.
-    pub const USUAL_IDS: [&str; 3] = [ID, "index", "Unnamed: 0"];
+    /// Whether people or pandas give this name to a column of ids.
+    pub fn is_for_ids(name: impl AsRef<[u8]>) -> bool {
+        let name = name.as_ref();
+        name.eq_ignore_ascii_case(ID.as_bytes()) || name == b"index" || name == b"Unnamed: 0"
+    }
 }
 
 /// The fields that are known by their names and forms, and so need no list, each with its column.

@@ -65,7 +65,7 @@ impl Roles {
     /// Takes the labels and ids that the header offers among the attributes that are `free`.
     fn add_usual(&mut self, attributes: &[Attribute], free: &[usize]) {
         let is_called = |at: usize, name| attributes[at].name.eq_ignore_ascii_case(name);
-        let is_id = |&at: &usize| stored::column::USUAL_IDS.contains(&&*attributes[at].name);
+        let is_id = |&at: &usize| stored::column::is_for_ids(&attributes[at].name);
         let is_nominal = |&at: &usize| attributes[at].classes().is_some();
         let mut free = free.iter().copied();
         self.id = self.id.or(free.clone().find(is_id).filter(|_| attributes.len() > 1));
@@ -105,7 +105,7 @@ impl Roles {
             let is_value = |&at: &usize| {
                 let Attribute { name, kind } = &attributes[at];
                 matches!(kind, Kind::Numeric)
-                    && !(options.transpose && stored::column::USUAL_IDS.contains(&&**name))
+                    && !(options.transpose && stored::column::is_for_ids(name))
             };
             (roles.values, roles.left_out) =
                 free.into_iter().filter(|&at| !describes[at]).partition(is_value);

@@ -9,7 +9,7 @@ use super::sniff::{Reading, count_up, is_directive};
 use super::tokens::{fraction_digits, is_any_number, is_digits, is_surely_value, may_be_value};
 use crate::base::error::{Error, Result};
 use crate::base::wording::counted;
-use crate::format::kit::stored::column::USUAL_IDS;
+use crate::format::kit::stored::column::is_for_ids;
 
 /// The rows that show what a column holds.
 pub const SAMPLE: usize = 32;
@@ -39,7 +39,7 @@ pub struct Body<'h, 'a> {
 /// pandas or R has saved.
 pub fn is_index_name(name: &[u8], position: usize) -> bool {
     (name.is_empty() && position == 0)
-        || USUAL_IDS.iter().any(|usual| usual.as_bytes() == name)
+        || is_for_ids(name)
         || name == b"level_0"
         || name.starts_with(b"Unnamed: 0.")
 }

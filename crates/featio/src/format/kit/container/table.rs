@@ -9,7 +9,7 @@ use crate::base::error::{Error, Result, Warning};
 use crate::base::options::{Column, ReadOptions};
 use crate::base::wording::some_quoted;
 use crate::format::kit::columns::resolve;
-use crate::format::kit::stored::column::{ID, LABEL, USUAL_IDS};
+use crate::format::kit::stored::column::{ID, LABEL, is_for_ids};
 use crate::format::kit::stored::{DATA, array, column};
 use crate::records::product;
 
@@ -139,7 +139,7 @@ impl Table<'_> {
     }
 
     fn has_id_name(&self, column: &TableColumn) -> bool {
-        USUAL_IDS.contains(&self.short(column)) && column.is_single()
+        is_for_ids(self.short(column)) && column.is_single()
     }
 
     /// Takes the labels, ids and fields that the table's own names and roles offer. An index of

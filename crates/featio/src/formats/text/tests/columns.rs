@@ -22,6 +22,7 @@ fn row_names_are_ids_and_neither_features_nor_labels() {
         ("\"a\" \"b\"\n\"x\" 0.5 7\n\"y\" 1.5 8\n", plain(), ["x", "y"]),
         ("V1\tV2\nTP53\t0.5\t7\nMYC\t1.5\t8\n", plain(), ["TP53", "MYC"]),
         ("a,id,b\n0.5,007,7\n1.5,1.0,8\n", plain(), ["007", "1.0"]),
+        ("ID,a,b\n2,0.5,7\n0,1.5,8\n", plain(), ["2", "0"]),
         ("index,a,b\n2,0.5,7\n0,1.5,8\n", plain(), ["2", "0"]),
         ("Unnamed: 0,0,1\nx,0.5,7\ny,1.5,8\n", plain(), ["x", "y"]),
         (",id,a,b\n0,x,0.5,7\n1,y,1.5,8\n", plain(), ["x", "y"]),
