@@ -28,10 +28,22 @@ pub mod array {
     pub const SOURCES: &str = "sources";
     pub const FIELDS: &str = "fields";
     pub const COLUMNS: &str = "columns";
+    /// The name of the type of the targets, if they are floats. Their labels would not show it.
+    pub const TARGET_TYPE: &str = "target_type";
     /// Those that hold strings.
-    pub const OF_STRINGS: [&str; 5] = [CLASSES, SOURCES, COLUMNS, IDS, FIELDS];
-    pub const ALL: [&str; 9] =
-        [super::DATA, SHAPES, LABEL_IDS, CLASSES, IDS, SOURCE_IDS, SOURCES, FIELDS, COLUMNS];
+    pub const OF_STRINGS: [&str; 6] = [CLASSES, SOURCES, COLUMNS, IDS, FIELDS, TARGET_TYPE];
+    pub const ALL: [&str; 10] = [
+        super::DATA,
+        SHAPES,
+        LABEL_IDS,
+        CLASSES,
+        IDS,
+        SOURCE_IDS,
+        SOURCES,
+        FIELDS,
+        COLUMNS,
+        TARGET_TYPE,
+    ];
 }
 
 /// The names in a table.
@@ -94,6 +106,9 @@ pub fn arrays_of(all: &Annotations) -> Result<Vec<(String, SmallArray)>> {
     if let Some((classes, ids)) = all.numbering() {
         add(array::LABEL_IDS, SmallArray::list(ids));
         add(array::CLASSES, Strings(classes.iter().cloned().collect()));
+        if let Some(dtype) = all.target_type.filter(|own| own.is_float()) {
+            add(array::TARGET_TYPE, Strings(vec![dtype.name().into()]));
+        }
     }
     if let Some(ids) = &all.ids {
         add(array::IDS, Strings(ids.clone()));

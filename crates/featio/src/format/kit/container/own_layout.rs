@@ -180,6 +180,12 @@ impl OwnLayout<'_> {
             let keys = keys.into_iter().map(|key| key as u32).collect();
             layout.set_labels(Labels { coding: Coding::Table(classes.clone()), keys });
             layout.annotations.classes = Some(classes);
+            if let Some(SmallArray::Strings(name)) = self.fetch(array::TARGET_TYPE)?
+                && let Ok(dtype) = name.concat().parse()
+            {
+                self.used.push(array::TARGET_TYPE.into());
+                layout.annotations.target_type = Some(dtype);
+            }
         }
         if let Some((names, ids)) = self.indexed(array::SOURCE_IDS, array::SOURCES, n)? {
             let source = |name: &String| stored_source(name, self.context.source_prefix);
