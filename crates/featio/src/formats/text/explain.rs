@@ -181,7 +181,15 @@ impl BadLine<'_> {
         if self.contents().get(column).is_some_and(Contents::is_only_words) {
             return Fault::general("words", column, error.with_hint(self.for_all_words(column)));
         }
+        let groups = token.split(|&byte| byte == b',').skip(1);
+        let is_vector = is_typeset(token)
+            && groups.clone().count() > 1
+            && groups.clone().any(|own| own.len() != 3);
         let error = match token {
+            _ if is_vector => error.with_hint(phrase!(
+                "if each cell is a vector, read them with [--columns {}]",
+                column
+            )),
             _ if self.is_first => error.with_hint(
                 Phrase::from(ABOVE)
                     .then("; for a missing value, --missing; ")
