@@ -142,3 +142,17 @@ def test_a_sparse_matrix_is_written_with_its_labels():
 def test_a_field_cannot_take_the_name_of_featios_own_arrays():
     with pytest.raises(featio.FormatError, match='"classes"'):
         featio.write("a.npz", X, fields={"classes": [1, 2, 3]})
+
+
+@pytest.mark.parametrize("extension", ["npz", "safetensors", "h5", "mat", "parquet", "arrow"])
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_targets_that_are_whole_floats_stay_floats(extension, dtype):
+    ratings = np.array([1, 5, 3], dtype)
+    featio.write(f"a.{extension}", np.ones((3, 2)), labels=ratings)
+    np.testing.assert_array_equal(featio.read(f"a.{extension}").targets, ratings, strict=True)
+
+
+def test_labels_that_are_given_to_records_of_a_file_need_a_place():
+    np.save("a.npy", np.ones((2, 2)))
+    with pytest.raises(featio.FormatError, match="cannot hold the labels"):
+        featio.write("b.npy", featio.read("a.npy"), labels=["x", "y"])

@@ -109,7 +109,7 @@ def write(
     if is_sparse(given.data):
         split = reading_and_writing({"sparse": True, **options}, ConvertOptions)
         return report(_native.convert(sources_and_options(given, {})[0], path, *split))
-    split = reading_and_writing(options, WriteOptions)
+    split = reading_and_writing(options, WriteOptions, needs_labels=labels is not None)
     return report(_native.write(path, native_array(given.data), given._columns, *split))
 
 

@@ -324,9 +324,11 @@ def reading(options: Mapping[str, Any]) -> Reading:
     return _for_reading(options)
 
 
-def reading_and_writing(options: Mapping[str, Any], known: type) -> tuple[Reading, str]:
+def reading_and_writing(
+    options: Mapping[str, Any], known: type, **for_writing: bool
+) -> tuple[Reading, str]:
     require_known(options, known)
     return (
         _for_reading({name: value for name, value in options.items() if name not in _WRITING}),
-        to_json({name: value for name, value in options.items() if name in _WRITING}),
+        to_json({name: value for name, value in options.items() if name in _WRITING} | for_writing),
     )

@@ -62,7 +62,9 @@ impl ReadOptions {
         }
         let format = format_for(&output, options, None)?;
         // Labels without sources come from the caller, and are not just what a file happened to have.
-        if records.schema.labelled && records.annotations.sources.is_empty() {
+        if records.schema.labelled
+            && (options.needs_labels || records.annotations.sources.is_empty())
+        {
             refuse_dropping_labels(format, options).map_err(|e| e.in_file(output.shown()))?;
         }
         let mut warnings = Vec::new();

@@ -150,7 +150,7 @@ options! {
         sparse: bool = All("sparse"),
         /// Make each record a vector.
         flatten: bool = All("flatten"),
-        /// Take all values as one run and give them this shape. One size may be -1.
+        /// Give all values this shape, such as -1,512, where -1 stands for as many as fit.
         shape: Option<Vec<i64>> = All("shape" "SIZES"),
         /// Reverse each array's axes, for features that are kept in columns.
         transpose: bool = All("transpose"),
@@ -169,11 +169,13 @@ options! {
         encoding: Option<String> = All("encoding" "NAME"),
         /// Stack or compare columns by position, although their names differ.
         ignore_names: bool = All("ignore-names"),
-        /// Label the sources or ids by this list of name,label lines, and leave out the others.
+        /// Take labels from a list of lines such as v1,run. Each names a source or an id, and records
+        /// that it does not name are left out.
         labels: Option<PathBuf> = All("labels" "FILE"),
-        /// Label each record with the first group that this matches in its source's name.
+        /// Take each label from its source's name: '^(run|walk)/' labels run/v1 as run.
         label_regex: Option<String> = All("label-regex" "PATTERN"),
-        /// Keep only these labels, numbered in this order: gb2312-1, a list, or an earlier output.
+        /// Keep only these labels, numbered in this order: a file with one a line, an earlier output,
+        /// or gb2312-1 for the 3,755 commonest Chinese characters.
         classes: Option<ClassList> = All("classes" "FILE"),
         /// Give the records the ids that this file lists, one a line.
         ids: Option<PathBuf> = All("ids" "FILE"),
@@ -194,8 +196,8 @@ options! {
         /// Do not apply netCDF's scale, offset and fill value.
         as_stored: bool = Some("as-stored"),
 
-        /// The array to read from a container. With *, each that matches is a source. Default:
-        /// data, or the only one.
+        /// The array to read from a container. A pattern such as '*/feat' reads all that match, one
+        /// after the other. Default: data, or the only one.
         key: Option<String> = Containers("key" "NAME"),
         /// The array of a container that holds the labels.
         label_key: Option<String> = Containers("label-key" "NAME"),
@@ -360,6 +362,8 @@ options! {
         /// Ends each row of text with a space, as MATLAB's `fprintf('%f ')` does.
         #[serde(skip)]
         pub(crate) space_after_last: bool,
+        /// Whether the caller has given the labels, so that an output without them is an error.
+        pub(crate) needs_labels: bool,
     }
 }
 
