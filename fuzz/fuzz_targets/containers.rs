@@ -1,4 +1,4 @@
-//! Detection, and through it the formats whose headers other crates parse: zip, gzip, npy, npz,
+//! Detection, and through it the formats that have no target of their own, such as npy, npz,
 //! safetensors and binaryproto.
 #![no_main]
 

@@ -12,10 +12,11 @@
 //! # Ok::<(), featio::Error>(())
 //! ```
 //!
-//! [`read`] takes a file, a folder or an archive. Every other operation is a method of
-//! [`ReadOptions`], but for [`write`](fn@write). The library never prints: warnings are part of each result.
+//! [`read`] gives the records of a file, a folder or an archive, and [`open`](fn@open) gives its arrays
+//! by name. [`write`](fn@write) saves records. [`ReadOptions`] has the options, and a method for each
+//! other operation. The library never prints: warnings are part of each result.
 //!
-//! The features `parquet`, `arrow` and `hdf5` add those formats, and `ndarray` adds array views.
+//! The features `parquet`, `arrow`, `hdf5` and `spreadsheets` add those formats, and `ndarray` adds array views.
 #![deny(unsafe_code)]
 #![warn(missing_docs)]
 

@@ -100,9 +100,9 @@ fn reused_or_made(
 }
 
 impl ReadOptions {
-    /// Indexes the inputs for random access. If a cache is needed and `cache_folder` is given, it
-    /// stays there, and serves later calls for as long as the inputs and options are unchanged.
-    /// Otherwise it lies in the system's temporary folder, and goes with the dataset.
+    /// Indexes the inputs for random access. ///
+    /// Text and compressed streams are first decoded into a cache. In `cache_folder` it stays, and
+    /// serves later calls with the same inputs and options. By default it is a temporary file.
     ///
     /// ```
     /// use featio::{Input, ReadOptions};

@@ -190,8 +190,8 @@ fn as_rows(mut chunk: Chunk) -> Chunk {
 impl ReadOptions {
     /// Pools each video into one record, of f32 unless `dtype` says otherwise.
     ///
-    /// A video is a folder of clips, a file with a record for each clip, or a run of records with
-    /// one source in a container. Its name is its record's id.
+    /// A video is a folder of clips such as `run/v1/`, a file such as `v1.npy` with a row for each
+    /// clip, or such an array in a container. The video's name becomes the id of its record.
     ///
     /// ```
     /// use featio::{Input, Pooling, ReadOptions, Recipe};
