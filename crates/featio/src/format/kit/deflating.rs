@@ -7,8 +7,9 @@ use crate::base::options::ReadOptions;
 use crate::base::parallel;
 use crate::source::inflate::Wrapper;
 
-/// On arrays of numbers, higher levels take longer and gain almost nothing.
-pub const LEVEL: u8 = 4;
+/// On features, level 4 takes up to half as long again, and saves 2% of the size or less. On values that
+/// were rounded to a few steps it saves about 10%.
+pub const LEVEL: u8 = 2;
 
 /// What each part becomes.
 #[derive(Clone, Copy)]
