@@ -1,7 +1,7 @@
 //! Read buffers that each thread reuses, so that they stay in its cache.
 
-use std::cell::RefCell;
 use std::ops::Range;
+use std::sync::{Arc, Mutex, Weak};
 
 use bytes::Bytes;
 
@@ -20,12 +20,15 @@ struct Shelf {
 }
 
 thread_local! {
-    static SHELF: RefCell<Shelf> = RefCell::default();
+    // Never waiting for its lock keeps a forked child safe from one that its parent held.
+static SHELF: Arc<Mutex<Shelf>> = Arc::default();
 }
 
 struct Lent {
     buffer: Vec<u8>,
     used: Range<usize>,
+    /// The shelf of the thread that has read it, which need not be the one that is done with it.
+    home: Weak<Mutex<Shelf>>,
 }
 
 impl AsRef<[u8]> for Lent {
@@ -36,23 +39,24 @@ impl AsRef<[u8]> for Lent {
 
 impl Drop for Lent {
     fn drop(&mut self) {
-        // The shelf is gone while its thread ends; the buffer is then simply freed.
-        let _ = SHELF.try_with(|shelf| {
-            let mut shelf = shelf.borrow_mut();
-            if shelf.bytes + self.buffer.capacity() <= KEPT {
-                shelf.bytes += self.buffer.capacity();
-                shelf.buffers.push(std::mem::take(&mut self.buffer));
-            }
-        });
+        if let Some(home) = self.home.upgrade()
+            && let Ok(mut shelf) = home.try_lock()
+            && shelf.bytes + self.buffer.capacity() <= KEPT
+        {
+            shelf.bytes += self.buffer.capacity();
+            shelf.buffers.push(std::mem::take(&mut self.buffer));
+        }
     }
 }
 
 /// `len` bytes, all of which `fill` must overwrite.
 pub fn filled(len: usize, fill: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<Bytes> {
-    let mut buffer = SHELF.with_borrow_mut(|shelf| {
-        let buffer = shelf.buffers.pop().unwrap_or_default();
-        shelf.bytes -= buffer.capacity();
-        buffer
+    let (mut buffer, home) = SHELF.with(|home| {
+        let kept = home
+            .try_lock()
+            .ok()
+            .and_then(|mut shelf| shelf.buffers.pop().inspect(|own| shelf.bytes -= own.capacity()));
+        (kept.unwrap_or_default(), Arc::downgrade(home))
     });
     if let Some(more) = len.saturating_add(LINE).checked_sub(buffer.len()) {
         buffer.try_reserve_exact(more).map_err(|_| no_memory(len))?;
@@ -61,5 +65,5 @@ pub fn filled(len: usize, fill: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<
     }
     let start = buffer.as_ptr().addr().wrapping_neg() % LINE;
     fill(&mut buffer[start..start + len])?;
-    Ok(Bytes::from_owner(Lent { buffer, used: start..start + len }))
+    Ok(Bytes::from_owner(Lent { buffer, used: start..start + len, home }))
 }
