@@ -1,9 +1,11 @@
 //! Many small arrays of one type and shape, read as one. Opening each would cost more than its values do.
 
-use super::Container;
+use super::{Container, Matched};
 use crate::base::error::Result;
 use crate::base::values::{Dtype, Values};
+use crate::format::kit::layout::stored_source;
 use crate::format::kit::strided::{Block, Blocked, Blocks, CHEAP_READ};
+use crate::format::{Context, Scan};
 use crate::records::product;
 use crate::source::Region;
 
@@ -54,6 +56,23 @@ impl Alike {
     pub fn end_to_end(self, rows: usize, row: &[usize]) -> Blocked {
         let (dtype, shape) = (self.dtype, [&[self.count() * rows], row].concat());
         Blocked::new(EndToEnd { arrays: self, row: row.to_vec() }, dtype, &shape)
+    }
+
+    /// Reads them as [`stack`](super::stack) would read the same `matches`.
+    pub(super) fn scan(self, matches: &[Matched], context: &Context) -> Result<Scan> {
+        let shape = self.shape.clone();
+        let (rows, row) = if shape.len() == 1 { (1, &shape[..]) } else { (shape[0], &shape[1..]) };
+        let array = self.end_to_end(rows, row).array();
+        let mut layout = array
+            .layout(&context.options.limits)
+            .map_err(|error| error.within(&matches[0].name))?;
+        let annotations = &mut layout.annotations;
+        for Matched { source, .. } in matches {
+            annotations.sources.push(&stored_source(source, context.source_prefix), rows);
+        }
+        annotations.ids =
+            (shape.len() == 1).then(|| matches.iter().map(|own| own.source.clone()).collect());
+        array.scan_as(layout, context)
     }
 
     /// Fills `into` with the bytes of the arrays end to end, from `offset` on.

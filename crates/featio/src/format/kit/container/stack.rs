@@ -1,6 +1,7 @@
 //! The arrays that a pattern matches, end to end. Each is a source, named by what `*` matched.
 
 use std::collections::HashMap;
+use std::iter::{from_fn, once};
 use std::sync::Arc;
 
 use super::annotate::{Use, check_label_count, load};
@@ -160,6 +161,30 @@ fn describe(
     Ok(())
 }
 
+impl Found {
+    fn bytes(&self) -> usize {
+        let RecordLayout { schema, annotations } = &self.layout;
+        schema.values_in(annotations, 0..annotations.len).saturating_mul(schema.dtype.size())
+    }
+}
+
+/// One piece for small arrays of one schema, since a piece costs more than such an array does.
+fn together(container: Arc<dyn Container>, arrays: Vec<Found>, transpose: bool) -> Piece {
+    let records = arrays.iter().map(|own| own.layout.annotations.len).sum();
+    Piece::computed(records, arrays.iter().map(Found::bytes).sum(), move || {
+        let schema = arrays[0].layout.schema.clone();
+        let (mut values, mut annotations) = (Values::new(schema.dtype), Annotations::default());
+        for Found { matched: Matched { name, .. }, layout, .. } in &arrays {
+            let array = open_numbers(&*container, name)?.transposed_if(transpose);
+            array
+                .for_each_part(|part| values.push_bytes(part))
+                .map_err(|error| error.within(name))?;
+            annotations.try_append(&layout.annotations)?;
+        }
+        Ok(Chunk::new(schema, Data::Owned(values), annotations))
+    })
+}
+
 /// Cuts one array after the other. Each is opened anew when its turn comes, so that only one
 /// holds buffers at a time.
 fn cutter(
@@ -170,7 +195,8 @@ fn cutter(
 ) -> Cutter {
     let usual = context.piece;
     let transpose = context.options.transpose;
-    let mut found = found.into_iter();
+    let mut found = found.into_iter().peekable();
+    let is_small = move |own: &Found| (1..usual / 16).contains(&own.bytes());
     let mut current: Option<(String, Cutter)> = None;
     Box::new(move |reader: &mut Reader| {
         loop {
@@ -182,7 +208,18 @@ fn cutter(
                 let decode = move |bytes| decode(bytes).map_err(|error| error.within(&name));
                 return Ok(Some(Piece { weight, ..Piece::new(bytes, records, decode) }));
             }
-            let Some(Found { matched, layout, .. }) = found.next() else { return Ok(None) };
+            let Some(first) = found.next() else { return Ok(None) };
+            if is_small(&first) {
+                let (schema, mut bytes) = (first.layout.schema.clone(), 0);
+                let mut fits = |own: &Found| {
+                    bytes += own.bytes().clamp(usual / 256, usual);
+                    is_small(own) && own.layout.schema == schema && bytes < usual
+                };
+                let arrays = once(first).chain(from_fn(|| found.next_if(&mut fits))).collect();
+                current = None;
+                return Ok(Some(together(container.clone(), arrays, transpose)));
+            }
+            let Found { matched, layout, .. } = first;
             if layout.annotations.len == 0 {
                 let mut empty = Chunk::empty(schema.clone());
                 empty.annotations.sources = layout.annotations.sources;
@@ -232,22 +269,6 @@ fn any_rows(
     })
 }
 
-/// Reads arrays that are all [`Alike`] as one, with the same result.
-fn scan_alike(arrays: Alike, matches: &[Matched], context: &Context) -> Result<Scan> {
-    let shape = arrays.shape.clone();
-    let (rows, row) = if shape.len() == 1 { (1, &shape[..]) } else { (shape[0], &shape[1..]) };
-    let array = arrays.end_to_end(rows, row).array();
-    let mut layout =
-        array.layout(&context.options.limits).map_err(|error| error.within(&matches[0].name))?;
-    let annotations = &mut layout.annotations;
-    for Matched { source, .. } in matches {
-        annotations.sources.push(&stored_source(source, context.source_prefix), rows);
-    }
-    annotations.ids =
-        (shape.len() == 1).then(|| matches.iter().map(|own| own.source.clone()).collect());
-    array.scan_as(layout, context)
-}
-
 pub fn scan(
     container: Arc<dyn Container>,
     matches: &[Matched],
@@ -260,7 +281,7 @@ pub fn scan(
             Alike::leading(&*container, matches.iter().map(|own| &own.name), u64::MAX)
         && arrays.count() == matches.len()
     {
-        return scan_alike(arrays, matches, context);
+        return arrays.scan(matches, context);
     }
     let mut warnings = Vec::new();
     let mut found = find_numbers(&*container, matches, choice, context, &mut warnings)?;
