@@ -111,6 +111,8 @@ def by_peers() -> Iterator[bytes]:
     for data in {"data": MATRIX}, {"data": sparse}, nested:
         yield from (saved(scipy.io.savemat, data, do_compression=flag) for flag in (False, True))
         yield from (pickle.dumps(data, protocol) for protocol in (0, 2, 4, 5))
+    alike = {"data": MATRIX, "b": MATRIX + 1, "c": MATRIX[0] + 2}
+    yield from (pickle.dumps(alike, protocol) for protocol in (4, 5))
 
 
 def write_zip(file: io.BytesIO) -> None:
