@@ -53,6 +53,8 @@ pub struct Member {
 
 /// The size of the record that ends a zip, without its comment.
 const END_RECORD: usize = 22;
+/// The size of the two records that come before it in a zip64 archive.
+const ZIP64_RECORDS: usize = 76;
 
 fn several(offset: u64) -> Error {
     Error::corrupt("the file holds several zip archives end to end, and a later one starts here")
@@ -76,12 +78,10 @@ fn require_alone(archive: &Region, first_member: Option<u64>, comment: usize) ->
     {
         // If two archives have one size, the last record fits the first one's directory too.
         let end = u64::from(u32::from_le_bytes(offset)) + u64::from(u32::from_le_bytes(size));
-        let is_anothers = end < start && archive.slice(end, END_RECORD as u64).read()? == record;
-        return if is_anothers {
-            Err(several(end + (END_RECORD + comment) as u64))
-        } else {
-            Ok(())
-        };
+        let closing = archive.slice(end, (ZIP64_RECORDS + END_RECORD) as u64).read()?;
+        let found = memchr::memmem::find(&closing, &record).map(|at| end + at as u64);
+        let next = found.filter(|&at| at < start).map(|at| at + (END_RECORD + comment) as u64);
+        return next.map_or(Ok(()), |next| Err(several(next)));
     }
     // An archive that went through a pipe may be padded with zeros to a whole block.
     let start = start.saturating_sub(64 << 10);
