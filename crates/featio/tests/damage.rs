@@ -55,8 +55,7 @@ fn floats(name: &str, compress: bool) -> Vec<u8> {
 fn read(name: &str, bytes: Vec<u8>, change: &str) -> Option<Records> {
     let result = ReadOptions::new().threads(1).read([Input::from_reader(name, Cursor::new(bytes))]);
     let largest = ALLOCATOR.0.load(Ordering::Relaxed);
-    // A Zstandard frame may ask for a window of 128 MiB, to which its decoder adds a little.
-    assert!(largest <= 129 << 20, "{name}, {change}: {largest} bytes were asked for at once");
+    assert!(largest <= 128 << 20, "{name}, {change}: {largest} bytes were asked for at once");
     match result {
         Ok(records) => {
             assert_eq!(

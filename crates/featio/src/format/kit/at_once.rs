@@ -13,7 +13,10 @@ use crate::records::{Chunk, Schema};
 /// A file of fewer usual pieces than this gains nothing.
 const FEWEST_PIECES: usize = 8;
 
-/// Leave to make all values at once.
+/// The memory is taken on the word of a header, so the file must be large enough to bear that out.
+const MOST_EXPANSION: u64 = 32;
+
+/// Permission to make all values at once.
 pub struct AtOnce {
     pub options: ReadOptions,
     dtype: Dtype,
@@ -27,9 +30,11 @@ impl AtOnce {
     pub fn of(context: &Context, schema: &Schema, records: usize) -> Option<Self> {
         let (options, dtype) = (context.options, schema.dtype);
         let count = schema.width()?.checked_mul(records)?;
-        let is_large = count.saturating_mul(dtype.size()) >= FEWEST_PIECES * context.piece;
+        let bytes = count.saturating_mul(dtype.size());
+        let is_large = bytes >= FEWEST_PIECES * context.piece;
+        let is_credible = bytes as u64 <= context.entry.size.saturating_mul(MOST_EXPANSION);
         let is_cast = options.dtype.is_some_and(|asked| asked != dtype);
-        (options.holds_all && is_large && !is_cast).then(|| Self {
+        (options.holds_all && is_large && is_credible && !is_cast).then(|| Self {
             options: options.clone(),
             dtype,
             count,
