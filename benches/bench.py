@@ -87,10 +87,13 @@ def chart(ratios: list[tuple[str, str, float]], path: str) -> None:
     import matplotlib.pyplot as plt
 
     figure, axes = plt.subplots(figsize=(9, 0.3 * len(ratios) + 0.8), layout="constrained")
-    bars = axes.barh([work.replace("`", "") for work, _, _ in ratios], [r for *_, r in ratios])
-    axes.bar_label(bars, [f"{ratio:.1f}× {peer}" for _, peer, ratio in ratios], padding=4, size=9)
-    axes.set(xscale="log", xlim=(1, 100), xlabel="times as fast as the peer, on two cores")
-    axes.set_xticks([1, 2, 5, 10, 20], ["1", "2", "5", "10", "20"])
+    for row, (work, peer, ratio) in enumerate(sorted(ratios, key=lambda own: -own[2])):
+        axes.barh(work.replace("`", ""), ratio - 1, left=1, color="C0" if ratio >= 1 else "C3")
+        axes.text(max(ratio, 1) * 1.04, row, f"{ratio:.1f}× {peer}", va="center", size=9)
+    axes.axvline(1, color="black", linewidth=0.8)
+    axes.set(xscale="log", xlim=(0.4, 150), xlabel="times as fast as the peer, on two cores")
+    axes.set_xticks([0.5, 1, 2, 5, 10, 20], ["0.5", "1", "2", "5", "10", "20"])
+    axes.margins(y=0.01)
     axes.minorticks_off()
     axes.invert_yaxis()
     axes.spines[["top", "right"]].set_visible(False)

@@ -114,8 +114,8 @@ def listing() -> Case:
 ROWS = [
     Row("hdf5-one-dataset", "one of 10,000 HDF5 datasets", 0.5, lambda: one_of_hdf5("")),
     Row("hdf5-one-group", "one array of 10,000 HDF5 groups", 0.5, lambda: one_of_hdf5("/rgb")),
-    Row("pickle-stacked", "a pickled dict of 100,000 vectors, stacked", 2, stacked),
+    Row("pickle-stacked", "a pickled dict of 100,000 vectors, stacked", 2, stacked, charted=True),
     Row("pickle-as-dict", "the same as a dict", 1, as_dict),
     Row("pickle-one", "one of those vectors", 2, one_vector),
-    Row("info-safetensors", "`info` on 10,000 safetensors", 1, listing),
+    Row("info-safetensors", "`info` on 10,000 safetensors", 1, listing, charted=True),
 ]

@@ -138,7 +138,7 @@ def compare(is_exact: bool, from_files: bool) -> Case:
 
 
 ROWS = [
-    Row("npy", "npy", 1.2, lambda: read(npy_file, "np.load", np.load)),
+    Row("npy", "npy", 1.2, lambda: read(npy_file, "np.load", np.load), charted=True),
     Row("plain-hdf5", "plain HDF5", 1.2, lambda: read(hdf5_file, "h5py", load_hdf5)),
     Row(
         "first-batch-npy",
@@ -153,7 +153,13 @@ ROWS = [
         lambda: first_batch(hdf5_file, "h5py", load_hdf5),
     ),
     Row("batches-128", "random batches from npy, 128 wide", 0.4, lambda: random_batches(128)),
-    Row("batches-1024", "random batches from npy, 1,024 wide", 1, lambda: random_batches(1024)),
+    Row(
+        "batches-1024",
+        "random batches from npy, 1,024 wide",
+        1,
+        lambda: random_batches(1024),
+        charted=True,
+    ),
     Row("write-npy", "write npy", 1, lambda: write("a.npy", "np.save", np.save)),
     Row("write-hdf5", "write plain HDF5", 1, lambda: write("a.h5", "h5py", save_hdf5)),
     Row("write-deflated-hdf5", "write deflated HDF5", 4, write_deflated_hdf5),

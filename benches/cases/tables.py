@@ -143,6 +143,12 @@ ROWS = [
     Row("parquet-f32", "featio's Parquet, 512 f32 a row", 3, lambda: read("f4"), charted=True),
     Row("parquet-u8", "featio's Parquet, 512 u8 a row", 5, lambda: read("u1")),
     Row("parquet-lists", "PyArrow's Parquet of `list<float>`", 2, others_lists),
-    Row("parquet-columns", "Parquet of 768 columns", 1.2, lambda: plain_columns("parquet")),
+    Row(
+        "parquet-columns",
+        "Parquet of 768 columns",
+        1.2,
+        lambda: plain_columns("parquet"),
+        charted=True,
+    ),
     Row("feather-columns", "Feather of 768 columns", 1, lambda: plain_columns("feather")),
 ]

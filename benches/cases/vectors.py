@@ -142,7 +142,7 @@ def fvecs() -> Case:
 
 
 ROWS = [
-    Row("libsvm", "libsvm, a third of 300 columns filled", 8, libsvm, charted=True),
+    Row("libsvm", "libsvm, a third of 300 columns filled", 8, libsvm),
     Row("word2vec-text", "35,000 word vectors as text", 30, lambda: word2vec(False)),
     Row("word2vec-binary", "83,000 binary word vectors", 5, lambda: word2vec(True), charted=True),
     Row("kaldi", "1,250 utterances in a Kaldi archive", 2, lambda: kaldi(False), charted=True),
