@@ -44,28 +44,29 @@ pub fn has_named_arrays(plan: &Plan, file: usize) -> bool {
 }
 
 /// What the headers of a file's arrays say.
-pub fn of_file(
-    plan: &Arc<Plan>,
-    file: usize,
-    warnings: &mut Vec<Warning>,
-) -> Result<Vec<ArrayInfo>> {
-    let opened = Opened::of_file(plan, file)?;
-    let arrays = opened.run(|| list(&*opened.arrays, &plan.options))?;
-    warnings.extend(opened.warning());
-    Ok(arrays)
+pub struct Listed {
+    pub arrays: Vec<ArrayInfo>,
+    pub warning: Option<Warning>,
 }
 
-/// Like [`of_file`], if the file opens and no option chooses among its arrays.
-pub fn of_undecided_file(
-    plan: &Arc<Plan>,
-    file: usize,
-) -> Result<Option<(Vec<ArrayInfo>, Option<Warning>)>> {
-    let opened = match Opened::of_file(plan, file) {
-        Ok(opened) if is_undecided(&*opened.arrays, &plan.options) => opened,
-        Err(error) if error.stops_the_run() => return Err(error),
-        _ => return Ok(None),
-    };
-    Ok(Some((opened.run(|| list(&*opened.arrays, &plan.options))?, opened.warning())))
+impl Listed {
+    pub fn of_file(plan: &Arc<Plan>, file: usize) -> Result<Self> {
+        Self::of(&Opened::of_file(plan, file)?, plan)
+    }
+
+    /// Also says whether no option chooses among the arrays. A file that cannot be listed gives
+    /// `None`, so that reading it has the first word on what is wrong.
+    pub fn with_choice(plan: &Arc<Plan>, file: usize) -> Result<Option<(Self, bool)>> {
+        let listed = Opened::of_file(plan, file).and_then(|opened| {
+            Ok((Self::of(&opened, plan)?, is_undecided(&*opened.arrays, &plan.options)))
+        });
+        listed.map(Some).or_else(|error| if error.stops_the_run() { Err(error) } else { Ok(None) })
+    }
+
+    fn of(opened: &Opened, plan: &Plan) -> Result<Self> {
+        let arrays = opened.run(|| list(&*opened.arrays, &plan.options))?;
+        Ok(Self { arrays, warning: opened.warning() })
+    }
 }
 
 fn summary(

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::arrays::{self, has_named_arrays};
+use super::arrays::{Listed, has_named_arrays};
 use crate::base::error::{Error, Result, Warning};
 use crate::base::options::{OnError, ReadOptions};
 use crate::base::parallel;
@@ -151,7 +151,7 @@ fn lines_of(
     };
     let format = plan.file(0).format;
     let arrays =
-        has_named_arrays(&plan, 0).then(|| arrays::of_file(&plan, 0, &mut Vec::new()).ok());
+        has_named_arrays(&plan, 0).then(|| Listed::of_file(&plan, 0).ok().map(|own| own.arrays));
     let mut lines = vec![own.unwrap_or_else(|error| with_problem(&entry.name, &error))];
     lines.extend(
         arrays

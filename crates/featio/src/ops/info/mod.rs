@@ -11,7 +11,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 pub use self::arrays::ArraySummary;
-use self::arrays::has_named_arrays;
+use self::arrays::{Listed, has_named_arrays};
 pub use self::files::{FileInfo, FileList};
 pub use self::kinds::Kind;
 use self::kinds::KindSummary;
@@ -123,14 +123,13 @@ fn summarise(plan: &Arc<Plan>, stats: bool) -> Result<Info> {
     let container = files.iter().copied().find(|&file| has_named_arrays(plan, file));
     plan.keep_streams(container.as_slice());
     let mut survey = Survey { plan, stats, kinds: IndexMap::new(), undecided: Vec::new() };
-    // A lone container that gives no records is opened only once.
+    // A lone container is listed first, since that shows whether it has any records to go through.
     let is_lone = files.len() == 1 && !stats && may_be_undecided(&plan.options);
-    let lone = container
-        .filter(|_| is_lone)
-        .map_or(Ok(None), |file| arrays::of_undecided_file(plan, file))?;
+    let lone =
+        container.filter(|_| is_lone).map_or(Ok(None), |file| Listed::with_choice(plan, file))?;
     match lone {
-        Some(_) => survey.undecided = files,
-        None => warnings.extend(survey.read(files)?),
+        Some((_, true)) => survey.undecided = files,
+        _ => warnings.extend(survey.read(files)?),
     }
     warnings.extend(plan.closing_warnings()?);
     let Survey { kinds, undecided, .. } = survey;
@@ -156,13 +155,9 @@ fn summarise(plan: &Arc<Plan>, stats: bool) -> Result<Info> {
     let arrays = match (whole.transpose()?.flatten(), listed) {
         (Some(whole), _) => Some(arrays::of_whole(&whole, true, &mut of_names)?),
         (None, Some(file)) if has_named_arrays(plan, file) => {
-            let arrays = match lone {
-                Some((arrays, warning)) => {
-                    of_names.extend(warning);
-                    arrays
-                }
-                None => arrays::of_file(plan, file, &mut of_names)?,
-            };
+            let Listed { arrays, warning } =
+                lone.map_or_else(|| Listed::of_file(plan, file), |(own, _)| Ok(own))?;
+            of_names.extend(warning);
             Some(arrays.into_iter().map(Into::into).collect())
         }
         _ => None,
