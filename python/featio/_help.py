@@ -1,5 +1,6 @@
 """The options in the functions' docstrings. Their help is the library's, as for the command."""
 
+import functools
 import inspect
 import textwrap
 from collections.abc import Callable
@@ -20,6 +21,7 @@ _OF_PYTHON = {
 }
 
 
+@functools.cache
 def _help() -> dict[str, str]:
     declared = _native.option_help(False) + _native.option_help(True)
     return {keyword.partition("=")[0]: text for keyword, text in declared} | _OF_PYTHON
