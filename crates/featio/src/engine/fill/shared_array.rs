@@ -45,7 +45,7 @@ pub struct SharedArray {
     turns: Turns,
     input_bytes: u64,
     /// Whether the records that one header promises are all that there will be.
-    has_one_file: bool,
+    holds_all: bool,
     limits: Limits,
 }
 
@@ -126,13 +126,13 @@ impl Drop for Claim<'_> {
 }
 
 impl SharedArray {
-    pub fn new(input_bytes: u64, has_one_file: bool, limits: Limits) -> Self {
+    pub fn new(input_bytes: u64, holds_all: bool, limits: Limits) -> Self {
         Self {
             block: RwLock::default(),
             claims: Mutex::default(),
             turns: Turns::default(),
             input_bytes,
-            has_one_file,
+            holds_all,
             limits,
         }
     }
@@ -225,7 +225,7 @@ impl SharedArray {
         let counts = |outcome: &Outcome| !outcome.result.as_ref().is_ok_and(is_left_out);
         let Some(first) = outcomes.iter().position(counts) else { return };
         let outcomes = &mut outcomes[first..];
-        if self.has_one_file && self.adopt(turn.borrow(), outcomes) {
+        if self.holds_all && self.adopt(turn.borrow(), outcomes) {
             return;
         }
         let Ok(first) = &outcomes[0].result else { return };

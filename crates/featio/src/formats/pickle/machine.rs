@@ -36,7 +36,8 @@ pub struct Machine<'a> {
     text_bytes: usize,
 }
 
-fn is_damage(error: &Error) -> bool {
+/// Whether the error is the fault of the pickle, so that another way of reading it may work.
+pub fn is_damage(error: &Error) -> bool {
     matches!(error.kind(), ErrorKind::Corrupt | ErrorKind::Unsupported)
 }
 

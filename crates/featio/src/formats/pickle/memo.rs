@@ -116,15 +116,15 @@ impl Memo {
     /// Remembers the value at `position` on the stack under the next number.
     #[inline]
     pub fn remember(&mut self, value: Value, is_mutable: bool, position: usize) {
-        if self.numbered.is_empty() && self.remember_quickly(value, (0, 0)) {
-            return;
-        } else if !self.numbered.is_empty() {
+        if !self.numbered.is_empty() {
             let counted = self.quick.as_ref().map_or(self.entries.len() - self.origin, Vec::len);
             let next = self.numbered.len() + counted;
             return self.remember_as(next as u64, value);
         }
-        self.waiting.push((position, Waiting::Entry(self.entries.len())));
-        self.entries.push(Entry { value, role: Role::Other, batch: 0, is_mutable });
+        if !self.remember_quickly(value, (0, 0)) {
+            self.waiting.push((position, Waiting::Entry(self.entries.len())));
+            self.entries.push(Entry { value, role: Role::Other, batch: 0, is_mutable });
+        }
     }
 
     /// The value of a number, which is about to be put at `position` on the stack.

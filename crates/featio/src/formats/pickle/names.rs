@@ -11,10 +11,11 @@ use super::container::Content;
 use super::graph::{Graph, Node, Value, malformed};
 use super::holding::holds_data;
 use super::lists::{self, Form, Forms, MOST_DEPTH, Sequence};
+use super::machine::is_damage;
 use super::pandas::{self, Frame};
 use super::plain::{Kinds, Placed};
 use super::{ndarray, numbers, records, sharing};
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, Result};
 use crate::base::memory::MemoryBudget;
 use crate::base::options::ReadOptions;
 use crate::base::wording::tuple;
@@ -255,11 +256,7 @@ impl<'a> Walk<'a> {
             }
         } else if let Some(frame) = Frame::of(self.graph, value) {
             match self.add_frame(name, &frame) {
-                Err(error)
-                    if matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::Corrupt) =>
-                {
-                    self.add(name, Leaf::Value(value, form))?
-                }
+                Err(error) if is_damage(&error) => self.add(name, Leaf::Value(value, form))?,
                 added => added?,
             }
         } else if let Some(fields) = ndarray::fields(self.graph, value) {

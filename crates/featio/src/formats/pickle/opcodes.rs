@@ -90,6 +90,7 @@ impl Cursor {
     }
 
     /// As much of the file from here on as is at hand.
+    #[inline(always)]
     pub fn at_hand(&self) -> &[u8] {
         self.window
             .get(self.position.wrapping_sub(self.window_start) as usize..)
@@ -145,8 +146,7 @@ impl Cursor {
 
     #[inline(always)]
     fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
-        let at = self.position.wrapping_sub(self.window_start) as usize;
-        let Some(&bytes) = self.window.get(at..).and_then(<[u8]>::first_chunk) else {
+        let Some(&bytes) = self.at_hand().first_chunk() else {
             return self.array_beyond_window();
         };
         self.position += N as u64;

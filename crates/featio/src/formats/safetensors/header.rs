@@ -1,6 +1,5 @@
 //! The JSON at the top of a file.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 use std::fmt;
 
@@ -68,12 +67,12 @@ impl<'de> Visitor<'de> for Header {
     }
 
     fn visit_map<M: MapAccess<'de>>(mut self, mut map: M) -> Result<Self, M::Error> {
-        while let Some(name) = map.next_key::<Cow<str>>()? {
+        while let Some(name) = map.next_key::<String>()? {
             match &*name {
                 "__metadata__" => {
                     self.metadata = map.next_value::<Option<_>>()?.unwrap_or_default()
                 }
-                _ => self.tensors.push((name.into(), map.next_value()?)),
+                _ => self.tensors.push((name, map.next_value()?)),
             }
         }
         self.tensors.sort_by_key(|(_, tensor)| tensor.data_offsets);

@@ -19,7 +19,7 @@ use crate::base::error::{Error, Result, Warning};
 use crate::base::options::ReadOptions;
 use crate::base::values::{Dtype, Values};
 use crate::engine::{Joiner, Mode, Plan};
-use crate::records::{Annotations, Chunk, Data, Records, Schema, product};
+use crate::records::{Annotations, Chunk, Data, Records, Schema};
 use crate::source::Input;
 use crate::transform::Transform;
 
@@ -206,7 +206,7 @@ impl Dataset {
         }
         let dtype = self.schema.dtype;
         let count = |record: usize| self.schema.values_in(&self.annotations, record..record + 1);
-        let width = self.schema.sizes().map(product);
+        let width = self.schema.width();
         let total = width.map_or_else(
             || records.iter().map(|&record| count(record)).sum(),
             |width| width.saturating_mul(records.len()),

@@ -225,6 +225,11 @@ impl Storage {
         Ok(file)
     }
 
+    /// The index of the stretch that holds a record.
+    fn stretch_of(&self, record: usize) -> usize {
+        self.stretches.partition_point(|run| run.first_record <= record) - 1
+    }
+
     fn mapped(&self, file: &File, len: u64) -> Option<Arc<Mapped>> {
         let mut mapping = self.mapped.try_lock().ok()?;
         *mapping = match &*mapping {
@@ -248,10 +253,7 @@ impl Storage {
             return false;
         }
         let Ok(file) = self.file(0, known) else { return false };
-        let start_of = |&record: &usize| {
-            self.stretches[self.stretches.partition_point(|run| run.first_record <= record) - 1]
-                .offset_of(record)
-        };
+        let start_of = |&record: &usize| self.stretches[self.stretch_of(record)].offset_of(record);
         let starts = Vec::from_iter(records.iter().map(start_of));
         // The last page of a file that has shrunk reads as zeros.
         self.mapped(&file, known.size).is_some_and(|mapped| mapped.gather(&starts, size, into))
@@ -264,9 +266,9 @@ impl Storage {
         let end = first + count;
         let mut record = first;
         while record < end {
-            let next = self.stretches.partition_point(|run| run.first_record <= record);
-            let run = self.stretches[next - 1];
-            let run_end = self.stretches.get(next).map_or(end, |next| next.first_record.min(end));
+            let at = self.stretch_of(record);
+            let run = self.stretches[at];
+            let run_end = self.stretches.get(at + 1).map_or(end, |next| next.first_record.min(end));
             let store = &self.stores[run.file];
             // Records that lie end to end take one read.
             let end_to_end = if let Store::Bytes(_) = store { size as u64 } else { 1 };
